@@ -1,0 +1,32 @@
+"""The mathematics of Hidden Causes. The names in `__all__`, with `engine.crl`, are its public interface."""
+
+import importlib
+from typing import Any
+
+from engine.errors import InputError
+from engine.graph import Graph
+
+_HOMES = {
+    "parse_graph": "formats",
+    "read_graph": "formats",
+    "read_table": "formats",
+    "discover": "polingam",
+    "discover_with_oracle": "polingam",
+    "gin_test": "gin",
+    "compare": "metrics",
+    "fit": "sem",
+    "d_separated": "auxiliary",
+    "select_auxiliaries": "auxiliary",
+}
+
+from engine.simulate import simulate  # noqa: E402
+
+__all__ = ["Graph", "InputError", "simulate", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "crl":
+        return importlib.import_module("engine.crl")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"engine.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'engine' has no attribute '{name}'")

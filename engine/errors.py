@@ -1,0 +1,23 @@
+"""The one error that bad input raises."""
+
+from collections.abc import Iterable
+
+__all__ = ["InputError"]
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the place and the cure."""
+
+
+def quoted(names: Iterable[object], most: int = 8) -> str:
+    """List names for a message: 'a', 'b' and 'c'. Past `most`, the rest are counted."""
+    items = [f"'{name}'" for name in names]
+    if len(items) > most:
+        items[most:] = [f"{len(items) - most} more"]
+    return and_list(items)
+
+
+def and_list(items: Iterable[str]) -> str:
+    """Join phrases as a sentence would: a, b and c."""
+    *head, last = list(items) or [""]
+    return f"{', '.join(head)} and {last}" if head else last
