@@ -1,0 +1,108 @@
+"""The graph that a reader fills in, with the checks that every format shares."""
+
+import math
+import unicodedata
+from dataclasses import dataclass
+
+from engine.errors import InputError, quoted
+from engine.formats import limits
+from engine.formats.source import excerpt
+from engine.graph import Edge, Graph, Point
+
+__all__ = ["Draft", "GraphFile", "checked_name"]
+
+
+@dataclass(frozen=True)
+class GraphFile:
+    """A graph as read: its format, notes on what was assumed, and the edges that the file marks as undetermined."""
+
+    graph: Graph
+    format: str
+    notes: tuple[str, ...] = ()
+    undetermined: tuple[Edge, ...] = ()
+
+
+def checked_name(name: str) -> str:
+    """A node's name with its accents composed, if every format and the canvas can hold it."""
+    if not name.strip():
+        raise InputError("A node has an empty name. Give it one.")
+    if len(name) > limits.NAME_LENGTH:
+        raise InputError(f"The name {excerpt(name)} has over {limits.NAME_LENGTH} characters. Shorten it.")
+    if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):
+        raise InputError(f"The name {name[:40]!r} holds a line break or a control character. Remove it.")
+    return unicodedata.normalize("NFC", name)
+
+
+class Draft:
+    """Nodes and edges so far. A reader keeps `place` up to date, so that every error says where it is."""
+
+    def __init__(self) -> None:
+        self.place = ""
+        self.nodes: dict[str, None] = {}
+        self.latents: dict[str, None] = {}
+        self.edges: dict[Edge, None] = {}
+        self.bidirected: dict[Edge, None] = {}
+        self.undetermined: dict[Edge, None] = {}
+        self.positions: dict[str, Point] = {}
+        self.notes: list[str] = []
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.place}: {message}" if self.place else message)
+
+    def node(self, name: str, *, latent: bool = False) -> str:
+        """Add a node, and give the name under which it is stored."""
+        if name not in self.nodes:
+            try:
+                name = checked_name(name)
+            except InputError as error:
+                raise self.error(str(error)) from None
+            self.nodes[name] = None
+            if len(self.nodes) > limits.NODES:
+                raise self.error(f"The graph has more than {limits.NODES:,} nodes, the limit. Load a part of it.")
+        if latent:
+            self.latents[name] = None
+        return name
+
+    def edge(self, left: str, mark: str, right: str, *, undetermined: bool = False) -> None:
+        """Add `left mark right`. Marks other than `->`, `<-` and `<->` are refused."""
+        left, right = self.node(left), self.node(right)
+        if mark not in ("->", "<-", "<->"):
+            kind = "is undirected" if set(mark) <= {"-"} else "has a circle mark, which leaves its direction open"
+            raise self.error(
+                f"The edge '{left} {mark} {right}' {kind}. Only arrows and two-headed edges can be used: "
+                "give it a direction, make it two-headed, or remove it."
+            )
+        if left == right:
+            raise self.error(f"'{left}' has an edge to itself, which is a cycle. Remove that edge.")
+        if mark == "<->":
+            self.bidirected[min(left, right), max(left, right)] = None
+        else:
+            edge = (left, right) if mark == "->" else (right, left)
+            self.edges[edge] = None
+            if undetermined:
+                self.undetermined[edge] = None
+        if len(self.edges) + len(self.bidirected) > limits.EDGES:
+            raise self.error(f"The graph has more than {limits.EDGES:,} edges, the limit. Load a part of it.")
+
+    def position(self, name: str, text: str, *, y_sign: int = 1) -> None:
+        """Place a node at 'x,y'."""
+        try:
+            x, y = map(float, text.split(","))
+        except ValueError:
+            x = y = math.nan
+        if not (abs(x) < 1e12 and abs(y) < 1e12):
+            raise self.error(f"The position {excerpt(text)} of '{name}' is not two numbers. Write it as 1.5,2.")
+        self.positions[self.node(name)] = (x, y_sign * y + 0.0)
+
+    def ignore_roles(self, names: list[str]) -> None:
+        """Say that marks such as exposure and outcome are dropped."""
+        if names:
+            self.notes.append(
+                f"The roles of {quoted(dict.fromkeys(names))} (exposure, outcome, adjusted or selected) are not used."
+            )
+
+    def finish(self, format: str) -> GraphFile:
+        graph = Graph(
+            self.nodes, self.edges, latents=self.latents, bidirected=self.bidirected, positions=self.positions
+        )
+        return GraphFile(graph, format, tuple(self.notes), tuple(self.undetermined))

@@ -1,0 +1,15 @@
+"""How large an input may be. Each limit is far above real use, and is checked before the memory is spent."""
+
+MB = 1_000_000
+
+GRAPH_BYTES = 2 * MB
+NODES = 1_000
+EDGES = 10_000
+NESTING = 12
+NAME_LENGTH = 200
+
+TABLE_BYTES = 200 * MB
+UNPACKED_BYTES = 400 * MB
+COLUMNS = 5_000
+CELLS = 20_000_000
+ROW_LENGTH = 1 * MB
