@@ -1,0 +1,1 @@
+"""Structural equation models: how well a graph explains a table's covariances."""

@@ -1,0 +1,130 @@
+"""A linear model in RAM form, over numbered nodes.
+
+Every node is a weighted sum of its parents plus a residual: x = Bx + e, with Cov(e) = Ψ. The total effects are
+T = (I - B)⁻¹, and all nodes together have the covariance C = TΨTᵀ. The measured nodes come first.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Structure:
+    """Nodes 0 to `measured` - 1 are the columns of the covariance matrix, and the next `latents` are hidden.
+
+    Its parameters, in order, are a weight for each edge, a covariance for each pair, and each node's residual variance.
+    """
+
+    measured: int
+    latents: int
+    edges: tuple[Pair, ...]
+    """(parent, child), with no cycle."""
+    covariances: tuple[Pair, ...] = ()
+
+    @classmethod
+    def named(
+        cls,
+        measured: Sequence[str],
+        latents: Sequence[str],
+        edges: Iterable[tuple[str, str]],
+        covariances: Iterable[tuple[str, str]] = (),
+    ) -> "Structure":
+        """Number the nodes in the order given."""
+        at = {name: index for index, name in enumerate((*measured, *latents))}
+        arrows, pairs = (tuple((at[a], at[b]) for a, b in links) for links in (edges, covariances))
+        return cls(len(measured), len(latents), arrows, pairs)
+
+    @property
+    def size(self) -> int:
+        return self.measured + self.latents
+
+    @cached_property
+    def parents(self) -> list[list[int]]:
+        found: list[list[int]] = [[] for _ in range(self.size)]
+        for parent, child in self.edges:
+            found[child].append(parent)
+        return found
+
+    @cached_property
+    def cells(self) -> tuple[Indices, Indices]:
+        """Each parameter's row and column in the matrix [Ψ B]."""
+        size = self.size
+        rows = [child for _, child in self.edges] + [a for a, _ in self.covariances] + list(range(size))
+        columns = [size + parent for parent, _ in self.edges] + [b for _, b in self.covariances] + list(range(size))
+        return np.array(rows, dtype=np.intp), np.array(columns, dtype=np.intp)
+
+    def matrices(self, theta: Array) -> tuple[Array, Array]:
+        """B and Ψ, where each variance in `theta` is halved, so that Ψ is a matrix plus its transpose."""
+        size = self.size
+        both = np.zeros((size, 2 * size))
+        both[self.cells] = theta
+        half = both[:, :size]
+        return both[:, size:], half + half.T
+
+    def vector(self, weights: Array, residuals: Array) -> Array:
+        """The inverse of `matrices`."""
+        theta = np.concatenate((residuals, weights), axis=1)[self.cells]
+        theta[-self.size :] /= 2
+        return theta
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A fitted structure. Each latent has variance 1, so on a correlation matrix the weights are standardised."""
+
+    structure: Structure
+    cov: Array
+    rows: int
+    weights: Array
+    """B: `weights[child, parent]`."""
+    residuals: Array
+    """Ψ: residual variances on the diagonal, and the covariances off it."""
+    chi2: float
+    converged: bool
+    iterations: int
+
+    @cached_property
+    def effects(self) -> Array:
+        """[T C]: the total effects beside the implied covariances of all nodes."""
+        return effects(self.weights, self.residuals)
+
+    @property
+    def implied(self) -> Array:
+        """The covariances of all nodes under the model."""
+        return self.effects[:, self.structure.size :]
+
+    @cached_property
+    def scoring(self) -> Array:
+        """The regression of each node (a row) on the measured ones."""
+        measured = self.structure.measured
+        return np.linalg.solve(self.implied[:measured, :measured], self.implied[:measured]).T
+
+    @cached_property
+    def joint(self) -> Array:
+        """The covariances of all nodes given the data: the sample's own for columns, and expected ones for latents."""
+        measured = self.structure.measured
+        return self.implied + self.scoring @ (self.cov - self.implied[:measured, :measured]) @ self.scoring.T
+
+
+def effects(weights: Array, residuals: Array) -> Array:
+    """[T C]. The derivative of C by the parameter in cell (u, v) is abᵀ + baᵀ, where a and b are columns u and v."""
+    identity = np.eye(len(weights))
+    total = lapack.dgesv(identity - weights, identity)[2]
+    return np.concatenate((total, total @ residuals @ total.T), axis=1)
+
+
+def information(products: Array, cells: tuple[Indices, Indices]) -> Array:
+    """The Fisher information of one row, from the products [T C]ᵀ Σ⁻¹ [T C] over the measured nodes."""
+    u, v = cells
+    by_u, by_v = products.take(u, 0), products.take(v, 0)
+    crossed = by_u.take(v, 1)
+    return by_u.take(u, 1) * by_v.take(v, 1) + crossed * crossed.T
