@@ -1,0 +1,108 @@
+"""Find the best choices of auxiliaries: most groups, then fewest auxiliaries, then by name.
+
+Call an observed source *upstream* when it is an ancestor of an unobserved one. The pruning rests on the moral graph
+(see `groups`), and keeps every best choice:
+
+1. A source that is not upstream only adds families to the moral graph, so it never splits a group.
+2. Upstream sources leave the moral graph as it is and only remove nodes from it, so choosing them all gives the
+   finest groups there are. What is left to find is the smallest choice that gives those same groups.
+3. An upstream source that borders on two of the finest groups is in every such choice.
+4. Without those, the other upstream sources fall into connected pieces. A piece that borders on fewer than two groups
+   is in no smallest choice.
+5. If nothing need be chosen to get the finest groups, a single source is among the best non-empty choices.
+
+What remains is a minimum multiway vertex cut, which is NP-hard: it is enumerated up to `EXACT_LIMIT` sources.
+"""
+
+import itertools
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+
+from engine.auxiliary.groups import Groups, Splitter
+
+__all__ = ["EXACT_LIMIT", "Ranking", "rank_all", "rank_pruned"]
+
+EXACT_LIMIT = 20
+GREEDY_TRIES = 24
+
+Subset = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Non-empty choices, the best first."""
+
+    subsets: list[Subset]
+    tied: int
+    """How many choices were as good as the first, with it, whether listed or not."""
+    exact: bool = True
+
+
+def rank_all(splitter: Splitter, options: Sequence[str], limit: int, always: Subset = ()) -> Ranking:
+    """Score `always` with every subset of the sorted `options`, and keep the best `limit`."""
+    counts = splitter.count_all(options, always).astype(np.int64)
+    sizes = np.zeros(1, np.int64)
+    for _ in options:
+        sizes = np.concatenate([sizes, sizes + 1])
+    merit = counts * (len(options) + 1) + len(options) - sizes
+    # Among subsets of one size, a higher index comes earlier by name.
+    keys = (merit << len(options) | np.arange(len(merit)))[0 if always else 1 :]
+    best = np.sort(keys if len(keys) <= limit else np.partition(keys, -limit)[-limit:])[::-1]
+    subsets = [
+        tuple(sorted([*always, *(name for place, name in enumerate(reversed(options)) if key >> place & 1)]))
+        for key in best.tolist()
+    ]
+    return Ranking(subsets, int(np.count_nonzero(keys >> len(options) == best[0] >> len(options))))
+
+
+def rank_pruned(splitter: Splitter, observed: Sequence[str], limit: int) -> Ranking:
+    """Rank only the choices that pruning leaves; by a greedy search if they are still too many."""
+    above = splitter.model.ancestors(splitter.sources)
+    upstream = [name for name in observed if name in above]
+    finest = splitter.groups(upstream)
+    if splitter.groups(()) == finest:
+        return _rank_these(splitter, {(name,) for name in observed}, limit, exact=True)
+    needed, doubtful = _prune(splitter, upstream, finest)
+    if len(doubtful) <= EXACT_LIMIT:
+        return rank_all(splitter, doubtful, limit, needed)
+    rng = random.Random(0)
+    tries = (_thin(splitter, needed, rng.sample(doubtful, len(doubtful)), finest) for _ in range(GREEDY_TRIES))
+    return _rank_these(splitter, set(tries), limit, exact=False)
+
+
+def _rank_these(splitter: Splitter, subsets: set[Subset], limit: int, *, exact: bool) -> Ranking:
+    scored = sorted(((-len(splitter.groups(subset)), len(subset)), subset) for subset in subsets)
+    return Ranking([subset for _, subset in scored[:limit]], sum(score == scored[0][0] for score, _ in scored), exact)
+
+
+def _prune(splitter: Splitter, upstream: Sequence[str], finest: Groups) -> tuple[Subset, Subset]:
+    """Rules 3 and 4: the sources that every best choice holds, and those that one might hold."""
+    model = splitter.model
+    moral: nx.Graph[str] = nx.Graph()
+    for name in model.ancestors(splitter.sources):
+        moral.add_node(name)
+        moral.add_edges_from(itertools.combinations((name, *model.parents(name)), 2))
+    rest = moral.subgraph(set(moral) - set(upstream))
+    group_of = {name: group for group in finest for name in nx.node_connected_component(rest, group[0])}
+
+    def joins_groups(names: set[str]) -> bool:
+        return len({group_of[other] for name in names for other in moral[name] if other in group_of}) > 1
+
+    needed = tuple(name for name in upstream if joins_groups({name}))
+    between = moral.subgraph(set(moral) - set(group_of) - set(needed))
+    useful = {name for piece in nx.connected_components(between) if joins_groups(piece) for name in piece}
+    return needed, tuple(name for name in upstream if name in useful)
+
+
+def _thin(splitter: Splitter, needed: Subset, order: list[str], finest: Groups) -> Subset:
+    """Start from all of `order`, and drop each source in turn unless two groups would then merge."""
+    kept = list(order)
+    for name in order:
+        fewer = [other for other in kept if other != name]
+        if len(splitter.groups((*needed, *fewer))) == len(finest):
+            kept = fewer
+    return tuple(sorted((*needed, *kept)))
