@@ -1,0 +1,119 @@
+"""Check a table before any estimator sees it."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.types import is_complex_dtype, is_numeric_dtype, is_object_dtype, is_string_dtype
+
+from engine.errors import InputError, quoted
+
+__all__ = ["Prepared", "prepare"]
+
+MAX_COLUMNS = 300
+MIN_ROWS = 30
+ROWS_PER_COLUMN = 3
+_COLLINEAR = 1e-9
+"""A column of which the earlier ones leave less than this share of the variance is their combination."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Complete rows of finite, varying, linearly independent float columns with text names."""
+
+    frame: pd.DataFrame
+    warnings: tuple[str, ...]
+
+
+def prepare(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) -> Prepared:
+    """Take `columns` (or all), drop rows with a gap in them, and refuse what no estimator could use."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"The data are a {type(frame).__name__}. Pass a pandas DataFrame with a column per variable.")
+    if columns is not None:
+        columns = list(columns)
+        if unknown := [name for name in columns if name not in frame.columns]:
+            raise InputError(f"The table has no column {quoted(unknown)}. Its columns are {quoted(frame.columns, 20)}.")
+        frame = frame[columns]
+    names = pd.Index([str(name) for name in frame.columns])
+    if not 1 <= len(names) <= MAX_COLUMNS:
+        raise InputError(f"The table has {len(names)} columns. Choose between 1 and {MAX_COLUMNS} of them.")
+    if names.has_duplicates:
+        raise InputError(f"Several columns are named {quoted(names[names.duplicated()].unique())}. Rename them.")
+    if blank := [i + 1 for i, name in enumerate(names) if not name.strip()]:
+        raise InputError(f"Column {blank[0]} has no name. Name it, or leave it out.")
+
+    values = np.empty((len(names), len(frame)))
+    for i, name in enumerate(names):
+        values[i] = _numbers(name, frame.iloc[:, i])
+    gaps = np.isnan(values)
+    complete = ~gaps.any(axis=0)
+    rows, warnings = int(complete.sum()), []
+    gappy = quoted(names[i] for i in np.argsort(-gaps.sum(axis=1), kind="stable") if gaps[i].any())
+    if rows < (needed := max(MIN_ROWS, ROWS_PER_COLUMN * len(names))):
+        cause = f" (the rest have gaps in {gappy})" if gappy else ""
+        raise InputError(
+            f"Too few rows: {rows} are complete{cause}, and the columns {quoted(names)} need at least {needed}. "
+            "Add rows, or choose fewer columns."
+        )
+    if rows < len(frame):
+        warnings.append(f"Dropped {len(frame) - rows} of {len(frame)} rows as incomplete: they have gaps in {gappy}.")
+        values = values[:, complete]
+    if len(constant := names[values.min(axis=1) == values.max(axis=1)]):
+        raise InputError(f"Column {quoted(constant)} is constant, so it says nothing about causes. Leave it out.")
+    clean = pd.DataFrame(values.T, columns=names, index=frame.index[complete], copy=False)
+    return Prepared(clean, (*warnings, *_check_collinearity(clean)))
+
+
+def standardise(frame: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The columns as rows with mean 0 and variance 1, and their standard deviations."""
+    x = np.array(frame.to_numpy(float).T, order="C")
+    scales = np.empty(len(x))
+    for i, column in enumerate(x):
+        # A power of two loses no digits, and keeps squares from overflowing.
+        size = np.ldexp(0.5, np.frexp(np.abs(column).max())[1])
+        column /= size
+        column -= column.mean()
+        spread = column.std()
+        column /= spread
+        scales[i] = size * spread
+    return x, scales
+
+
+def _numbers(name: str, column: "pd.Series[float]") -> NDArray[np.float64]:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
+    if is_object_dtype(column) or is_string_dtype(column):
+        numbers = pd.to_numeric(column, errors="coerce")
+        if len(text := column[numbers.isna() & column.notna()]):
+            raise InputError(
+                f"Column '{name}' holds text, such as '{str(text.iloc[0])[:40]}'. Leave it out, or code it as numbers."
+            )
+        column = numbers
+    if not is_numeric_dtype(column) or is_complex_dtype(column):
+        raise InputError(f"Column '{name}' holds {column.dtype} values, not real numbers. Leave it out.")
+    values = column.to_numpy(float, na_value=np.nan)
+    if len(infinite := np.flatnonzero(np.isinf(values))):
+        raise InputError(f"Column '{name}' is infinite in row {infinite[0] + 1}. Correct that value, or empty it.")
+    if len(values) and np.isnan(values).all():
+        raise InputError(f"Column '{name}' is empty. Leave it out.")
+    return values
+
+
+def _check_collinearity(frame: pd.DataFrame) -> list[str]:
+    """Refuse a column that is a combination of others; warn of those that nearly are, as rounded totals are."""
+    x, _ = standardise(frame)
+    correlation = x @ x.T / len(frame)
+    left = correlation.copy()
+    warnings = []
+    for i, name in enumerate(frame.columns):
+        if left[i, i] < 1e-5:
+            weights = np.abs(np.linalg.solve(correlation[:i, :i], correlation[:i, i]))
+            parts = frame.columns[:i][weights > 1e-3 * weights.max()]
+            what = f"a {'duplicate' if len(parts) == 1 else 'linear combination'} of {quoted(parts)}"
+            if left[i, i] < _COLLINEAR:
+                raise InputError(f"Column '{name}' is {what} (they are collinear). Leave one of them out.")
+            warnings.append(f"Column '{name}' is almost exactly {what}. If it was computed so, leave it out.")
+        left[i + 1 :, i + 1 :] -= np.outer(left[i + 1 :, i], left[i, i + 1 :]) / left[i, i]
+    return warnings

@@ -1,0 +1,185 @@
+"""The fast GIN test: two χ² statistics that both allow for ω having been estimated.
+
+Each column x gets the features x and cos(jπu), j = 1..3, where u is its mid-rank scaled to (0, 1).
+
+1. *Screen.* If ωᵀY is independent of Z it is uncorrelated with every feature of Z, so the smallest canonical
+   correlation between Y and those features is zero. This needs only covariances that are computed once, so its cost
+   does not grow with the rows, and most statements of a search end here.
+2. *Confirm.* Smooth features of the residual r = ωᵀY must be uncorrelated with the bounded features of Z as well.
+   An error in ω moves those moments along known directions, which are projected out. (Rank features of r would
+   reject true statements when the noise's density has a spike.)
+
+The two p-values are combined by Bonferroni's rule.
+"""
+
+import copy
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import chdtrc
+
+from engine.gin.base import Array, GinResult, Names, Query, Verdict
+from engine.gin.sample import DEFAULT_ALPHA, SampleTest
+
+__all__ = ["FastTest"]
+
+_FEATURES = 4
+_ROWS_PER_FEATURE = 3
+_CONFIRM_ROWS = 100_000
+_CHUNK = 4096
+_RIDGE = 1e-9
+# The screen's own copy of x is clipped here, in standard deviations. Two heavy tails that meet in one row would
+# otherwise reject a true statement.
+_CLIP = 4.0
+
+
+class FastTest(SampleTest):
+    """The default GIN test on data."""
+
+    def __init__(self, frame: pd.DataFrame, alpha: float = DEFAULT_ALPHA) -> None:
+        super().__init__(frame, alpha)
+        columns, rows = self._x.shape
+        self._width = width = int(np.clip(rows // (_ROWS_PER_FEATURE * columns), 2, _FEATURES))
+        features = np.empty((columns, width, rows), np.float32)
+        for i, x in enumerate(self._x):
+            features[i] = _features(x, width)
+        self._count = features.any(axis=2).sum(axis=1)
+        flat = features.reshape(-1, rows)
+        self._cov = np.zeros((len(flat), len(flat)))
+        self._cross = np.zeros((len(flat), columns))
+        for start in range(0, rows, _CHUNK):
+            block = flat[:, start : start + _CHUNK].astype(float)
+            self._cov += block @ block.T / rows
+            self._cross += block @ self._x[:, start : start + _CHUNK].T / rows
+        # A feature that ties have emptied becomes one that is uncorrelated with everything, and is not counted.
+        np.fill_diagonal(self._cov, 1 + _RIDGE)
+        stride = -(-rows // _CONFIRM_ROWS)
+        self._some_x = np.ascontiguousarray(self._x[:, ::stride])
+        self._some_features = np.ascontiguousarray(flat[:, ::stride])
+        self._pools: dict[Names, tuple[Array, Array, Array]] = {}
+        self._confirmed: dict[tuple[Names, Names], tuple[float, float]] = {}
+
+    def at_level(self, alpha: float) -> "FastTest":
+        """The same test at another α, sharing all that has been computed."""
+        other = copy.copy(self)
+        other.alpha, other._results = alpha, {}
+        return other
+
+    def _run(self, z: Names, y: Names) -> GinResult:
+        (statistic,), (p_value,), (vectors,) = self._screen(z, [Query(y)])
+        p_value, statistic = self._combined(z, Query(y), vectors, p_value, statistic)
+        return self._result(z, y, vectors[:, 0], statistic, p_value)
+
+    def batch(self, pool: Names, queries: Sequence[Query]) -> list[Verdict]:
+        verdicts = [Verdict(True, 1.0, 0.0)] * len(queries)
+        shapes = defaultdict(list)
+        for i, query in enumerate(queries):
+            if len(query.without) < len(pool):
+                shapes[len(query.y), len(query.without)].append(i)
+        for alike in shapes.values():
+            for start in range(0, len(alike), _CHUNK):
+                self.tick()
+                chunk = alike[start : start + _CHUNK]
+                statistics, p_values, vectors = self._screen(pool, [queries[i] for i in chunk])
+                for j, (i, statistic, p) in enumerate(zip(chunk, statistics.tolist(), p_values.tolist(), strict=True)):
+                    if 2 * p > self.alpha:
+                        p, statistic = self._combined(pool, queries[i], vectors[j], p, statistic)
+                        verdicts[i] = Verdict(p > self.alpha, p, statistic)
+                    else:
+                        verdicts[i] = Verdict(False, 2 * p, statistic)
+        return verdicts
+
+    def _slots(self, columns: NDArray[np.intp]) -> NDArray[np.intp]:
+        """The positions of these columns' features, along the last axis."""
+        return (columns[..., None] * self._width + np.arange(self._width)).reshape(*columns.shape[:-1], -1)
+
+    def _pool(self, pool: Names) -> tuple[Array, Array, Array]:
+        """Regress every column on the pool's features: their precision, the coefficients, the explained covariance."""
+        if pool not in self._pools:
+            if len(self._pools) >= 32:
+                del self._pools[next(iter(self._pools))]
+            slots = self._slots(np.array(self._at(pool)))
+            factor = cho_factor(self._cov[slots[:, None], slots], check_finite=False)
+            precision = cho_solve(factor, np.eye(len(slots)), check_finite=False)
+            coefficients = precision @ self._cross[slots]
+            self._pools[pool] = precision, coefficients, self._cross[slots].T @ coefficients
+        return self._pools[pool]
+
+    def _screen(self, pool: Names, queries: Sequence[Query]) -> tuple[Array, Array, Array]:
+        """Statistics, p-values and canonical vectors (ω first) for queries of one shape."""
+        precision, coefficients, explained = self._pool(pool)
+        counts = self._count[self._at(pool)]
+        y = np.array([self._at(query.y) for query in queries])
+        block = y[:, :, None], y[:, None, :]
+        explained, features = explained[block], np.full(len(y), counts.sum())
+        if queries[0].without:
+            # Leaving columns out of Z is a small downdate of the pool's one factorisation.
+            place = {name: i for i, name in enumerate(pool)}
+            out = np.array([[place[name] for name in query.without] for query in queries])
+            slots = self._slots(out)
+            lost = coefficients[slots[:, :, None], y[:, None, :]]
+            explained -= lost.mT @ np.linalg.solve(precision[slots[:, :, None], slots[:, None, :]], lost)
+            features -= counts[out].sum(axis=1)
+        whiten = np.linalg.inv(np.linalg.cholesky(self._correlation[block]))
+        values, vectors = np.linalg.eigh(whiten @ explained @ whiten.mT)
+        size = y.shape[1]
+        # Bartlett's correction of the row count matters when the features are many.
+        statistics = -(self._rows - 1 - (features + size + 1) / 2) * np.log1p(-np.clip(values[:, 0], 0, 1 - 1e-12))
+        df = features - size + 1
+        return statistics, np.where(df > 0, chdtrc(np.maximum(df, 1), statistics), 1.0), whiten.mT @ vectors
+
+    def _combined(self, pool: Names, query: Query, vectors: Array, p: float, statistic: float) -> tuple[float, float]:
+        key = query.z(pool), query.y
+        if key not in self._confirmed:
+            self.tick()
+            self._confirmed[key] = self._confirm(pool, query, vectors)
+        p_confirm, more = self._confirmed[key]
+        return float(min(1.0, 2 * min(p, p_confirm))), float(statistic + more)
+
+    def _confirm(self, pool: Names, query: Query, vectors: Array) -> tuple[float, float]:
+        y = self._at(query.y)
+        free = int(self._count[self._at(query.z(pool))].sum()) - len(y) + 1
+        residual = (vectors[:, 0] @ self._some_x[y]).astype(np.float32)
+        cos, sin = np.cos(residual), np.sin(residual)
+        waves = np.stack([cos, sin, cos * cos, cos * sin])
+        waves -= waves.mean(axis=1, keepdims=True)
+        rows = len(residual)
+        spread, axes = np.linalg.eigh((waves @ waves.T).astype(float) / rows)
+        kept = spread > 1e-5
+        if free <= 0 or not kept.any():
+            return 1.0, 0.0
+        slots = self._slots(np.array(self._at(pool)))
+        features = self._some_features if 2 * len(pool) > len(self.columns) else self._some_features[slots]
+        moments = (features @ waves.T).astype(float) / rows @ (axes[:, kept] / np.sqrt(spread[kept]))
+        if features is self._some_features:
+            moments = moments[slots]
+        both = np.hstack([self._cross[slots[:, None], y] @ vectors[:, 1:], moments])
+        precision = self._pool(pool)[0]
+        weighted = precision @ both
+        gram = both.T @ weighted
+        if query.without:
+            out = self._slots(np.array([pool.index(name) for name in query.without]))
+            gram -= weighted[out].T @ np.linalg.solve(precision[out[:, None], out], weighted[out])
+        # The canonical vectors are orthogonal in this metric, so each projects out by itself.
+        others = len(y) - 1
+        along = gram[:others, others:] ** 2 / (gram.diagonal()[:others, None] + _RIDGE)
+        statistic = rows * max(float(gram.diagonal()[others:].sum() - along.sum()), 0.0)
+        return float(chdtrc(int(kept.sum()) * free, statistic)), statistic
+
+
+def _features(x: Array, width: int) -> Array:
+    """Orthonormal features of one standardised column. Those that ties make redundant are zero."""
+    _, level, counts = np.unique(x, return_inverse=True, return_counts=True)
+    cosine = np.cos(np.pi * (np.cumsum(counts) - counts / 2) / len(x))[level]
+    # Powers of cos(πu) span the same space as cos(jπu). A narrow set keeps the even one, which sees spread.
+    features = np.stack([np.clip(x, -_CLIP, _CLIP), cosine * cosine, cosine, cosine * cosine * cosine][:width])
+    features -= features.mean(axis=1, keepdims=True)
+    for j, feature in enumerate(features):
+        feature -= (features[:j] @ feature / len(x)) @ features[:j]
+        norm = np.sqrt(feature @ feature / len(x))
+        feature *= 1 / norm if norm > 1e-6 else 0
+    return features

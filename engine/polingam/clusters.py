@@ -1,0 +1,156 @@
+"""Which units share hidden parents? (Theorem 2, Remark 2 and Corollary 1)
+
+g columns Y from the b-lists of two or more units 𝕐 share g - 1 hidden parents when (1) GIN(a(the rest), Y) holds,
+(2) no subset of Y passes, and (3) it stops holding once any unit of 𝕐 joins Z.
+"""
+
+import heapq
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from engine.gin.base import GinTest, Names, Query, Verdict
+from engine.polingam.steps import Evidence
+from engine.polingam.units import Unit, a_of, b_of, listed
+
+_RIVALS = 3
+
+
+@dataclass(frozen=True)
+class Cluster:
+    units: tuple[Unit, ...]
+    query: Query
+    verdict: Verdict
+
+
+class Clustering:
+    """Every set of `size` columns of `candidates`, tested against the rest of `active`."""
+
+    def __init__(self, test: GinTest, active: Sequence[Unit], candidates: Sequence[Unit], size: int) -> None:
+        self._test, self._size = test, size
+        self.pool = a_of(active)
+        self._covered = {unit: a_of(other for other in active if unit.covers(other)) for unit in candidates}
+        owner = {column: unit for unit in candidates for column in unit.b}
+        sets, queries = [], []
+        for y in itertools.combinations(owner, size):
+            units = tuple(dict.fromkeys(map(owner.__getitem__, y)))
+            if len(units) > 1:
+                sets.append(units)
+                queries.append(Query(y, tuple(dict.fromkeys(itertools.chain(*map(self._covered.__getitem__, units))))))
+        self._tried = list(zip(sets, queries, test.batch(self.pool, queries), strict=True))
+        passing = [Cluster(*row) for row in self._tried if row[2].holds]
+        # Against a Z that is empty or unrelated to it, a set can neither show a cluster nor speak against one.
+        alone = self._where(passing, lambda c: [Query((column,), c.query.without) for column in c.query.y], all)
+        self._untestable = {frozenset(cluster.query.y) for cluster in alone}
+        passing = [cluster for cluster in passing if frozenset(cluster.query.y) not in self._untestable]
+        for spoilers in (self._subsets, self._with_a_member_in_z):
+            spoiled = set(self._where(passing, spoilers, any))
+            passing = [cluster for cluster in passing if cluster not in spoiled]
+        self.clusters = sorted(passing, key=lambda cluster: cluster.verdict.merit, reverse=True)
+        """The sets that meet all three conditions, the best fit first."""
+        self._allowed = self._untestable | {frozenset(cluster.query.y) for cluster in passing}
+        self._owner = owner
+
+    def _where(
+        self,
+        clusters: list[Cluster],
+        queries_of: Callable[[Cluster], list[Query]],
+        rule: Callable[[Iterable[bool]], bool],
+    ) -> list[Cluster]:
+        """The clusters for which `any` or `all` of some further statements hold."""
+        asked = [queries_of(cluster) for cluster in clusters]
+        verdicts = iter(self._test.batch(self.pool, list(itertools.chain(*asked))))
+        return [c for c, qs in zip(clusters, asked, strict=True) if rule([next(verdicts).holds for _ in qs])]
+
+    def _subsets(self, cluster: Cluster) -> list[Query]:
+        return [Query(y, cluster.query.without) for y in itertools.combinations(cluster.query.y, self._size - 1)]
+
+    def _with_a_member_in_z(self, cluster: Cluster) -> list[Query]:
+        y, without = cluster.query
+        return [Query(y, tuple(name for name in without if name not in unit.a)) for unit in cluster.units]
+
+    def groups(self) -> list[tuple[tuple[Unit, ...], Cluster]]:
+        """Disjoint groups whose members can all replace one another, each with its best cluster; the largest first."""
+        found = []
+        left = self.clusters
+        while left:
+            candidates = list(dict.fromkeys(unit for cluster in left for unit in cluster.units))
+            grown: list[tuple[tuple[Unit, ...], Cluster]] = []
+            for seed in left:
+                if not any(set(seed.units).issubset(group) for group, _ in grown) and self._replaceable(seed.units):
+                    grown.append((self._grow(seed.units, candidates), seed))
+            if not grown:
+                break
+            taken: set[Unit] = set()
+            for group, seed in sorted(grown, key=lambda item: -len(b_of(item[0]))):
+                if not taken.isdisjoint(group):
+                    break
+                taken.update(group)
+                found.append((tuple(unit for unit in self._covered if unit in group), seed))
+            left = [cluster for cluster in left if taken.isdisjoint(cluster.units)]
+        return found
+
+    def _grow(self, group: tuple[Unit, ...], candidates: Sequence[Unit]) -> tuple[Unit, ...]:
+        for unit in candidates:
+            if unit not in group and self._replaceable((unit, *group), containing=unit):
+                group = (*group, unit)
+        return group
+
+    def _replaceable(self, group: tuple[Unit, ...], containing: Unit | None = None) -> bool:
+        """Does every set of columns from two or more of these units pass? `containing`, if given, comes first."""
+        for y in itertools.combinations(b_of(group), self._size):
+            if containing and y[0] not in containing.b:
+                break
+            if frozenset(y) not in self._allowed and len({self._owner[column] for column in y}) > 1:
+                return False
+        return True
+
+    def evidence(self, units: Sequence[Unit], query: Query) -> Evidence:
+        parents = "one hidden parent" if self._size == 2 else f"{self._size - 1} hidden parents"
+        return Evidence(f"{listed(units)} share {parents} and nothing else", self._test(query.z(self.pool), query.y))
+
+    def nearest_rejected(self, touching: Sequence[Unit] = ()) -> tuple[Evidence, ...]:
+        near = set(touching)
+        rejected = [row for row in self._tried if not row[2].holds and not (near and near.isdisjoint(row[0]))]
+        return tuple(self.evidence(*row[:2]) for row in heapq.nlargest(_RIVALS, rejected, key=lambda r: r[2].merit))
+
+
+def impurity(test: GinTest, active: Sequence[Unit], pair: Sequence[Unit], size: int) -> tuple[Evidence, ...]:
+    """Tests that show one unit of a lone cluster of two to cause the other, if any do (Xie et al. 2022, Lemma 1).
+
+    With A → B under hidden parents L, columns C that also hang under L can cancel L and A together, so that
+    GIN(A + D, {A, B, C}) holds; it needs A in Y, and fails with B in Z. A pure pair is symmetric and shows neither.
+    Only some C and D reveal this, so one witness is enough.
+    """
+    others = [unit for unit in active if not any(unit.overlaps(member) for member in pair)]
+    owner = {column: unit for unit in others for column in unit.b}
+    witnesses = list(itertools.combinations(owner, size))
+    found = []
+    for (cause, effect), rest in itertools.product(itertools.permutations(pair), (a_of(others), ())):
+        pool, swapped = (*cause.a, *rest), (*effect.a, *rest)
+        queries = [
+            Query((*cause.b, effect.b[0], *c), a_of(owner[column] for column in c) if rest else ()) for c in witnesses
+        ]
+        for query, verdict in zip(queries, test.batch(pool, queries), strict=True):
+            if verdict.holds:
+                shorter = Query(query.y[cause.size :], query.without)
+                against = test.batch(pool, [shorter])[0], test.batch(swapped, [query])[0]
+                if not any(v.holds for v in against):
+                    found.append((verdict.merit, cause, effect, query.z(pool), query.z(swapped), query.y))
+    if not found:
+        return ()
+    _, cause, effect, z, swapped, y = max(found, key=lambda row: row[0])
+    return (
+        Evidence(f"{cause.label} is a parent of {effect.label}, beside their hidden parent", test(z, y)),
+        Evidence(f"the same with {effect.label} in place of {cause.label}", test(swapped, y)),
+    )
+
+
+def surrogates(test: GinTest, active: Sequence[Unit], children: Sequence[Unit], size: int) -> tuple[Names, Names]:
+    """Two lists of `size` columns from separate children: those that say most about the children's parents."""
+    pool = a_of(active)
+    owner = {column: unit for unit in children for column in unit.b}
+    queries = [Query(y, a_of(owner[column] for column in y)) for y in itertools.combinations(owner, size)]
+    strength = [verdict.statistic for verdict in test.batch(pool, queries)]
+    ranked = [queries[i] for i in sorted(range(len(queries)), key=lambda i: -strength[i])]
+    return next((a.y, b.y) for b in ranked for a in ranked if set(a.without).isdisjoint(b.without))

@@ -1,0 +1,66 @@
+"""Algorithms 1-5 in plain words, numbered as in the appendix of Jin et al. (2024), for `DiscoveryStep.line`."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Listing:
+    title: str
+    lines: tuple[tuple[int, str], ...]
+    """(line number, text). Lines that only open or close a loop are left out."""
+
+
+LISTINGS = {
+    1: Listing(
+        "Phase I: leaves and their parents",
+        (
+            (2, "Take an active unit U."),
+            (5, "Try sets ℙ of other active units, small ones first."),
+            (6, "Does ℙ cancel all that U shares with the rest?"),
+            (7, "If so, U is a leaf under ℙ, and leaves the active set."),
+            (8, "Check whether ℙ hides a smaller unit (Algorithm 4)."),
+            (13, "Stop when no unit can be removed."),
+            (14, "Place the children that were cut loose (Algorithm 5)."),
+        ),
+    ),
+    2: Listing(
+        "Phase II: new latent units",
+        (
+            (5, "Take g columns from two or more units, from g = 2 up."),
+            (6, "Do they share exactly g - 1 hidden parents?"),
+            (12, "A lone pair waits if one of the two causes the other."),
+            (18, "Units that can replace one another are pure children."),
+            (21, "With enough of them, put a new latent unit in their place."),
+            (25, "Stop when no more clusters are found."),
+        ),
+    ),
+    3: Listing(
+        "Phase III: overlaps and unions",
+        (
+            (2, "Take two active units, at least one of them new."),
+            (5, "How few columns of one pass beside all of the other?"),
+            (6, "That count says how many variables they share."),
+            (7, "Two units that share all their variables merge."),
+            (11, "Stop when every pair has been compared."),
+            (17, "A union of smaller units hands its children to them."),
+            (23, "Go back to Phase I."),
+        ),
+    ),
+    4: Listing(
+        "Phase I: a unit inside a unit",
+        (
+            (2, "Gather the children of the unit that has just gained one."),
+            (8, "Cluster those children again."),
+            (10, "Does a cluster need fewer parents than it was given?"),
+            (11, "Mark children that also have a parent already placed."),
+            (12, "Drop the unit, and make its children active again."),
+        ),
+    ),
+    5: Listing(
+        "Phase I: children that were cut loose",
+        (
+            (2, "Wait until the smaller units have their children."),
+            (3, "Find each marked child's parents among them."),
+        ),
+    ),
+}

@@ -1,0 +1,88 @@
+"""Phase III (Algorithm 3): find what the new units share with others, and dissolve those that are mere unions."""
+
+import heapq
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from engine.errors import and_list
+from engine.gin.base import Names, Query, Verdict
+from engine.polingam.state import State
+from engine.polingam.steps import DiscoveryStep, Evidence
+from engine.polingam.units import Unit, listed, members
+
+_RIVALS = 3
+
+
+def phase_three(state: State, new: Sequence[Unit]) -> Iterator[DiscoveryStep]:
+    acted = False
+    rejected: list[tuple[Verdict, Unit, Unit, Names, Names]] = []
+    for i, unit in enumerate(new):
+        pool = state.pool()
+        shared: dict[Unit, tuple[int, Evidence]] = {}
+        others = [other for other in state.active if other not in new[i:]]
+        # The fewer of the unit's columns it takes to pass beside all of another's, the more they share (Theorem 3).
+        for count in range(1, unit.size + 1):
+            open_ = [other for other in others if other not in shared and unit.size - count < other.size]
+            queries = [Query((*unit.b[:count], *other.b)) for other in open_]
+            for other, (y, _), verdict in zip(open_, queries, state.test.batch(pool, queries), strict=True):
+                if not verdict.holds:
+                    rejected.append((verdict, unit, other, pool, y))
+                elif not state.test.holds(pool, other.b) and not state.test.holds(pool, unit.b[:count]):
+                    shared[other] = unit.size - count + 1, _evidence(state, unit, other, pool, y)
+        if shared:
+            acted = True
+            yield _identify(state, unit, others, shared)
+    for unit in list(state.active):
+        if parts := _partition(unit, [other for other in state.active if other != unit and unit.covers(other)]):
+            acted = True
+            state.substitute(unit, parts)
+            why = f"{unit.label} is only {listed(parts)} together, so it dissolves and its children move to them."
+            yield state.step("III", "dissolve", why, parts, line=(3, 17))
+    if not acted:
+        why = (
+            f"{listed(new)} {'shares' if len(new) == 1 else 'share'} no variable with any other active unit, so "
+            "Phase III changes nothing."
+            if new
+            else "Phase II made no new unit, so Phase III has nothing to check."
+        )
+        nearest = heapq.nlargest(_RIVALS, rejected, key=lambda row: row[0].merit)
+        rivals = tuple(_evidence(state, *row[1:]) for row in nearest)
+        yield state.step("III", "nothing", why, line=(3, 11 if new else 23), rivals=rivals)
+
+
+def _evidence(state: State, unit: Unit, other: Unit, z: Names, y: Names) -> Evidence:
+    relation = "are the same variable" if unit.size == other.size == 1 else "share a variable"
+    return state.evidence(f"{unit.label} and {other.label} {relation}", z, y)
+
+
+def _identify(
+    state: State, unit: Unit, others: Sequence[Unit], shared: dict[Unit, tuple[int, Evidence]]
+) -> DiscoveryStep:
+    """Rename some of the new unit's latents to the known variables that best explain all that it shares."""
+    partners = sorted(shared, key=lambda other: -shared[other][1].test.p_value)[: 2 * unit.size]
+
+    def mismatch(names: Names) -> int:
+        return sum(abs(len(set(names) & set(other.members)) - shared.get(other, (0,))[0]) for other in others)
+
+    choices = (names for k in range(1, unit.size + 1) for names in itertools.combinations(members(partners), k))
+    known = min(choices, key=mismatch)
+    renamed = replace(unit, members=(*known, *unit.members[len(known) :]))
+    partners = [other for other in partners if other.overlaps(renamed)]
+    tests = tuple(shared[other][1] for other in partners)
+    if same := next((other for other in partners if set(other.members) == set(renamed.members)), None):
+        state.substitute(unit, (same,))
+        why = f"{unit.label} turns out to be {same.label} again, so the two merge."
+        return state.step("III", "merge", why, [same], line=(3, 7), tests=tests)
+    state.substitute(unit, (renamed,))
+    why = f"{unit.label} overlaps {listed(partners)}: it holds {and_list(known)}, and becomes {renamed.label}."
+    return state.step("III", "overlap", why, [renamed], line=(3, 6), tests=tests)
+
+
+def _partition(unit: Unit, covered: Sequence[Unit]) -> tuple[Unit, ...] | None:
+    """Disjoint smaller units that together are `unit` (Corollary 2)."""
+    for count in range(2, unit.size + 1):
+        for parts in itertools.combinations(covered, count):
+            if sum(part.size for part in parts) == len(members(parts)) == unit.size:
+                return parts
+    return None

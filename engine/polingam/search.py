@@ -1,0 +1,77 @@
+"""The PO-LiNGAM loop (Jin et al. 2024, Appendix C): Phases I-III until the active set settles, then the roots."""
+
+from collections.abc import Iterator
+
+from engine.gin.base import GinTest
+from engine.polingam.phase1 import Objection, phase_one
+from engine.polingam.phase2 import phase_two
+from engine.polingam.phase3 import phase_three
+from engine.polingam.roots import check_roots
+from engine.polingam.state import Limits, State
+from engine.polingam.steps import Discovery, DiscoveryStep
+from engine.polingam.units import b_of, listed
+from engine.progress import Progress, silent
+
+
+def search(test: GinTest, limits: Limits, objection: Objection | None = None, progress: Progress = silent) -> Discovery:
+    """Run the three phases. The steps stop short of the closing one, as refinement may follow."""
+    state = State(test, limits)
+
+    def report() -> None:
+        share = 1 - len(state.active) / len(test.columns)
+        progress(max(share, 0), f"Iteration {max(state.iteration, 1)}: {len(state.active)} units are active")
+
+    test.tick = report
+    try:
+        steps = list(_steps(state, objection))
+    finally:
+        test.tick = lambda: None
+    unresolved = (*state.active, *(item.child for item in state.waiting))
+    return Discovery(
+        graph=steps[-1].graph,
+        steps=tuple(steps),
+        warnings=tuple(_limit_warnings(state)),
+        units=state.latent_units(),
+        assumed=tuple(state.assumed),
+        unresolved=unresolved,
+    )
+
+
+def _steps(state: State, objection: Objection | None) -> Iterator[DiscoveryStep]:
+    yield state.step("start", "start", "Every measured variable starts as an active unit: its parents are not known.")
+    seen = {frozenset(unit.b for unit in state.active)}
+    objecting = objection
+    while len(state.active) > 1:
+        state.iteration += 1
+        postponed = False
+        for step in phase_one(state, objecting):
+            postponed |= step.action == "postpone"
+            yield step
+        if len(state.active) <= 1:
+            break
+        old = set(state.active)
+        yield from phase_two(state)
+        yield from phase_three(state, [unit for unit in state.active if unit not in old])
+        now = frozenset(unit.b for unit in state.active)
+        if now in seen and not postponed:
+            break
+        # Leaves that waited in vain for a cluster are placed in the next iteration.
+        objecting = None if now in seen else objection
+        seen.add(now)
+    yield from check_roots(state)
+
+
+def _limit_warnings(state: State) -> Iterator[str]:
+    if crowded := sorted(state.too_many_parents, key=lambda unit: unit.members):
+        yield (
+            f"The limit on parents (max_parents = {state.limits.max_parents}) bound the search: {listed(crowded)} "
+            "passed as a leaf only with more. Raise the limit."
+        )
+    if len(b_of(state.active)) >= 2 * (state.largest_tried + 1):
+        bound = state.largest_tried == state.limits.max_unit_size
+        yield (
+            f"The limit on unit size (max_unit_size = {state.largest_tried}) bound the search: a larger unit might "
+            "explain what is unresolved. Raise the limit."
+            if bound
+            else f"Too many units were active to look for a unit of more than {state.largest_tried} latents."
+        )

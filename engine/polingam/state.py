@@ -1,0 +1,116 @@
+"""The working state of a search: the active set and the graph so far. The phases change it and take snapshots."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from engine.errors import InputError
+from engine.gin.base import GinTest, Names
+from engine.graph import Edge, Graph, fresh_names
+from engine.polingam.steps import Action, DiscoveryStep, Evidence, Phase
+from engine.polingam.units import Unit, a_of, members, natural
+
+DEFAULT_MAX_PARENTS = 8
+DEFAULT_MAX_UNIT_SIZE = 3
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_parents: int = DEFAULT_MAX_PARENTS
+    """The most parent units that one unit may have."""
+    max_unit_size: int = DEFAULT_MAX_UNIT_SIZE
+    """The most latents that one unit may hold."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not value >= 1 or value % 1:
+                raise InputError(f"{name} is {value}. Use a whole number from 1 up.")
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """A child that Algorithm 4 cut loose, until Algorithm 5 can find its parents again."""
+
+    child: Unit
+    other_parents: tuple[Unit, ...]
+    siblings: tuple[Unit, ...]
+
+
+class State:
+    def __init__(self, test: GinTest, limits: Limits) -> None:
+        self.test = test
+        self.limits = limits
+        self.iteration = 0
+        # Sorting makes every tie fall the same way whatever the order of the columns.
+        self.active = [Unit.measured(name) for name in sorted(test.columns, key=natural)]
+        self.parents: dict[Unit, tuple[Unit, ...]] = {}
+        """The placed units, and their parents."""
+        self.waiting: list[Waiting] = []
+        self.reclustered: set[frozenset[Names]] = set()
+        self.too_many_parents: set[Unit] = set()
+        self.largest_tried = limits.max_unit_size
+        """The largest unit that the latest Phase II looked for."""
+        self.assumed: list[str] = []
+        self._names = fresh_names("L", set(test.columns))
+        self._shown_active = tuple(self.active)
+        self._shown_graph = Graph(test.columns)
+
+    def new_unit(self, a: Names, b: Names) -> Unit:
+        unit = Unit(tuple(next(self._names) for _ in a), a, b)
+        self.active.append(unit)
+        return unit
+
+    def place(self, unit: Unit, parents: Iterable[Unit]) -> None:
+        self.active.remove(unit)
+        self.parents[unit] = tuple(parents)
+
+    def substitute(self, old: Unit, new: tuple[Unit, ...]) -> None:
+        """Give the children of the active unit `old` to the units `new`, which take its place."""
+
+        def swapped(units: Iterable[Unit]) -> tuple[Unit, ...]:
+            return tuple(dict.fromkeys(part for unit in units for part in (new if unit == old else (unit,))))
+
+        self.active = list(swapped(self.active))
+        self.parents = {child: swapped(parents) for child, parents in self.parents.items()}
+        self.waiting = [replace(item, other_parents=swapped(item.other_parents)) for item in self.waiting]
+
+    def pool(self) -> Names:
+        """Every active unit's a-surrogates: each Z of a phase is this, less a few."""
+        return a_of(self.active)
+
+    def evidence(self, claim: str, z: Names, y: Names) -> Evidence:
+        return Evidence(claim, self.test(z, y))
+
+    def latent_units(self) -> tuple[Unit, ...]:
+        return tuple(unit for unit in (*self.parents, *self.active, *(w.child for w in self.waiting)) if unit.latent)
+
+    def graph(self) -> Graph:
+        # A variable in several units keeps the parents that they agree on.
+        above: dict[str, Names] = {}
+        for unit, parents in [*self.parents.items(), *((w.child, w.other_parents) for w in self.waiting)]:
+            names = members(parents)
+            for name in unit.members:
+                above[name] = tuple(parent for parent in above.get(name, names) if parent in names)
+        latents = sorted(set(members(self.latent_units())) - set(self.test.columns), key=natural)
+        edges: list[Edge] = [(parent, name) for name, parents in above.items() for parent in parents]
+        return Graph([*self.test.columns, *latents], edges, latents=latents)
+
+    def step(self, phase: Phase, action: Action, why: str, subject: Iterable[Unit] = (), **more: Any) -> DiscoveryStep:
+        """A snapshot, with what has changed since the last one."""
+        before, self._shown_active = self._shown_active, tuple(self.active)
+        old, subject = self._shown_graph, tuple(subject)
+        self._shown_graph = graph = self.graph()
+        return DiscoveryStep(
+            phase=phase,
+            iteration=self.iteration,
+            action=action,
+            why=why,
+            graph=graph,
+            changed_nodes=frozenset(members(subject)).intersection(graph.nodes) | set(graph.nodes) - set(old.nodes),
+            changed_edges=frozenset(graph.edges).difference(old.edges),
+            active_before=before,
+            active_after=self._shown_active,
+            units=self.latent_units(),
+            subject=subject,
+            **more,
+        )
