@@ -1,0 +1,224 @@
+"""An exploratory measurement model: which columns measure the same thing, from their correlations alone.
+
+Each candidate grouping is fitted as correlated factors, and the best few are polished by local edits. They are ranked
+by BIC, with χ² discounted by the misfit that the model itself leaves. Real tables hold many small effects, and on
+enough rows plain BIC would buy a factor for each; where a model fits exactly, there is no discount.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from engine.data import prepare, standardise
+from engine.graph import Graph, fresh_names
+from engine.progress import Progress, silent
+from engine.sem.changes import Changes
+from engine.sem.grouping import Grouping, groupings
+from engine.sem.ml import fit_ml
+from engine.sem.model import Array, Pair, Solution, Structure
+
+__all__ = ["find_factors"]
+
+CROSS_LOADING = 0.3
+"""The least standardised weight for which a column gets a second factor."""
+_MINOR_FACTOR = 0.12
+"""The χ² a row below which a factor is minor. A lone pair whose residuals correlate at 0.4 is worth about this."""
+_PATIENCE = 3
+_POLISHED = 3
+
+
+def find_factors(frame: pd.DataFrame, *, progress: Progress = silent) -> Graph:
+    """Latents L1, L2, ... over the columns that they explain, strongest first, and joined by `<->` where correlated."""
+    data = prepare(frame).frame
+    values, rows = standardise(data)[0], len(data)
+    cov = values @ values.T / rows
+    order = _related(cov, rows)
+    if not order:
+        return Graph(data.columns)
+    best = _search(cov[np.ix_(order, order)], rows, progress)
+
+    structure = best.structure
+    strength = (best.weights**2).sum(axis=0)
+    latents = sorted({parent for parent, _ in structure.edges}, key=lambda latent: -strength[latent])
+    names = dict(enumerate(data.columns[order])) | dict(zip(latents, fresh_names("L", data.columns), strict=False))
+    loadings = sorted(structure.edges, key=lambda edge: (latents.index(edge[0]), order[edge[1]]))
+    significant = Changes(best).drop[len(loadings) :] > math.log(rows)
+    return Graph(
+        data.columns,
+        [(names[latent], names[column]) for latent, column in loadings],
+        latents=[names[latent] for latent in latents],
+        bidirected=sorted((names[a], names[b]) for a, b in itertools.compress(structure.covariances, significant)),
+    )
+
+
+def _discounted_bic(solution: Solution) -> float:
+    """BIC up to a constant, in which a point of χ² counts for less the worse the model fits."""
+    structure, chi2 = solution.structure, solution.chi2
+    expected = max(structure.measured * (structure.measured - 3) / 2, 20)
+    misfit = chi2 if chi2 <= expected else expected * (1 + math.log(chi2 / expected))
+    # A column's first loading is free, or the discount would pay a model for explaining nothing.
+    extra = sum(max(len(parents) - 1, 0) for parents in structure.parents[: structure.measured])
+    between = sum(child >= structure.measured for _, child in structure.edges) + len(structure.covariances)
+    return misfit + (extra + between) * math.log(solution.rows)
+
+
+def _related(cov: Array, rows: int) -> list[int]:
+    """The columns that correlate with the rest, in an order that their names and places do not affect."""
+    count = len(cov)
+    if count < 2:
+        return []
+    others = np.abs(cov - np.eye(count))
+    with_one = 2 * special.ndtr(-np.arctanh(others.max(axis=1)) * math.sqrt(max(rows - 3, 1))) * (count - 1)
+    with_all = special.chdtrc(count - 1, max(rows - count / 2 - 1, 1) * np.log(np.linalg.inv(cov).diagonal()).clip(0))
+    related = np.minimum(with_one, with_all) < 0.01 / count
+    # A weak indicator is kept for a milder correlation, if that is with a column already kept.
+    related |= (
+        2 * special.ndtr(-others[:, related].max(axis=1, initial=0) * math.sqrt(rows)) * related.sum()
+        < 0.05 * related.any()
+    )
+    order = [int(column) for column in np.argsort(-(others**2).sum(axis=1), kind="stable") if related[column]]
+    return order if len(order) > 1 else []
+
+
+def _search(cov: Array, rows: int, progress: Progress) -> Solution:
+    fitted: dict[Grouping, Solution] = {}
+    lowest, waited = math.inf, 0
+    for count, grouping in enumerate(groupings(cov), 1):
+        progress(1.6 * count / len(cov), f"Grouping the columns under {count} factor{'s' * (count > 1)}")
+        if grouping not in fitted:
+            loadings = [(len(cov) + factor, column) for factor, group in enumerate(grouping) for column in group]
+            fitted[grouping] = fit_ml(_correlated(len(cov), loadings)[0], cov, rows, max_iterations=15, tolerance=0.1)
+        score = _discounted_bic(fitted[grouping])
+        lowest, waited = (score, 0) if score < lowest else (lowest, waited + 1)
+        if waited == _PATIENCE + count // 10:
+            break
+    polished = []
+    for solution in sorted(fitted.values(), key=_discounted_bic)[: _POLISHED if len(cov) <= 60 else 1]:
+        while edited := _improve(solution):
+            progress(0.9, "Moving columns between factors")
+            solution = edited
+        polished.append(solution)
+    return _without_weak_loadings(_without_minor_factors(min(polished, key=_discounted_bic)))
+
+
+def _without_minor_factors(solution: Solution) -> Solution:
+    """Merge away facets and pairs of like-worded items, which explain little however many rows there are.
+
+    A model that fits exactly is left alone: then nothing suggests that its small factors are blemishes.
+    """
+    structure, rows = solution.structure, solution.rows
+    measured = structure.measured
+    df = measured * (measured - 1) // 2 - len(structure.edges) - len(structure.covariances)
+    if df < 1 or special.chdtrc(df, solution.chi2) > 1e-3:
+        return solution
+    while solution.structure.latents > 1:
+        merged = [_refit(solution, loadings) for loadings in _merges(solution, 4)]
+        best = min(merged, key=lambda trial: trial.chi2, default=None)
+        if best is None or best.chi2 - solution.chi2 > _MINOR_FACTOR * rows:
+            break
+        solution = _without_small_cross_loadings(best)
+    return solution
+
+
+def _without_weak_loadings(solution: Solution) -> Solution:
+    """Leave alone each column whose one loading is not significant."""
+    structure = solution.structure
+    if not structure.latents:
+        return solution
+    # By size: a Wald test would also doubt the loadings of a factor with two columns.
+    evidence = -solution.rows * np.log1p(-np.minimum(solution.weights**2, 0.99))
+    loadings = [(f, c) for f, c in structure.edges if evidence[c, f] > 1.5 * math.log(solution.rows)]
+    return solution if len(loadings) == len(structure.edges) else _refit(solution, loadings)
+
+
+def _correlated(measured: int, loadings: list[Pair]) -> tuple[Structure, list[int]]:
+    """The model with these loadings and all factors correlated, and its factors' numbers in `loadings`."""
+    sizes = np.bincount([factor for factor, _ in loadings], minlength=1)
+    number = {int(factor): measured + at for at, factor in enumerate(np.flatnonzero(sizes > 1))}
+    edges = tuple(sorted({(number[factor], column) for factor, column in loadings if factor in number}))
+    return Structure(measured, len(number), edges, tuple(itertools.combinations(number.values(), 2))), list(number)
+
+
+def _improve(solution: Solution) -> Solution | None:
+    """The first neighbouring model that scores better."""
+    if not solution.structure.latents:
+        return None
+    for loadings in _neighbours(solution):
+        trial = _without_small_cross_loadings(_refit(solution, loadings))
+        if _discounted_bic(trial) < _discounted_bic(solution) - 0.1:
+            return trial
+    return None
+
+
+def _refit(solution: Solution, loadings: list[Pair]) -> Solution:
+    structure, origin = _correlated(solution.structure.measured, loadings)
+    origin = [factor if factor < solution.structure.size else -1 for factor in origin]
+    return fit_ml(
+        structure, solution.cov, solution.rows, start=solution, origin=origin, max_iterations=15, tolerance=0.1
+    )
+
+
+def _without_small_cross_loadings(solution: Solution) -> Solution:
+    sizes, edges = np.abs(solution.weights), solution.structure.edges
+    kept = [(f, c) for f, c in edges if sizes[c, f] >= min(CROSS_LOADING, sizes[c].max())]
+    return solution if len(kept) == len(edges) else _without_small_cross_loadings(_refit(solution, kept))
+
+
+def _merges(solution: Solution, most: int) -> Iterator[list[Pair]]:
+    """The loadings after joining one of the most correlated pairs of factors."""
+    measured, loadings = solution.structure.measured, solution.structure.edges
+    for kept, gone in _largest(np.triu(np.abs(solution.implied[measured:, measured:]), 1), 0.5, most):
+        yield list({(measured + kept if f == measured + gone else f, column) for f, column in loadings})
+
+
+def _neighbours(solution: Solution) -> Iterator[list[Pair]]:
+    """Sets of loadings one edit away that the Wald and score statistics find promising."""
+    structure, changes = solution.structure, Changes(solution)
+    measured, loadings, price = structure.measured, list(structure.edges), math.log(solution.rows)
+    price *= max(1, solution.chi2 / max(measured * (measured - 3) / 2, 20))
+
+    wald = changes.drop[: len(loadings)]
+    for at in np.argsort(wald):
+        if wald[at] < 1.5 * price and len(structure.parents[loadings[at][1]]) > 1:
+            yield loadings[:at] + loadings[at + 1 :]
+
+    yield from _merges(solution, 2)
+
+    statistic, weight = (table[:measured, measured:] for table in changes.add)
+    sizeable = (
+        np.abs(weight) > 0.7 * np.minimum(CROSS_LOADING, np.abs(solution.weights[:measured]).max(axis=1))[:, None]
+    )
+    for column, factor in _largest(statistic * sizeable, price / 2, 6):
+        added = (measured + factor, column)
+        yield [edge for edge in loadings if edge[1] != column] + [added]
+        yield [*loadings, added]
+
+    for factor, half in _splits(solution):
+        yield [(structure.size if f == factor and column in half else f, column) for f, column in loadings]
+
+
+def _largest(table: Array, above: float, most: int) -> list[Pair]:
+    cells = np.argsort(-table, axis=None)[:most]
+    return [divmod(int(cell), table.shape[1]) for cell in cells if table.flat[cell] > above]
+
+
+def _splits(solution: Solution) -> list[tuple[int, list[int]]]:
+    """The two factors whose columns have most left in common, each with the columns that might leave it."""
+    structure, found = solution.structure, []
+    for factor in range(structure.measured, structure.size):
+        brood = np.array([column for parent, column in structure.edges if parent == factor])
+        if len(brood) >= 4:
+            block = np.ix_(brood, brood)
+            scale = np.sqrt(np.linalg.inv(solution.cov[block]).diagonal()) * np.sign(solution.weights[brood, factor])
+            values, vectors = np.linalg.eigh(
+                (solution.cov - solution.implied[: structure.measured, : structure.measured])[block]
+                * scale
+                * scale[:, None]
+            )
+            count = int(np.clip((vectors[:, -1] > 0).sum(), 2, len(brood) - 2))
+            found.append((values[-1], factor, brood[np.argsort(-vectors[:, -1])[:count]].tolist()))
+    return [(factor, half) for _, factor, half in sorted(found, reverse=True)[:2]]
