@@ -1,6 +1,26 @@
-"""Graph files and tables, in and out."""
+"""Graph files and tables, in and out. docs/formats.md describes each format."""
 
-from engine.formats.graphs import parse_graph, read_graph, to_dagitty
-from engine.formats.tables import Table, read_table
+from engine.formats.dagitty import write as to_dagitty
+from engine.formats.draft import GraphFile
+from engine.formats.export import GRAPH_FORMATS, Export, to_csv, write_graph
+from engine.formats.graphs import load_graph, parse_graph, read_graph
+from engine.formats.picture import to_png, to_svg
+from engine.formats.source import ChoiceNeeded
+from engine.formats.tables.table import Table, read_table
 
-__all__ = ["Table", "parse_graph", "read_graph", "read_table", "to_dagitty"]
+__all__ = [
+    "GRAPH_FORMATS",
+    "ChoiceNeeded",
+    "Export",
+    "GraphFile",
+    "Table",
+    "load_graph",
+    "parse_graph",
+    "read_graph",
+    "read_table",
+    "to_csv",
+    "to_dagitty",
+    "to_png",
+    "to_svg",
+    "write_graph",
+]

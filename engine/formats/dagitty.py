@@ -91,9 +91,8 @@ class _Parser:
         self.draft = draft
         self.stream = _tokens(text, draft)
         self.ahead: list[_Token] = []
-        self.roles: list[str] = []
+        self.roles: dict[str, None] = {}
         self.unknown: dict[str, None] = {}
-        self.written_edges = 0
 
     def peek(self, offset: int = 0) -> _Token:
         while len(self.ahead) <= offset:
@@ -157,9 +156,7 @@ class _Parser:
         while self.peek().kind == "mark":
             mark = self.take("mark").text
             right = self.term(depth)
-            self.written_edges += len(left) * len(right)
-            if self.written_edges > 10 * limits.EDGES:
-                raise self.draft.error(f"The graph has more than {limits.EDGES:,} edges, the limit. Load a part of it.")
+            self.draft.count_written(len(left) * len(right))
             for a in left:
                 for b in right:
                     self.draft.edge(a, mark, b)
@@ -209,7 +206,7 @@ class _Parser:
                 if (value or "").lower() not in ("0", "false", "no"):
                     self.draft.latents.update(dict.fromkeys(names))
             elif key in _ROLES:
-                self.roles += [name for name in names if name not in self.roles]
+                self.roles.update(dict.fromkeys(names))
             else:
                 self.unknown[key] = None
 
@@ -217,7 +214,7 @@ class _Parser:
 def read(text: str, draft: Draft) -> None:
     parser = _Parser(text, draft)
     parser.graph()
-    draft.ignore_roles(parser.roles)
+    draft.ignore_roles(list(parser.roles))
     if parser.unknown:
         draft.notes.append(f"These marks on nodes are not known, and were ignored: {quoted(parser.unknown)}.")
 

@@ -45,6 +45,7 @@ class Draft:
         self.undetermined: dict[Edge, None] = {}
         self.positions: dict[str, Point] = {}
         self.notes: list[str] = []
+        self._written = 0
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.place}: {message}" if self.place else message)
@@ -62,6 +63,22 @@ class Draft:
         if latent:
             self.latents[name] = None
         return name
+
+    def declared(self, name: str) -> str:
+        """The stored name of a node, in formats that list their nodes before their edges."""
+        name = unicodedata.normalize("NFC", name)
+        if name not in self.nodes:
+            raise self.error(f"{excerpt(name)} is not among the nodes listed above. Add it there, or correct the name.")
+        return name
+
+    def count_written(self, edges: int) -> None:
+        """Count edges with their repeats, since a few groups can spell out millions."""
+        self._written += edges
+        if self._written > 20 * limits.EDGES:
+            raise self._too_many_edges()
+
+    def _too_many_edges(self) -> InputError:
+        return self.error(f"The graph has more than {limits.EDGES:,} edges, the limit. Load a part of it.")
 
     def edge(self, left: str, mark: str, right: str, *, undetermined: bool = False) -> None:
         """Add `left mark right`. Marks other than `->`, `<-` and `<->` are refused."""
@@ -82,7 +99,7 @@ class Draft:
             if undetermined:
                 self.undetermined[edge] = None
         if len(self.edges) + len(self.bidirected) > limits.EDGES:
-            raise self.error(f"The graph has more than {limits.EDGES:,} edges, the limit. Load a part of it.")
+            raise self._too_many_edges()
 
     def position(self, name: str, text: str, *, y_sign: int = 1) -> None:
         """Place a node at 'x,y'."""

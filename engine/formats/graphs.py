@@ -1,19 +1,135 @@
-"""Read and write graphs."""
+"""Read a graph in whichever format it comes."""
 
-from engine.formats import dagitty, limits
-from engine.formats.draft import Draft
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from engine.errors import InputError, quoted
+from engine.formats import dagitty, dagitty_old, dot, graph_csv, graph_json, lavaan, limits, tetrad
+from engine.formats.draft import Draft, GraphFile
 from engine.formats.source import Source, decode, opened
 from engine.graph import Graph
 
-to_dagitty = dagitty.write
+__all__ = ["load_graph", "parse_graph", "read_graph"]
+
+_READERS = {
+    "dagitty": dagitty.read,
+    "dagitty-old": dagitty_old.read,
+    "lavaan": lavaan.read,
+    "tetrad": tetrad.read,
+    "dot": dot.read,
+    "json": graph_json.read,
+}
+_QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|(?:#|//|(?:^|(?<=\s))!)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)')
+_HEADER = re.compile(rf"\s*(?:strict\s+)?({'|'.join(dagitty.HEADERS)})\b\s*+[^\s{{<>]*+\s*+\{{", re.IGNORECASE)
+_ONLY_DAGITTY = re.compile(
+    r"<-[^-]|@-|-@|[\[,]\s*(?:latent|unobserved|exposure|outcome|adjusted|selected|[ueoas])\s*[\],]"
+)
+_R_STRING = re.compile(
+    r"""(?:[ \t]*+(?:#[^\n]*+|library\([^\n]*+)?\n)*+\s*+(?:[\w.]++\s*+(?:<-|=)\s*+)?(?P<call>[\w:]*dagitty\s*\(\s*)?"""
+    r"""(?P<quote>['"])(?P<model>(?:(?!(?P=quote))[^\\]|\\.)*+)(?P=quote)(?P<rest>\s*\)|[ \t;]*(?:#|\n|\Z))"""
+)
 
 
-def parse_graph(text: str) -> Graph:
+def load_graph(
+    source: Source,
+    *,
+    name: str | None = None,
+    format: str | None = None,
+    matrix: str | None = None,
+    header: bool | None = None,
+    latents: Iterable[str] = (),
+) -> GraphFile:
+    """Read a path, bytes or an open file, and give the graph with its format and notes on what was assumed.
+
+    `format` is detected unless given. `matrix` says which way an adjacency matrix points: "row-to-column" or
+    "column-to-row". `header` says whether an edge list has one. `latents` names further latent nodes, for the formats
+    that cannot mark them.
+    """
+    with opened(source, limits.GRAPH_BYTES, name) as data:
+        if data.startswith(b"PK\x03\x04"):
+            raise InputError("A workbook or an archive cannot be read as a graph. Save the edges as CSV.")
+        return _load(decode(data)[0], format, matrix, header, latents)
+
+
+def read_graph(
+    source: Source,
+    *,
+    format: str | None = None,
+    matrix: str | None = None,
+    header: bool | None = None,
+    latents: Iterable[str] = (),
+) -> Graph:
+    """The graph in a file of DAGitty, lavaan, Tetrad, DOT, JSON or CSV. The options are those of `load_graph`."""
+    return load_graph(source, format=format, matrix=matrix, header=header, latents=latents).graph
+
+
+def parse_graph(
+    text: str,
+    *,
+    format: str | None = None,
+    matrix: str | None = None,
+    header: bool | None = None,
+    latents: Iterable[str] = (),
+) -> Graph:
+    """The graph that a text describes. The options are those of `load_graph`.
+
+    >>> parse_graph("f =~ a + b") == parse_graph("dag { f [latent]  f -> {a b} }")
+    True
+    """
+    if not isinstance(text, str):
+        raise InputError(f"A graph's text is needed, not {type(text).__name__}. Use read_graph for files and bytes.")
+    if len(text) > limits.GRAPH_BYTES:
+        raise InputError(f"The text is longer than the limit of {limits.GRAPH_BYTES:,} characters. Load a part of it.")
+    return _load(text, format, matrix, header, latents).graph
+
+
+def _load(text: str, format: str | None, matrix: str | None, header: bool | None, latents: Iterable[str]) -> GraphFile:
+    if format not in (None, "csv", *_READERS):
+        raise InputError(f"There is no graph format '{format}'. Choose among {quoted([*_READERS, 'csv'])}.")
+    if matrix not in (None, *graph_csv.MATRIX_WAYS):
+        raise InputError(f"A matrix cannot point '{matrix}'. Choose between {quoted(graph_csv.MATRIX_WAYS)}.")
     draft = Draft()
-    dagitty.read(text, draft)
-    return draft.finish("dagitty").graph
+    text = _out_of_r(re.sub("\r+\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a")), draft)
+    if not text.strip():
+        raise InputError("There is no graph here. Write one, such as dag { a -> b }.")
+    format = format or _detected(text)
+    if format == "csv":
+        format = graph_csv.read(text, draft, matrix=matrix, header=header)
+    else:
+        _READERS[format](text, draft)
+    found = draft.finish(format)
+    if latents := [latents] if isinstance(latents, str) else list(latents):
+        found.graph.require(latents)
+        notes = tuple(note for note in found.notes if note != dot.NO_LATENTS)
+        return replace(found, graph=found.graph.replace(latents=[*found.graph.latents, *latents]), notes=notes)
+    return found
 
 
-def read_graph(source: Source) -> Graph:
-    with opened(source, limits.GRAPH_BYTES) as (data, _):
-        return parse_graph(decode(data)[0])
+def _out_of_r(text: str, draft: Draft) -> str:
+    """The model inside R code such as `model <- '...'` or `dagitty('...')`, on its own line numbers."""
+    code = _R_STRING.match(text)
+    if not code or not (code["call"] or re.search(r"[\n ]~|=~|~ |dag\s*\{", code["model"])):
+        return text
+    if text[code.end() :].strip():
+        draft.notes.append("Only the first quoted model was read, and not the R code after it.")
+    return "\n" * text.count("\n", 0, code.start("model")) + re.sub(r"""\\(['"])""", r"\1", code["model"])
+
+
+def _detected(text: str) -> str:
+    bare = _QUOTED_OR_COMMENT.sub(lambda match: '""' if match[0][0] == '"' else "", text)
+    if re.match(r'\s*(\{\s*""\s*:|\[)', bare):
+        return "json"
+    if start := _HEADER.match(bare):
+        is_dot = start[1].lower() in ("digraph", "graph") and not _ONLY_DAGITTY.search(bare)
+        return "dot" if is_dot else "dagitty"
+    if tetrad.START.search(text):
+        return "tetrad"
+    vertices, *edges = re.split(r"\n[^\S\n]*\n", text.strip(), maxsplit=1)
+    if all(map(dagitty_old.VERTEX.fullmatch, vertices.split("\n"))) and (edges or "@" in vertices):
+        return "dagitty-old"
+    if re.search("[~\u02dc\u223c]", bare):
+        return "lavaan"
+    if re.search(r"[,;\t] *(<-+>?|-+>|---?|[o<]-[o>]|[→←↔]) *([,;]|$)", bare, re.MULTILINE):
+        return "csv"
+    return "dagitty" if re.search(r"->|<-|--|@-|-@|[→←↔{]|\[\s*[a-z]", bare) else "csv"

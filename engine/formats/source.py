@@ -25,13 +25,13 @@ class ChoiceNeeded(InputError):
 
 
 @contextmanager
-def opened(source: Source, limit: int, name: str | None = None) -> Iterator[tuple[bytes, str]]:
-    """Give the bytes of a source and its file name. An `InputError` raised inside gets that name in front."""
+def opened(source: Source, limit: int, name: str | None = None) -> Iterator[bytes]:
+    """Give the bytes of a source. An `InputError` raised inside gets the file's name in front."""
     if name is None:
         label = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
         name = Path(label).name or str(label) if isinstance(label, str | os.PathLike) else ""
     try:
-        yield _read(source, limit), name
+        yield _read(source, limit)
     except InputError as error:
         if name:
             error.args = (f"{name}: {error}",)

@@ -1,0 +1,106 @@
+"""Write graphs and tables for other programs."""
+
+import itertools
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from engine.errors import InputError, quoted
+from engine.formats import dagitty, dot, graph_json, lavaan, picture, tetrad
+from engine.graph import Edge, Graph
+
+__all__ = ["GRAPH_FORMATS", "Export", "respelled", "to_csv", "write_graph"]
+
+
+def _one_line(name: str) -> str:
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", name)
+
+
+class _Format(NamedTuple):
+    title: str
+    suffix: str
+    mime: str
+    write: Callable[[Graph, Collection[Edge]], str | bytes]
+    respell: Callable[[str], str] = _one_line
+
+
+GRAPH_FORMATS = {
+    "dagitty": _Format("DAGitty", ".dag", "text/plain", dagitty.write),
+    "lavaan": _Format("lavaan", ".lav", "text/plain", lavaan.write, lavaan.respell),
+    "dot": _Format("DOT", ".dot", "text/vnd.graphviz", dot.write),
+    "tetrad": _Format("Tetrad", ".txt", "text/plain", tetrad.write, tetrad.respell),
+    "json": _Format("JSON", ".json", "application/json", graph_json.write),
+    "svg": _Format("SVG", ".svg", "image/svg+xml", picture.to_svg),
+    "png": _Format("PNG", ".png", "image/png", picture.to_png),
+}
+
+
+@dataclass(frozen=True)
+class Export:
+    """A file's contents. `renamed` maps each name that the format cannot spell to the one written; `notes` say so."""
+
+    data: bytes
+    suffix: str
+    mime: str
+    renamed: Mapping[str, str]
+    notes: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        """The contents of any format but PNG."""
+        return self.data.decode()
+
+
+def respelled(names: Iterable[str], format: str) -> dict[str, str]:
+    """A new and distinct name for each that the format cannot spell."""
+    wanted = {name: GRAPH_FORMATS[format].respell(name) for name in names}
+    taken = {name for name, spelled in wanted.items() if name == spelled}
+    renamed = {}
+    for name, spelled in wanted.items():
+        if name != spelled:
+            choices = itertools.chain([spelled], (f"{spelled}_{number}" for number in itertools.count(2)))
+            renamed[name] = next(choice for choice in choices if choice not in taken)
+            taken.add(renamed[name])
+    return renamed
+
+
+def write_graph(graph: Graph, format: str = "dagitty", *, undetermined: Iterable[Edge] = ()) -> Export:
+    """The graph in one of `GRAPH_FORMATS`, with the `undetermined` edges marked as such.
+
+    >>> print(write_graph(Graph(edges=[("mood", "Q 1")], latents=["mood"]), "lavaan").text)
+    # Q_1 stands for: Q 1
+    mood =~ Q_1
+    """
+    if format not in GRAPH_FORMATS:
+        raise InputError(f"A graph cannot be written as '{format}'. Choose among {quoted(GRAPH_FORMATS)}.")
+    kind = GRAPH_FORMATS[format]
+    renamed = respelled(graph.nodes, format)
+    doubtful = {(renamed.get(a, a), renamed.get(b, b)) for a, b in undetermined}
+    content = kind.write(graph.renamed(renamed), doubtful)
+    if format == "lavaan":
+        content = "".join(f"# {new} stands for: {_one_line(old)}\n" for old, new in renamed.items()) + str(content)
+    notes = tuple(f"{kind.title} cannot spell '{old}', so it is written '{new}'." for old, new in renamed.items())
+    return Export(content.encode() if isinstance(content, str) else content, kind.suffix, kind.mime, renamed, notes)
+
+
+def to_csv(frame: pd.DataFrame, *, index: bool = False) -> bytes:
+    """A CSV file that spreadsheets open safely: text that would run as a formula gets an apostrophe in front.
+
+    Numbers are left as they are. A byte-order mark is added where Excel needs it, for text that is not ASCII.
+    """
+    safe = frame.rename(columns=_inert, index=_inert if index else None)
+    safe = safe.rename_axis(index=[_inert(name) for name in frame.index.names], columns=None)
+    for position, kind in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(kind):
+            safe.isetitem(position, safe.iloc[:, position].astype(object).map(_inert).to_numpy())
+    text = safe.to_csv(index=index, lineterminator="\n")
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def _inert(value: object) -> object:
+    if not isinstance(value, str) or re.fullmatch(r"[+-]?[0-9.]+([eE][+-]?[0-9]+)?", value):
+        return value
+    return f"'{value}" if re.match(r"[\t\r]|\s*[=+\-@＝＋－＠]", value) else value

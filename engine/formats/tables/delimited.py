@@ -1,0 +1,91 @@
+"""Split delimited text into rows, having found its delimiter."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from engine.errors import InputError
+from engine.formats import limits
+from engine.formats.tables.numbers import GAPS, is_number
+
+__all__ = ["DELIMITERS", "Row", "find_delimiter", "split_rows", "text_lines"]
+
+Row = tuple[int, list[str]]
+
+DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas", " ": "spaces"}
+
+_DECLARED = re.compile(r'\s*"?sep=([^\r\n])"?[,;\t ]*\s*', re.IGNORECASE)
+
+
+def text_lines(data: bytes, encoding: str) -> Iterator[str]:
+    """The lines of a file, decoded as they are needed. One past the length limit comes in pieces."""
+    stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace", newline=None)
+    first = stream.readline(limits.ROW_LENGTH + 1).lstrip("\ufeff")
+    return itertools.chain([first], iter(lambda: stream.readline(limits.ROW_LENGTH + 1), ""))
+
+
+def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    """Each row's first line number and its cells. With a space for delimiter, any run of blanks separates."""
+    start, length = 1, 0
+
+    def checked() -> Iterator[str]:
+        nonlocal length
+        for number, line in enumerate(lines, 1):
+            length += len(line)
+            if length > limits.ROW_LENGTH:
+                raise InputError(
+                    f"Line {start} is longer than the limit of {limits.ROW_LENGTH:,} characters. "
+                    "Save fewer columns, with one row on each line."
+                )
+            if number == 1 and _DECLARED.fullmatch(line):
+                yield ""
+            else:
+                yield line.strip().replace("\t", " ") + "\n" if delimiter == " " else line.rstrip(" \n") + "\n"
+
+    reader = csv.reader(checked(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        for cells in reader:
+            yield start, cells
+            start, length = reader.line_num + 1, 0
+    except csv.Error as error:
+        raise InputError(
+            f"Line {start} has a quote that is never closed, or text after a closing quote. "
+            'Correct it: a quote inside a quoted cell is written twice ("").'
+        ) from error
+
+
+def find_delimiter(lines: Iterable[str]) -> str:
+    """The delimiter of a `sep=` line, else the one that gives the most even rows and the most numbers.
+
+    `csv.Sniffer` looks at evenness alone, and so takes decimal commas for delimiters.
+    """
+    sample: list[str] = []
+    size = 0
+    for line in itertools.islice((line for line in lines if line.strip()), 200):
+        sample.append(line)
+        if (size := size + len(line)) > limits.ROW_LENGTH // 4 and len(sample) > 4:
+            break
+    if sample and (declared := _DECLARED.fullmatch(sample[0])) and declared[1] != '"':
+        return declared[1]
+    scores = {delimiter: _score(sample, delimiter) for delimiter in DELIMITERS}
+    # Spaces also stand inside cells, so they must be clearly better.
+    if scores[" "] < 1.5 * max(score for delimiter, score in scores.items() if delimiter != " "):
+        del scores[" "]
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] else ","
+
+
+def _score(sample: list[str], delimiter: str) -> float:
+    rows: list[list[str]] = []
+    with suppress(InputError):
+        rows.extend(cells for _, cells in split_rows(sample, delimiter))
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if not widths:
+        return 0.0
+    width = max(widths, key=lambda width: (widths[width], width))
+    cells = [cell for row in rows[-50:] if len(row) == width for cell in row[:100] if cell.lower() not in GAPS]
+    return widths[width] / len(rows) * (0.1 + sum(map(is_number, cells)) / max(len(cells), 1))
