@@ -1,0 +1,22 @@
+"""Hidden Causes: the navigation. Start it with `hidden-causes` or `streamlit run app.py`."""
+
+import streamlit as st
+
+from explorer import ASSETS, components, keeping, navigation
+
+
+def main() -> None:
+    st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide")
+    st.logo(ASSETS / "icon.svg", size="large")
+    st.html(ASSETS / "app.css")
+    page = st.navigation(navigation.pages(), position="top")
+    st.set_page_config(page_title=f"{page.title} · Hidden Causes")
+    with st.container(key="frame"):
+        keeping.open_address()
+        keeping.menu()
+        keeping.update_address()
+    page.run()
+
+
+# With a folder named pages/, a plain script would let a deep link bypass the navigation above.
+app = st.App(main, routes=components.routes())

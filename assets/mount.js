@@ -1,0 +1,42 @@
+// Turns a widget, `(root, send) => ({update(data, settled), destroy()})`, into a Streamlit component.
+//
+// Streamlit drops a trigger that arrives while another is in flight. So every event is numbered and sent again with
+// the next one until Python has handled it. `settled` is false while any is on its way.
+
+const mounted = new WeakMap();
+
+export function adapt(widget) {
+  return ({ parentElement, data: { data, handled }, setStateValue }) => {
+    let state = mounted.get(parentElement);
+    if (!state) {
+      const root = parentElement.appendChild(document.createElement("div"));
+      root.className = "widget";
+      state = { root, waiting: [], last: 0 };
+      mounted.set(parentElement, state);
+    }
+    state.last = Math.max(state.last, handled);
+    state.waiting = state.waiting.filter(([number]) => number > handled);
+    state.deliver = setStateValue;
+    state.root.dataset.settled = !state.waiting.length;
+    state.widget ??= widget(state.root, (event) => {
+      state.waiting = [...state.waiting, [++state.last, event]];
+      state.root.dataset.settled = false;
+      state.deliver("events", state.waiting);
+    });
+    state.widget.update(data, !state.waiting.length);
+    return () => {
+      state.widget.destroy?.();
+      state.root.remove();
+      mounted.delete(parentElement);
+    };
+  };
+}
+
+/** Load one of the libraries that are served beside this file. Each defines a global. */
+export function library(name) {
+  return new Promise((resolve, reject) => {
+    const script = Object.assign(document.createElement("script"), { onload: resolve, onerror: reject });
+    script.src = new URL(name, import.meta.url);
+    document.head.append(script);
+  });
+}

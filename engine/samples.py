@@ -1,0 +1,101 @@
+"""The example graphs and tables that ship with the package, as sample_data/catalogue.toml lists them."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from engine.errors import InputError, quoted
+from engine.formats import parse_graph
+from engine.graph import Graph
+
+__all__ = ["example", "examples", "table", "tables"]
+
+Kind = Literal["discovery", "crl"]
+
+# A wheel holds the folder inside the package; a clone has it beside the package.
+_PACKAGED = Path(__file__).parent / "sample_data"
+FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[1] / "sample_data"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    """A graph, and a line on what it teaches. In those of kind "crl", a latent node is an unobserved source."""
+
+    name: str
+    kind: Kind
+    title: str
+    teaches: str
+
+    @cached_property
+    def graph(self) -> Graph:
+        return parse_graph((FOLDER / "graphs" / f"{self.name}.dag").read_text(encoding="utf-8"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleTable:
+    """A table, with the columns that are usually analysed and their real names."""
+
+    name: str
+    title: str
+    about: str
+    credit: str
+    columns: tuple[str, ...]
+    labels: Mapping[str, str]
+    group: str | None
+    """A column that splits the rows into groups worth comparing."""
+    model: Graph | None
+    """The textbook model."""
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """Every column, read afresh."""
+        return pd.read_csv(FOLDER / "tables" / f"{self.name}.csv")
+
+
+@cache
+def _catalogue() -> dict[str, Any]:
+    return tomllib.loads((FOLDER / "catalogue.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def examples(kind: Kind | None = None) -> tuple[Example, ...]:
+    """The example graphs of one kind, or all of them."""
+    if kind is not None:
+        return tuple(found for found in examples() if found.kind == kind)
+    return tuple(Example(**entry) for entry in _catalogue()["graph"])
+
+
+def example(name: str) -> Example:
+    """The example graph of this name."""
+    known = {found.name: found for found in examples()}
+    if name not in known:
+        raise InputError(f"There is no example graph called '{name}'. Choose among {quoted(known, 30)}.")
+    return known[name]
+
+
+@cache
+def tables() -> tuple[SampleTable, ...]:
+    """The sample tables."""
+    return tuple(
+        SampleTable(
+            **{key: entry[key] for key in ("name", "title", "about", "credit")},
+            columns=tuple(entry["columns"]),
+            labels=entry.get("labels", {}),
+            group=entry.get("group"),
+            model=parse_graph(entry["model"]) if "model" in entry else None,
+        )
+        for entry in _catalogue()["table"]
+    )
+
+
+def table(name: str) -> SampleTable:
+    """The sample table of this name."""
+    known = {found.name: found for found in tables()}
+    if name not in known:
+        raise InputError(f"There is no sample table called '{name}'. Choose among {quoted(known, 30)}.")
+    return known[name]

@@ -1,0 +1,195 @@
+"""The graph canvas. pyvis builds the network; assets/canvas.js draws it and stays mounted, so nothing flashes."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal
+
+import streamlit as st
+from pyvis.network import Network
+
+from engine import layout
+from engine.graph import Edge, Graph, Point
+from explorer import ASSETS
+from explorer.components import Event, mount
+
+Color = int | Literal["blue", "orange", "green", "red", "violet", "grey"]
+"""A hue by name, or by its place in a categorical series. The theme decides the shade."""
+
+_LONGEST_LABEL = 32
+_OPTIONS = {
+    "physics": False,
+    "layout": {"improvedLayout": False, "randomSeed": 0},
+    "interaction": {"hover": True, "hoverConnectedEdges": False, "selectConnectedEdges": False, "tooltipDelay": 150},
+    "edges": {"hoverWidth": 0},
+    "nodes": {"labelHighlightBold": False},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeStyle:
+    active: bool = False
+    """A thick outline."""
+    changed: bool = False
+    """A halo."""
+    faded: bool = False
+    ghost: bool = False
+    """A dashed outline: assumed, or not found."""
+    color: Color | None = None
+    badge: str = ""
+    """A small tag at the corner, so that colour is not the only signal."""
+    label: str | None = None
+    tooltip: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EdgeStyle:
+    changed: bool = False
+    faded: bool = False
+    undetermined: bool = False
+    """Dashed, with a question mark."""
+    verdict: Literal["right", "missing", "extra"] | None = None
+    color: Color | None = None
+    label: str | None = None
+    width: float | None = None
+    tooltip: str | None = None
+
+
+@dataclass(frozen=True)
+class Group:
+    """An outline around some nodes."""
+
+    members: Sequence[str]
+    label: str = ""
+    color: Color | None = None
+
+
+@dataclass(frozen=True)
+class Ball:
+    """A marker at a node. It rolls there from `came_from`."""
+
+    at: str
+    came_from: str | None = None
+
+
+def scene(
+    graph: Graph,
+    *,
+    height: int | str = 420,
+    nodes: Mapping[str, NodeStyle] | None = None,
+    edges: Mapping[Edge, EdgeStyle] | None = None,
+    pairs: Mapping[Edge, EdgeStyle] | None = None,
+    groups: Iterable[Group] = (),
+    ball: Ball | None = None,
+    positions: Mapping[str, Point] | None = None,
+    legend: Iterable[tuple[str | int, str]] = (),
+) -> dict[str, Any]:
+    """What assets/graph_view.js draws.
+
+    `height` is in pixels, or CSS. `pairs` styles the two-headed edges. A styled edge is drawn even if the graph
+    lacks it. `positions` may hold nodes that are still to come: the view leaves room for them.
+    """
+    styles = {name: (nodes or {}).get(name, NodeStyle()) for name in graph.nodes}
+    labels = {name: _shortened(style.label or name) for name, style in styles.items()}
+    places = dict(positions or {})
+    if not places.keys() >= styles.keys():
+        places = _places(graph, tuple(graph.positions.items()), tuple(labels.items())) | places
+
+    network = Network(directed=True)
+    network.options = _OPTIONS
+    for name, style in styles.items():
+        latent = name in graph.latents
+        shape = "box" if not latent else "circle" if len(labels[name]) <= 3 else "ellipse"
+        x, y = places[name]
+        network.add_node(name, labels[name], shape, x=x, y=y, title=style.tooltip, look=_look(style, latent=latent))
+    two_headed = {(min(pair), max(pair)): look for pair, look in (pairs or {}).items()}
+    for both, drawn, looks in ((False, graph.edges, edges or {}), (True, graph.bidirected, two_headed)):
+        for edge, look in (dict.fromkeys(drawn, EdgeStyle()) | dict(looks)).items():
+            if styles.keys() >= set(edge):
+                identity = json.dumps([*edge, both])
+                network.add_edge(
+                    *edge, id=identity, twoHeaded=both, label=look.label, title=look.tooltip, look=_look(look)
+                )
+    node_items, edge_items, _, _, _, options = network.get_network_data()
+
+    outlines = [vars(group) | {"members": [name for name in group.members if name in styles]} for group in groups]
+    arrows = "; ".join(f"{tail} to {head}" for tail, head in graph.edges[:60])
+    return {
+        "nodes": node_items,
+        "edges": edge_items,
+        "options": json.loads(options),
+        "groups": [outline for outline in outlines if outline["members"]],
+        "ball": vars(ball) if ball and ball.at in styles else None,
+        "legend": list(legend),
+        "height": height,
+        "extent": [point for name, point in places.items() if name not in styles],
+        "span": [max(axis) - min(axis) for axis in zip(*places.values(), strict=True)] or None,
+        "fit": hash(frozenset((name, *point) for name, point in places.items())) % 2**48,
+        "description": f"A graph of {len(graph.nodes)} nodes and {len(graph.edges)} edges. {arrows}",
+    }
+
+
+def canvas(
+    graph: Graph,
+    *,
+    key: str,
+    on_event: Callable[[Event], None] | None = None,
+    plugin: str | None = None,
+    plugin_data: Any = None,
+    fit_token: str | int = 0,
+    **looks: Any,
+) -> None:
+    """Draw a graph; `looks` are the arguments of `scene`.
+
+    `on_event` gets {"type": "click", "node": name or None} and {"type": "move", "positions": {name: [x, y]}}.
+    With `plugin`, assets/<plugin>.js has the mouse and sends its own events, and the view is refitted only when
+    `fit_token` changes or a node falls outside it.
+    """
+    data = scene(graph, **looks) | {"clickable": on_event is not None}
+    if plugin is not None:
+        sheet = ASSETS / f"{plugin}.css"
+        css = sheet.read_text(encoding="utf-8") if sheet.exists() else ""
+        data |= {"plugin": {"name": plugin, "css": css, "data": plugin_data}, "fit": fit_token, "span": None}
+        mount("canvas", key=key, data=data, on_event=on_event)
+        return
+
+    # A page change unmounts the canvas, so drags are remembered here, for as long as the layout stays the same.
+    drags = st.session_state.setdefault("canvas.drags", {})
+    if key not in drags or drags[key][0] != data["fit"]:
+        drags[key] = data["fit"], {}
+    moved = drags[key][1]
+    for node in data["nodes"]:
+        node["x"], node["y"] = moved.get(node["id"], (node["x"], node["y"]))
+
+    def receive(event: Event) -> None:
+        if event["type"] == "move":
+            moved.update(event["positions"])
+        if on_event is not None:
+            on_event(event)
+
+    mount("canvas", key=key, data=data, on_event=receive)
+
+
+@lru_cache(maxsize=64)
+def _places(graph: Graph, given: object, labels: tuple[tuple[str, str], ...]) -> dict[str, Point]:
+    """`given` is there for the cache alone: graphs are equal whatever their positions."""
+    if given or all(name == label for name, label in labels):
+        return layout.placed(graph)
+    # The layout makes room for names, so each node is laid out under a name as long as its label.
+    long = {name: f"{label} {number}" for number, (name, label) in enumerate(labels)}
+    places = layout.layered(graph.renamed(long))
+    return {name: places[long[name]] for name in graph.nodes}
+
+
+def _look(style: NodeStyle | EdgeStyle, **more: bool) -> dict[str, Any]:
+    fields = vars(style) | more
+    return {
+        name: value
+        for name, value in fields.items()
+        if name not in ("label", "tooltip") and value is not None and value is not False and value != ""
+    }
+
+
+def _shortened(label: str) -> str:
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"

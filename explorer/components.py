@@ -1,0 +1,78 @@
+"""Mount the JavaScript widgets of assets/, and serve them with the two libraries that they use.
+
+The browser fetches scripts from this server once, so a rerun sends only data. See assets/mount.js for the other half.
+"""
+
+import importlib.util
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import BaseRoute, Route
+
+from explorer import ASSETS
+
+Event = dict[str, Any]
+
+_FOLDER = "hidden-causes-assets"
+_LIBRARIES = {
+    "vis-network.min.js": ("pyvis", "lib/vis-9.1.2/vis-network.min.js"),
+    "plotly.min.js": ("plotly", "package_data/plotly.min.js"),
+}
+# Windows takes file types from its registry, where .js is often plain text, which browsers refuse as a module.
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
+_LOADER = """
+const load = (name) => import(new URL(`{folder}/${{name}}.js`, document.baseURI));
+const [{{ adapt }}, widget] = await Promise.all([load("mount"), load("{name}")]);
+export default adapt(widget.default);
+"""
+
+
+def asset_path(name: str) -> Path:
+    """A file of assets/, or one of the libraries that pyvis and Plotly ship."""
+    if name not in _LIBRARIES:
+        return ASSETS / name
+    package, inside = _LIBRARIES[name]
+    spec = importlib.util.find_spec(package)
+    assert spec is not None and spec.origin is not None  # noqa: PT018
+    return Path(spec.origin).parent / inside
+
+
+def routes() -> list[BaseRoute]:
+    """The route that serves the assets, under whatever base path the app has."""
+
+    def serve(request: Request) -> Response:
+        name = request.path_params["name"]
+        if name not in {*_LIBRARIES, *(path.name for path in ASSETS.iterdir() if path.is_file())}:
+            return Response(status_code=404)
+        path = asset_path(name)
+        cache_control = "max-age=86400" if name in _LIBRARIES else "no-cache"
+        return FileResponse(path, media_type=_MEDIA_TYPES.get(path.suffix), headers={"Cache-Control": cache_control})
+
+    return [Route(f"{base}/{_FOLDER}/{{name}}", serve) for base in ("", "/{base:path}")]
+
+
+def mount(name: str, *, key: str, data: Any, on_event: Callable[[Event], None] | None = None) -> None:
+    """Show assets/<name>.js with this data. `on_event` gets what the widget sends: each once, in order."""
+    widget = f"{name}-{key}".replace("__", "_-")  # Streamlit keeps "__" for itself
+    handled: dict[str, int] = st.session_state.setdefault("components.handled", {})
+
+    def receive() -> None:
+        for number, event in st.session_state[widget].get("events") or []:
+            if number > handled.get(widget, 0):
+                handled[widget] = number
+                if on_event is not None:
+                    on_event(event)
+
+    _component(name)(key=widget, data={"data": data, "handled": handled.get(widget, 0)}, on_events_change=receive)
+
+
+@cache
+def _component(name: str) -> Callable[..., object]:
+    sheets = [ASSETS / "theme.css", ASSETS / f"{name}.css"]
+    css = "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets if sheet.exists())
+    return st.components.v2.component(f"hidden_causes_{name}", js=_LOADER.format(folder=_FOLDER, name=name), css=css)

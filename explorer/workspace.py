@@ -1,0 +1,111 @@
+"""Everything that one browser tab has chosen. A link or a saved file is this, written out."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from engine import Graph, InputError, samples
+from engine.errors import quoted
+
+DEFAULT_EXAMPLE = "case2"
+DEFAULT_TABLE = "holzinger_swineford"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dataset:
+    """A table, and the columns chosen from it. Nothing may change `frame` in place."""
+
+    name: str
+    frame: pd.DataFrame
+    columns: tuple[str, ...]
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """Longer names for some columns."""
+    notes: tuple[str, ...] = ()
+    """What was assumed in reading it."""
+    sample: str | None = None
+    """Its name among the sample tables; None for an upload."""
+
+    @staticmethod
+    @cache
+    def from_sample(name: str) -> "Dataset":
+        found = samples.table(name)
+        return Dataset(name=found.title, frame=found.frame, columns=found.columns, labels=found.labels, sample=name)
+
+    def with_columns(self, columns: Iterable[str]) -> "Dataset":
+        """The same table with other columns chosen."""
+        wanted = tuple(columns)
+        if unknown := [name for name in wanted if name not in self.frame]:
+            raise InputError(f"'{self.name}' has no column {quoted(unknown)}. Choose among {quoted(self.frame, 20)}.")
+        return self if wanted == self.columns else replace(self, columns=wanted)
+
+    @cached_property
+    def chosen(self) -> pd.DataFrame:
+        return self.frame[list(self.columns)]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for equal cells and chosen columns."""
+        digest = hashlib.sha256(repr((list(self.frame.columns), list(self.columns))).encode())
+        digest.update(pd.util.hash_pandas_object(self.frame, index=False).to_numpy().tobytes())
+        return digest.hexdigest()
+
+
+@dataclass(eq=False)
+class Workspace:
+    """The current graph and table, and every page's settings. Change the graph through its methods."""
+
+    graph: Graph = field(default_factory=lambda: samples.example(DEFAULT_EXAMPLE).graph)
+    example: str | None = DEFAULT_EXAMPLE
+    """The graph's name among the examples; None for the user's own."""
+    own_graph: Graph | None = None
+    """The user's latest own graph, kept while they look at an example."""
+    table: Dataset = field(default_factory=lambda: Dataset.from_sample(DEFAULT_TABLE))
+    auxiliaries: tuple[str, ...] | None = None
+    """The observed sources chosen for training; None leaves the choice to the selection."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Values by `Setting.name`. They may come from a link or a file, so `Setting` checks each as it reads it."""
+    graph_settings: set[str] = field(default_factory=set)
+    """The settings, such as the current step, that mean nothing on another graph."""
+    chosen: bool = False
+    """Whether the user has picked or changed a graph."""
+
+    def __post_init__(self) -> None:
+        if self.example is None or self.graph != samples.example(self.example).graph:
+            self.example, self.own_graph, self.chosen = None, self.graph, True
+
+    def suggest(self, name: str) -> None:
+        """Show a page's own first example, until the user has made a choice that other pages should follow."""
+        self.chosen = self.chosen or self.auxiliaries is not None
+        if not self.chosen:
+            self.graph, self.example = samples.example(name).graph, name
+
+    def set_graph(self, graph: Graph) -> None:
+        """Make this the current graph. With nodes only moved, it is still the same example."""
+        if graph != self.graph:
+            self.example = self.auxiliaries = None
+            for name in self.graph_settings:
+                self.settings.pop(name, None)
+        self.graph, self.chosen = graph, True
+        if self.example is None:
+            self.own_graph = graph
+
+    def load_example(self, name: str) -> None:
+        own = self.own_graph
+        self.set_graph(samples.example(name).graph)
+        self.example, self.own_graph = name, own
+
+    def set_table(self, table: Dataset) -> None:
+        self.table = table
+
+
+def workspace() -> Workspace:
+    """This tab's workspace."""
+    if "workspace" not in st.session_state:
+        st.session_state["workspace"] = Workspace()
+    current: Workspace = st.session_state["workspace"]
+    return current

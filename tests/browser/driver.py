@@ -1,0 +1,137 @@
+"""Drive the app in Chromium. The browser tests and the redraw benchmark share this."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from playwright.sync_api import expect
+
+ROOT = Path(__file__).parents[2]
+PATIENCE = 60_000
+QUIET_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+expect.set_options(timeout=PATIENCE)
+
+# True once the script has ended, every widget has drawn, and Python has handled all that they sent.
+SETTLED = """() => {
+  const app = document.querySelector('[data-testid=stApp]');
+  if (app?.dataset.testScriptState !== 'notRunning' || document.querySelector('[data-testid=stSkeleton]')) return false;
+  const hosts = [...document.querySelectorAll('[data-testid=stBidiComponentIsolated]')];
+  return hosts.length && hosts.every((host) => host.shadowRoot?.querySelector('.widget')?.dataset.settled === 'true');
+}"""
+
+
+def find_chromium(playwright):
+    """$CHROMIUM, else one on the PATH, else the one that `playwright install chromium` fetched, else None."""
+    names = [os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    found = (shutil.which(name) for name in [*names, playwright.chromium.executable_path] if name)
+    return next(filter(None, found), None)
+
+
+@contextmanager
+def serving(command=(sys.executable, "-m", "explorer.cli"), folder=ROOT):
+    """Run the app on a free port of this computer, and yield its address."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryFile("w+") as log:
+        server = subprocess.Popen([*command, "--port", str(port), "--no-browser"], cwd=folder, stdout=log, stderr=log)
+        try:
+            deadline = time.monotonic() + 120
+            while not _listening(port):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise RuntimeError(f"The app did not start:\n{log.read()}")
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+            server.wait()
+
+
+def _listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class App:
+    """One laptop-sized tab. `problems` collects script errors and requests that try to leave this computer."""
+
+    def __init__(self, browser, url, *, dark=False):
+        self.url = url
+        self.problems = []
+        self.context = browser.new_context(
+            viewport={"width": 1366, "height": 768}, color_scheme="dark" if dark else "light"
+        )
+        self.context.set_default_timeout(PATIENCE)
+        self.context.on("request", lambda request: self._watch(request.url))
+        self.page = self.context.new_page()
+        self.page.on("websocket", lambda connection: self._watch(connection.url))
+        self.page.on("pageerror", lambda error: self.problems.append(f"script error: {error.stack or error}"))
+
+    def _watch(self, url):
+        parts = urlsplit(url)
+        if parts.scheme not in ("data", "blob", "file", "about") and parts.hostname not in ("127.0.0.1", "localhost"):
+            self.problems.append(f"request off this computer: {url}")
+
+    def open(self, link=""):
+        self.page.goto(f"{self.url}/{link}")
+        self.settle()
+        return self
+
+    def go(self, title):
+        self.page.get_by_test_id("stTopNavLink").filter(has_text=title).click()
+        expect(self.page).to_have_title(f"{title} · Hidden Causes")
+        self.settle()
+
+    def settle(self):
+        """Wait for the rerun that the last action began. Background jobs may still run: use `expect` for those."""
+        for _ in range(2):
+            self.page.wait_for_timeout(80)
+            self.page.wait_for_function(SETTLED)
+        assert not self.page.get_by_test_id("stException").all_inner_texts()
+
+    def canvas(self, key):
+        return Canvas(self, key)
+
+    def screenshot(self, name):
+        """Save a picture in the folder that $SCREENSHOTS names, if it is set."""
+        if folder := os.environ.get("SCREENSHOTS"):
+            self.page.screenshot(path=Path(folder) / f"{name}.png")
+
+    def close(self):
+        self.problems += self.page.get_by_test_id("stException").all_inner_texts()
+        self.context.close()
+
+
+class Canvas:
+    def __init__(self, app, key):
+        self.app = app
+        name = "".join(letter if letter.isalnum() or letter in "_-" else "-" for letter in key)
+        self.surface = app.page.locator(f".st-key-canvas-{name} .surface")
+
+    def nodes(self):
+        """The drawn nodes by name: each has its `label`, and its style under `look`."""
+        return {node["id"]: node for node in self.surface.evaluate("surface => surface.view.nodes.get()")}
+
+    def edges(self):
+        """The drawn edges by (tail, head)."""
+        return {(edge["from"], edge["to"]): edge for edge in self.surface.evaluate("s => s.view.edges.get()")}
+
+    def point(self, name):
+        """Where a node is on the screen."""
+        self.surface.scroll_into_view_if_needed()
+        script = "({view: {network}}, name) => network.canvasToDOM(network.getPosition(name))"
+        inside, box = self.surface.evaluate(script, name), self.surface.bounding_box()
+        return box["x"] + inside["x"], box["y"] + inside["y"]
+
+    def click(self, name):
+        self.app.page.mouse.click(*self.point(name))
+        self.app.settle()
