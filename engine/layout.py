@@ -41,7 +41,7 @@ def layered(graph: Graph) -> dict[str, Point]:
     depth = _depths(graph)
     links: nx.Graph[str] = nx.Graph()
     links.add_nodes_from(graph.order)
-    links.add_edges_from((*graph.edges, *graph.bidirected))
+    links.add_edges_from(graph.edges)
     layers: list[list[str]] = [[] for _ in range(max(depth.values()) + 1)]
     for name in nx.dfs_preorder_nodes(links):
         layers[depth[name]].append(name)
@@ -72,17 +72,25 @@ def placed(graph: Graph) -> dict[str, Point]:
     points = dict(graph.positions)
     if not points or (len(points) > 1 and len(set(points.values())) == 1) or 2 * len(points) < len(graph.nodes):
         return layered(graph)
-    if len(points) > 1:
-        distances = pdist(np.array(list(points.values())))
-        if 0 < distances.max() < 2 * NODE_HEIGHT and np.median(distances) < NODE_HEIGHT:
-            apart = np.linalg.norm(np.array(list(points.values()))[:, None] - list(points.values()), axis=2)
-            nearest = np.median(np.where(apart > 0, apart, np.inf).min(axis=1))
-            scale = min((np.mean([node_width(name) for name in points]) + 2 * _GAP), 1e6 * nearest) / nearest
-            points = {name: (float(round(x * scale)), float(round(y * scale))) for name, (x, y) in points.items()}
+    if len(points) > 1 and np.median(pdist(np.array(list(points.values())))) < NODE_HEIGHT:
+        points = _scaled(points)
     for name in graph.order:
         if name not in points:
             points[name] = _free_spot(graph, name, points)
     return {name: points[name] for name in graph.nodes}
+
+
+def _scaled(points: dict[str, Point]) -> dict[str, Point]:
+    """Stretch each axis to fill a wide frame, as DAGitty does, and grow the frame until the nodes are apart."""
+    places = np.array(list(points.values()))
+    places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9) * (1.6, 1)
+    widths = np.array([node_width(name) for name in points])
+    first, second = np.triu_indices(len(points), 1)
+    room = np.column_stack([(widths[first] + widths[second]) / 2, np.full(len(first), NODE_HEIGHT)]) + _GAP / 2
+    needed = (room / np.maximum(np.abs(places[first] - places[second]), 1e-9)).min(axis=1).max()
+    least = 75 * np.sqrt(len(points))
+    places = np.round(places * np.clip(needed, least, 2.5 * least))
+    return {name: (x, y) for name, (x, y) in zip(points, places.tolist(), strict=True)}
 
 
 def _free_spot(graph: Graph, name: str, points: dict[str, Point]) -> Point:
@@ -110,6 +118,10 @@ def _depths(graph: Graph) -> dict[str, int]:
     for name in reversed(graph.order):
         if len(graph.children(name)) > len(graph.parents(name)):
             depth[name] = min(depth[child] for child in graph.children(name)) - 1
+    # Indicators with correlated errors share a layer, as in a path diagram.
+    ends = nx.Graph([pair for pair in graph.bidirected if not any(map(graph.children, pair))])
+    for group in nx.connected_components(ends):
+        depth |= dict.fromkeys(group, max(depth[name] for name in group))
     used = {layer: index for index, layer in enumerate(sorted(set(depth.values())))}
     return {name: used[layer] for name, layer in depth.items()}
 

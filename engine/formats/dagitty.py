@@ -227,14 +227,16 @@ def _spell(name: str) -> str:
 
 
 def write(graph: Graph, undetermined: Collection[Edge] = (), *, positions: bool = True) -> str:
-    """The graph in DAGitty syntax: its nodes in order, then its edges."""
+    """The graph in DAGitty syntax. Without positions, a node is declared only if its edges do not say enough."""
     latents = set(graph.latents)
+    implied = set() if positions else {name for edge in (*graph.edges, *graph.bidirected) for name in edge}
     lines = []
     for name in graph.nodes:
         marks = ["latent"] if name in latents else []
         if positions and name in graph.positions:
             marks.append('pos="{}"'.format(",".join(repr(v).removesuffix(".0") for v in graph.positions[name])))
-        lines.append(f"{_spell(name)} [{','.join(marks)}]" if marks else _spell(name))
+        if marks or name not in implied:
+            lines.append(f"{_spell(name)} [{','.join(marks)}]" if marks else _spell(name))
     lines += [f"{_spell(a)} -> {_spell(b)}" + " [undetermined]" * ((a, b) in undetermined) for a, b in graph.edges]
     lines += [f"{_spell(a)} <-> {_spell(b)}" for a, b in graph.bidirected]
     return "\n".join(["dag {", *lines, "}\n"])

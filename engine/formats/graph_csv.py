@@ -1,9 +1,9 @@
 """A graph in a spreadsheet: a list of edges, or an adjacency matrix."""
 
 import re
+import unicodedata
 
-from engine.errors import quoted
-from engine.formats import limits
+from engine.errors import InputError, quoted
 from engine.formats.draft import Draft
 from engine.formats.source import ChoiceNeeded, excerpt
 from engine.formats.tables.delimited import Row, find_delimiter, split_rows
@@ -34,22 +34,42 @@ def read(text: str, draft: Draft, *, matrix: str | None = None, header: bool | N
     """Fill in the draft, and say which of the two forms the text has."""
     lines = ["\n" if line.startswith("# ") else line + "\n" for line in text.split("\n")]
     delimiter = find_delimiter(lines)
-    rows = [(number, [cell.strip() for cell in cells]) for number, cells in split_rows(lines, delimiter)]
+    rows = [(number, [" ".join(cell.split()) for cell in cells]) for number, cells in split_rows(lines, delimiter)]
     rows = [row for row in rows if any(row[1])]
-    while (
-        len(rows) > 2 and sum(map(bool, rows[0][1])) == 1 < sum(map(bool, rows[1][1])) and not is_number(rows[0][1][0])
-    ):
-        if not rows[0][1][0] or any(rows[0][1][0] in cells for _, cells in rows[1:3]):
-            break
-        draft.notes.append(f"Line {rows[0][0]} ({excerpt(rows[0][1][0])}) was skipped as a title.")
-        rows.pop(0)
-    if not rows or max(len(cells) for _, cells in rows) < 2:
+    width = max((index + 1 for _, cells in rows for index, cell in enumerate(cells) if cell), default=0)
+    if width < 2:
         raise draft.error(_UNKNOWN)
-    if _end_columns(rows[0][1]) is None and (square := _square(rows)):
+    rows = [(number, cells[:width]) for number, cells in rows]
+    start = _start(rows)
+    if start:
+        draft.notes.append(f"Skipped as a title: {excerpt(' '.join(rows[0][1]))}.")
+        rows = rows[start:]
+    if _end_columns(rows[0][1]) is None and (square := _square(rows, draft)):
         _read_matrix(*square, draft, matrix)
         return "matrix"
     _read_edges(rows, draft, header, spaced=delimiter == " ")
+    spellings: dict[str, list[str]] = {}
+    for name in draft.nodes:
+        spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), []).append(name)
+    if alike := [name for names in spellings.values() if len(names) > 1 for name in names]:
+        draft.notes.append(f"{quoted(alike)} are spelled nearly alike, and were read as different nodes.")
     return "edge list"
+
+
+def _start(rows: list[Row]) -> int:
+    """Where the table begins: at a header of known words, else after any lone cells that name no node."""
+    for index, (_, cells) in enumerate(rows[:10]):
+        if _end_columns(cells):
+            return index
+    for index, (_, cells) in enumerate(rows[:10]):
+        if (
+            not cells[0]
+            or any(cells[1:])
+            or is_number(cells[0])
+            or any(cells[0] in row for _, row in rows[index + 1 :])
+        ):
+            return index
+    return 0
 
 
 def _end_columns(cells: list[str]) -> tuple[int, int] | None:
@@ -61,28 +81,35 @@ def _is_zero(cell: str) -> bool:
     return re.fullmatch(r"([+\-−]?0*[.,]?0*(e[+-]?[0-9]+)?|false)", cell, re.IGNORECASE) is not None
 
 
-def _square(rows: list[Row]) -> tuple[list[str], list[str], list[Row]] | None:
+def _square(rows: list[Row], draft: Draft) -> tuple[list[str], list[str], list[Row]] | None:
     """The column names, row names and numbers of a matrix, with or without a header and row names."""
     top, body = rows[0][1], rows[1:]
     size = len(body)
 
-    def numbers(rows: list[Row], size: int) -> bool:
-        return all(len(cells) == size and all(not c or is_number(c) for c in set(cells)) for _, cells in rows)
+    def fault(rows: list[Row], size: int) -> str:
+        for number, cells in rows:
+            if len(cells) != size:
+                return f"Line {number} has {len(cells)} entries, but the matrix has {size} rows. Make it square."
+            if odd := sorted(cell for cell in set(cells) if cell and not is_number(cell)):
+                return f"Line {number} has {excerpt(odd[0])} in the matrix. Write a number there, 0 for no edge."
+        return ""
+
+    def hollow(rows: list[Row]) -> bool:
+        return all(_is_zero(cells[index]) for index, (_, cells) in enumerate(rows))
 
     labelled = [(number, cells[1:]) for number, cells in body]
     labels = [cells[0] for _, cells in body]
-    if size > 1 and len(top) in (size, size + 1) and numbers(labelled, size):
+    if size > 1 and len(top) in (size, size + 1) and not fault(labelled, size):
         names = top[-size:]
-        if not is_number(top[0]) or len(top) == size:
-            return (
-                names,
-                names if not set(labels) & set(names) and all(map(str.isdigit, labels)) else labels,
-                labelled,
-            )
-    if size > 1 and len(top) == size and numbers(body, size) and all(_is_zero(c[i]) for i, (_, c) in enumerate(body)):
+        if len(top) == size or not is_number(top[0]):
+            counted = all(map(str.isdigit, labels)) and not set(labels) & set(names)
+            return names, names if counted else labels, labelled
+    if size > 1 and len(top) == size and not fault(body, size) and hollow(body):
         return top, top, body
-    if numbers(rows, size + 1) and all(_is_zero(cells[index]) for index, (_, cells) in enumerate(rows)):
+    if not fault(rows, size + 1) and hollow(rows):
         return [], [], rows
+    if len(top) > 2 and (set(top[1:]) <= set(labels) or not top[0]) and not all(map(is_number, labels)):
+        raise draft.error(fault(labelled, size) or "The matrix needs one name above each column.")
     return None
 
 
@@ -149,11 +176,11 @@ def _read_edges(rows: list[Row], draft: Draft, header: bool | None, *, spaced: b
         header = True
     titles = [cell.lower() for cell in first] if header else []
     weight = next((titles.index(title) for title in ("weight", "coefficient") if title in titles), None)
-    if len(rows) > 20 * limits.EDGES:
-        draft.count_written(len(rows))
+    draft.count_written(len(rows))
+    lone: dict[str, None] = {}
     for number, cells in rows[bool(header) :]:
         draft.place = f"Line {number}"
-        tail, head = (cells[end] if end < len(cells) else "" for end in ends)
+        tail, head = (cells[end] if end < len(cells) and cells[end] != "NA" else "" for end in ends)
         if len(cells) > len(first) and any(cells[max(len(first), 3 * (not header)) :]):
             raise draft.error("There are more cells than on the first line. Put quotes around names with commas.")
         others = [cell.lower() for index, cell in enumerate(cells) if index not in ends]
@@ -161,5 +188,8 @@ def _read_edges(rows: list[Row], draft: Draft, header: bool | None, *, spaced: b
         if tail and head and not absent:
             draft.edge(tail, next((_MARKS[cell] for cell in others if cell in _MARKS), "->"), head)
         else:
-            for name in filter(None, (tail, head)):
-                draft.node(name)
+            lone.update((draft.node(name), None) for name in (tail, head) if name)
+    if not draft.edges and not draft.bidirected:
+        raise InputError("The edge list has no edges. Write one on each line, as a,b.")
+    if lone:
+        draft.notes.append(f"Lines without a second name, or with a weight of 0, add no edge: see {quoted(lone)}.")

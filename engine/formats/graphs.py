@@ -21,6 +21,7 @@ _READERS = {
     "json": graph_json.read,
 }
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|(?:#|//|(?:^|(?<=\s))!)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)')
+_FENCE = re.compile(r"^```[\w{}]* *$", re.MULTILINE)
 _HEADER = re.compile(rf"\s*(?:strict\s+)?({'|'.join(dagitty.HEADERS)})\b\s*+[^\s{{<>]*+\s*+\{{", re.IGNORECASE)
 _ONLY_DAGITTY = re.compile(
     r"<-[^-]|@-|-@|[\[,]\s*(?:latent|unobserved|exposure|outcome|adjusted|selected|[ueoas])\s*[\],]"
@@ -90,7 +91,8 @@ def _load(text: str, format: str | None, matrix: str | None, header: bool | None
     if matrix not in (None, *graph_csv.MATRIX_WAYS):
         raise InputError(f"A matrix cannot point '{matrix}'. Choose between {quoted(graph_csv.MATRIX_WAYS)}.")
     draft = Draft()
-    text = _out_of_r(re.sub("\r+\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a")), draft)
+    text = re.sub("\r\r?\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
+    text = _out_of_r(_FENCE.sub("", text), draft)
     if not text.strip():
         raise InputError("There is no graph here. Write one, such as dag { a -> b }.")
     format = format or _detected(text)

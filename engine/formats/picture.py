@@ -6,7 +6,7 @@ The SVG uses no ids, styles or scripts, so several can stand inline in one HTML 
 
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from xml.sax.saxutils import escape
 
 import numpy as np
@@ -53,37 +53,40 @@ class _Drawing:
         self.label_spots: list[Points] = []
         self.steer = len(graph.nodes) * (len(graph.edges) + len(graph.bidirected)) < 200_000
 
-    def control(self, a: int, b: int, bends: tuple[int, ...]) -> Points:
-        """The control point of the least bent curve from a to b that passes the fewest other nodes."""
-        start, end = self.centres[a], self.centres[b]
-        along = end - start
+    def route(self, a: int, b: int, bends: Iterable[float]) -> tuple[Points, Points, Points]:
+        """The start, control point and end of the first curve from a to b that passes the fewest other nodes."""
+        along = self.centres[b] - self.centres[a]
         normal = np.array([along[1], -along[0]]) / max(math.hypot(*along), 1e-9)
         normal *= -1 if normal[1] > 0 else 1
-        best, fewest = start, math.inf
+        routes = []
         for bend in bends:
-            control = (start + end) / 2 + bend * normal
-            curve = _at(start, control, end, _STEPS)
-            hit = (np.abs(curve[:, None] - self.centres) < self.radii + 3).all(axis=2).any(axis=0) if self.steer else []
-            count = len(set(np.flatnonzero(hit)) - {a, b})
-            if count < fewest:
-                best, fewest = control, count
-            if not count:
-                break
-        return best
+            control = (self.centres[a] + self.centres[b]) / 2 + bend * normal
+            start, end = self.border(a, control), self.border(b, control)
+            curve = start, control if bend else (start + end) / 2, end
+            if not self.steer:
+                return curve
+            hit = (np.abs(_at(*curve, _STEPS)[:, None] - self.centres) < self.radii + 2).all(axis=2).any(axis=0)
+            hit[[a, b]] = False
+            if not hit.any():
+                return curve
+            routes.append((int(hit.sum()), curve))
+        return min(routes, key=lambda route: route[0])[1]
 
     def border(self, node: int, towards: Points) -> Points:
-        """Where the line from a node's centre to a point leaves the node."""
-        offset = towards - self.centres[node]
-        scaled = np.abs(offset / (self.radii[node] + 2))
-        return self.centres[node] + offset / max(math.hypot(*scaled) if self.round[node] else scaled.max(), 1e-9)
+        """Where an edge towards a point leaves the node. Edges keep to a box's top and bottom if they can."""
+        offset, radii = towards - self.centres[node], self.radii[node] + 2
+        scaled = np.abs(offset / radii)
+        if self.round[node]:
+            return self.centres[node] + offset / max(math.hypot(*scaled), 1e-9)
+        if scaled[1] > 2:
+            return self.centres[node] + np.sign(offset) * radii * (0.8 * math.tanh(scaled[0] / scaled[1]), 1)
+        return self.centres[node] + offset / max(scaled.max(), 1e-9)
 
     def edge(self, tail: str, head: str, *, two_headed: bool, doubtful: bool, label: str) -> None:
         a, b = self.index[tail], self.index[head]
-        bends = (60, -60, 100, -100, 150, -150) if two_headed else (0, 50, -50, 90, -90, 140, -140)
-        control = self.control(a, b, bends)
-        start, end = self.border(a, control), self.border(b, control)
-        if np.allclose(control, (self.centres[a] + self.centres[b]) / 2):
-            control = (start + end) / 2
+        arc = 45 + 0.2 * math.dist(self.centres[a], self.centres[b])
+        bends = (arc, -arc, 1.6 * arc, -1.6 * arc) if two_headed else (0, 40, -40, 80, -80, 130, -130)
+        start, control, end = self.route(a, b, bends)
         dash = ' stroke-dasharray="6 4"' if doubtful else ""
         self.lines.append(f'<path d="M{_pair(start)} Q{_pair(control)} {_pair(end)}" fill="none"{dash}/>')
         for tip in (end, start) if two_headed else (end,):

@@ -57,9 +57,11 @@ def _read(source: Source, limit: int) -> bytes:
 
 def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
     """The text and its encoding: the one given, else that of the byte-order mark, else UTF-8, else Windows-1252."""
+    if not data:
+        return "", "utf-8"
     found = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"])
     text, used = found.unicode_markup or "", found.original_encoding or "utf-8"
-    if encoding and data and not used.startswith(encoding.lower()):
+    if encoding and not used.startswith(encoding.lower()):
         raise InputError(f"The file is not in the encoding '{encoding}'. Choose another encoding.")
     if "\0" in text:
         raise InputError("The file is not text, or is UTF-16 without a byte-order mark. Save it as UTF-8 text.")

@@ -5,7 +5,7 @@ import itertools
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import pandas as pd
@@ -18,7 +18,7 @@ from engine.formats.source import excerpt
 from engine.formats.tables.delimited import Row
 from engine.formats.tables.sheet import Header, Sheet, arrange, check_size
 
-__all__ = ["kind_of", "read_parquet", "read_statistics", "read_workbook"]
+__all__ = ["kind_of", "read_parquet", "read_statistics", "read_workbook", "sheet_names"]
 
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "This is an old Excel file (.xls), or one with a password. Save it as a plain .xlsx or CSV.",
@@ -65,24 +65,38 @@ def _check_unpacked(size: int) -> None:
         )
 
 
-def read_workbook(
-    data: bytes, sheet: str | None, header: Header, missing: Collection[str]
-) -> tuple[Sheet, tuple[str, ...]]:
-    """The named sheet, else the first visible one that holds a table of numbers; and the names of all sheets."""
+@contextmanager
+def _workbook(data: bytes) -> Iterator[dict[str, Any]]:
+    """The sheets by name."""
     import openpyxl
 
     with _reading("Excel"):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             _check_unpacked(sum(member.file_size for member in archive.infolist()))
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-        with closing(book):
-            pages = {page.title: page for page in book.worksheets}
-            if sheet is None:
-                visible = [name for name, page in pages.items() if page.sheet_state == "visible"] or list(pages)
-                sheet = next((name for name in visible[:-1] if _holds_table(pages[name])), visible[-1])
-            if sheet not in pages:
-                raise InputError(f"There is no sheet named '{sheet}'. Choose among {quoted(pages)}.")
-            found = arrange(_rows(pages[sheet]), layout="cells", header=header, missing=missing)
+        with closing(
+            openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+        ) as book:
+            yield {page.title: page for page in book.worksheets}
+
+
+def sheet_names(data: bytes) -> tuple[str, ...]:
+    """The sheets to choose from: none unless this is a workbook that opens."""
+    with suppress(InputError), _workbook(data) as pages:
+        return tuple(pages)
+    return ()
+
+
+def read_workbook(
+    data: bytes, sheet: str | None, header: Header, missing: Collection[str]
+) -> tuple[Sheet, tuple[str, ...]]:
+    """The named sheet, else the first visible one that holds a table of numbers; and the names of all sheets."""
+    with _workbook(data) as pages:
+        if sheet is None:
+            visible = [name for name, page in pages.items() if page.sheet_state == "visible"] or list(pages)
+            sheet = next((name for name in visible if len(visible) == 1 or _holds_table(pages[name])), visible[0])
+        if sheet not in pages:
+            raise InputError(f"There is no sheet named '{sheet}'. Choose among {quoted(pages)}.")
+        found = arrange(_rows(pages[sheet]), layout="cells", header=header, missing=missing)
     others = [name for name in pages if name != sheet]
     rest = f" The workbook also has {quoted(others)}." if others else ""
     found.notes.insert(0, f"Read from the Excel sheet '{sheet}'.{rest}")

@@ -5,6 +5,7 @@ Each cell is read twice, with a decimal point and with a decimal comma. Most cel
 """
 
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -23,6 +24,7 @@ GAPS = frozenset(
     | {"none", "nil", "missing", "#n/a", "#na", "#nv", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
 )
 
+_FULL_WIDTH = "^[０-９0-9．.，,－＋+-]+$"
 _UNIT = "[%$€£¥]"
 _SPACE = "[ \u00a0\u2009\u202f'’]"
 
@@ -40,7 +42,10 @@ _SPELLINGS = (("[−–]", "-"), (rf"{_UNIT}|{_SPACE}|^\+", ""), ("^true$", "1")
 
 
 def is_number(cell: str) -> bool:
-    return _EITHER.fullmatch(cell.strip()) is not None
+    cell = cell.strip()
+    if not cell.isascii() and re.fullmatch(_FULL_WIDTH, cell):
+        cell = unicodedata.normalize("NFKC", cell)
+    return _EITHER.fullmatch(cell) is not None
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,8 @@ def read_numbers(cells: pa.ChunkedArray, missing: Collection[str] = ()) -> Readi
     try:
         point = pc.cast(text, pa.float64()).to_numpy()
     except pa.ArrowInvalid:
+        if not pc.all(pc.string_is_ascii(text)).as_py():
+            text = pc.if_else(pc.match_substring_regex(text, _FULL_WIDTH), pc.utf8_normalize(text, "NFKC"), text)
         units = pc.unique(pc.struct_field(pc.extract_regex(text, f"(?P<unit>{_UNIT}|$)"), "unit")).drop_null()
         point, comma = _read(text, _POINT, ","), _read(text, _COMMA, ".")
         return Readings(point, comma, gaps, tuple(sorted(units.to_pylist())))

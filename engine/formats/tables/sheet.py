@@ -221,7 +221,8 @@ class _Arranger:
                 if filled == header:
                     self.remark("Skipped as a repeat of the header", row, show=False)
                     continue
-                if self.is_prose(cells, filled, width):
+                rule = not begun and not "".join(filled).strip("-–—")
+                if rule or self.is_prose(cells, filled, width):
                     if begun and self.words_in(cells) > max(1, len(self.numeric) / 2):
                         heading = heading or row
                     self.remark("Skipped as text without numbers", row)

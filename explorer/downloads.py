@@ -1,0 +1,71 @@
+"""Buttons that save a graph or a table. Files are written on the click, so a rerun costs nothing."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+import streamlit as st
+
+from engine.formats import GRAPH_FORMATS, to_csv, write_graph
+from engine.graph import Edge, Graph
+from explorer.settings import Setting
+from explorer.text import plain
+
+FORMAT = Setting("_download.format", "dagitty", choices=tuple(GRAPH_FORMATS))
+
+_USES = {
+    "dagitty": "For dagitty.net, R's dagitty and this app. Keeps positions.",
+    "lavaan": "A model for lavaan's sem() with exactly these edges.",
+    "dot": "For Graphviz.",
+    "tetrad": "For Tetrad and causal-learn.",
+    "json": "For your own scripts, and this app. Keeps positions.",
+    "svg": "A picture that stays sharp at any size.",
+    "png": "A picture for slides and documents.",
+}
+
+
+def graph_download(
+    graph: Graph, *, key: str, undetermined: Iterable[Edge] = (), stem: str = "graph", label: str = "Download graph"
+) -> None:
+    """A menu that saves the graph in any format, shows the text for copying, and lists the names it had to change."""
+    menu = st.popover(label, key=f"{key}.menu", on_change="rerun", disabled=not graph.nodes)
+    if not menu.open:
+        return
+    doubtful = tuple(undetermined)
+    with menu, st.container(width=560):
+        widget = f"{key}.format"
+        st.session_state[widget] = chosen = FORMAT.value
+        st.segmented_control(
+            "Format",
+            GRAPH_FORMATS,
+            format_func=lambda name: GRAPH_FORMATS[name].title,
+            key=widget,
+            on_change=lambda: FORMAT.set(st.session_state[widget] or chosen),
+            label_visibility="collapsed",
+        )
+        kind = GRAPH_FORMATS[chosen]
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.download_button(
+                f"Save as {kind.title}",
+                lambda: write_graph(graph, chosen, undetermined=doubtful).data,
+                stem + kind.suffix,
+                kind.mime,
+                key=f"{key}.save",
+                on_click="ignore",
+                type="primary",
+            )
+            st.caption(_USES[chosen] + " Edges of undetermined direction are marked." * bool(doubtful))
+        export = write_graph(graph, "svg" if chosen == "png" else chosen, undetermined=doubtful)
+        with st.container(height=280, border=False):
+            if export.notes:
+                st.warning(plain("\n".join(export.notes)))
+            if chosen in ("svg", "png"):
+                st.image(export.text)
+            else:
+                st.code(export.text, language=None)
+
+
+def table_download(
+    frame: pd.DataFrame, *, key: str, stem: str = "table", label: str = "Download CSV", index: bool = False
+) -> None:
+    """A button that saves a CSV file in which no name or cell can run as a spreadsheet formula."""
+    st.download_button(label, lambda: to_csv(frame, index=index), f"{stem}.csv", "text/csv", key=key, on_click="ignore")
