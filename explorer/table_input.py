@@ -47,6 +47,8 @@ class _Upload:
     data: bytes
     options: dict[str, Any] = field(default_factory=dict)
     table: Table | None = None
+    read_with: dict[str, Any] = field(default_factory=dict)
+    """The options that gave `table`. They differ from `options` while those give an error."""
     error: InputError | None = None
 
 
@@ -67,19 +69,41 @@ def table_input(key: str, *, label: str = "Upload a table", choose: bool = True)
     good: _Upload | None = st.session_state.get(_GOOD)
     if failed := st.session_state.get(_FAILED):
         _show_error(failed, dataset)
-        _reading_options(failed, key)
+        _option_widgets(failed, key)
         st.button("Forget this file", key=f"{key}.forget", on_click=lambda: st.session_state.pop(_FAILED, None))
     elif good and good.table and good.table.full is dataset.frame:
         if good.error:
             _show_error(good, dataset)
         _preview(good.table, dataset, key, choose)
-        _reading_options(good, key)
+        _option_widgets(good, key)
     else:
         if dataset.sample is None:
             _preview(None, dataset, key, choose)
         if good and good.table:
-            st.button(plain(f"Use {good.name} again"), key=f"{key}.again", on_click=_use, args=(good.name, good.table))
+            st.button(plain(f"Use {good.name} again"), key=f"{key}.again", on_click=use_upload)
     return dataset.chosen if dataset.sample is None else None
+
+
+def upload_name() -> str | None:
+    """The name of the last file that was read without error."""
+    good: _Upload | None = st.session_state.get(_GOOD)
+    return good.name if good else None
+
+
+def use_upload() -> bool:
+    """Make that file the current table again, if there is one."""
+    good: _Upload | None = st.session_state.get(_GOOD)
+    if good and good.table:
+        workspace().set_table(
+            Dataset(name=good.name, frame=good.table.full, columns=good.table.chosen, notes=good.table.assumed)
+        )
+    return good is not None
+
+
+def reading_options(dataset: Dataset) -> dict[str, Any] | None:
+    """The keywords with which `read_table` gave this table, or None if it is not the upload."""
+    good: _Upload | None = st.session_state.get(_GOOD)
+    return dict(good.read_with) if good and good.table and good.table.full is dataset.frame else None
 
 
 def _receive(widget: str) -> None:
@@ -101,14 +125,10 @@ def _read(upload: _Upload) -> None:
         before, picked = {column.name for column in upload.table.columns if column.numeric}, workspace().table.columns
         usable = (column for column in table.columns if column.numeric)
         table = table.choose(c.name for c in usable if (c.name in picked if c.name in before else c.suggested))
-    upload.table, upload.error = table, None
+    upload.table, upload.read_with, upload.error = table, dict(upload.options), None
     st.session_state[_GOOD] = upload
     st.session_state.pop(_FAILED, None)
-    _use(upload.name, table)
-
-
-def _use(name: str, table: Table) -> None:
-    workspace().set_table(Dataset(name=name, frame=table.full, columns=table.chosen, notes=table.assumed))
+    use_upload()
 
 
 def _show_error(upload: _Upload, dataset: Dataset) -> None:
@@ -156,7 +176,7 @@ def _preview(table: Table | None, dataset: Dataset, key: str, choose: bool) -> N
     st.dataframe(shown, column_config=headings, hide_index=True, height=178, placeholder="gap")
 
 
-def _reading_options(upload: _Upload, key: str) -> None:
+def _option_widgets(upload: _Upload, key: str) -> None:
     def bound(option: str, empty: object) -> dict[str, Any]:
         widget = f"{key}.{option}"
         st.session_state[widget] = upload.options.get(option, empty)

@@ -140,7 +140,7 @@ def _read_matrix(columns: list[str], labels: list[str], rows: list[Row], draft: 
         row, column = next(iter(entries))
         raise ChoiceNeeded(
             f"Which way does this matrix point? Its entry in row '{row}', column '{column}' may mean {row} → {column} "
-            f"(row-to-column, as in networkx and R) or {column} → {row} (column-to-row, as in lingam). "
+            f"(row-to-column, as in networkx and R) or {column} → {row} (column-to-row, as in lingam).",
             "Set 'matrix' to one of the two, or save the graph as an edge list with the columns 'from' and 'to'.",
             "matrix",
         )
@@ -166,7 +166,7 @@ def _read_edges(rows: list[Row], draft: Draft, header: bool | None, *, spaced: b
             raise draft.error(_UNKNOWN)
         if header is None and not linked and len(rows) > 1:
             raise ChoiceNeeded(
-                f"Is line {rows[0][0]} ({excerpt(', '.join(first))}) a header or an edge? "
+                f"Is line {rows[0][0]} ({excerpt(', '.join(first))}) a header or an edge?",
                 "Set 'header', or put the line from,to above the edges.",
                 "header",
             )

@@ -19,9 +19,9 @@ Source = str | os.PathLike[str] | bytes | BinaryIO
 class ChoiceNeeded(InputError):
     """The input can be read in more than one way. `option` names the argument that settles it."""
 
-    def __init__(self, message: str, option: str = "") -> None:
-        super().__init__(message)
-        self.option = option
+    def __init__(self, question: str, cure: str = "", option: str = "") -> None:
+        super().__init__(f"{question} {cure}".strip())
+        self.question, self.option = question, option
 
 
 @contextmanager

@@ -118,7 +118,8 @@ def _usual_mark(name: str, read: Readings, sheet: Sheet, index: int, delimiter: 
         return mark
     raise ChoiceNeeded(
         f"In {sheet.place(row)} of column '{name}', {excerpt(cell)} could be {read.point[row]:g} or "
-        f"{read.comma[row]:g}. Set the decimal mark to '.' or ','.",
+        f"{read.comma[row]:g}.",
+        "Set the decimal mark to '.' or ','.",
         "decimal",
     )
 

@@ -1,0 +1,117 @@
+"""The canvas and the text pane, which show one graph and share one history."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import streamlit as st
+
+from engine import Graph, InputError
+from engine.formats import to_dagitty
+from explorer.canvas import NodeStyle, canvas
+from explorer.components import Event
+from explorer.draw.edits import edited
+from explorer.workspace import workspace
+
+UNDO_STEPS = 200
+HEIGHT = "max(420px, calc(100vh - 175px))"
+
+State = tuple[Graph, str | None]
+"""A graph, and its name among the examples."""
+
+
+@dataclass
+class Editor:
+    """A tab's history of graphs. A change made on another page joins it, and so can be undone here."""
+
+    present: State
+    past: deque[State] = field(default_factory=lambda: deque(maxlen=UNDO_STEPS))
+    future: list[State] = field(default_factory=list)
+    fits: int = 0
+    """Counts the times that the view should be fitted to the graph anew."""
+    refusal: str = ""
+    """Why the last gesture changed nothing."""
+    text: str = ""
+    text_of: Graph | None = None
+    """The graph that `text` was written for. Until that changes, the text stays as the user typed it."""
+
+    def catch_up(self) -> None:
+        current = workspace()
+        if not _same(current.graph, self.present[0]):
+            self.past.append(self.present)
+            self.future.clear()
+            self.fits += 1
+            self.refusal = ""
+        self.present = current.graph, current.example
+        if self.text_of != current.graph:
+            self.write_text()
+
+    def write_text(self) -> None:
+        self.text_of = self.present[0]
+        self.text = to_dagitty(self.text_of, positions=False)
+
+    def change(self, graph: Graph, *, refit: bool = False) -> None:
+        fits = self.fits
+        workspace().set_graph(graph)
+        self.catch_up()
+        self.fits = fits + refit
+
+    def handle(self, event: Event) -> None:
+        self.refusal = ""
+        if event["type"] == "undo" and self.past:
+            self.future.append(self.present)
+            self._restore(self.past.pop())
+        elif event["type"] == "redo" and self.future:
+            self.past.append(self.present)
+            self._restore(self.future.pop())
+        elif event["type"] not in ("undo", "redo"):
+            graph = self.present[0]
+            try:
+                result = edited(graph, event)
+            except InputError as error:
+                self.refusal = str(error)
+                return
+            if result != graph or event["type"] in ("move", "tidy"):
+                self.change(result, refit=event["type"] == "tidy")
+
+    def _restore(self, state: State) -> None:
+        graph, example = state
+        self.fits += len(set(graph.nodes) ^ set(self.present[0].nodes)) > 2
+        self.present = state
+        if example is not None:
+            workspace().load_example(example)
+        workspace().set_graph(graph)
+        self.catch_up()
+
+
+def _same(a: Graph, b: Graph) -> bool:
+    return a == b and a.positions == b.positions
+
+
+def editor() -> Editor:
+    """This tab's editor, brought up to date with the workspace."""
+    current = workspace()
+    found: Editor = st.session_state.setdefault("draw.editor", Editor((current.graph, current.example)))
+    found.catch_up()
+    return found
+
+
+def show_canvas(short: Iterable[tuple[str, int]]) -> None:
+    """`short` gives each latent that lacks pure children, with how many."""
+    state = editor()
+    flagged = {
+        name: NodeStyle(color="orange", badge=f"+{missing}", tooltip=f"Pure children still needed: {missing}")
+        for name, missing in short
+    }
+    legend = [("measured", "measured"), ("latent", "latent")]
+    canvas(
+        state.present[0],
+        key="draw",
+        height=HEIGHT,
+        nodes=flagged,
+        legend=legend + [("orange", "+n: needs n more pure children")] * bool(flagged),
+        plugin="editor",
+        plugin_data={"undo": bool(state.past), "redo": bool(state.future), "refusal": state.refusal},
+        fit_token=state.fits,
+        on_event=lambda event: editor().handle(event),
+    )

@@ -1,0 +1,155 @@
+"""Bring a graph in from a file or the text pane, and ask whatever the text leaves open."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+
+from engine import Graph, InputError
+from engine.errors import quoted
+from engine.formats import ChoiceNeeded, limits, load_graph
+from engine.formats.dot import NO_LATENTS
+from explorer.draw.editor import editor
+from explorer.draw.edits import retyped
+from explorer.text import plain
+
+_LOAD, _TEXT, _FILE, _LATENTS = "draw.load", "draw.text", "draw.file", "draw.latents"
+_ANSWERS: dict[str, dict[str, object]] = {
+    "matrix": {"From row to column": "row-to-column", "From column to row": "column-to-row"},
+    "header": {"It is a header": True, "It is an edge": False},
+}
+_TITLES = {"dagitty": "DAGitty", "dagitty-old": "old DAGitty", "tetrad": "Tetrad", "dot": "DOT", "json": "JSON"}
+_TITLES |= {"lavaan": "lavaan", "edge list": "an edge list", "matrix": "a matrix"}
+
+
+@dataclass
+class _Load:
+    """The latest file or text, and what came of it. It is shown for as long as the graph is still `about`."""
+
+    data: bytes
+    name: str
+    """Empty for the text pane."""
+    about: Graph
+    options: dict[str, Any] = field(default_factory=dict)
+    error: InputError | None = None
+    notes: tuple[str, ...] = ()
+    ask_latents: bool = False
+
+
+def file_menu() -> None:
+    menu = st.popover("Load a file", key="draw.menu", on_change="rerun")
+    with menu, st.container(width=420):
+        st.file_uploader(
+            "DAGitty, lavaan, Tetrad, DOT, JSON, or a CSV file of edges or of a matrix",
+            key=_FILE,
+            on_change=_receive_file,
+            max_upload_size=limits.GRAPH_BYTES // limits.MB,
+        )
+        st.caption("Any of these can also be pasted into the text pane.")
+
+
+def text_pane() -> None:
+    load = _latest()
+    with st.container():
+        if load and load.error and not load.name and not isinstance(load.error, ChoiceNeeded):
+            st.error(plain(f"{load.error} The graph is as it was."))
+            st.button("Restore the text", on_click=_dismiss)
+    st.session_state[_TEXT] = editor().text
+    st.text_area(
+        "The graph as text",
+        key=_TEXT,
+        on_change=_receive_text,
+        height=490,
+        help="DAGitty syntax: `a -> b` is an edge, `a <-> b` a two-headed one, and `L [latent]` a hidden cause. "
+        "Put names with spaces in double quotes. You can also paste lavaan, Tetrad, DOT or CSV here.",
+    )
+    st.caption("Ctrl+Enter or Tab applies it.")
+
+
+def notices() -> None:
+    """What the latest load assumed, or asks, or why it failed."""
+    load = _latest()
+    if load is None:
+        return
+    if isinstance(load.error, ChoiceNeeded):
+        st.warning(plain(load.error.question))
+        with st.container(horizontal=True):
+            for label, answer in _ANSWERS[load.error.option].items():
+                st.button(label, on_click=_read, args=(load,), kwargs={load.error.option: answer})
+            st.button("Cancel", on_click=_dismiss, type="tertiary")
+    elif (load.error and load.name) or load.notes:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if load.error:
+                st.error(plain(f"{load.error} The graph is as it was."))
+            else:
+                st.info(plain(" ".join(load.notes)))
+            if load.ask_latents:
+                st.session_state[_LATENTS] = list(load.about.latents)
+                st.multiselect(
+                    "Which nodes are latent?",
+                    load.about.nodes,
+                    key=_LATENTS,
+                    on_change=_mark_latents,
+                    args=(load,),
+                    placeholder="None",
+                    width=380,
+                )
+            st.button("Close", on_click=_dismiss)
+
+
+def _latest() -> _Load | None:
+    load: _Load | None = st.session_state.get(_LOAD)
+    if load and load.about != editor().present[0]:
+        del st.session_state[_LOAD]
+        return None
+    return load
+
+
+def _dismiss() -> None:
+    st.session_state.pop(_LOAD, None)
+    editor().write_text()
+
+
+def _mark_latents(load: _Load) -> None:
+    load.about = editor().present[0].replace(latents=st.session_state[_LATENTS])
+    editor().change(load.about)
+
+
+def _receive_file() -> None:
+    if (file := st.session_state[_FILE]) is not None:
+        st.session_state["draw.menu"] = False
+        editor().write_text()
+        _read(_Load(file.getvalue(), file.name, editor().present[0]))
+
+
+def _receive_text() -> None:
+    state = editor()
+    state.text = st.session_state[_TEXT]
+    _read(_Load((state.text if state.text.strip() else "dag {}").encode(errors="replace"), "", state.present[0]))
+
+
+def _read(load: _Load, **answers: object) -> None:
+    state = editor()
+    st.session_state[_LOAD] = load
+    load.options |= answers
+    try:
+        found = load_graph(load.data, name=load.name, **load.options)
+    except InputError as error:
+        load.error = error.with_traceback(None)
+        return
+    old, typed = state.present[0], state.text
+    graph = found.graph if load.name else retyped(old, found.graph)
+    state.change(graph, refit=bool(load.name) or not graph.positions or bool(found.graph.positions))
+    notes = [note for note in found.notes if note != NO_LATENTS]
+    if found.undetermined:
+        edges = quoted(f"{a} → {b}" for a, b in found.undetermined)
+        notes.append(f"The file marks {edges} as undetermined. Here every edge counts as it is drawn.")
+    load.ask_latents = NO_LATENTS in found.notes or found.format in ("matrix", "edge list")
+    if load.ask_latents:
+        notes.append("This format does not say which nodes are latent.")
+    if load.name or found.format != "dagitty":
+        notes.insert(0, f"{load.name or 'The text'} was read as {_TITLES[found.format]}.")
+        state.write_text()
+    elif not found.graph.positions:
+        state.text = typed
+    load.about, load.error, load.notes = graph, None, tuple(notes)

@@ -1,0 +1,44 @@
+"""Draw, type or load a graph, and see whether PO-LiNGAM can identify it."""
+
+import streamlit as st
+
+from engine import Graph, samples
+from engine.polingam import identifiability
+from explorer import navigation
+from explorer.downloads import graph_download
+from explorer.draw import loading, verdict
+from explorer.draw.editor import editor, show_canvas
+from explorer.pickers import example_picker
+from explorer.stepper import open_graph
+from explorer.text import plain
+from explorer.workspace import workspace
+
+current = workspace()
+graph = current.graph
+rule = identifiability(graph)
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    example_picker(key="draw.example", collapsed=True)
+    st.button("New", on_click=lambda: editor().change(Graph(), refit=True), help="Start on an empty canvas.")
+    loading.file_menu()
+    graph_download(graph, key="draw.download", stem=current.example or "graph", label="Download")
+    if st.button("Step through it", type="primary", disabled=not graph.measured):
+        open_graph(graph)
+    for page, label in (("auxiliaries", "Choose auxiliaries"), ("train", "Train on it")):
+        if st.button(label, disabled=not graph.nodes):
+            current.set_graph(graph)  # so that the page does not open on an example of its own
+            navigation.go(page)
+if current.example:
+    st.caption(plain(samples.example(current.example).teaches))
+else:
+    st.caption("Every page works on this graph. Boxes are measured, and circles are latent: hidden from the data.")
+with st.container():
+    loading.notices()
+
+drawing, text, answer = st.columns([13, 4.6, 7])
+with drawing:
+    show_canvas((name, shortage.missing) for shortage in rule.shortages for name in shortage.latents)
+with text:
+    loading.text_pane()
+with answer:
+    verdict.show(graph, rule)
