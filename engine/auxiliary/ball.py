@@ -102,14 +102,15 @@ def bayes_ball(graph: Graph, start: str, given: Names = ()) -> tuple[BallStep, .
         edges = set() if came_from is None else {(node, came_from) if from_child else (came_from, node)}
         walked |= edges
         reached |= {node} - known
+        move: Move = "drop" if came_from is None else "repeat" if onward is None else rule.move
         steps.append(
             BallStep(
-                phase="ball",
+                phase=move,
                 why=_describe(arrival, onward, rule),
                 graph=model,
                 changed_nodes=frozenset({node}),
                 changed_edges=frozenset(edges),
-                move="drop" if came_from is None else "repeat" if onward is None else rule.move,
+                move=move,
                 node=node,
                 came_from=came_from,
                 rule="" if came_from is None or onward is None else rule.text,
@@ -120,7 +121,7 @@ def bayes_ball(graph: Graph, start: str, given: Names = ()) -> tuple[BallStep, .
     why = _conclude(graph, start, known, reached)
     return (
         *steps,
-        BallStep(phase="ball", why=why, graph=model, move="done", node=None, reached=reached, walked=walked),
+        BallStep(phase="done", why=why, graph=model, move="done", node=None, reached=reached, walked=walked),
     )
 
 

@@ -14,7 +14,7 @@ from engine.auxiliary.ball import Names, node_names
 from engine.errors import InputError, and_list, quoted
 from engine.graph import Graph
 
-__all__ = ["Groups", "Splitter", "braced", "partition", "recoverable"]
+__all__ = ["Groups", "Splitter", "braced", "partition", "recoverable", "spelled"]
 
 Groups = tuple[tuple[str, ...], ...]
 
@@ -36,6 +36,11 @@ def partition(graph: Graph, given: Names = ()) -> Groups:
 def braced(names: Iterable[str]) -> str:
     """`{a, b}`."""
     return "{" + ", ".join(names) + "}"
+
+
+def spelled(groups: Groups) -> str:
+    """`{a} {b, c}`."""
+    return " ".join(map(braced, groups))
 
 
 def recoverable(groups: Groups) -> str:

@@ -17,14 +17,14 @@ What remains is a minimum multiway vertex cut, which is NP-hard: it is enumerate
 import itertools
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import networkx as nx
 import numpy as np
 
 from engine.auxiliary.groups import Groups, Splitter
 
-__all__ = ["EXACT_LIMIT", "Ranking", "rank_all", "rank_pruned"]
+__all__ = ["EXACT_LIMIT", "Ranking", "rank_all", "rank_pruned", "widened"]
 
 EXACT_LIMIT = 20
 GREEDY_TRIES = 24
@@ -72,6 +72,15 @@ def rank_pruned(splitter: Splitter, observed: Sequence[str], limit: int) -> Rank
     rng = random.Random(0)
     tries = (_thin(splitter, needed, rng.sample(doubtful, len(doubtful)), finest) for _ in range(GREEDY_TRIES))
     return _rank_these(splitter, set(tries), limit, exact=False)
+
+
+def widened(splitter: Splitter, ranking: Ranking, observed: Sequence[str], limit: int) -> Ranking:
+    """Add the choices that differ from the best by a source or two, for a table that pruning has left short."""
+    best = set(ranking.subsets[0])
+    others = [name for name in observed if name not in best]
+    changes = itertools.chain(((name,) for name in (*sorted(best), *others)), itertools.combinations(others, 2))
+    near = {tuple(sorted(best.symmetric_difference(change))) for change in itertools.islice(changes, limit)} - {()}
+    return replace(ranking, subsets=_rank_these(splitter, near.union(ranking.subsets), limit, exact=False).subsets)
 
 
 def _rank_these(splitter: Splitter, subsets: set[Subset], limit: int, *, exact: bool) -> Ranking:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from engine.auxiliary.groups import Groups, Splitter
-from engine.auxiliary.search import EXACT_LIMIT, rank_all, rank_pruned
+from engine.auxiliary.search import EXACT_LIMIT, rank_all, rank_pruned, widened
 from engine.errors import InputError
 from engine.graph import Graph
 from engine.progress import Progress, silent
@@ -39,6 +39,14 @@ class Selection:
     """False when a heuristic found the answer, so that a smaller choice may give the same groups."""
     notes: tuple[str, ...]
 
+    def marked(self) -> list[tuple[Choice, str]]:
+        """The ranking, always with "use everything" in it, and each choice with a word on its standing."""
+        rows = []
+        for place, choice in enumerate(dict.fromkeys((*self.ranking, self.everything))):
+            standing = "best" if place == 0 else "tie" if place <= len(self.ties) else ""
+            rows.append((choice, ", ".join(filter(None, (standing, "use everything" * (choice == self.everything))))))
+        return rows
+
 
 @dataclass(frozen=True)
 class Prospect:
@@ -48,6 +56,8 @@ class Prospect:
     choice: Choice
     gain: int
     """How many more groups the other sources then form than they do under today's best choice."""
+    freed: tuple[str, ...]
+    """The sources that are then alone in their group, and are not today."""
     exact: bool
 
 
@@ -70,7 +80,10 @@ def select_auxiliaries(graph: Graph, *, limit: int = 300) -> Selection:
         raise InputError(f"The limit is {limit}. Ask for at least one row of the ranking.")
     splitter, observed = Splitter(graph), tuple(sorted(graph.measured))
     complete = len(observed) <= EXACT_LIMIT
-    found = (rank_all if complete else rank_pruned)(splitter, observed, limit)
+    if complete:
+        found = rank_all(splitter, observed, limit)
+    else:
+        found = widened(splitter, rank_pruned(splitter, observed, limit), observed, limit)
     ranking = tuple(Choice(subset, splitter.groups(subset)) for subset in found.subsets)
     best, nothing = ranking[0], Choice((), splitter.groups(()))
 
@@ -116,8 +129,10 @@ def measure_next(graph: Graph, *, progress: Progress = silent) -> tuple[Prospect
     for done, source in enumerate(graph.latents):
         progress(done / len(graph.latents), f"Trying {source} as observed")
         choice, exact = _best(graph.replace(latents=[name for name in graph.latents if name != source]))
-        prospects.append(Prospect(source, choice, len(choice.groups) - sum(g != (source,) for g in today), exact))
-    return tuple(sorted(prospects, key=lambda p: (-p.gain, -len(p.choice.groups), len(p.choice.selected), p.source)))
+        gain = len(choice.groups) - sum(group != (source,) for group in today)
+        freed = tuple(group[0] for group in choice.groups if len(group) == 1 and group not in today)
+        prospects.append(Prospect(source, choice, gain, freed, exact))
+    return tuple(sorted(prospects, key=lambda p: (-p.gain, -len(p.freed), -len(p.choice.groups), p.source)))
 
 
 def _best(graph: Graph) -> tuple[Choice, bool]:

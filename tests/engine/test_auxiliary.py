@@ -158,6 +158,7 @@ def test_many_sources_stay_exact_when_pruning_settles_them():
     found = engine.select_auxiliaries(chains(30, 1))
     assert (found.exact, len(found.selected), found.groups) == (True, 30, (("A",), ("B",)))
     assert "not every subset is ranked" in found.notes[0]
+    assert [len(row.groups) for row in found.ranking] == [2] + [1] * 30
 
 
 def test_a_heuristic_answer_says_so():
@@ -263,6 +264,11 @@ def test_measuring_the_hub_next_helps_most():
     assert [prospect.gain for prospect in rest] == [0, 0, 0]
     assert measure_next(dag("h>a h>b", "h a b"))[0].choice.groups == (("a",), ("b",))
     assert measure_next(dag("u>a", "a")) == ()
+
+
+def test_measuring_half_of_a_pair_frees_the_other_half():
+    first = measure_next(dag("u>a u>b b>c", "a b c"))[0]
+    assert (first.source, first.gain, first.freed) == ("b", 0, ("c",))
 
 
 def test_each_prospect_is_the_selection_with_that_source_observed():

@@ -1,0 +1,135 @@
+"""Mark the nodes, see the groups, and compare the choice with all the others."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from engine.auxiliary import Review, Selection, measure_next, recoverable, review
+from engine.auxiliary.groups import braced, spelled
+from engine.auxiliary.review import Fault
+from engine.auxiliary.search import EXACT_LIMIT
+from engine.errors import and_list
+from explorer import jobs
+from explorer.auxiliaries import marks, picture
+from explorer.components import mount
+from explorer.text import plain, shown_errors
+from explorer.workspace import Workspace
+
+MOST_FAULTS = 2
+
+
+def show(current: Workspace) -> None:
+    graph, given = current.graph, marks.chosen(current)
+    left, right = st.columns([11, 10], gap="medium")
+    faults: Sequence[Fault] = ()
+    with right, shown_errors():
+        selection = marks.selection_of(graph)
+        judged = review(graph, given, selection)
+        faults = judged.faults[:MOST_FAULTS]
+        show_review(judged)
+        _subsets(current, selection, given)
+    with left:
+        st.caption(
+            "Click a node to cycle it: **unobserved** (to be recovered) → **observed** → **auxiliary** "
+            "(held fixed, so that the unobserved sources fall into independent groups)."
+        )
+        picture.draw(
+            graph,
+            given,
+            key="auxiliaries",
+            on_click=partial(marks.cycle, current),
+            lit=[fault.node for fault in faults],
+            lit_means="to blame",
+            path=[edge for fault in faults for edge in fault.path.edges],
+        )
+    if len(graph.latents) > 1:
+        with right:
+            _prospects(current)
+
+
+def show_review(judged: Review) -> None:
+    """The groups, what they allow, and how the choice stands."""
+    count = len(judged.groups)
+    named = ", ".join(f"G{number} = {braced(group)}" for number, group in enumerate(judged.groups, 1))
+    st.markdown(f"**{count} group{'s' * (count > 1)}:** {plain(named)}  \n{plain(recoverable(judged.groups))}")
+    sentences = [judged.why, *(fault.why for fault in judged.faults[:MOST_FAULTS])]
+    {"best": st.success, "wasteful": st.info}.get(judged.verdict, st.warning)(plain(" ".join(sentences)))
+
+
+def _subsets(current: Workspace, selection: Selection, given: tuple[str, ...]) -> None:
+    for note in selection.notes:
+        st.info(plain(note))
+    rows = selection.marked()
+    observed = len(selection.everything.selected)
+    if len(rows) == 2**observed - 1:
+        scope = "Every subset of the observed sources"
+    else:
+        total = f"{2**observed - 1:,}" if observed < 40 else f"2^{observed} − 1"
+        scope = (
+            f"The best {len(selection.ranking):,} {'of' if observed <= EXACT_LIMIT else 'tried among'} {total} subsets"
+        )
+    ties = f" {selection.tie_count:,} tied with the best." if selection.tie_count else ""
+    st.caption(f"{scope}.{ties} Click a row to apply it, or a heading to sort.")
+    _table(
+        "subsets",
+        ["Auxiliaries", "Size", "Groups", "Split", "Note"],
+        [[braced(c.selected), len(c.selected), len(c.groups), spelled(c.groups), mark] for c, mark in rows],
+        names=[choice.selected for choice, _ in rows],
+        current=given,
+        on_pick=partial(marks.choose, current),
+    )
+
+
+def _prospects(current: Workspace) -> None:
+    graph = current.graph
+    st.markdown("##### What should I measure next?")
+    prospects = jobs.compute(
+        "aux.prospects", graph, lambda control: measure_next(graph, progress=control.progress), title="Comparing"
+    )
+    if not prospects:
+        return
+    first = prospects[0]
+    if first.gain > 0:
+        advice = f"Observing {first.source} too helps most: the others gain {first.gain} group{'s' * (first.gain > 1)}."
+    elif first.freed:
+        advice = f"Observing {first.source} too would let {and_list(first.freed)} be recovered singly."
+    else:
+        advice = "No single further measurement splits the other sources more finely."
+    caveat = "" if all(p.exact for p in prospects) else " Fewer auxiliaries than those shown may do."
+    st.caption(plain(f"{advice}{caveat} Click a row to try it."))
+
+    def observe(names: list[str]) -> None:
+        source, *auxiliaries = names
+        marks.mark_unobserved(current, set(current.graph.latents) - {source})
+        marks.choose(current, auxiliaries)
+
+    _table(
+        "prospects",
+        ["If also observed", "Groups gained", "Newly single", "Auxiliaries", "The others split"],
+        [
+            [p.source, p.gain, ", ".join(p.freed), braced(p.choice.selected), spelled(p.choice.groups)]
+            for p in prospects
+        ],
+        names=[(p.source, *p.choice.selected) for p in prospects],
+        on_pick=observe,
+    )
+
+
+def _table(
+    key: str,
+    headings: list[str],
+    cells: list[list[Any]],
+    *,
+    names: list[tuple[str, ...]],
+    on_pick: Callable[[list[str]], None],
+    current: tuple[str, ...] | None = None,
+) -> None:
+    """A sortable table. Picking a row gives `on_pick` that row's `names`."""
+    rows = [
+        {"cells": row, "names": held, "current": current is not None and set(held) == set(current)}
+        for row, held in zip(cells, names, strict=True)
+    ]
+    data = {"headings": headings, "rows": rows}
+    mount("choices", key=key, data=data, on_event=lambda event: on_pick(event["names"]))

@@ -1,0 +1,45 @@
+"""Each node's role, as the workspace holds it: unobserved, observed, or used as an auxiliary."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from engine import Graph, samples
+from engine.auxiliary import Selection, select_auxiliaries
+from explorer.workspace import Workspace
+
+
+@lru_cache(maxsize=32)
+def selection_of(graph: Graph) -> Selection:
+    return select_auxiliaries(graph)
+
+
+def chosen(current: Workspace) -> tuple[str, ...]:
+    """The user's auxiliaries, or the best ones until the user has chosen."""
+    if current.auxiliaries is not None:
+        return current.auxiliaries
+    return selection_of(current.graph).selected if current.graph.latents and current.graph.measured else ()
+
+
+def choose(current: Workspace, names: Iterable[str]) -> None:
+    current.auxiliaries = tuple(sorted(set(names).intersection(current.graph.measured)))
+
+
+def cycle(current: Workspace, node: str) -> None:
+    """Unobserved, then observed, then an auxiliary, then unobserved again. The other nodes keep their roles."""
+    given, latents = set(chosen(current)), set(current.graph.latents)
+    if node in latents or node in given:
+        mark_unobserved(current, latents ^ {node})
+        choose(current, given - {node})
+    elif node in current.graph.nodes:
+        choose(current, given | {node})
+
+
+def mark_unobserved(current: Workspace, names: Iterable[str]) -> None:
+    """Change which nodes are latent. Marking up an example does not displace a graph that the user has drawn."""
+    drawn = current.own_graph if current.own_graph != current.graph else None
+    graph = current.graph.replace(latents=names)
+    current.set_graph(graph)
+    current.own_graph = drawn or graph
+    for example in samples.examples("crl"):
+        if example.graph == graph:
+            current.example, current.own_graph = example.name, drawn

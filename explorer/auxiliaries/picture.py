@@ -1,0 +1,52 @@
+"""The graph with each node's role and group on it."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+
+from engine.auxiliary import partition
+from engine.graph import Edge, Graph
+from explorer.canvas import Ball, Color, EdgeStyle, NodeStyle, canvas
+from explorer.components import Event
+
+# No blue or orange: those mark an auxiliary and the place to look.
+_GROUP_HUES: tuple[Color, ...] = ("green", "violet", 5, 6, 7, "red")
+_LEGEND = (("latent", "unobserved (G1, G2…: its group)"), ("measured", "observed"), ("active", "auxiliary"))
+
+
+def draw(
+    graph: Graph,
+    given: Collection[str],
+    *,
+    key: str,
+    on_click: Callable[[str], None],
+    height: int = 420,
+    lit: Collection[str] = (),
+    lit_means: str = "",
+    path: Iterable[Edge] = (),
+    walked: Iterable[Edge] = (),
+    faded: Collection[str] = (),
+    ball: Ball | None = None,
+) -> None:
+    """Draw the sources in their groups. A two-headed edge appears as the hidden parent that it stands for."""
+    model = graph.expanded()
+    styles = dict.fromkeys(model.nodes, NodeStyle(ghost=True, tooltip="Stands for a two-headed edge; in no group"))
+    styles |= dict.fromkeys(graph.measured, NodeStyle())
+    styles |= dict.fromkeys(given, NodeStyle(active=True, color="blue", badge="aux"))
+    for number, group in enumerate(partition(graph, given)):
+        hue = _GROUP_HUES[number % len(_GROUP_HUES)]
+        styles |= dict.fromkeys(group, NodeStyle(color=hue, badge=f"G{number + 1}"))
+
+    def receive(event: Event) -> None:
+        if event["type"] == "click" and event["node"] in graph.nodes:
+            on_click(event["node"])
+
+    canvas(
+        model,
+        key=key,
+        on_event=receive,
+        height=height,
+        nodes={name: replace(style, changed=name in lit, faded=name in faded) for name, style in styles.items()},
+        edges=dict.fromkeys(walked, EdgeStyle(color="red")) | dict.fromkeys(path, EdgeStyle(changed=True)),
+        ball=ball,
+        legend=[*_LEGEND, *([("changed", lit_means)] if lit and lit_means else ())],
+    )

@@ -1,0 +1,161 @@
+"""Why the groups are what they are: the ball's way through the graph, and the paths between two nodes."""
+
+from typing import Any
+
+import streamlit as st
+
+from engine.auxiliary import BallStep, bayes_ball, connection
+from engine.auxiliary.ball import RULES
+from explorer.auxiliaries import marks, picture
+from explorer.canvas import Ball
+from explorer.player import player
+from explorer.settings import Setting
+from explorer.text import plain
+from explorer.workspace import Workspace
+
+START = Setting("aux.start", "", with_graph=True)
+STEP = Setting("aux.step", 0, low=0, with_graph=True)
+FIRST = Setting("aux.first", "", with_graph=True)
+SECOND = Setting("aux.second", "", with_graph=True)
+PATH = Setting("aux.path", 0, low=0, with_graph=True)
+
+_MOVES = {
+    "drop": ("Dropped", "grey"),
+    "pass": ("Passes", "green"),
+    "bounce": ("Bounces", "orange"),
+    "blocked": ("Blocked", "red"),
+    "repeat": ("Been here before", "grey"),
+    "done": ("Done", "blue"),
+}
+_HEIGHT = 420
+_MOST_PILLS = 12
+
+
+def show_ball(current: Workspace) -> None:
+    graph, given, free = current.graph, marks.chosen(current), _free(current)
+    left, right = st.columns([11, 10], gap="medium")
+    with right:
+        _given(current)
+        if not free:
+            st.info("Every node is given. Take one out of the auxiliaries to drop the ball on it.")
+            return
+        start = st.selectbox("Drop the ball on", free, **START.bind(among=free, then=STEP.reset))
+    steps = bayes_ball(graph, start, given)
+
+    def drop(node: str) -> None:
+        if _is_free(current, node):
+            START.set(node)
+            STEP.reset()
+
+    with left:
+        st.caption(
+            "Click a node to drop the ball on it. The nodes that it reaches depend on that node; the rest do not."
+        )
+        place = st.container()
+        step = steps[player(steps, STEP, phases=_MOVES)]
+    with place:
+        picture.draw(
+            graph,
+            given,
+            key="auxiliaries",
+            on_click=drop,
+            height=_HEIGHT,
+            lit=step.reached,
+            lit_means="reached",
+            path=step.changed_edges,
+            walked=step.walked,
+            ball=Ball(step.node, step.came_from) if step.node else None,
+        )
+    with right:
+        (st.success if step.move == "done" else st.info)(plain(step.why))
+        _rules(step)
+
+
+def show_paths(current: Workspace) -> None:
+    graph, given, free = current.graph, marks.chosen(current), _free(current)
+    left, right = st.columns([11, 10], gap="medium")
+    with right:
+        _given(current)
+        if len(free) < 2:
+            st.info("Two nodes are needed that are not given. Take some out of the auxiliaries, or draw more.")
+            return
+        with st.container(horizontal=True):
+            first = st.selectbox("Between", free, **FIRST.bind(among=free, then=PATH.reset))
+            others = [name for name in free if name != first]
+            second = st.selectbox("and", others, **SECOND.bind(among=others, then=PATH.reset))
+        found = connection(graph, first, second, given)
+        (st.success if found.separated else st.warning)(plain(found.why))
+        path = None
+        if found.paths:
+            numbers = range(len(found.paths))
+            path = found.paths[
+                st.radio(
+                    "The shortest paths (there are more)"
+                    if found.more
+                    else "Paths"
+                    if found.separated
+                    else "Open path",
+                    numbers,
+                    format_func=lambda number: plain(found.paths[number].text),
+                    captions=[plain(path.why) for path in found.paths],
+                    **PATH.bind(among=numbers),
+                )
+            ]
+        st.caption("A **collider** is a node where two arrows of a path meet head to head: a → m ← b.")
+
+    def pick(node: str) -> None:
+        if _is_free(current, node) and node != second:
+            FIRST.set(second)
+            SECOND.set(node)
+            PATH.reset()
+
+    with left:
+        st.caption("Click two nodes, one after the other, to see an open path between them, or what blocks them.")
+        picture.draw(
+            graph,
+            given,
+            key="auxiliaries",
+            on_click=pick,
+            lit=path.blockers if path and path.blockers else (first, second),
+            lit_means="blocks the path" if path and path.blockers else "the two nodes",
+            path=path.edges if path else (),
+            faded=set(found.graph.nodes) - {first, second, *(path.nodes if path else ())},
+        )
+
+
+def _free(current: Workspace) -> list[str]:
+    """The nodes that are not given, the unobserved ones first."""
+    given = marks.chosen(current)
+    return [*current.graph.latents, *(name for name in current.graph.measured if name not in given)]
+
+
+def _is_free(current: Workspace, node: str) -> bool:
+    if node in _free(current):
+        return True
+    st.toast(plain(f"{node} is given, so it is held fixed. Pick another node, or take it out of the auxiliaries."))
+    return False
+
+
+def _given(current: Workspace) -> None:
+    observed = current.graph.measured
+    if not observed:
+        st.caption("Nothing is given, as no node is marked as observed.")
+        return
+    key = "aux.given"
+
+    def keep() -> None:
+        marks.choose(current, st.session_state[key])
+        STEP.reset()
+        PATH.reset()
+
+    st.session_state[key] = list(marks.chosen(current))
+    label, tie = "Given (the auxiliaries)", dict[str, Any](key=key, on_change=keep)
+    if len(observed) <= _MOST_PILLS:
+        st.pills(label, observed, selection_mode="multi", format_func=plain, **tie)
+    else:
+        st.multiselect(label, observed, **tie)
+
+
+def _rules(step: BallStep) -> None:
+    lines = [f"**▶ {rule.text}**" if rule.text == step.rule else f":gray[{rule.text}]" for rule in RULES.values()]
+    st.markdown("**The four rules of Bayes-ball**\n" + "".join(f"\n{n}. {line}" for n, line in enumerate(lines, 1)))

@@ -1,0 +1,23 @@
+"""The GRAPH argument, with the options that some file formats need."""
+
+import argparse
+import sys
+
+from engine import Graph
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("graph", metavar="GRAPH", help="a graph file: DAGitty, lavaan, DOT, Tetrad, JSON or CSV")
+    parser.add_argument("--latents", default="", metavar="A,B", help="further latent nodes, for DOT and CSV files")
+    parser.add_argument("--matrix", choices=("row-to-column", "column-to-row"), help="which way a matrix points")
+
+
+def read(args: argparse.Namespace) -> Graph:
+    """Read the graph, and print what was assumed to standard error."""
+    from engine.formats import load_graph
+
+    latents = [name.strip() for name in args.latents.split(",") if name.strip()]
+    loaded = load_graph(args.graph, matrix=args.matrix, latents=latents)
+    for note in loaded.notes:
+        print(f"Note: {note}", file=sys.stderr)
+    return loaded.graph

@@ -1,0 +1,39 @@
+"""Try out choices of auxiliaries with Bayes-ball, and find the best one."""
+
+import streamlit as st
+
+from engine import samples
+from explorer import navigation
+from explorer.auxiliaries import choose, marks, trace
+from explorer.pickers import example_picker
+from explorer.settings import Setting
+from explorer.text import plain
+from explorer.workspace import workspace
+
+VIEWS = {
+    "choose": ("Choose auxiliaries", choose.show),
+    "ball": ("Drop the ball", trace.show_ball),
+    "paths": ("Paths between two nodes", trace.show_paths),
+}
+VIEW = Setting("aux.view", "choose", choices=tuple(VIEWS))
+
+current = workspace()
+current.suggest("crl_fig1c")
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    example_picker("crl", key="aux.example", collapsed=True)
+    st.segmented_control(
+        "View", VIEWS, format_func=lambda name: VIEWS[name][0], label_visibility="collapsed", **VIEW.bind()
+    )
+    ready = bool(current.graph.latents and marks.chosen(current))
+    hint = None if ready else "Training needs an unobserved source and at least one auxiliary."
+    if st.button("Train with this choice", type="primary", disabled=not ready, help=hint):
+        marks.choose(current, marks.chosen(current))
+        navigation.go("train")
+if current.example:
+    st.caption(plain(samples.example(current.example).teaches))
+
+if current.graph.nodes:
+    VIEWS[VIEW.value][1](current)
+else:
+    st.info("The graph is empty. Pick an example above, or make one on the Draw page.")

@@ -1,0 +1,49 @@
+import re
+
+from playwright.sync_api import expect
+
+
+def badges(canvas):
+    return {name: node["look"].get("badge") for name, node in canvas.nodes().items()}
+
+
+def test_using_the_collider_too_merges_the_groups_and_is_blamed(app):
+    page, canvas = app.open("auxiliaries?example=crl_fig1c").page, app.canvas("auxiliaries")
+    expect(page.get_by_text("z1 and z3 can be recovered singly.")).to_be_visible()
+    assert badges(canvas) == {"z1": "G1", "z3": "G2", "z4": "aux", "z2": None}
+
+    canvas.click("z2")
+    expect(page.get_by_text("The collider z2 is to blame")).to_be_visible()
+    expect(page.get_by_text("{z1, z3} can be recovered only as a block.")).to_be_visible()
+    assert badges(canvas) == {"z1": "G1", "z3": "G1", "z4": "aux", "z2": "aux"}
+    assert canvas.nodes()["z2"]["look"]["changed"]
+    app.screenshot("auxiliaries")
+
+    table = page.locator(".st-key-choices-subsets")
+    table.get_by_role("button", name="Groups").click()
+    expect(table.locator("tbody tr").last).to_contain_text("best")
+    table.locator("tbody tr").last.click()
+    expect(page.get_by_text("This is the best choice.")).to_be_visible()
+    expect(table.locator("tbody tr").last).to_have_attribute("aria-current", "true")
+
+
+def test_the_ball_and_the_paths_follow_clicks_and_the_choice_reaches_training(app):
+    page, canvas = (
+        app.open("auxiliaries?example=crl_fig1c&auxiliaries=z2&aux.view=ball").page,
+        app.canvas("auxiliaries"),
+    )
+    canvas.click("z3")
+    expect(page.get_by_text("The ball is dropped on z3")).to_be_visible()
+    page.get_by_role("button", name="Next").click()
+    expect(page.get_by_text("The ball goes up from z3 to z4")).to_be_visible()
+
+    page.get_by_text("Paths between two nodes").click()
+    expect(page.get_by_text("z1 and z3 are dependent")).to_be_visible()
+    app.settle()
+    canvas.click("z3")
+    canvas.click("z4")
+    expect(page.get_by_text("z3 and z4 are dependent")).to_be_visible()
+
+    page.get_by_role("button", name="Train with this choice").click()
+    expect(page).to_have_title("Train · Hidden Causes")
+    expect(page).to_have_url(re.compile(r"example=crl_fig1c.*auxiliaries=z2(&|$)"))
