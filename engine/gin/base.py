@@ -52,7 +52,7 @@ class Query(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """What a search needs of a test. A rejection may have been cut short, so its p-value is an upper bound."""
+    """What a search needs of a test. A clear rejection may have been cut short, so its figures are rough."""
 
     holds: bool
     p_value: float

@@ -5,11 +5,12 @@ Each column x gets the features x and cos(jπu), j = 1..3, where u is its mid-ra
 1. *Screen.* If ωᵀY is independent of Z it is uncorrelated with every feature of Z, so the smallest canonical
    correlation between Y and those features is zero. This needs only covariances that are computed once, so its cost
    does not grow with the rows, and most statements of a search end here.
-2. *Confirm.* Smooth features of the residual r = ωᵀY must be uncorrelated with the bounded features of Z as well.
+2. *Confirm.* Smooth features of the residual r = ωᵀY must be uncorrelated with the features of Z as well.
    An error in ω moves those moments along known directions, which are projected out. (Rank features of r would
    reject true statements when the noise's density has a spike.)
 
-The two p-values are combined by Bonferroni's rule.
+Heavy tails on both sides make either statistic vary more than a χ², so it is referred to a scaled χ² of the right
+variance. The two p-values are combined by Bonferroni's rule.
 """
 
 import copy
@@ -32,9 +33,11 @@ _ROWS_PER_FEATURE = 3
 _CONFIRM_ROWS = 100_000
 _CHUNK = 4096
 _RIDGE = 1e-9
+_CLEAR = 1e-3
+"""The screen decides alone when its p-value is below this share of α."""
 # The screen's own copy of x is clipped here, in standard deviations. Two heavy tails that meet in one row would
 # otherwise reject a true statement.
-_CLIP = 4.0
+_CLIP = 3.0
 
 
 class FastTest(SampleTest):
@@ -48,6 +51,7 @@ class FastTest(SampleTest):
         for i, x in enumerate(self._x):
             features[i] = _features(x, width)
         self._count = features.any(axis=2).sum(axis=1)
+        self._tails = np.array([_excess_kurtosis(column) for column in features])
         flat = features.reshape(-1, rows)
         self._cov = np.zeros((len(flat), len(flat)))
         self._cross = np.zeros((len(flat), columns))
@@ -70,8 +74,8 @@ class FastTest(SampleTest):
         return other
 
     def _run(self, z: Names, y: Names) -> GinResult:
-        (statistic,), (p_value,), (vectors,) = self._screen(z, [Query(y)])
-        p_value, statistic = self._combined(z, Query(y), vectors, p_value, statistic)
+        (statistic,), _, (vectors,) = self._screen(z, [Query(y)])
+        _, p_value, statistic = self._verdict(z, Query(y), vectors, statistic)
         return self._result(z, y, vectors[:, 0], statistic, p_value)
 
     def batch(self, pool: Names, queries: Sequence[Query]) -> list[Verdict]:
@@ -86,11 +90,12 @@ class FastTest(SampleTest):
                 chunk = alike[start : start + _CHUNK]
                 statistics, p_values, vectors = self._screen(pool, [queries[i] for i in chunk])
                 for j, (i, statistic, p) in enumerate(zip(chunk, statistics.tolist(), p_values.tolist(), strict=True)):
-                    if 2 * p > self.alpha:
-                        p, statistic = self._combined(pool, queries[i], vectors[j], p, statistic)
-                        verdicts[i] = Verdict(p > self.alpha, p, statistic)
-                    else:
-                        verdicts[i] = Verdict(False, 2 * p, statistic)
+                    clear = p < _CLEAR * self.alpha
+                    verdicts[i] = (
+                        Verdict(False, p, statistic)
+                        if clear
+                        else self._verdict(pool, queries[i], vectors[j], statistic)
+                    )
         return verdicts
 
     def _slots(self, columns: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -132,29 +137,40 @@ class FastTest(SampleTest):
         df = features - size + 1
         return statistics, np.where(df > 0, chdtrc(np.maximum(df, 1), statistics), 1.0), whiten.mT @ vectors
 
-    def _combined(self, pool: Names, query: Query, vectors: Array, p: float, statistic: float) -> tuple[float, float]:
+    def _verdict(self, pool: Names, query: Query, vectors: Array, screened: float) -> Verdict:
         key = query.z(pool), query.y
         if key not in self._confirmed:
             self.tick()
-            self._confirmed[key] = self._confirm(pool, query, vectors)
-        p_confirm, more = self._confirmed[key]
-        return float(min(1.0, 2 * min(p, p_confirm))), float(statistic + more)
+            self._confirmed[key] = self._confirm(pool, query, vectors, screened)
+        p_value, statistic = self._confirmed[key]
+        return Verdict(p_value > self.alpha, p_value, statistic)
 
-    def _confirm(self, pool: Names, query: Query, vectors: Array) -> tuple[float, float]:
-        y = self._at(query.y)
-        free = int(self._count[self._at(query.z(pool))].sum()) - len(y) + 1
+    def _confirm(self, pool: Names, query: Query, vectors: Array, screened: float) -> tuple[float, float]:
+        """The p-value and the statistic of both stages together."""
+        y, z = self._at(query.y), self._at(query.z(pool))
+        free = int(self._count[z].sum()) - len(y) + 1
+        if free <= 0:
+            return 1.0, 0.0
         residual = (vectors[:, 0] @ self._some_x[y]).astype(np.float32)
+        rows = len(residual)
         cos, sin = np.cos(residual), np.sin(residual)
         waves = np.stack([cos, sin, cos * cos, cos * sin])
-        waves -= waves.mean(axis=1, keepdims=True)
-        rows = len(residual)
+        waves -= waves.sum(axis=1, keepdims=True) / rows
         spread, axes = np.linalg.eigh((waves @ waves.T).astype(float) / rows)
         kept = spread > 1e-5
-        if free <= 0 or not kept.any():
-            return 1.0, 0.0
+        waves = (axes[:, kept] / np.sqrt(spread[kept])).T.astype(np.float32) @ waves
+        statistic = rows * self._dependence(pool, query, vectors, waves)
+        tails = self._tails[z].sum()
+        p_screen = _p_value(screened, free, tails * _excess_kurtosis(residual[None]) / self._rows)
+        p_confirm = _p_value(statistic, free * len(waves), tails * _excess_kurtosis(waves) / rows)
+        return min(1.0, 2 * min(p_screen, p_confirm)), float(screened + statistic)
+
+    def _dependence(self, pool: Names, query: Query, vectors: Array, waves: NDArray[np.float32]) -> float:
+        """The squared size of the whitened moments of `waves` with Z's features, less what an error in ω can cause."""
+        y, rows = self._at(query.y), waves.shape[1]
         slots = self._slots(np.array(self._at(pool)))
         features = self._some_features if 2 * len(pool) > len(self.columns) else self._some_features[slots]
-        moments = (features @ waves.T).astype(float) / rows @ (axes[:, kept] / np.sqrt(spread[kept]))
+        moments = (features @ waves.T).astype(float) / rows
         if features is self._some_features:
             moments = moments[slots]
         both = np.hstack([self._cross[slots[:, None], y] @ vectors[:, 1:], moments])
@@ -167,8 +183,22 @@ class FastTest(SampleTest):
         # The canonical vectors are orthogonal in this metric, so each projects out by itself.
         others = len(y) - 1
         along = gram[:others, others:] ** 2 / (gram.diagonal()[:others, None] + _RIDGE)
-        statistic = rows * max(float(gram.diagonal()[others:].sum() - along.sum()), 0.0)
-        return float(chdtrc(int(kept.sum()) * free, statistic)), statistic
+        return max(float(gram.diagonal()[others:].sum() - along.sum()), 0.0)
+
+
+def _excess_kurtosis(features: NDArray[np.float32]) -> float:
+    """Mardia's kurtosis of orthonormal rows, above that of as many Gaussian ones; never below 0."""
+    lengths = np.einsum("ij,ij->j", features, features)
+    count = float(lengths.sum()) / len(lengths)
+    return max(float(lengths @ lengths) / len(lengths) - count * (count + 2), 0.0)
+
+
+def _p_value(statistic: float, df: int, extra_variance: float) -> float:
+    """The upper tail of a scaled χ² with mean `df` and variance 2·`df` + `extra_variance`."""
+    if not df:
+        return 1.0
+    scale = 1 + extra_variance / (2 * df)
+    return float(chdtrc(df / scale, statistic / scale))
 
 
 def _features(x: Array, width: int) -> Array:

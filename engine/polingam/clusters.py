@@ -119,8 +119,9 @@ def impurity(test: GinTest, active: Sequence[Unit], pair: Sequence[Unit], size: 
     """Tests that show one unit of a lone cluster of two to cause the other, if any do (Xie et al. 2022, Lemma 1).
 
     With A → B under hidden parents L, columns C that also hang under L can cancel L and A together, so that
-    GIN(A + D, {A, B, C}) holds; it needs A in Y, and fails with B in Z. A pure pair is symmetric and shows neither.
-    Only some C and D reveal this, so one witness is enough.
+    GIN(A + D, {A, B, C}) holds; it needs all three, and fails with B in Z. A pure pair is symmetric and shows neither.
+    Only some C and D reveal this (D is tried empty, and as all other units), so one witness is enough. As a weak test
+    among so many may pass by chance, the rejections beside it must be decisive.
     """
     others = [unit for unit in active if not any(unit.overlaps(member) for member in pair)]
     owner = {column: unit for unit in others for column in unit.b}
@@ -133,9 +134,9 @@ def impurity(test: GinTest, active: Sequence[Unit], pair: Sequence[Unit], size: 
         ]
         for query, verdict in zip(queries, test.batch(pool, queries), strict=True):
             if verdict.holds:
-                shorter = Query(query.y[cause.size :], query.without)
-                against = test.batch(pool, [shorter])[0], test.batch(swapped, [query])[0]
-                if not any(v.holds for v in against):
+                shorter = [Query(y, query.without) for y in itertools.combinations(query.y, len(query.y) - 1)]
+                against = *test.batch(pool, shorter), *test.batch(swapped, [query])
+                if all(v.p_value <= test.alpha**4 for v in against):
                     found.append((verdict.merit, cause, effect, query.z(pool), query.z(swapped), query.y))
     if not found:
         return ()
