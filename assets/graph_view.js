@@ -5,10 +5,11 @@ import { element, palette } from "./theme.js";
 
 const MAX_ZOOM = 1.3;
 const BALL_MILLISECONDS = 350;
+const CORNERS = [[1, -1], [1, 1], [-1, 1], [-1, -1]];
 const VERDICTS = {
   right: { hue: "green" },
-  missing: { hue: "violet", dashes: [2, 6], mark: "missing" },
-  extra: { hue: "red", mark: "✕ extra" },
+  missing: { hue: "violet", dashes: [2, 6], strength: 0.7 },
+  extra: { hue: "red", mark: "✕" },
 };
 
 export class GraphView {
@@ -136,7 +137,7 @@ export class GraphView {
     const { hue, tint, text, paper, font, orange, blue } = this.colors;
     const verdict = VERDICTS[look.verdict] ?? {};
     const own = hue(verdict.hue ?? look.color) ?? (look.changed ? orange : null);
-    const color = tint(own ?? text, look.faded ? 0.22 : own ? 1 : 0.6);
+    const color = tint(own ?? text, look.faded ? 0.22 : own ? (verdict.strength ?? 1) : 0.6);
     const head = { enabled: true, scaleFactor: 0.62, type: look.undetermined ? "vee" : "arrow" };
     return {
       id, from, to, twoHeaded, title, look,
@@ -190,15 +191,18 @@ export class GraphView {
     context.textBaseline = "middle";
     context.strokeStyle = paper;
     for (const { id, look } of this.scene.nodes.filter(({ look }) => look.badge)) {
-      const { right, top } = this.box(id);
-      const width = Math.max(16, context.measureText(look.badge).width + 9);
-      outline(context, { left: right - 11, right: right - 11 + width, top: top - 9, bottom: top + 7 }, 8);
-      context.fillStyle = hue(look.color) ?? text;
+      const box = this.box(id);
+      const [across, down] = this.freeCorner(id);
+      const half = Math.max(16, context.measureText(look.badge).width + 9) / 2;
+      const x = across > 0 ? box.right - 9 + half : box.left + 9 - half;
+      const y = down > 0 ? box.bottom - 1 : box.top + 1;
+      outline(context, { left: x - half, right: x + half, top: y - 8, bottom: y + 8 }, 8);
+      context.fillStyle = hue(look.badgeColor ?? look.color) ?? text;
       context.lineWidth = 2;
       context.stroke();
       context.fill();
       context.fillStyle = paper;
-      context.fillText(look.badge, right - 11 + width / 2, top - 0.5);
+      context.fillText(look.badge, x, y + 0.5);
     }
     if (this.scene.ball) {
       const { x, y } = this.ballPlace();
@@ -210,6 +214,21 @@ export class GraphView {
       context.fill();
     }
     context.restore();
+  }
+
+  /** The first corner of a node, as [across, down], where a badge hides no arrowhead. */
+  freeCorner(id) {
+    const node = this.network.body.nodes[id];
+    const arriving = node.edges.filter((edge) => edge.toId === id || edge.options.arrows.from.enabled);
+    const crowding = ([across, down]) => {
+      const cosines = arriving.map((edge) => {
+        const other = edge.toId === id ? edge.from : edge.to;
+        const [x, y] = [other.x - node.x, other.y - node.y];
+        return (0.8 * across * x + 0.6 * down * y) / Math.hypot(x, y);
+      });
+      return Math.max(0.7, ...cosines);
+    };
+    return CORNERS.reduce((best, corner) => (crowding(corner) < crowding(best) ? corner : best));
   }
 
   /** The ball rolls along its edge, and rests at the upper left of its node. */

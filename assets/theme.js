@@ -54,6 +54,6 @@ export function element(selector, properties = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const made = Object.assign(document.createElement(tag), properties);
   made.classList.add(...classes);
-  made.append(...children.filter((child) => child !== null && child !== undefined && child !== false));
+  made.append(...children.filter(Boolean));
   return made;
 }

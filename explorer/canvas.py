@@ -11,8 +11,7 @@ from pyvis.network import Network
 
 from engine import layout
 from engine.graph import Edge, Graph, Point
-from explorer import ASSETS
-from explorer.components import Event, mount
+from explorer.components import Event, mount, style_sheet
 
 Color = int | Literal["blue", "orange", "green", "red", "violet", "grey"]
 """A hue by name, or by its place in a categorical series. The theme decides the shade."""
@@ -123,9 +122,7 @@ def scene(
         "ball": vars(ball) if ball and ball.at in styles else None,
         "legend": list(legend),
         "height": height,
-        "extent": [point for name, point in places.items() if name not in styles],
-        "span": [max(axis) - min(axis) for axis in zip(*places.values(), strict=True)] or None,
-        "fit": hash(frozenset((name, *point) for name, point in places.items())) % 2**48,
+        **frame_around(list(places.values())),
         "description": f"A graph of {len(graph.nodes)} nodes and {len(graph.edges)} edges. {arrows}",
     }
 
@@ -148,27 +145,41 @@ def canvas(
     """
     data = scene(graph, **looks) | {"clickable": on_event is not None}
     if plugin is not None:
-        sheet = ASSETS / f"{plugin}.css"
-        css = sheet.read_text(encoding="utf-8") if sheet.exists() else ""
-        data |= {"plugin": {"name": plugin, "css": css, "data": plugin_data}, "fit": fit_token, "span": None}
-        mount("canvas", key=key, data=data, on_event=on_event)
-        return
-
-    # A page change unmounts the canvas, so drags are remembered here, for as long as the layout stays the same.
-    drags = st.session_state.setdefault("canvas.drags", {})
-    if key not in drags or drags[key][0] != data["fit"]:
-        drags[key] = data["fit"], {}
-    moved = drags[key][1]
-    for node in data["nodes"]:
-        node["x"], node["y"] = moved.get(node["id"], (node["x"], node["y"]))
+        editing = {"name": plugin, "css": style_sheet(plugin), "data": plugin_data}
+        data |= {"plugin": editing, "fit": fit_token, "span": None, "extent": []}
+    moved = {} if plugin else apply_drags(data, key)
 
     def receive(event: Event) -> None:
-        if event["type"] == "move":
+        if event["type"] == "move" and plugin is None:
             moved.update(event["positions"])
         if on_event is not None:
             on_event(event)
 
     mount("canvas", key=key, data=data, on_event=receive)
+
+
+def frame_around(points: Sequence[Point]) -> dict[str, Any]:
+    """The part of a scene that keeps these points in view. The view is fitted again only when they change."""
+    axes = list(zip(*points, strict=True))
+    return {
+        "extent": [[extreme(axis) for axis in axes] for extreme in (min, max) if axes],
+        "span": [max(axis) - min(axis) for axis in axes] or None,
+        "fit": hash(frozenset(map(tuple, points))) % 2**48,
+    }
+
+
+def apply_drags(drawn: dict[str, Any], key: str) -> dict[str, Point]:
+    """Move a scene's nodes to where the user left them, and return that record for further drags to be added.
+
+    It is kept here because a page change unmounts the canvas. Another layout starts afresh.
+    """
+    drags = st.session_state.setdefault("canvas.drags", {})
+    if key not in drags or drags[key][0] != drawn["fit"]:
+        drags[key] = drawn["fit"], {}
+    moved: dict[str, Point] = drags[key][1]
+    for node in drawn["nodes"]:
+        node["x"], node["y"] = moved.get(node["id"], (node["x"], node["y"]))
+    return moved
 
 
 @lru_cache(maxsize=64)

@@ -4,6 +4,7 @@ The browser fetches scripts from this server once, so a rerun sends only data. S
 """
 
 import importlib.util
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -42,6 +43,13 @@ def asset_path(name: str) -> Path:
     return Path(spec.origin).parent / inside
 
 
+def style_sheet(name: str) -> str:
+    """assets/<name>.css, if there is one, with the sheets that it imports written in."""
+    path = ASSETS / f"{name}.css"
+    text = path.read_text(encoding="utf-8") if path.exists() else ""
+    return re.sub(r'@import "(\w+)\.css";', lambda found: style_sheet(found[1]), text)
+
+
 def routes() -> list[BaseRoute]:
     """The route that serves the assets, under whatever base path the app has."""
 
@@ -73,6 +81,5 @@ def mount(name: str, *, key: str, data: Any, on_event: Callable[[Event], None] |
 
 @cache
 def _component(name: str) -> Callable[..., object]:
-    sheets = [ASSETS / "theme.css", ASSETS / f"{name}.css"]
-    css = "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets if sheet.exists())
+    css = style_sheet("theme") + style_sheet(name)
     return st.components.v2.component(f"hidden_causes_{name}", js=_LOADER.format(folder=_FOLDER, name=name), css=css)

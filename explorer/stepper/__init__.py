@@ -34,7 +34,7 @@ def open_table(
     workspace().set_table(table)
     options.SOURCE.set("table")
     options.MODE.set(mode)
-    options.ALPHA.set(alpha or 0.0)
+    options.ALPHA.set(alpha or options.ALPHA.default)
     options.INDICATORS_ONLY.set(indicators_only)
     options.REFINE.set(refine)
     options.FORBIDDEN.set([list(edge) for edge in forbidden])

@@ -1,0 +1,107 @@
+"""One search as the stepper shows it: what was asked for, and what came back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from engine import Graph, InputError, simulate
+from engine.graph import Edge
+from engine.metrics import Comparison, compare
+from engine.polingam import DEFAULT_ALPHA, Discovery, discover, discover_with_oracle, first_contradiction
+from engine.progress import Progress, silent
+from explorer.stepper import options
+from explorer.stepper.stage import Stage, staged
+from explorer.workspace import Dataset, Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """All that a search depends on, so that equal requests can share one result."""
+
+    graph: Graph | None = None
+    table: Dataset | None = field(default=None, compare=False)
+    sampling: dict[str, Any] | None = None
+    """Arguments of `simulate`. With a graph and none of these, the tests are exact."""
+    search: dict[str, Any] = field(default_factory=dict)
+    """Arguments of `discover`."""
+    identity: object = None
+    """What `graph` and `table` leave out of a comparison: positions, and the table's cells."""
+
+    @property
+    def summary(self) -> str:
+        parts = [options.MODES[self.search.get("mode", "best")]]
+        if self.table is None and self.sampling is None:
+            return f"{parts[0]} · exact tests"
+        if self.sampling is not None:
+            parts.append("{rows:,} rows, {noise} noise, seed {seed}".format(**self.sampling))
+        parts.append(f"α = {self.alpha:g}")
+        if self.search.get("test") == "hsic":
+            parts.append("HSIC")
+        if self.search.get("indicators_only"):
+            parts.append("indicators only")
+        return " · ".join(parts)
+
+    @property
+    def alpha(self) -> float:
+        return float(self.search.get("alpha") or DEFAULT_ALPHA)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    request: Request
+    found: Discovery
+    stage: Stage
+    comparison: Comparison | None
+    """None where the truth is not known."""
+    contradiction: int | None
+    """The first step whose deciding test the exact oracle answers the other way."""
+
+    @cached_property
+    def truth(self) -> Graph | None:
+        return self.request.graph and self.request.graph.expanded()
+
+
+def requested(workspace: Workspace) -> Request:
+    """The search that this tab's settings ask for."""
+    source = options.SOURCE.value
+    search: dict[str, Any] = {
+        "mode": options.MODE.value,
+        "max_parents": options.MAX_PARENTS.value,
+        "max_unit_size": options.MAX_UNIT_SIZE.value,
+    }
+    if source != "exact":
+        search |= {
+            "alpha": options.ALPHA.value,
+            "test": options.TEST.value,
+            "indicators_only": options.INDICATORS_ONLY.value,
+            "refine": options.REFINE.value,
+        }
+    if source == "table":
+        table = workspace.table
+        search |= {"forbidden": known_edges(options.FORBIDDEN.value), "required": known_edges(options.REQUIRED.value)}
+        return Request(table=table, search=search, identity=(table.name, table.fingerprint))
+    sampling = {"rows": options.ROWS.value, "noise": options.NOISE.value, "seed": options.SEED.value}
+    graph = workspace.graph
+    return Request(
+        graph=graph, sampling=sampling if source == "samples" else None, search=search, identity=graph.positions
+    )
+
+
+def known_edges(pairs: list[Any]) -> list[Edge]:
+    """Edges from a setting, which a file may have filled with anything."""
+    return [(str(pair[0]), str(pair[1])) for pair in pairs if isinstance(pair, list | tuple) and len(pair) == 2]
+
+
+def carried_out(request: Request, progress: Progress = silent) -> Run:
+    truth = request.graph
+    if request.table is not None:
+        found = discover(request.table.chosen, **request.search, progress=progress)
+        return Run(request, found, staged(found, found.graph), None, None)
+    if truth is None or not truth.nodes:
+        raise InputError("The graph is empty. Choose an example, or add nodes on the Draw page.")
+    if request.sampling is None:
+        found = discover_with_oracle(truth, **request.search, progress=progress)
+    else:
+        found = discover(simulate(truth, **request.sampling), **request.search, progress=progress)
+    stage = staged(found, truth.expanded())
+    return Run(request, found, stage, compare(found.graph, truth), first_contradiction(found.steps, truth))

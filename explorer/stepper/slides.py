@@ -1,0 +1,146 @@
+"""All that is shown for one step, as assets/slide.js takes it. The page and the slide show both use it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from engine.polingam import LISTINGS, DiscoveryStep, identifiability
+from engine.polingam.units import Unit
+from explorer.stepper import quiz
+from explorer.stepper.evidence import evidence
+from explorer.stepper.picture import picture
+from explorer.stepper.run import Run
+
+PHASES = {
+    "start": ("Start", "grey"),
+    "I": ("Phase I", "blue"),
+    "II": ("Phase II", "violet"),
+    "III": ("Phase III", "teal"),
+    "roots": ("Root check", "olive"),
+    "refine": ("Refinement", "pink"),
+    "done": ("Result", "green"),
+}
+_ALGORITHMS = {"I": 1, "II": 2, "III": 3}
+_PRIMER = (
+    ("Unit", "One measured variable, or hidden ones that have the same children."),
+    ("GIN test", "Is some mix of the columns Y independent of the columns Z? If so, it cancels all that they share."),
+    ("Phase I", "Finds leaves: units that cause no other active unit, and whose parents are all active."),
+    (
+        "Phase II",
+        "Finds units that are tied together by a hidden cause, and adds that cause. Its children stand in for it.",
+    ),
+    ("Phase III", "Makes sure that no hidden cause was added twice. Then all three run again."),
+)
+_ABOUT = {
+    "roots": ("Appendix C.5: the root check", "What is still active when the phases stop has no parent left to find."),
+    "refine": (
+        "Beyond the paper: refinement",
+        "Small changes are tried, and kept where the model fits the data better.",
+    ),
+}
+
+
+def chapters(steps: Sequence[DiscoveryStep]) -> list[str]:
+    return [f"Iteration {step.iteration}" if step.phase in _ALGORITHMS else "" for step in steps]
+
+
+def slide(run: Run, index: int, *, truth: bool = False, intro: str = "") -> dict[str, Any]:
+    """`intro` is a line about the graph or the table, for the first step."""
+    step = run.found.steps[index]
+    data = _frame(run, step, truth) | {"index": index, "evidence": evidence(run, step, truth=truth)}
+    if step.phase == "start":
+        data |= {"intro": intro, "terms": _PRIMER, "warnings": _doubts(run)}
+    if step.phase == "done":
+        data |= {"result": _result(run), "warnings": [*run.found.warnings, *_doubts(run)]}
+    return data
+
+
+def with_question(run: Run, index: int, answers: Mapping[str, Any], **shown: Any) -> dict[str, Any]:
+    """The slide in predict mode: until its question is answered, the state before the step; then the mark."""
+    steps = run.found.steps
+    asked = quiz.question(steps[index], index)
+    right, given = quiz.score(steps, answers)
+    tally = {"tally": f"{right} of {given} predicted" if given else "Press Next for a question" * (asked is None)}
+    if asked is not None and asked.key not in answers:
+        before = replace(
+            steps[index - 1],
+            phase=steps[index].phase,
+            iteration=steps[index].iteration,
+            why=asked.text,
+            line=None,
+            active_before=steps[index - 1].active_after,
+            changed_nodes=frozenset(),
+            changed_edges=frozenset(),
+            beyond_paper=False,
+        )
+        pending = {"index": index, "question": {"key": asked.key, "options": asked.options}}
+        return _frame(run, before, shown.get("truth", False)) | pending | tally
+    data = slide(run, index, **shown) | tally
+    if asked is not None and (chosen := answers[asked.key]) in range(len(asked.options)):
+        data["mark"] = {
+            "right": chosen == asked.answer,
+            "chosen": asked.options[int(chosen)],
+            "answer": asked.options[asked.answer],
+        }
+    return data
+
+
+def _frame(run: Run, step: DiscoveryStep, truth: bool) -> dict[str, Any]:
+    title, hue = PHASES[step.phase]
+    data = {
+        "phase": title,
+        "hue": hue,
+        "chapter": chapters([step])[0],
+        "beyond": step.beyond_paper,
+        "summary": run.request.summary,
+        "why": step.why,
+        "scene": picture(run, step, truth=truth),
+        "active": [
+            _chip(unit, "left" if unit not in step.active_after else "" if unit in step.active_before else "new")
+            for unit in dict.fromkeys((*step.active_before, *step.active_after))
+        ],
+        "about": _ABOUT.get(step.phase),
+    }
+    if number := step.line[0] if step.line else _ALGORITHMS.get(step.phase):
+        listing = LISTINGS[number]
+        running = step.line[1] if step.line else None
+        data["listing"] = {"title": f"Algorithm {number} · {listing.title}", "lines": listing.lines, "running": running}
+    if truth and run.comparison is not None:
+        data["score"] = {
+            "metrics": _metrics(run),
+            "sampled": run.request.sampling is not None,
+            "contradiction": run.contradiction,
+        }
+    return data
+
+
+def _chip(unit: Unit, change: str) -> dict[str, Any]:
+    surrogates = f"In tests, {', '.join(unit.a)} stands in for it in Z, and {', '.join(unit.b)} in Y."
+    return {"label": unit.label, "latent": unit.latent, "change": change, "title": surrogates * unit.latent}
+
+
+def _metrics(run: Run) -> list[tuple[str, str, str]]:
+    found = run.comparison
+    assert found is not None
+    return [
+        ("F1", f"{found.f1:.2f}", "Edges: the harmonic mean of precision and recall. 1 is best."),
+        ("ordering", f"{found.ordering_rate:.2f}", "The share of found ancestor relations that are true. 1 is best."),
+        ("latent error", f"{found.latent_error:.2f}", "The relative error in the number of hidden causes. 0 is best."),
+    ]
+
+
+def _result(run: Run) -> list[tuple[str, str]]:
+    graph = run.found.graph
+    rows = [(name, ", ".join(graph.children(name))) for name in graph.latents]
+    rows = [(name, f"causes {children}") for name, children in rows] or [("No hidden cause", "was needed.")]
+    if run.comparison is not None:
+        counts = {"right": run.comparison.right, "missing": run.comparison.missing, "extra": run.comparison.extra}
+        rows.append(("Against the truth", ", ".join(f"{len(edges)} {word}" for word, edges in counts.items())))
+    if run.found.frame is not None:
+        rows.append(("Data", "{:,} rows of {:,} columns".format(*run.found.frame.shape)))
+    return rows
+
+
+def _doubts(run: Run) -> list[str]:
+    """Why even exact tests might not find this graph."""
+    return list(identifiability(run.request.graph).problems) if run.request.graph is not None else []
