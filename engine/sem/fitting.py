@@ -35,6 +35,7 @@ class Fit(Indices):
     """For each of `graph.bidirected`, the correlation of the two residuals."""
     converged: bool
     identified: bool
+    """If not, `parameters` and `df` count only the parameters that covariances can tell apart."""
     negative_variances: tuple[str, ...]
     warnings: tuple[str, ...]
     _solution: Solution = field(repr=False, compare=False)
@@ -160,8 +161,8 @@ def _problems(
     if not identified:
         which = f"other values of {quoted(unknown)} fit" if unknown else "other values of its variances fit"
         found.append(
-            f"The model is not identified: {which} just as well. Give each latent more children of its own, or remove "
-            "an edge. The degrees of freedom count only the parameters that covariances can tell apart."
+            f"The model is not identified by covariances: {which} just as well. More children for each latent, or "
+            "fewer edges, would settle them."
         )
     if not df:
         found.append("The model has no degrees of freedom, so these data cannot test it.")

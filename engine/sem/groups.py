@@ -1,0 +1,65 @@
+"""One graph fitted to each group of rows, such as each school, with a test of whether the weights differ."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from engine.errors import InputError, quoted
+from engine.graph import Edge, Graph
+from engine.sem.fitting import Fit, fit
+
+__all__ = ["GroupComparison", "compare_groups"]
+
+MAX_GROUPS = 8
+
+
+@dataclass(frozen=True)
+class GroupComparison:
+    fits: dict[str, Fit]
+    """By group. Their χ² and degrees of freedom add up to those of the configural model."""
+    p_values: dict[Edge, float]
+    """That an edge's standardised weight is the same in all groups: Cochran's Q, with Holm's correction over the
+    edges. NaN where a group does not identify it."""
+    warnings: tuple[str, ...]
+
+
+def split(frame: pd.DataFrame, by: str) -> dict[str, pd.DataFrame]:
+    """The rows of each group, without the column `by`. Rows that have no group are left out."""
+    if by not in frame.columns:
+        raise InputError(f"The table has no column '{by}'. Its columns are {quoted(frame.columns, 20)}.")
+    count = frame[by].nunique()
+    if not 2 <= count <= MAX_GROUPS:
+        raise InputError(f"Column '{by}' has {count} distinct values. Split by one that has 2 to {MAX_GROUPS}.")
+    groups = frame.drop(columns=by).groupby(frame[by], observed=True)
+    return {str(int(name) if isinstance(name, float) and name.is_integer() else name): rows for name, rows in groups}
+
+
+def compare_groups(graph: Graph, frame: pd.DataFrame, by: str) -> GroupComparison:
+    """Fit `graph` apart to the rows of each value of the column `by`, which leaves the graph if it is a node."""
+    graph = graph.without([by] if by in graph.measured else [])
+    fits, warnings = {}, []
+    for name, rows in split(frame, by).items():
+        try:
+            fits[name] = fit(graph, rows)
+            warnings += [f"{name}: {warning}" for warning in fits[name].warnings]
+        except InputError as error:
+            warnings.append(f"The group '{name}' is left out. {error}")
+    if len(fits) < 2:
+        raise InputError(f"Fewer than two groups of '{by}' can be fitted. {' '.join(warnings)}")
+    if lost := int(frame[by].isna().sum()):
+        warnings.append(f"Left out {lost} of {len(frame)} rows that have no '{by}'.")
+
+    raw = {edge: _equal_weights(edge, list(fits.values())) for edge in graph.edges}
+    tested = sorted((edge for edge in raw if not math.isnan(raw[edge])), key=raw.__getitem__)
+    corrected = np.maximum.accumulate([raw[edge] * (len(tested) - rank) for rank, edge in enumerate(tested)])
+    return GroupComparison(fits, raw | dict(zip(tested, corrected.clip(max=1).tolist(), strict=True)), tuple(warnings))
+
+
+def _equal_weights(edge: Edge, fits: list[Fit]) -> float:
+    weights = np.array([found.weights[edge] for found in fits])
+    precision = 1 / np.maximum([found.errors[edge] for found in fits], 1e-6) ** 2
+    common = weights @ precision / precision.sum()
+    return float(special.chdtrc(len(fits) - 1, (weights - common) ** 2 @ precision))

@@ -1,0 +1,47 @@
+"""The TABLE argument, with the options for reading it and for searching it."""
+
+import argparse
+from typing import Any
+
+from explorer.cli import _output
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("table", metavar="TABLE", help="a CSV, TSV, .dat, Excel, Parquet, SPSS or Stata file")
+    parser.add_argument("--columns", type=_output.names, metavar="A,B,C", help="default: all numbers but ids")
+
+    search = parser.add_argument_group("the search")
+    search.add_argument("--mode", choices=("best", "paper"), default="best", help="paper: Algorithms 1-5 alone")
+    search.add_argument("--alpha", type=float, help="the level of each test")
+    search.add_argument("--test", choices=("fast", "hsic"), default="fast", help="the GIN test (default: fast)")
+    search.add_argument("--indicators-only", action="store_true", help="assume that no column causes anything")
+    search.add_argument("--no-refine", action="store_true", help="stop after the three phases")
+    for option in ("forbid", "require"):
+        edge = {"nargs": 2, "action": "append", "default": [], "metavar": ("A", "B")}
+        search.add_argument(f"--{option}", **edge, help=f"{option} the edge A -> B; may be repeated")  # type: ignore[arg-type]
+    search.add_argument("--max-parents", type=int, metavar="N", help="the most parent units of one unit")
+    search.add_argument("--max-unit-size", type=int, metavar="N", help="the most latents in one unit")
+
+    reading = parser.add_argument_group("reading the table (each is worked out if left out)")
+    reading.add_argument("--missing", action="append", default=[], metavar="CODE", help="marks a gap; may be repeated")
+    reading.add_argument("--header", type=int, metavar="LINE", help="the header's line, or 0 for none")
+    reading.add_argument("--delimiter", metavar="SIGN")
+    reading.add_argument("--decimal", choices=(".", ","), metavar="SIGN")
+    reading.add_argument("--encoding", metavar="NAME")
+    reading.add_argument("--sheet", metavar="NAME")
+
+
+def keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """Read the table, print what was assumed to standard error, and give the arguments of `engine.discover`."""
+    from engine.formats import read_table
+
+    reading = {name: getattr(args, name) for name in ("missing", "header", "delimiter", "decimal", "encoding", "sheet")}
+    table = read_table(args.table, columns=args.columns, **reading)
+    _output.tell("Note", table.notes)
+    plain = ("mode", "alpha", "test", "indicators_only", "max_parents", "max_unit_size")
+    return {name: value for name in plain if (value := getattr(args, name)) is not None} | {
+        "frame": table.frame,
+        "refine": not args.no_refine,
+        "forbidden": [(tail, head) for tail, head in args.forbid],
+        "required": [(tail, head) for tail, head in args.require],
+    }

@@ -1,0 +1,103 @@
+"""The controls that every view of the page shares: which table, which columns, and how to search."""
+
+import streamlit as st
+
+from engine import samples
+from engine.stability import ALPHAS
+from explorer.explore import state
+from explorer.explore.study import label
+from explorer.settings import Setting
+from explorer.table_input import table_input
+from explorer.text import plain
+from explorer.workspace import Dataset, workspace
+
+_UPLOAD = "explore.upload"
+_OWN = ""
+
+
+def table_menu() -> None:
+    """The sample tables, and the user's own, which is kept while they look at a sample."""
+    current = workspace()
+    if current.table.sample is None:
+        st.session_state[_UPLOAD] = current.table
+    own: Dataset | None = st.session_state.get(_UPLOAD)
+    names = ({_OWN: own.name} if own else {}) | {table.name: table.title for table in samples.tables()}
+
+    def choose() -> None:
+        name = st.session_state["explore.table"]
+        current.set_table(own if own and name == _OWN else Dataset.from_sample(name))
+
+    st.session_state["explore.table"] = current.table.sample or _OWN
+    st.selectbox(
+        "Table",
+        names,
+        format_func=names.__getitem__,
+        key="explore.table",
+        on_change=choose,
+        label_visibility="collapsed",
+        width=300,
+    )
+    with st.popover("Upload", key="explore.upload.menu"), st.container(width=760):
+        table_input("explore.input")
+
+
+def settings_menu() -> None:
+    table = workspace().table
+    with st.popover("Columns and settings", key="explore.settings"), st.container(width=560):
+        _columns(table)
+        st.select_slider(
+            "α: a GIN test is rejected below this p-value",
+            sorted({*ALPHAS, state.ALPHA.value}),
+            format_func="{:g}".format,
+            **state.ALPHA.bind(),
+        )
+        st.toggle("Refine each result by its fit (beyond the paper)", **state.REFINE.bind())
+        _knowledge(table)
+
+
+def _columns(table: Dataset) -> None:
+    usable = [name for name in table.frame.columns if name in table.columns or table.frame[name].dtype.kind in "biuf"]
+
+    def choose() -> None:
+        picked = set(st.session_state["explore.columns"])
+        workspace().set_table(table.with_columns(name for name in usable if name in picked))
+
+    st.session_state["explore.columns"] = list(table.columns)
+    st.multiselect("Columns to use", usable, key="explore.columns", on_change=choose)
+
+
+def _knowledge(table: Dataset) -> None:
+    st.markdown("**What you already know**")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        cause, effect = (
+            st.selectbox(
+                end, table.columns, index=None, format_func=lambda name: label(table, name), placeholder="Column"
+            )
+            for end in ("Cause", "Effect")
+        )
+        for verb, setting in (("Forbid", state.FORBIDDEN), ("Require", state.REQUIRED)):
+            st.button(
+                verb,
+                disabled=not cause or not effect or cause == effect,
+                on_click=_know,
+                args=([cause, effect], setting),
+            )
+    with st.container(horizontal=True):
+        for word, setting in (("never", state.FORBIDDEN), ("always", state.REQUIRED)):
+            for number, (a, b) in enumerate(state.known_edges(setting)):
+                text = plain(f"{word} {a} → {b}  ✕")
+                st.button(text, key=f"explore.{word}.{number}", help="Forget this", on_click=_know, args=([a, b], None))
+
+
+def _know(edge: list[str], under: Setting[list[list[str]]] | None) -> None:
+    """File an edge as forbidden, as required, or as neither."""
+    for setting in (state.FORBIDDEN, state.REQUIRED):
+        setting.set([other for other in setting.value if other != edge] + [edge] * (setting is under))
+
+
+def about(table: Dataset) -> None:
+    if table.sample:
+        sample = samples.table(table.sample)
+        st.caption(plain(sample.about), help=plain(sample.credit))
+    else:
+        st.caption(plain(f"{len(table.frame):,} rows; {len(table.columns)} of {table.frame.shape[1]} columns in use."))

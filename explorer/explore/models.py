@@ -1,0 +1,165 @@
+"""The "Models" view: both searches, the textbook's model and the user's own, side by side."""
+
+import streamlit as st
+
+from engine import Graph, InputError, parse_graph
+from engine.errors import quoted
+from engine.formats import write_graph
+from explorer import navigation, stepper
+from explorer.canvas import canvas
+from explorer.downloads import graph_download, table_download
+from explorer.explore import figures, state, study, tables, wording
+from explorer.explore.study import Model, Survey
+from explorer.explore.widgets import show_graph, show_notes, show_table, titles
+from explorer.plots import plot
+from explorer.settings import Setting
+from explorer.text import plain, shown_errors
+from explorer.workspace import Dataset, workspace
+
+DETAILED = Setting("explore.model", "indicators", choices=tuple(study.TITLES))
+TYPED = Setting("_explore.typed", "")
+
+
+def show(table: Dataset, survey: Survey) -> None:
+    summary = st.container()
+    wide = len(table.columns) > 14
+    places = [place for _ in range(2) for place in ([st.container(), st.container()] if wide else st.columns(2))]
+    given = state.given_graphs(table)
+    models: dict[str, Model] = {}
+    for key, place in zip([key for key in study.TITLES if key in given or key != "textbook"], places, strict=False):
+        with place, st.container(border=True, gap="xsmall", key=f"explore-{key}"):
+            st.markdown(f"**{study.TITLES[key]}** &nbsp; :small[:gray[{wording.ABOUT[key]}]]")
+            if (key in study.SEARCHES or key in given) and (model := state.model(table, survey, key)):
+                models[key] = model
+                _card(table, survey, model)
+            if key == "own":
+                _type_a_model(table, given.get("own"), given.get("textbook"))
+    with summary:
+        show_table(tables.fits(list(models.values())))
+        if models.keys() >= study.SEARCHES.keys():
+            st.markdown(plain(wording.difference(models)))
+    if models:
+        st.caption(wording.SAME_ROWS)
+        _details(table, models)
+
+
+def _card(table: Dataset, survey: Survey, model: Model) -> None:
+    searched, key = model.key in study.SEARCHES, f"explore.{model.key}"
+    stability = state.stability(table, model.key)
+    show_graph(table, model, stability, key=key, height=270 if len(table.columns) <= 14 else 340)
+    with st.container(horizontal=True, gap="xsmall"):
+        hint = "Watch the search on this table." if searched else "See whether exact tests could find this graph."
+        if st.button("Step through", key=f"{key}.step", help=hint):
+            if searched:
+                stepper.open_table(table, **state.options().arguments(model.key))
+            else:
+                stepper.open_graph(model.graph)
+        if st.button("Edit", key=f"{key}.edit", help="Open it in the editor. It comes back here as your model."):
+            _edit(model.graph)
+        graph_download(
+            model.graph, key=f"{key}.download", undetermined=model.undetermined, stem=model.key, label="Download"
+        )
+        job = state.resampling(table, model.key)
+        if searched and not stability and not (job and job.active):
+            st.button(
+                "Check stability",
+                key=f"{key}.resample",
+                help=wording.RESAMPLING,
+                on_click=state.resample,
+                args=(table, survey, model),
+            )
+    if stability:
+        st.caption("Numbers are standardised weights; percentages say how often each link and cluster came back.")
+    else:
+        state.watch(job)
+    show_notes(model.warnings)
+
+
+def _edit(graph: Graph) -> None:
+    _adopt(graph)
+    navigation.go("draw")
+
+
+def _adopt(graph: Graph) -> None:
+    current = workspace()
+    current.example = None
+    current.set_graph(graph)
+
+
+def _type_a_model(table: Dataset, own: Graph | None, textbook: Graph | None) -> None:
+    with st.expander("Type another model") if own else st.container(), st.form("explore.typed", border=False):
+        example = write_graph(textbook, "lavaan").text if textbook else "ability =~ " + " + ".join(table.columns[:3])
+        text = st.text_area(
+            "Type a model in lavaan or DAGitty syntax, or press Edit under another graph",
+            TYPED.value,
+            placeholder=example,
+            height=225,
+        )
+        if st.form_submit_button("Fit it"):
+            TYPED.set(text)
+            with shown_errors():
+                _adopt(_parsed(text, table))
+                st.rerun()
+
+
+def _parsed(text: str, table: Dataset) -> Graph:
+    if not text.strip():
+        raise InputError("The box is empty. Type a model, such as the grey one in it.")
+    graph = parse_graph(text)
+    # lavaan cannot spell every column's name, so its spelling of one stands for it.
+    spelled = write_graph(Graph(table.columns), "lavaan").renamed
+    graph = graph.renamed(
+        {new: old for old, new in spelled.items() if new in graph.measured and new not in table.frame}
+    )
+    if absent := [name for name in graph.measured if name not in table.frame]:
+        raise InputError(
+            f"The table has no column {quoted(absent)}. Use {quoted(table.columns, 20)}, or mark it as latent."
+        )
+    if not graph.measured:
+        raise InputError(f"The model names no column. Use some of {quoted(table.columns, 20)}.")
+    return graph
+
+
+def _details(table: Dataset, models: dict[str, Model]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**A closer look at**", width="content")
+        key = st.segmented_control(
+            "Model",
+            list(models),
+            format_func=study.TITLES.__getitem__,
+            label_visibility="collapsed",
+            **DETAILED.bind(among=list(models)),
+        )
+        model = models[key or next(iter(models))]
+        fit = model.fit
+        st.space("stretch")
+        table_download(fit.estimates, key="explore.estimates", stem="estimates", label="Download all estimates")
+        if model.graph.latents:
+            scores = fit.scores.set_axis(table.frame.index.get_indexer(fit.scores.index) + 1).rename_axis("row")
+            table_download(
+                scores, key="explore.scores", stem="factor_scores", label="Download factor scores", index=True
+            )
+    left, right = st.columns(2, gap="medium")
+    with left:
+        st.caption(
+            "Weights. SE is the standard error, which takes the graph as given and the data as roughly Gaussian."
+        )
+        show_table(tables.weights(model, state.stability(table, model.key)), most_rows=13)
+    with right:
+        st.caption("Correlations that the model leaves unexplained. Beyond ±0.10 they point to a missing link.")
+        residuals = fit.residuals
+        figure = figures.heatmap(residuals, titles(table, residuals.columns), strength=residuals.to_numpy() / 0.25)
+        plot(figure, key="explore.residuals", height=390)
+    if model.runners_up:
+        with st.expander(f"Runners-up: {wording.count(len(model.runners_up), 'other graph')} that the search reached"):
+            _runners_up(model)
+
+
+def _runners_up(model: Model) -> None:
+    others = model.runners_up
+    number = st.selectbox(
+        "Runner-up", range(len(others)), format_func=lambda n: f"{n + 1}: {others[n][1]:.1f} points behind"
+    )
+    canvas(others[number][0], key="explore.runner_up", height=280)
+    if st.button("Edit", key="explore.runner_up.edit"):
+        _edit(others[number][0])

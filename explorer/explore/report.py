@@ -1,0 +1,101 @@
+"""The whole analysis as one HTML file with no scripts, which needs no network and prints as it stands."""
+
+from collections.abc import Callable, Iterator
+from importlib import metadata
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from engine import samples
+from engine.formats import to_svg, write_graph
+from explorer import ASSETS
+from explorer.explore import figures, tables, wording
+from explorer.explore.script import python_lines
+from explorer.explore.study import SEARCHES, TITLES, Findings, Model, label
+
+_MOST_NUMBERED = 26
+
+
+def html_report(findings: Findings) -> str:
+    table, survey, models, alpha = findings.table, findings.survey, findings.models, findings.options.alpha
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    template = environment.from_string((ASSETS / "report.html").read_text(encoding="utf-8"))
+    pairs = findings.pairs
+    return template.render(
+        findings=findings,
+        sample=samples.table(table.sample) if table.sample else None,
+        settings=dict(_settings(findings)),
+        notes=[*table.notes, *survey.data.warnings],
+        histograms=[(label(table, name), _histogram(survey.data.frame[name].to_numpy())) for name in table.columns],
+        correlations=_heatmap(survey.correlations),
+        pairs=pairs is not None
+        and _heatmap(pairs, figures.pass_strength(pairs, alpha), lambda p: figures.pass_text(p, alpha)),
+        difference=wording.difference(models) if models.keys() >= SEARCHES.keys() else "",
+        models=[_model(findings, model) for model in models.values()],
+        python=python_lines(findings),
+        titles=TITLES,
+        tables=tables,
+        wording=wording,
+    )
+
+
+def _settings(findings: Findings) -> Iterator[tuple[str, str]]:
+    options, table = findings.options, findings.table
+    yield "Rows used", f"{len(findings.survey.data.frame):,} of {len(table.frame):,}"
+    yield "Columns", ", ".join(table.columns)
+    yield "Search", f"Best estimate with the fast GIN test, {'with' if options.refine else 'without'} refinement"
+    yield "α", f"{options.alpha:g}"
+    for title, edges in (("Forbidden edges", options.forbidden), ("Required edges", options.required)):
+        yield title, ", ".join(f"{a} → {b}" for a, b in edges) or "none"
+    yield "Resampling", f"{findings.resamples:,} resamples, seed {findings.seed}" if findings.stability else "not run"
+    try:
+        yield "Made by", f"Hidden Causes {metadata.version('hidden-causes')}"
+    except metadata.PackageNotFoundError:
+        yield "Made by", "Hidden Causes"
+
+
+def _model(findings: Findings, model: Model) -> dict[str, Any]:
+    stability, residuals = findings.stability.get(model.key), model.fit.residuals
+    labels = tables.edge_labels(model.fit) if len(model.graph.edges) <= 40 else None
+    return {
+        "model": model,
+        "picture": Markup(to_svg(model.graph, model.undetermined, labels=labels)),
+        "weights": tables.weights(model, stability),
+        "residuals": _heatmap(residuals, residuals.to_numpy() / 0.25),
+        "lavaan": write_graph(model.graph, "lavaan", undetermined=model.undetermined).text,
+        "stability": stability,
+        "together": stability and _heatmap(stability.together, cell="{:.0%}".format),
+        "sweep": findings.sweeps.get(model.key),
+    }
+
+
+def _heatmap(
+    table: pd.DataFrame, strength: figures.Array | None = None, cell: Callable[[float], str] = figures.two_digits
+) -> dict[str, Any]:
+    """Each cell's shade, from -8 to 8, and its text."""
+    values = table.to_numpy(dtype=float, copy=True)
+    np.fill_diagonal(values, np.nan)
+    shades = np.where(np.isnan(values), 0, values if strength is None else strength).clip(-1, 1)
+    numbered = len(table) <= _MOST_NUMBERED
+    rows = [
+        [
+            (round(8 * shade), cell(value) if numbered and not np.isnan(value) else "")
+            for shade, value in zip(*row, strict=True)
+        ]
+        for row in zip(shades, values, strict=True)
+    ]
+    return {"names": list(table.columns), "rows": rows, "numbered": numbered}
+
+
+def _histogram(values: figures.Array) -> list[tuple[float, float, float]]:
+    """Each bar's left edge, width and height, in a box of 100 by 40."""
+    counts, edges = figures.bins(values)
+    edges = 100 * (edges - edges[0]) / (edges[-1] - edges[0])
+    heights = counts / np.diff(edges)
+    bars = np.round([edges[:-1], 0.9 * np.diff(edges), 40 * heights / heights.max()], 1)
+    return list(map(tuple, bars.T.tolist()))

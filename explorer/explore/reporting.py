@@ -1,0 +1,83 @@
+"""The "Report" view: gather what the page has found, and offer it as one file."""
+
+import re
+from pathlib import PurePath
+
+import streamlit as st
+
+from explorer.explore import groups, state, study
+from explorer.explore.report import html_report
+from explorer.explore.script import python_lines
+from explorer.explore.study import Findings, Grouped, Model, Survey
+from explorer.table_input import reading_options
+from explorer.text import plain
+from explorer.workspace import Dataset
+
+
+def show(table: Dataset, survey: Survey) -> None:
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        st.markdown(
+            "**One HTML file** that opens anywhere, with no network. It holds the settings, the notes on the data, "
+            "the figures, each model with its lavaan syntax, and the Python lines beside this. No rows are in it."
+        )
+        with st.container():
+            findings = _gather(table, survey)
+        stem = re.sub(r"\W+", "_", table.sample or PurePath(table.name).stem)
+        st.download_button(
+            "Download the report",
+            lambda: html_report(findings),
+            f"{stem}_report.html",
+            "text/html",
+            on_click="ignore",
+            type="primary",
+            disabled=state.busy(),
+        )
+        _contents(table, survey, findings)
+    with right:
+        st.markdown("**Repeat this analysis in Python**")
+        st.code(python_lines(findings), language="python", wrap_lines=True)
+
+
+def _gather(table: Dataset, survey: Survey) -> Findings:
+    results = (state.model(table, survey, key) for key in [*study.SEARCHES, *state.given_graphs(table)])
+    models = {model.key: model for model in results if model}
+    return Findings(
+        table=table,
+        reading=reading_options(table) or {},
+        survey=survey,
+        options=state.options(),
+        pairs=state.pairs(table, survey) if len(table.columns) > 2 else None,
+        models=models,
+        resamples=state.RESAMPLES.value,
+        seed=state.SEED.value,
+        stability={key: found for key in models if (found := state.watch(state.resampling(table, key)))},
+        sweeps={key: points for key in models if (points := state.watch(state.sweeping(table, key)))},
+        groups=_groups(table, models),
+    )
+
+
+def _groups(table: Dataset, models: dict[str, Model]) -> Grouped | None:
+    """The comparison that the Groups view last showed for this table."""
+    fingerprint, key, by = st.session_state.get(groups.SHOWN, (None, None, None))
+    if fingerprint != table.fingerprint or key not in models:
+        return None
+    compared = groups.comparison(table, models[key], by)
+    return compared and Grouped(key, by, compared)
+
+
+def _contents(table: Dataset, survey: Survey, findings: Findings) -> None:
+    lines = [
+        f"✓ {model.title}" + ", with its stability" * (key in findings.stability)
+        for key, model in findings.models.items()
+    ]
+    if findings.sweeps:
+        lines.append("✓ The search at other α")
+    if findings.groups:
+        lines.append(f"✓ Groups by {findings.groups.by}")
+    st.markdown(plain("\n".join(lines)))
+    st.caption("Other α and groups are added once you have looked at them under Stability and Groups.")
+    for key, model in findings.models.items():
+        job = state.resampling(table, key)
+        if key in study.SEARCHES and key not in findings.stability and not (job and job.active):
+            st.button(f"Add stability: {model.title.lower()}", on_click=state.resample, args=(table, survey, model))

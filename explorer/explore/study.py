@@ -1,0 +1,148 @@
+"""What the page and the report both show: the models of one table, each with its fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+import engine
+from engine import Graph, samples
+from engine.data import Prepared, prepare
+from engine.gin import sample_test
+from engine.graph import Edge
+from engine.polingam import DEFAULT_ALPHA
+from engine.progress import Progress
+from engine.sem import Fit
+from engine.sem.groups import GroupComparison
+from engine.stability import Stability, SweepPoint, matched_names
+from engine.survey import correlations, pairwise_gin, shapes
+from explorer.workspace import Dataset
+
+SEARCHES = {"indicators": "Indicators only", "plain": "Plain search"}
+TITLES = SEARCHES | {"textbook": "Textbook model", "own": "Your model"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The settings that both searches share."""
+
+    alpha: float = DEFAULT_ALPHA
+    refine: bool = True
+    forbidden: tuple[Edge, ...] = ()
+    required: tuple[Edge, ...] = ()
+
+    def arguments(self, search: str) -> dict[str, Any]:
+        """The keywords of `engine.discover` for one of `SEARCHES`, less those that say nothing."""
+        wanted: dict[str, Any] = {"alpha": self.alpha}
+        if search == "indicators":
+            wanted["indicators_only"] = True
+        if not self.refine:
+            wanted["refine"] = False
+        return wanted | {name: list(edges) for name in ("forbidden", "required") if (edges := getattr(self, name))}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    data: Prepared
+    shapes: pd.DataFrame
+    correlations: pd.DataFrame
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    key: str
+    """One of `TITLES`."""
+    fit: Fit
+    comparable: bool = True
+    """Whether it covers exactly the chosen columns, so that its χ² and BIC can be set beside the others'."""
+    undetermined: tuple[Edge, ...] = ()
+    assumed: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    runners_up: tuple[tuple[Graph, float], ...] = ()
+
+    @property
+    def title(self) -> str:
+        return TITLES[self.key]
+
+    @property
+    def graph(self) -> Graph:
+        return self.fit.graph
+
+
+class Grouped(NamedTuple):
+    model: str
+    by: str
+    comparison: GroupComparison
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """All that a report holds. Models, resamplings and sweeps are keyed as `TITLES` is."""
+
+    table: Dataset
+    reading: Mapping[str, Any]
+    """The keywords with which an upload was read."""
+    survey: Survey
+    options: Options
+    pairs: pd.DataFrame | None
+    models: Mapping[str, Model]
+    resamples: int
+    seed: int
+    stability: Mapping[str, Stability]
+    sweeps: Mapping[str, Sequence[SweepPoint]]
+    groups: Grouped | None
+
+
+def survey(table: Dataset) -> Survey:
+    data = prepare(table.chosen)
+    return Survey(data=data, shapes=shapes(data.frame), correlations=correlations(data.frame))
+
+
+def pairs(frame: pd.DataFrame, alpha: float, progress: Progress) -> pd.DataFrame:
+    return pairwise_gin(sample_test("fast", frame, alpha), progress=progress)
+
+
+def searched(
+    frame: pd.DataFrame, search: str, options: Options, progress: Progress, like: Graph | None = None
+) -> Model:
+    """Run one of `SEARCHES` and fit what it finds. Latents are named after their matches in `like`."""
+    found = engine.discover(frame, progress=progress, **options.arguments(search))
+    names = matched_names(found.graph, like) if like else {}
+    fit = engine.fit(found.graph.renamed(names), frame)
+    return Model(
+        key=search,
+        fit=fit,
+        undetermined=tuple((names.get(a, a), names.get(b, b)) for a, b in found.undetermined),
+        assumed=tuple(names.get(name, name) for name in found.assumed),
+        warnings=tuple(dict.fromkeys((*found.warnings, *fit.warnings))),
+        runners_up=tuple((other.graph, other.behind) for other in found.runners_up),
+    )
+
+
+def complete_rows(table: Dataset) -> pd.DataFrame:
+    """Every column, in the rows that have no gap in the chosen ones."""
+    return table.frame.dropna(subset=list(table.columns))
+
+
+def stated(table: Dataset, key: str, graph: Graph) -> Model:
+    """Fit a given graph, on the rows that the searches use."""
+    fit = engine.fit(graph, complete_rows(table))
+    if set(graph.measured) == set(table.columns):
+        return Model(key=key, fit=fit, warnings=fit.warnings)
+    note = "It covers other columns than the chosen ones, so its χ² and BIC cannot be compared with the others'."
+    return Model(key=key, fit=fit, comparable=False, warnings=(note, *fit.warnings))
+
+
+def textbook(table: Dataset) -> Graph | None:
+    """A sample table's textbook model, cut down to the chosen columns."""
+    model = samples.table(table.sample).model if table.sample else None
+    if model is None:
+        return None
+    kept = model.ancestors(set(model.measured) & set(table.columns))
+    return model.without(set(model.nodes) - kept) if kept else None
+
+
+def label(table: Dataset, column: str) -> str:
+    """A column's name with its real name, if it has one."""
+    return f"{column} {table.labels[column]}" if column in table.labels else column

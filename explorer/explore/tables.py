@@ -1,0 +1,165 @@
+"""Results as tables of finished text, for the page and the report alike."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from engine import Graph
+from engine.graph import Edge
+from engine.sem import Fit
+from engine.sem.groups import GroupComparison
+from engine.stability import Stability, SweepPoint
+from explorer.explore.study import Model, Survey, label
+from explorer.explore.wording import arrow, p_text
+from explorer.workspace import Dataset
+
+
+def number(value: float, digits: int = 2) -> str:
+    return f"{value:z,.{digits}f}" if math.isfinite(value) else "–"
+
+
+def columns(table: Dataset, survey: Survey) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Column": label(table, str(name)),
+            "Mean": f"{row['mean']:.4g}",
+            "SD": f"{row['sd']:.3g}",
+            "Values": f"{row['distinct']:,}",
+            "Skew": number(row["skew"]),
+            "Kurtosis": number(row["kurtosis"]),
+            "p (Gaussian)": p_text(row["p"]),
+            "Shape": row["shape"],
+        }
+        for name, row in survey.shapes.iterrows()
+    )
+
+
+def _measures(fit: Fit) -> dict[str, str]:
+    low, high = fit.rmsea_interval
+    return {
+        "χ²": number(fit.chi2, 3),
+        "df": str(fit.df),
+        "p": p_text(fit.p_value),
+        "CFI": number(fit.cfi, 3),
+        "TLI": number(fit.tli, 3),
+        "RMSEA": f"{fit.rmsea:.3f} ({low:.3f}–{high:.3f})",
+        "SRMR": number(fit.srmr, 3),
+    }
+
+
+def _faults(fit: Fit) -> list[str]:
+    faults = {
+        "not converged": not fit.converged,
+        "not identified": not fit.identified,
+        "negative variance": fit.negative_variances,
+    }
+    return [fault for fault, present in faults.items() if present]
+
+
+def fits(models: Sequence[Model]) -> pd.DataFrame:
+    rivals = [model.fit.bic for model in models if model.comparable]
+    rows = []
+    for model in models:
+        behind = model.fit.bic - min(rivals, default=0)
+        standing = "other columns" if not model.comparable else "lowest BIC" if behind < 0.05 else f"BIC +{behind:,.1f}"
+        rows.append(
+            {"Model": model.title, "Latents": str(len(model.graph.latents))}
+            | _measures(model.fit)
+            | {"BIC": number(model.fit.bic, 1), "Note": ", ".join([standing, *_faults(model.fit)])}
+        )
+    return pd.DataFrame(rows)
+
+
+def edge_labels(fit: Fit) -> dict[Edge, str]:
+    """The weight of each edge and two-headed edge."""
+    return {edge: number(weight) for edge, weight in (fit.correlations | fit.weights).items()}
+
+
+def weights(model: Model, stability: Stability | None = None) -> pd.DataFrame:
+    rows = []
+    for row in model.fit.estimates.to_dict("records"):
+        edge, directed = (row["from"], row["to"]), row["kind"] == "weight"
+        if row["kind"] == "variance":
+            continue
+        cells = {
+            "Link": f"{edge[0]} {'→' if directed else '↔'} {edge[1]}",
+            "Standardised": number(row["standardised"], 3),
+            "SE": number(row["standardised error"], 3),
+            "In the data's units": f"{row['estimate']:.4g}",
+        }
+        if model.undetermined:
+            cells["Direction"] = "" if not directed else "undetermined" if edge in model.undetermined else "supported"
+        rows.append(cells | ({"Recurs": f"{stability.links[edge]:.0%}"} if stability else {}))
+    return pd.DataFrame(rows)
+
+
+def clusters(stability: Stability) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"Hidden cause": latent, "Children": ", ".join(stability.graph.children(latent)), "Recurs": f"{share:.0%}"}
+        for latent, share in stability.clusters.items()
+    )
+
+
+def recurrence(stability: Stability) -> pd.DataFrame:
+    """Each link of the graph, and then the edges that it lacks which came up in a tenth of the resamples or more."""
+    rows = [
+        {
+            "Link": arrow(stability.graph, edge),
+            "In the graph": "yes",
+            "Recurs": f"{share:.0%}",
+            "This way round": f"{stability.edges[edge]:.0%}" if edge in stability.edges else "",
+        }
+        for edge, share in stability.links.items()
+    ]
+    rows += [
+        {"Link": f"{a} → {b}", "In the graph": "no", "Recurs": "", "This way round": f"{share:.0%}"}
+        for (a, b), share in stability.absent.items()
+        if share >= 0.1
+    ]
+    return pd.DataFrame(rows)
+
+
+def broods(graph: Graph) -> str:
+    return "; ".join(f"{latent}: {' '.join(graph.children(latent))}" for latent in graph.latents) or "none"
+
+
+def sweep(points: Sequence[SweepPoint]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "α": f"{point.alpha:g}",
+            "Edges": str(len(point.graph.edges)),
+            "Undetermined": str(len(point.undetermined)),
+            "χ²": number(point.chi2, 1),
+            "df": str(point.df),
+            "BIC": number(point.bic, 1),
+            "Hidden causes and their children": broods(point.graph),
+        }
+        for point in points
+    )
+
+
+def group_fits(by_group: Mapping[str, Fit]) -> pd.DataFrame:
+    rows = [
+        {"Group": name, "Rows": f"{fit.rows:,}"} | _measures(fit) | {"Note": ", ".join(_faults(fit))}
+        for name, fit in by_group.items()
+    ]
+    total = {
+        "Group": "All, each with its own weights",
+        "Rows": f"{sum(fit.rows for fit in by_group.values()):,}",
+        "χ²": number(sum(fit.chi2 for fit in by_group.values()), 3),
+        "df": str(sum(fit.df for fit in by_group.values())),
+    }
+    return pd.DataFrame([*rows, total]).fillna("")
+
+
+def group_weights(comparison: GroupComparison) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"Edge": f"{edge[0]} → {edge[1]}"}
+        | {
+            f"{name} (SE)": f"{number(fit.weights[edge])} ({number(fit.errors[edge])})"
+            for name, fit in comparison.fits.items()
+        }
+        | {"p (all equal)": p_text(p)}
+        for edge, p in comparison.p_values.items()
+    )

@@ -1,0 +1,117 @@
+"""Plain sentences about a table and its models. They hold users' names: show them as text."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from engine import Graph
+from engine.errors import and_list
+from engine.sem.groups import GroupComparison
+from engine.stability import Stability
+from engine.survey import SHAPES
+from explorer.explore.study import Model
+
+ABOUT = {
+    "indicators": "Assumes that no column causes anything, as with the scores of a test battery.",
+    "plain": "Assumes nothing about who may cause whom.",
+    "textbook": "The model that this table is usually given.",
+    "own": "The graph that you drew or typed.",
+}
+FIT_TERMS = {
+    "χ²": "How far the model's covariances lie from the data's. Near df for a right model.",
+    "df": "Degrees of freedom: how many covariances are left to test the model.",
+    "p": "Of the hypothesis that the model is exact. On many rows even a useful model is rejected.",
+    "CFI": "The share of the misfit of unrelated columns that the model removes. Above 0.95 is good.",
+    "TLI": "Like CFI, with a charge for each parameter. Above 0.95 is good.",
+    "RMSEA": "Misfit for each degree of freedom, with its 90% interval. Below 0.06 is good.",
+    "SRMR": "The typical gap between a real and a modelled correlation. Below 0.08 is good.",
+    "BIC": "Misfit plus a charge for each parameter. Lower is better; a gap above 10 is strong evidence.",
+}
+PAIRS = (
+    "Each cell tests one pair against all other columns. A pair passes when some mix of the two is independent of "
+    "the rest, as when one hidden cause is behind both. Blocks of passes suggest clusters."
+)
+GROUP_TEST = (
+    "p tests that all groups have the same standardised weight, corrected for the number of edges. Such a weight also "
+    "changes with a group's spread, so this is a first look and not a test of measurement invariance."
+)
+SAME_ROWS = "A graph found in these rows is flattered by its fit to them. Only fresh data can confirm it."
+RESAMPLING = (
+    "The search is repeated on random samples of 63% of the rows. No row is repeated, because repeats would look "
+    "like dependence to the tests. Having fewer rows, these figures err on the low side."
+)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def arrow(graph: Graph, edge: tuple[str, str]) -> str:
+    return f"{edge[0]} {'→' if edge in graph.edges else '↔'} {edge[1]}"
+
+
+def p_text(p: float) -> str:
+    return "" if pd.isna(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def gaussianity(shapes: pd.DataFrame) -> str:
+    """How much the columns' shapes can say about direction."""
+    none, mild, clear = (int((shapes["shape"] == shape).sum()) for shape in SHAPES)
+    parts = [f"{n} {shape}" for n, shape in ((clear, SHAPES[2]), (mild, SHAPES[1]), (none, "close to Gaussian")) if n]
+    outlook = (
+        "That is what lets the GIN test tell causes from effects."
+        if 2 * clear >= len(shapes)
+        else "Directions come from non-Gaussian shapes, so expect many to stay undetermined."
+    )
+    return f"Of {count(len(shapes), 'column')}: {and_list(parts)}. {outlook}"
+
+
+def difference(models: Mapping[str, Model]) -> str:
+    """Why the two searches disagree, or that they do not."""
+    plain, limited = models["plain"], models["indicators"]
+    causes = [edge for edge in plain.graph.edges if edge[0] in plain.graph.measured]
+    gap = limited.fit.bic - plain.fit.bic
+    if not causes and _outline(plain.graph) == _outline(limited.graph):
+        agreed = "The two searches group the columns alike, so the grouping does not rest on the assumption."
+        return agreed if abs(gap) < 0.5 else f"{agreed} They differ only in how the hidden causes are linked."
+    if causes:
+        examples = and_list([arrow(plain.graph, edge) for edge in causes[:2]])
+        why = (
+            f"The searches differ because the plain one lets columns be causes: it has {count(len(causes), 'edge')} "
+            "from columns "
+            f"({'such as ' * (len(causes) > 2)}{examples}). A chain among columns can mimic a hidden common cause."
+        )
+    else:
+        why = "Neither result has a column as a cause, yet the searches took different paths to different groups."
+    if abs(gap) <= 10:
+        verdict = f"Their BIC is only {abs(gap):.1f} apart, so fit cannot choose: what you know of the columns must."
+    elif gap < 0:
+        verdict = f"The indicators-only model fits better, by {-gap:,.0f} in BIC."
+    else:
+        verdict = f"The plain model fits better, by {gap:,.0f} in BIC" + (
+            ": either columns do affect columns, or some share more than their factor." if causes else "."
+        )
+    return f"{why} {verdict}"
+
+
+def _outline(graph: Graph) -> set[frozenset[str]]:
+    return {frozenset(graph.children(latent)) - set(graph.latents) for latent in graph.latents} - {frozenset()}
+
+
+def steadiness(stability: Stability) -> str:
+    """The gist of a resampling."""
+    latents = len(stability.graph.latents)
+    same = stability.latent_counts.get(latents, 0)
+    text = f"{same:.0%} of {count(stability.resamples, 'resample')} had {count(latents, 'hidden cause')}, as here."
+    if stability.links:
+        steady = sum(share >= 0.8 for share in stability.links.values())
+        text += f" {steady} of its {count(len(stability.links), 'link')} came back in at least 80% of them."
+    return text
+
+
+def group_differences(comparison: GroupComparison) -> str:
+    differing = [f"{a} → {b}" for (a, b), p in comparison.p_values.items() if p < 0.05]
+    if not differing:
+        return "No weight differs between the groups by more than chance would explain."
+    shown = differing if len(differing) <= 5 else [*differing[:4], f"{len(differing) - 4} more"]
+    return f"The groups differ by more than chance (p < 0.05) in {and_list(shown)}."
