@@ -23,9 +23,9 @@ export default function (root, send) {
 
   function line({ cells, names, current }) {
     const [first, ...rest] = cells.map(String);
-    const lead = element("td", {}, element("button", {}, first));
+    const lead = element("td", { title: first }, element("button", {}, first));
     const properties = { ariaCurrent: String(current), onclick: () => send({ names }) };
-    return element("tr", properties, lead, ...rest.map((text) => element("td", {}, text)));
+    return element("tr", properties, lead, ...rest.map((text) => element("td", { title: text }, text)));
   }
 
   function draw() {

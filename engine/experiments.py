@@ -78,7 +78,7 @@ def accuracy_by_rows(
 def _run(graph: Graph, noise: str, task: tuple[int, int, str]) -> dict[str, object]:
     seed, rows, mode = task
     frame = simulate(graph, rows, noise=noise, seed=seed)
-    found = discover(frame[sorted(frame)].sample(frac=1, axis="columns", random_state=seed), mode=mode)
+    found = discover(frame[sorted(graph.measured)].sample(frac=1, axis="columns", random_state=seed), mode=mode)
     scores = _scores(found.graph, graph)
     return {"mode": mode, "rows": rows, "seed": seed, **scores, "undetermined": len(found.undetermined)}
 

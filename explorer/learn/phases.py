@@ -5,12 +5,13 @@ from functools import cache
 
 import streamlit as st
 
-from engine import Graph, discover_with_oracle, layout
+from engine import Graph, compare, discover_with_oracle, layout
 from engine.errors import and_list
 from engine.gin import GinResult
+from engine.graph import Point
 from engine.polingam import DiscoveryStep
 from explorer.canvas import EdgeStyle, Group, NodeStyle, canvas
-from explorer.learn.residuals import IN_Y, IN_Z, hiding
+from explorer.learn.residuals import IN_Y, IN_Z, PINK, TEAL, hiding
 from explorer.player import player
 from explorer.settings import Setting
 from explorer.text import plain
@@ -67,11 +68,12 @@ def show(stop: str) -> None:
     left, right = st.columns(2)
     step = steps[player(steps, position, phases=PHASES)]
     test = step.tests[0].test if step.tests else None
+    places = layout.layered(Graph(truth.measured, [edge for other in steps for edge in other.graph.edges]))
+    twins = compare(steps[-1].graph, truth).matching
     with left:
-        _truth(truth, test)
+        _truth(truth, test, {twins.get(name, name): place for name, place in places.items()})
     with right:
-        ever = Graph(truth.measured, [edge for other in steps for edge in other.graph.edges])
-        _found(step, layout.layered(ever))
+        _found(step, places)
     st.markdown(plain(step.why))
     if test and test.holds and test.cut:
         st.caption(
@@ -82,18 +84,18 @@ def show(stop: str) -> None:
         )
 
 
-def _truth(truth: Graph, test: GinResult | None) -> None:
+def _truth(truth: Graph, test: GinResult | None, places: dict[str, Point]) -> None:
     styles = dict.fromkeys(truth.nodes, NodeStyle())
     if test:
         styles |= dict.fromkeys(test.z, IN_Z) | dict.fromkeys(test.y, IN_Y)
         styles |= dict.fromkeys(set(test.y) & set(test.z), replace(IN_Y, badge="Y, Z"))
         styles |= {name: replace(styles[name], changed=True) for name in test.cut or () if test.holds}
     st.caption("**The true graph**, which the search cannot see")
-    legend = [("green", "in Y"), ("blue", "in Z"), ("changed", "cancelled by the mix")]
-    canvas(truth, key="learn-truth", height=_HEIGHT, nodes=styles, legend=legend)
+    legend = [(PINK, "in Y"), (TEAL, "in Z"), ("changed", "cancelled by the mix")]
+    canvas(truth, key="learn-truth", height=_HEIGHT, positions=places, nodes=styles, legend=legend)
 
 
-def _found(step: DiscoveryStep, places: dict[str, tuple[float, float]]) -> None:
+def _found(step: DiscoveryStep, places: dict[str, Point]) -> None:
     active = {name for unit in step.active_after for name in unit.members}
     st.caption("**Found so far**")
     canvas(

@@ -20,8 +20,9 @@ SECOND_LATENT = Setting("learn.second_latent", False)
 ONE_CHILD = Setting("learn.one_child", False)
 
 OMEGAS = tuple(step / 50 for step in range(101))
-IN_Y = NodeStyle(color="green", badge="Y")
-IN_Z = NodeStyle(color="blue", badge="Z")
+TEAL, PINK = 5, 6  # the stepper's hues for Z and Y
+IN_Y = NodeStyle(color=PINK, badge="Y")
+IN_Z = NodeStyle(color=TEAL, badge="Z")
 
 _CLEAR_CHILDREN = dict.fromkeys(("X1", "X2", "X3", "X4"), 0.3)
 _ONE_LATENT = {("H", "X1"): 1.0, ("H", "X2"): 1.4, ("H", "X3"): 1.0}

@@ -11,7 +11,7 @@ from engine.gin import GinResult
 from engine.graph import Edge
 from explorer.canvas import Group, canvas
 from explorer.components import Event
-from explorer.learn.residuals import IN_Y, IN_Z, hiding
+from explorer.learn.residuals import IN_Y, IN_Z, PINK, TEAL, hiding
 from explorer.plots import plot
 from explorer.settings import Setting
 
@@ -53,7 +53,7 @@ def show() -> None:
         positions=places,
         nodes={name: IN_Y if name in y else IN_Z for name in LOADINGS},
         groups=[Group(graph.latents, "one atomic unit")],
-        legend=[("green", "Y: in the mix"), ("blue", "Z: the mix must be independent of these")],
+        legend=[(PINK, "Y: in the mix"), (TEAL, "Z: the mix must be independent of these")],
     )
     if not 0 < len(y) < len(LOADINGS):
         st.warning("Y and Z each need at least one column. Click a column to move it.")
