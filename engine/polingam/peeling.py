@@ -8,7 +8,9 @@ that they do not share have no influence on each other.
 
 import itertools
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from engine.errors import and_list
 from engine.gin.base import Names
@@ -16,14 +18,15 @@ from engine.graph import Graph
 from engine.polingam.units import natural, splits_in_two
 
 
+Node = TypeVar("Node", str, int)
+
+
 @dataclass(frozen=True)
-class Peeling:
-    children: dict[Names, tuple[Names, ...]]
-    """Each latent unit that was reached, lowest first, with the child units that revealed it."""
-    stuck: dict[Names, tuple[Names, ...]]
-    """The latents that were not reached, grouped by shared children, with the pure children they do have."""
-    blocked: frozenset[str]
-    """Those of them that have another such latent below."""
+class Peeling(Generic[Node]):
+    children: dict[tuple[Node, ...], tuple[tuple[Node, ...], ...]]
+    """Each latent unit, lowest first, with the child units that reveal it."""
+    short: tuple[tuple[Node, ...], ...]
+    """The units whose pure children are too few. Peeling goes on above them as if they had been found."""
 
 
 @dataclass(frozen=True)
@@ -46,47 +49,55 @@ class Identifiability:
         return not self.problems
 
 
-def peel(graph: Graph) -> Peeling:
-    parents = {name: tuple(sorted(graph.parents(name), key=natural)) for name in graph.nodes}
-    unit_of: dict[str, Names] = {name: (name,) for name in graph.measured}
-    left = set(graph.nodes)
-    found: dict[Names, tuple[Names, ...]] = {}
-    while True:
-        pure: dict[Names, dict[Names, None]] = defaultdict(dict)
-        for name in reversed(graph.order):
-            if name in left and name in unit_of and left.isdisjoint(graph.children(name)):
-                if all(parent in unit_of for parent in parents[name]):
-                    left.remove(name)
-                elif all(parents[other] == parents[name] for other in unit_of[name]):
-                    pure[parents[name]][unit_of[name]] = None
+def peel(graph: Graph) -> Peeling[str]:
+    parents = {name: tuple(sorted(graph.parents(name), key=natural)) for name in graph.order}
+    return peel_nodes(parents, graph.measured)
+
+
+def peel_nodes(parents: Mapping[Node, tuple[Node, ...]], measured: Iterable[Node]) -> Peeling[Node]:
+    """`parents` lists the nodes in causal order, each with its sorted parents."""
+    children: dict[Node, set[Node]] = {node: set() for node in parents}
+    for node, above in parents.items():
+        for parent in above:
+            children[parent].add(node)
+    unit_of: dict[Node, tuple[Node, ...]] = {node: (node,) for node in measured}
+    left = dict.fromkeys(reversed(list(parents)))
+    found, short = {}, []
+    while left:
+        pure: dict[tuple[Node, ...], dict[tuple[Node, ...], None]] = defaultdict(dict)
+        for node in list(left):
+            if node in unit_of and left.keys().isdisjoint(children[node]):
+                if all(parent in unit_of for parent in parents[node]):
+                    del left[node]
+                elif all(parents[other] == parents[node] for other in unit_of[node]):
+                    pure[parents[node]][unit_of[node]] = None
         ready = [unit for unit, below in pure.items() if splits_in_two(map(len, below), len(unit))]
-        if not ready:
-            break
+        if not ready and (unknown := [node for node in left if node not in unit_of]):
+            twins = {node for node in unknown if children[node] and children[node] == children[unknown[0]]}
+            ready = [tuple(node for node in parents if node in twins)] if twins else [(unknown[0],)]
+            ready = [next((unit for unit in pure if set(unit) == twins), ready[0])]
+            short += ready
         # Smaller units first: a larger set of parents may be only their union.
         for unit in (unit for unit in ready if len(unit) == min(map(len, ready))):
             found[unit] = tuple(reversed(pure[unit]))
-            for name in unit:
-                unit_of.setdefault(name, unit)
-    alike: dict[frozenset[str], list[str]] = defaultdict(list)
-    for name in sorted(set(graph.latents) - set(unit_of), key=natural):
-        alike[frozenset(graph.children(name) or [name])].append(name)
-    stuck = {tuple(unit): tuple(pure.get(tuple(unit), ())) for unit in alike.values()}
-    unknown = set(itertools.chain(*stuck))
-    return Peeling(found, stuck, frozenset(name for name in unknown if len(graph.descendants([name]) & unknown) > 1))
+            for node in unit:
+                unit_of.setdefault(node, unit)
+    return Peeling(found, tuple(short))
 
 
 def identifiability(graph: Graph) -> Identifiability:
     """Apply the peeling rule. It is quick, but on overlapping units the exact oracle has the last word."""
-    peeling = peel(graph.expanded())
-    problems = [
-        f"{a} ↔ {b} stands for a hidden cause with only those two children, which PO-LiNGAM cannot find unless they "
-        "have no other parents."
-        for a, b in graph.bidirected
-        if any(len(graph.expanded().parents(name)) > 1 for name in (a, b))
-    ]
+    model = graph.expanded()
+    peeling = peel(model)
+    problems = []
     shortages = []
-    for unit, children in peeling.stuck.items():
+    for unit in peeling.short:
+        children = peeling.children[unit]
         if not set(unit).issubset(graph.latents):
+            problems.append(
+                f"{' ↔ '.join(model.children(unit[0]))} stands for a hidden cause, and those two are not both its "
+                "pure children (condition a)."
+            )
             continue
         sizes = [len(child) for child in children]
         missing = next(n for n in itertools.count(1) if splits_in_two([*sizes, *[1] * n], len(unit)))
@@ -95,8 +106,7 @@ def identifiability(graph: Graph) -> Identifiability:
         has = f"only {and_list(names)} as {'a pure child' if len(names) == 1 else 'pure children'}"
         problems.append(
             f"{and_list(unit)} {'has' if len(unit) == 1 else 'have'} {has if names else 'no pure child'} and "
-            f"{'needs' if len(unit) == 1 else 'need'} {missing} more (condition a)"
-            + (", unless the latents below are found first." if peeling.blocked.intersection(unit) else ".")
+            f"{'needs' if len(unit) == 1 else 'need'} {missing} more (condition a)."
         )
     alone = {unit[0] for unit in peeling.children if len(unit) == 1} | set(graph.measured)
     units = [unit for unit in peeling.children if not alone.issuperset(unit)]
@@ -115,4 +125,4 @@ def identifiability(graph: Graph) -> Identifiability:
                 for b in second
                 if a not in second and b not in first and b in graph.descendants([a])
             ]
-    return Identifiability(not peeling.stuck, tuple(shortages), tuple(problems))
+    return Identifiability(not peeling.short, tuple(shortages), tuple(problems))
