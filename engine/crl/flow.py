@@ -1,0 +1,142 @@
+"""The invertible network of the graph-prior flow, for several starts at once.
+
+A step on so small a network costs mostly the overhead of each tensor operation. So every parameter has a leading
+axis of starts, like parameters of all layers share one tensor, and values are laid out starts × coordinates × rows.
+
+    x → a monotone warp of each column → whitening → (linear layer → coupling) × layers → linear layer
+
+A start is either *rigid* or *free*. A rigid start has no warp and its couplings only shift, so it keeps volume up
+to a constant, as assumption 2 asks. A free start also learns the warp, and its couplings scale.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from engine.crl.linear import Array, rotation, whitener
+
+PIECES = 24
+SCALE_GAIN = 0.3
+
+
+class Flow(nn.Module):
+    knots: Tensor
+    whiten: Tensor
+    free: Tensor
+
+    def __init__(self, size: int, layers: int, width: int, starts: int = 1) -> None:
+        super().__init__()
+        self.size, self.layers, self.width = size, layers, width
+        self.halves = [size // 2, size - size // 2]
+        # The last column of each matrix is its bias.
+        self.linear = nn.Parameter(torch.eye(size, size + 1).repeat(starts, layers + 1, 1, 1))
+        self.inner = nn.Parameter(torch.zeros(starts, layers, width, self.halves[0] + 1))
+        self.shift = nn.Parameter(torch.zeros(starts, layers, self.halves[1], width + 1))
+        self.scale = nn.Parameter(torch.zeros(starts, layers, self.halves[1], width + 1))
+        self.log_slopes = nn.Parameter(torch.zeros(starts, size, PIECES))
+        self.register_buffer("knots", torch.linspace(-3, 3, PIECES + 1).repeat(size, 1))
+        self.register_buffer("whiten", torch.eye(size))
+        self.register_buffer("free", torch.zeros(starts, 1, 1))
+
+    @torch.no_grad()
+    def initialise(self, x: Array, labels: Array, observed: list[int], rng: np.random.Generator) -> None:
+        """Start as a linear map: regression for the `observed` coordinates, a random rotation for the others."""
+        size = self.size
+        knots = np.quantile(x, np.linspace(0.002, 0.998, PIECES + 1), axis=0).T
+        self.knots.copy_(torch.tensor(knots + np.linspace(-0.01, 0.01, PIECES + 1)))  # apart, even on tied values
+        whiten = whitener(x, size)
+        self.whiten.copy_(torch.tensor(whiten.T))
+        tied = np.linalg.lstsq(x @ whiten, labels, rcond=None)[0]
+        axes, lengths, back = np.linalg.svd(tied)
+        tied = axes[:, : len(observed)] * np.maximum(lengths, 0.1) @ back  # invertible, even if x says little of them
+        hidden = [node for node in range(size) if node not in observed]
+        swap = np.roll(np.eye(size), -self.halves[0], axis=0)
+        for linear in self.linear:
+            so_far = np.eye(size)
+            for layer in range(self.layers):
+                turn = np.eye(size) if layer % 2 else rotation(size, rng)
+                linear[layer, :, :size] = torch.tensor(turn)
+                so_far = swap @ turn @ so_far
+            wanted = np.zeros((size, size))
+            wanted[observed] = tied.T
+            wanted[hidden] = (axes[:, len(observed) :] @ rotation(len(hidden), rng)).T
+            linear[-1, :, :size] = torch.tensor(wanted @ so_far.T)
+        self.inner.copy_(torch.tensor(rng.standard_normal(self.inner.shape) / np.sqrt(self.halves[0])))
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """From x (coordinates × rows) to the sources, and log|det J| (starts × rows)."""
+        any_free = bool(self.free.any())
+        log_det = torch.linalg.slogdet(self.linear[..., :-1])[1].sum(1, keepdim=True)
+        log_det = log_det + torch.linalg.slogdet(self.whiten)[1]
+        if any_free:
+            piece = torch.searchsorted(self.knots[:, 1:-1].contiguous(), x.detach().contiguous())
+            heights, log_slopes = self._warp()
+            each = piece.expand(len(self.free), -1, -1)
+            log_slope = log_slopes.gather(2, each)
+            z = self.whiten @ torch.addcmul(heights.gather(2, each), log_slope.exp(), x - self.knots.gather(1, piece))
+            log_det = log_det + log_slope.sum(1)
+        else:
+            z = (self.whiten @ x).expand(len(self.free), -1, -1)
+        linear, inner, outer = _layers(self.linear), _layers(self.inner), _layers(self._outer(any_free))
+        log_scales = []
+        for layer in range(self.layers):
+            kept, moved = torch.baddbmm(*linear[layer], z).split(self.halves, 1)
+            change = torch.baddbmm(*outer[layer], torch.baddbmm(*inner[layer], kept).tanh())
+            if any_free:
+                shift, log_scale = change.chunk(2, 1)
+                log_scales.append(log_scale.tanh())
+                moved = torch.addcmul(shift, moved, log_scales[-1].exp())
+            else:
+                moved = moved + change
+            z = torch.cat([moved, kept], 1)
+        if any_free:
+            log_det = log_det + torch.cat(log_scales, 1).sum(1)
+        return torch.baddbmm(*linear[-1], z), log_det.expand(-1, x.shape[1])
+
+    def inverse(self, z: Tensor) -> Tensor:
+        """From the sources back to x, both starts × coordinates × rows."""
+        linear, inner, outer = _layers(self.linear), _layers(self.inner), _layers(self._outer(True))
+        for layer in reversed(range(self.layers)):
+            bias, weight = linear[layer + 1]
+            moved, kept = torch.linalg.solve(weight, z - bias).split(self.halves[::-1], 1)
+            shift, log_scale = torch.baddbmm(*outer[layer], torch.baddbmm(*inner[layer], kept).tanh()).chunk(2, 1)
+            z = torch.cat([kept, (moved - shift) / log_scale.tanh().exp()], 1)
+        bias, weight = linear[0]
+        warped = torch.linalg.solve(weight @ self.whiten, z - bias).contiguous()
+        heights, log_slopes = self._warp()
+        piece = torch.searchsorted(heights[..., 1:-1].contiguous(), warped)
+        knots = self.knots.expand_as(heights).gather(2, piece)
+        return knots + (warped - heights.gather(2, piece)) / log_slopes.gather(2, piece).exp()
+
+    def encode(self, x: Tensor) -> Tensor:
+        """The first start's sources, rows × coordinates like `x`."""
+        return self(x.T)[0][0].T
+
+    @torch.no_grad()
+    def only(self, start: int) -> "Flow":
+        """A copy of one start."""
+        copy = Flow(self.size, self.layers, self.width).to(self.free.device)
+        shared = ("knots", "whiten")
+        copy.load_state_dict({k: v if k in shared else v[start : start + 1] for k, v in self.state_dict().items()})
+        return copy
+
+    @torch.no_grad()
+    def follow_with(self, matrix: Array) -> None:
+        """Multiply the sources by `matrix`."""
+        self.linear[:, -1] = torch.tensor(matrix).to(self.linear) @ self.linear[:, -1]
+
+    def _outer(self, scaling: bool) -> Tensor:
+        return torch.cat([self.shift, self.scale * (SCALE_GAIN * self.free[..., None])], 2) if scaling else self.shift
+
+    def _warp(self) -> tuple[Tensor, Tensor]:
+        """The warp's height at each knot, and the log of its slope after it. The middle knot stays in place."""
+        log_slopes = self.log_slopes * self.free
+        heights = nn.functional.pad((log_slopes.exp() * self.knots.diff()).cumsum(2), (1, 0))
+        middle = slice(PIECES // 2, PIECES // 2 + 1)
+        return heights - heights[..., middle] + self.knots[:, middle], log_slopes
+
+
+def _layers(stacked: Tensor) -> list[tuple[Tensor, Tensor]]:
+    """Each layer's bias and weight."""
+    weights, biases = stacked.split([stacked.shape[-1] - 1, 1], -1)
+    return list(zip(biases.unbind(1), weights.unbind(1), strict=True))

@@ -1,0 +1,213 @@
+"""A trained model, and its file.
+
+The file is a NumPy .npz archive that holds no pickle: one array a weight, and `header`, the UTF-8 bytes of a JSON
+object with the format's version, the graph and the settings.
+"""
+
+import dataclasses
+import io
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from engine.crl import baselines
+from engine.crl.decoder import SceneDecoder
+from engine.crl.descent import as_array, one_thread
+from engine.crl.flow import Flow
+from engine.crl.inputs import complete, mixtures, numbers
+from engine.crl.linear import Array
+from engine.crl.reducers import ImageEncoder, TableReducer, reducer_for
+from engine.crl.settings import Settings
+from engine.crl.structure import check_graph
+from engine.errors import InputError, quoted
+from engine.graph import Graph
+
+FORMAT, VERSION = "hidden-causes-model", 1
+MAX_BYTES = 500_000_000
+CHUNK = 4096
+
+
+@dataclass(frozen=True)
+class Checks:
+    """What can be checked without the truth, on rows that were not trained on. Passing is no proof of recovery.
+
+    `loss` is the method's own objective, in nats a row. `tied` is each observed source's correlation with its
+    coordinate. `dependence` has, for each pair of groups, their names and the largest absolute correlation left given
+    the auxiliaries, first of the values and then of their sizes.
+    """
+
+    rows: int
+    loss: float
+    tied: dict[str, float]
+    dependence: tuple[tuple[str, str, float, float], ...]
+
+
+class Networks(nn.Module):
+    """x → `reducer` → `encoder` → standardised by `centre` and `spread` → the sources, in `units` (mean and spread)."""
+
+    centre: Tensor
+    spread: Tensor
+    units: Tensor
+
+    def __init__(self, reducer: TableReducer | ImageEncoder, encoder: Flow | baselines.Baseline, size: int) -> None:
+        super().__init__()
+        self.reducer, self.encoder = reducer, encoder
+        self.decoder: SceneDecoder | None = None
+        self.register_buffer("centre", torch.zeros(size))
+        self.register_buffer("spread", torch.ones(size))
+        self.register_buffer("units", torch.zeros(2, size, dtype=torch.float64))
+
+    def standard(self, features: Tensor) -> Tensor:
+        return (self.encoder.encode(features) - self.centre) / self.spread
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What `train` returns. `steps` counts the steps behind its weights, which a stopped run leaves short."""
+
+    graph: Graph
+    auxiliaries: tuple[str, ...]
+    groups: tuple[tuple[str, ...], ...]
+    settings: Settings
+    steps: int
+    checks: Checks
+    warnings: tuple[str, ...]
+    diverged: bool
+    shape: tuple[int, ...]
+    columns: tuple[str, ...] | None
+    _networks: Networks = dataclasses.field(repr=False)
+
+    @property
+    def has_decoder(self) -> bool:
+        return self._networks.decoder is not None
+
+    def encode(self, x: Any) -> pd.DataFrame:
+        """The sources of each row of x, a column for each node of the graph. A row with a gap gives NaN.
+
+        Observed sources come in their own units. Hidden ones have mean 0, variance 1 and an arbitrary sign; sources
+        that the graph cannot tell apart may bear each other's names.
+        """
+        index = x.index if isinstance(x, pd.DataFrame) else None
+        if isinstance(x, pd.DataFrame) and self.columns is not None:
+            x = x.rename(columns=str)
+            if missing := [name for name in self.columns if name not in x.columns]:
+                raise InputError(f"x has no column {quoted(missing)}. Give the columns that the model was trained on.")
+            x = x[list(self.columns)]
+        values = mixtures(x)
+        if values.shape[1:] != self.shape:
+            raise InputError(f"Each row of x has the shape {values.shape[1:]}. Give {self.shape}, as in training.")
+        sources = np.full((len(values), len(self.graph.nodes)), np.nan)
+        rows = np.flatnonzero(complete(values))
+        with one_thread(), torch.no_grad():
+            for first in range(0, len(rows), CHUNK):
+                some = rows[first : first + CHUNK]
+                sources[some] = self._sources(self._networks.reducer(values[some]))
+        return pd.DataFrame(sources, columns=list(self.graph.nodes), index=index)
+
+    def decode(self, sources: pd.DataFrame) -> NDArray[np.uint8]:
+        """Pictures (rows × channels × height × width, at most 48 × 48) of sources such as `encode` gives."""
+        if self._networks.decoder is None:
+            raise InputError("This model has no decoder. Train on pictures, to the end, to get one.")
+        if missing := [name for name in self.graph.nodes if name not in sources]:
+            raise InputError(f"There is no column for the source {quoted(missing)}. Give one for every source.")
+        mean, spread = self._networks.units.numpy()
+        standard = (numbers(sources[list(self.graph.nodes)], "the sources") - mean) / spread
+        if np.isnan(standard).any():
+            raise InputError("The sources have gaps. Drop those rows before decoding.")
+        with one_thread(), torch.no_grad():
+            return (self._networks.decoder(torch.tensor(standard).float()) * 255).round().byte().numpy()
+
+    def _sources(self, features: Tensor) -> Array:
+        mean, spread = self._networks.units.numpy()
+        return as_array(self._networks.standard(features)) * spread + mean
+
+    def to_bytes(self) -> bytes:
+        plain = ("auxiliaries", "groups", "steps", "warnings", "diverged", "shape", "columns", "has_decoder")
+        header = {"format": FORMAT, "version": VERSION, "graph": self.graph.to_dict()}
+        header |= {name: getattr(self, name) for name in plain}
+        header |= {"settings": dataclasses.asdict(self.settings), "checks": dataclasses.asdict(self.checks)}
+        arrays: dict[str, Any] = {name: weight.numpy() for name, weight in self._networks.state_dict().items()}
+        file = io.BytesIO()
+        np.savez_compressed(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+        return file.getvalue()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        try:
+            Path(path).write_bytes(self.to_bytes())
+        except OSError as error:
+            raise InputError(f"Cannot write '{path}': {error.strerror}. Choose another place.") from error
+
+
+def load(source: str | os.PathLike[str] | bytes) -> Model:
+    """Read a model from a path, or from the bytes of its file. Nothing in the file is run."""
+    name = "The file" if isinstance(source, bytes) else f"'{source}'"
+    try:
+        data = source if isinstance(source, bytes) else Path(source).read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
+    damaged = (ArithmeticError, AttributeError, EOFError, LookupError, MemoryError, RuntimeError, TypeError, ValueError)
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                raise ValueError("too large")
+        with np.load(io.BytesIO(data), allow_pickle=False) as stored:
+            arrays = dict(stored)
+        header = json.loads(arrays.pop("header").tobytes())
+        if header["format"] != FORMAT:
+            raise ValueError("another format")
+        if header["version"] == VERSION:
+            return _model(header, arrays)
+    except (*damaged, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{name} is not a Hidden Causes model, or is damaged. Save the model again.") from error
+    raise InputError(f"{name} is a model of version {header['version']}, and this is {VERSION}. Upgrade Hidden Causes.")
+
+
+def _model(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
+    graph, settings = Graph(**header["graph"]), Settings(**header["settings"])
+    check_graph(graph)
+    auxiliaries, groups = tuple(header["auxiliaries"]), tuple(map(tuple, header["groups"]))
+    graph.require([*auxiliaries, *(name for group in groups for name in group)])
+    shape, size = tuple(map(int, header["shape"])), len(graph.nodes)
+    # The header's sizes decide how much memory is taken, so they are held to the arrays that are really there.
+    if len(shape) not in (1, 3) or shape[0] > (len(arrays["reducer.centre"]) if len(shape) == 1 else 4):
+        raise ValueError("a shape that does not fit the weights")
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ValueError("weights that are not finite")
+    encoder = (
+        Flow(size, settings.layers, settings.width)
+        if settings.method == "graph-prior"
+        else baselines.build(size, len(auxiliaries), settings)
+    )
+    networks = Networks(reducer_for(shape, graph), encoder, size)
+    if header["has_decoder"]:
+        networks.decoder = SceneDecoder(shape, graph, np.random.default_rng(0))
+    networks.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    checks = header["checks"]
+    return Model(
+        graph,
+        auxiliaries,
+        groups,
+        settings,
+        int(header["steps"]),
+        Checks(
+            int(checks["rows"]),
+            float(checks["loss"]),
+            {name: float(checks["tied"][name]) for name in graph.measured},
+            tuple((str(a), str(b), float(values), float(sizes)) for a, b, values, sizes in checks["dependence"]),
+        ),
+        tuple(map(str, header["warnings"])),
+        bool(header["diverged"]),
+        shape,
+        None if header["columns"] is None else tuple(map(str, header["columns"])),
+        networks,
+    )

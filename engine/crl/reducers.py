@@ -1,0 +1,223 @@
+"""Reduce x to one feature a source, which is what a flow needs."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from engine.crl.descent import EFFECT_ROWS, as_array, descend
+from engine.crl.linear import Array, principal_axes, whitener
+from engine.crl.network import Network
+from engine.crl.structure import Structure
+from engine.errors import InputError
+from engine.graph import Graph
+from engine.progress import Progress
+
+FLAT = 1e-10
+WELL_KEPT = 0.95
+
+WAVES = 16
+BLUR = 1.5
+COMPONENTS = 48
+READER_STEPS = 1000
+BUMPS = 250
+FIT_ROWS = 8000
+FULL = False
+
+Rows = NDArray[np.int64]
+
+
+class Reduction(NamedTuple):
+    features: Tensor
+    geometry: Array | None
+    """See `Task`. None where lengths and angles among the features are those of x."""
+    warnings: list[str]
+
+
+class TableReducer(nn.Module):
+    """Standardise the columns. If there are more than sources, keep the first principal components."""
+
+    centre: Tensor
+    projection: Tensor
+
+    def __init__(self, shape: Sequence[int], graph: Graph) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(shape[0], dtype=torch.float64))
+        self.register_buffer("projection", torch.zeros(shape[0], len(graph.nodes), dtype=torch.float64))
+
+    def fit(
+        self, x: Array, labels: Array, rows: Rows, structure: Structure, rng: np.random.Generator, progress: Progress
+    ) -> Reduction:
+        """Learn from `rows`, and reduce all of x."""
+        width, size = self.projection.shape
+        everything, x = x, x[rows]
+        spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+        variances, axes = principal_axes((x - x.mean(axis=0)) / spread)
+        if (rank := int((variances > FLAT * variances[0]).sum())) < size:
+            raise InputError(
+                f"x varies in only {rank} independent directions, and the graph has {size} sources. Replace the "
+                "columns of x that are constant or are sums of others, or remove sources from the graph."
+            )
+        projection = np.eye(size) if width == size else axes[:, :size] / np.sqrt(variances[:size].mean())
+        self.centre.copy_(torch.tensor(x.mean(axis=0)))
+        self.projection.copy_(torch.tensor(projection / spread[:, None]))
+        warnings = []
+        if (kept := variances[:size].sum() / variances.sum()) < WELL_KEPT:
+            warnings.append(
+                f"x was reduced from {width} columns to {size}, which keep only {kept:.0%} of its variance. "
+                "It may be noisy, or hold more sources than the graph has."
+            )
+        return Reduction(self(everything), None, warnings)
+
+    def forward(self, x: Array) -> Tensor:
+        return ((torch.tensor(x) - self.centre) @ self.projection).float()
+
+
+class ImageEncoder(nn.Module):
+    """Read the observed sources from a picture, predict the picture from them, and encode what is left.
+
+    A picture is first reduced to its lowest cosine waves. Blurred that much, it changes smoothly with the place and
+    size of what it shows. A network learns to read the observed sources from the waves. Each hidden feature is then
+    the direction in which the waves vary most, once the observed sources and the earlier features have explained what
+    they can: taking plain principal components would spend features on the overtones of the largest thing that moves.
+    """
+
+    centre: Tensor
+    axes: Tensor
+    spreads: Tensor
+    directions: Tensor
+    upstream: Tensor
+    bumps: Tensor
+    expected: Tensor
+
+    def __init__(self, shape: Sequence[int], graph: Graph) -> None:
+        super().__init__()
+        waves, observed, hidden = shape[0] * WAVES**2, len(graph.measured), len(graph.latents)
+        self.reader = Network([COMPONENTS, 64, 64, observed], np.random.default_rng(0), last=0.1)
+        self.register_buffer("centre", torch.zeros(waves))
+        self.register_buffer("axes", torch.zeros(waves, COMPONENTS))
+        self.register_buffer("spreads", torch.ones(COMPONENTS))
+        self.register_buffer("directions", torch.zeros(COMPONENTS, hidden, dtype=torch.float64))
+        self.register_buffer("upstream", torch.zeros(observed, dtype=torch.bool))
+        self.register_buffer("bumps", torch.zeros(BUMPS, observed, dtype=torch.float64))
+        self.register_buffer("expected", torch.zeros(BUMPS + 1, hidden, dtype=torch.float64))
+
+    def fit(
+        self,
+        x: NDArray[Any],
+        labels: Array,
+        rows: Rows,
+        structure: Structure,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Reduction:
+        """Learn from `rows`, and reduce all of x."""
+        progress(0, "Blurring the pictures")
+        everything = _waves(x)
+        waves = everything[rows]
+        damping = (
+            1 / (1 + (np.arange(WAVES) / BLUR) ** 2)
+            if BLUR > 0
+            else np.exp(-((np.arange(WAVES) / BLUR) ** 2) / 2) + 0.003
+        )
+        blur = np.tile(np.outer(damping, damping).ravel(), x.shape[1])
+        variances, axes = principal_axes(as_array(waves[:FIT_ROWS]) * blur)
+        if (variances > FLAT * variances[0]).sum() < structure.size:
+            raise InputError(
+                "The pictures vary in fewer ways than the graph has sources. Use others, or fewer sources."
+            )
+        self.centre.copy_(waves.mean(0))
+        self.axes.copy_(torch.tensor(blur[:, None] * axes[:, :COMPONENTS] / np.sqrt(variances[0])))
+        self.spreads.copy_(torch.tensor(np.sqrt(variances[:COMPONENTS] / variances[0] + 1e-5)))
+        components = (waves - self.centre) @ self.axes
+        inputs, targets = components / self.spreads, torch.tensor(labels[rows]).float()
+
+        def loss() -> Tensor:
+            batch = torch.from_numpy(rng.integers(len(inputs), size=256))
+            return (self.reader(inputs[batch]) - targets[batch]).square().mean()
+
+        for step in descend(loss, list(self.reader.parameters()), [], READER_STEPS, 0.005):
+            progress(step / READER_STEPS, "Learning to read the observed sources from the pictures")
+
+        with torch.no_grad():
+            values, known = components[:FIT_ROWS].double(), self.reader(inputs[:FIT_ROWS]).double()
+        self.upstream.copy_(torch.tensor([node in structure.upstream for node in structure.observed]))
+        self.bumps.copy_(known[rng.integers(len(known), size=BUMPS)])
+        upstream = self._upstream_basis(known)
+        for feature in range(self.directions.shape[1]):
+            basis = _bumps(known, known[rng.integers(len(known), size=BUMPS)])
+            direction = torch.tensor(principal_axes(as_array(values - basis @ _ridge(basis, values)))[1][:, :1].copy())
+            # Only a linear part of the earlier features is taken out, so that the sources stay linear in the features.
+            earlier = self.directions[:, :feature]
+            direction -= earlier @ _ridge(
+                known[:, known.shape[1] - feature :],
+                values @ direction - upstream @ _ridge(upstream, values @ direction),
+            )
+            expected = _ridge(upstream, values @ direction)
+            left = values @ direction - upstream @ expected
+            spread = left.std().clamp(min=1e-9)
+            self.directions[:, feature], self.expected[:, feature] = direction[:, 0] / spread, expected[:, 0] / spread
+            known = torch.cat([known, left / spread], 1)
+        features = self._features(everything)
+        return Reduction(features, _geometry(features[rows[:FIT_ROWS]].double(), waves[:FIT_ROWS].double()), [])
+
+    def forward(self, x: NDArray[Any]) -> Tensor:
+        return self._features(_waves(x))
+
+    @torch.no_grad()
+    def _features(self, waves: Tensor) -> Tensor:
+        components = (waves - self.centre) @ self.axes
+        read = self.reader(components / self.spreads).double()
+        left = components.double() @ self.directions - self._upstream_basis(read) @ self.expected
+        return torch.cat([read, left], 1).float()
+
+    def _upstream_basis(self, read: Tensor) -> Tensor:
+        return _bumps(read[:, self.upstream], self.bumps[:, self.upstream])
+
+
+def reducer_for(shape: Sequence[int], graph: Graph) -> TableReducer | ImageEncoder:
+    """An unfitted reducer for rows of this shape."""
+    return (TableReducer if len(shape) == 1 else ImageEncoder)(shape, graph)
+
+
+def pixels(images: NDArray[Any]) -> Tensor:
+    """Floats from 0 to 1. Whole numbers are taken for bytes."""
+    values = torch.from_numpy(images.astype(np.float32))
+    return values.div_(255) if images.dtype.kind in "ui" else values
+
+
+def _waves(images: NDArray[Any]) -> Tensor:
+    """Each channel's lowest cosine coefficients."""
+
+    def cosines(length: int) -> Tensor:
+        frequency = torch.arange(WAVES)
+        waves = torch.cos(torch.pi * (torch.arange(length)[:, None] + 0.5) * frequency / length)
+        return waves / waves.norm(dim=0).clamp(min=1) * (frequency < length)
+
+    down, across = cosines(images.shape[2]), cosines(images.shape[3])
+    parts = (pixels(images[first : first + 32]) for first in range(0, len(images), 32))
+    return torch.cat([(down.T @ (part @ across)).flatten(1) for part in parts])
+
+
+def _geometry(features: Tensor, waves: Tensor) -> Array:
+    """For the first rows, the matrix that gives small moves of the features the lengths and angles they have in pixels."""
+    whiten = torch.tensor(whitener(as_array(features), features.shape[1]))
+    white = features @ whiten
+    centres = white[-2 * BUMPS :]
+    picture = _ridge(_bumps(white, centres), waves)
+    at, nudges = white[:EFFECT_ROWS], 0.1 * torch.eye(len(whiten))
+    moves = [(_bumps(at + nudge, centres) - _bumps(at - nudge, centres)) @ picture for nudge in nudges]
+    return as_array(torch.linalg.qr(torch.stack(moves, 2), mode="r")[1] @ whiten.T)
+
+
+def _bumps(points: Tensor, centres: Tensor) -> Tensor:
+    """A basis for smooth functions of the points: a constant, and a Gaussian bump at each centre."""
+    distances = torch.cdist(points, centres) if points.shape[1] else points.new_zeros(len(points), len(centres))
+    return nn.functional.pad(torch.exp(-distances.square() / max(1, points.shape[1])), (1, 0), value=1.0)
+
+
+def _ridge(basis: Tensor, values: Tensor) -> Tensor:
+    return torch.linalg.solve(basis.T @ basis + 1e-7 * len(basis) * torch.eye(basis.shape[1]), basis.T @ values)

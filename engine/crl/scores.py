@@ -1,0 +1,125 @@
+"""How well estimates match the true hidden sources. Nothing here is ever used for fitting.
+
+Adding any function of the auxiliaries to an estimate leaves the likelihood as it is, so raw MCC (Eq. 9) is not
+identified. The headline is **conditional MCC**: the same, after regressing the auxiliaries out of both sides.
+"""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from scipy.special import entr
+
+from engine.crl.linear import Array, correlations, fast_ica, residuals, standardised, whitener
+from engine.errors import InputError, quoted
+
+# As a share of the picture's side.
+FLOOR_BLUR = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """`sources` are the hidden ones, group by group, and `matched` names the estimate given to each.
+
+    The matrices hold absolute correlations, true sources down and matched estimates across.
+    """
+
+    conditional_mcc: float
+    mcc: float
+    block: float
+    disentanglement: float
+    completeness: float
+    sources: tuple[str, ...]
+    matched: tuple[str, ...]
+    conditional_matrix: Array
+    raw_matrix: Array
+
+
+def score(
+    truth: pd.DataFrame, estimates: pd.DataFrame, groups: Sequence[Sequence[str]], given: Iterable[str]
+) -> Scores:
+    """Score the hidden sources in `groups`, regressing out the columns of `truth` named in `given`.
+
+    `estimates` that bear the name of an observed source are left out. D and C (Eq. 10-11) come from the conditional
+    correlations, squared and normalised, with entropy in base K.
+    """
+    sources, given = [name for group in groups for name in group], list(given)
+    if missing := [name for name in (*sources, *given) if name not in truth]:
+        raise InputError(f"The true sources have no column {quoted(missing)}. Give a column for every source.")
+    names = [name for name in estimates.columns if name in sources or name not in truth]
+    if len(truth) != len(estimates) or len(names) < len(sources):
+        raise InputError("The estimates do not fit the truth. Give the same rows, and a column for each hidden source.")
+    true, found, known = (frame.to_numpy(float) for frame in (truth[sources], estimates[names], truth[given]))
+    true_left, found_left = residuals(true, known), residuals(found, known)
+    conditional, raw = np.abs(correlations(true_left, found_left)), np.abs(correlations(true, found))
+    match = linear_sum_assignment(-conditional)[1]
+    blocks = np.split(np.arange(len(sources)), np.cumsum([len(group) for group in groups])[:-1])
+    squared = conditional[:, match] ** 2
+    return Scores(
+        conditional_mcc=float(conditional[:, match].diagonal().mean()),
+        mcc=float(raw[linear_sum_assignment(-raw)].mean()),
+        block=float(np.mean([_canonical(true_left[:, b], found_left[:, match[b]]) for b in blocks])),
+        disentanglement=_focus(squared.T),
+        completeness=_focus(squared),
+        sources=tuple(sources),
+        matched=tuple(names[column] for column in match),
+        conditional_matrix=conditional[:, match],
+        raw_matrix=raw[:, match],
+    )
+
+
+def linear_floor(x: NDArray[Any], auxiliaries: Array, sources: int) -> pd.DataFrame:
+    """What no network is needed for: regress out the auxiliaries, then PCA and FastICA.
+
+    Pictures are first shrunk and blurred. Scoring picks the best of the components.
+    """
+    if x.ndim > 2:
+        down, across = (_blurring(length) for length in x.shape[2:])
+        x = np.stack([(down @ picture @ across.T).ravel() for picture in x]).astype(float)
+    else:
+        x = standardised(x)
+    return pd.DataFrame(fast_ica(residuals(x, auxiliaries), sources - auxiliaries.shape[1], np.random.default_rng(0)))
+
+
+def dependence(
+    estimates: pd.DataFrame, auxiliaries: Array, groups: Sequence[Sequence[str]]
+) -> tuple[tuple[str, str, float, float], ...]:
+    """For each pair of groups, the largest absolute correlation left given the auxiliaries: of values, and of sizes."""
+    names = [name for group in groups for name in group]
+    values = standardised(residuals(estimates[names].to_numpy(float), auxiliaries))
+    # Spreads that both follow an auxiliary would otherwise look like dependence.
+    sizes = np.abs(values)
+    expected = np.maximum(sizes - residuals(sizes, auxiliaries), 0.1)
+    found = [np.abs(correlations(part, part)) for part in (values / expected, sizes / expected)]
+    places = [[names.index(name) for name in group] for group in groups]
+    rows = []
+    for a, b in itertools.combinations(range(len(groups)), 2):
+        of_values, of_sizes = (float(matrix[np.ix_(places[a], places[b])].max()) for matrix in found)
+        rows.append((", ".join(groups[a]), ", ".join(groups[b]), of_values, of_sizes))
+    return tuple(rows)
+
+
+def _blurring(length: int) -> NDArray[np.float32]:
+    """The matrix that blurs a line of pixels and samples it at 12 places."""
+    offsets = (np.arange(12)[:, None] + 0.5) / 12 - (np.arange(length) + 0.5) / length
+    return np.exp(-((offsets / FLOOR_BLUR) ** 2) / 2).astype(np.float32)
+
+
+def _canonical(left: Array, right: Array) -> float:
+    """The mean canonical correlation."""
+    left, right = standardised(left), standardised(right)
+    left, right = left @ whitener(left, left.shape[1]), right @ whitener(right, right.shape[1])
+    return float(np.minimum(np.linalg.svd(left.T @ right / len(left), compute_uv=False), 1).mean())
+
+
+def _focus(weights: Array) -> float:
+    """1 minus the mean entropy of the rows, in base K."""
+    if len(weights) == 1:
+        return 1.0
+    shares = (weights + 1e-12) / (weights + 1e-12).sum(axis=1, keepdims=True)
+    return float(1 - entr(shares).sum(axis=1).mean() / np.log(len(weights)))

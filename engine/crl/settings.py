@@ -1,0 +1,75 @@
+"""What a training run can be told, and each method's tuned defaults."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
+from typing import Any
+
+from engine.errors import InputError, quoted
+
+METHODS = {
+    "graph-prior": "Graph-prior flow",
+    "paper": "The paper's flow (Eq. 7)",
+    "gin": "GIN flow",
+    "ivae": "iVAE",
+}
+VOLUMES = ("auto", "keep", "free")
+
+RANGES: dict[str, tuple[float, float]] = {
+    "seed": (0, 2**32 - 1),
+    "steps": (1, 1_000_000),
+    "learning_rate": (1e-6, 1000),
+    "batch": (8, 8192),
+    "layers": (1, 32),
+    "width": (2, 1024),
+    "starts": (1, 32),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A method and its sizes. Build one with `Settings.of`, which fills in that method's defaults.
+
+    `starts` and `volume` concern the graph-prior flow alone. With `volume="auto"` some starts keep volume and some
+    do not, and the validation loss decides.
+    """
+
+    method: str = "graph-prior"
+    seed: int = 0
+    steps: int = 2400
+    learning_rate: float = 0.02
+    batch: int = 256
+    layers: int = 8
+    width: int = 16
+    starts: int = 6
+    volume: str = "auto"
+
+    def __post_init__(self) -> None:
+        for name, choices in (("method", tuple(METHODS)), ("volume", VOLUMES)):
+            if getattr(self, name) not in choices:
+                raise InputError(f"There is no {name} '{getattr(self, name)}'. Choose among {quoted(choices)}.")
+        for name, (low, high) in RANGES.items():
+            value = getattr(self, name)
+            whole = name != "learning_rate"
+            number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+            if not (number and math.isfinite(value) and low <= value <= high):
+                kind = "a whole number" if whole else "a number"
+                raise InputError(f"The setting '{name}' is {value!r}. Use {kind} from {low:,} to {high:,}.")
+            object.__setattr__(self, name, int(value) if whole else float(value))
+
+    @classmethod
+    def of(cls, method: str = "graph-prior", **changes: Any) -> "Settings":
+        """The defaults of `method`, with those `changes` that are not None."""
+        known = [field.name for field in fields(cls)]
+        if unknown := [name for name in changes if name not in known]:
+            raise InputError(f"There is no setting {quoted(unknown)}. The settings are {quoted(known, 20)}.")
+        given = {name: value for name, value in changes.items() if value is not None}
+        return replace(cls(method), **(_TUNED[method] | given))
+
+
+_TUNED: dict[str, dict[str, Any]] = {
+    "graph-prior": {},
+    "paper": {"steps": 1500, "learning_rate": 0.01, "layers": 4, "width": 32, "starts": 1},
+    "gin": {"steps": 1500, "learning_rate": 0.01, "layers": 4, "width": 32, "starts": 1},
+    "ivae": {"steps": 4000, "learning_rate": 0.003, "layers": 3, "width": 64, "starts": 1},
+}

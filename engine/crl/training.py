@@ -1,0 +1,219 @@
+"""Train any of the four methods, and watch it."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from engine.crl import baselines, graph_prior
+from engine.crl.decoder import FIT_ROWS, SceneDecoder
+from engine.crl.descent import OVERFIT, Checkpoint, Task, as_array, one_thread
+from engine.crl.inputs import Inputs, check_inputs
+from engine.crl.linear import correlations, standardised
+from engine.crl.model import Checks, Model, Networks
+from engine.crl.reducers import reducer_for
+from engine.crl.scores import dependence
+from engine.crl.settings import Settings
+from engine.crl.structure import Structure
+from engine.errors import InputError, quoted
+from engine.graph import Graph
+from engine.progress import Progress, part_of, silent
+
+VALIDATION_SHARE, MAX_VALIDATION = 0.1, 2000
+# A run has diverged once its validation loss is this far above the untrained model's, in so many reports in a row.
+BLOWN_UP, PATIENCE = 5.0, 3
+WEAK_TIE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """One moment of a run. `loss` is on the validation rows, and `model` is built when first asked for."""
+
+    step: int
+    steps: int
+    stage: str
+    loss: float
+    _build: Callable[[], Model] = field(repr=False)
+
+    @cached_property
+    def model(self) -> Model:
+        with one_thread():
+            return self._build()
+
+
+def train(graph: Graph, x: Any, observed: pd.DataFrame, *, seed: int = 0, **options: Any) -> Model:
+    """Learn to recover the graph's sources from their mixtures `x`, given the `observed` ones.
+
+    It takes the options of `snapshots`. A run that diverges warns, and returns its last good state.
+    """
+    for snapshot in snapshots(graph, x, observed, seed=seed, **options):
+        last = snapshot
+    if last.model.diverged:
+        warnings.warn(last.model.warnings[0], RuntimeWarning, stacklevel=2)
+    return last.model
+
+
+def snapshots(
+    graph: Graph,
+    x: Any,
+    observed: pd.DataFrame,
+    *,
+    seed: int = 0,
+    method: str = "graph-prior",
+    auxiliaries: Iterable[str] | None = None,
+    decoder: bool = True,
+    device: str = "cpu",
+    progress: Progress = silent,
+    **settings: Any,
+) -> Iterator[Snapshot]:
+    """Train, yielding the untrained model, a snapshot every 50 steps, and the final model.
+
+    `x` is rows × columns, or pictures as rows × channels × height × width. `observed` has a column for each node
+    that is not latent; other columns are never read. `auxiliaries` default to the graph's selection. `settings` are
+    fields of `Settings`. With `decoder`, pictures also get a decoder. On the CPU, a seed repeats exactly.
+    """
+    chosen = Settings.of(method, seed=seed, **settings)
+    structure = Structure.of(graph, auxiliaries)
+    inputs = check_inputs(graph, x, observed)
+    run = _run(inputs, structure, chosen, _device(device), decoder and inputs.x.ndim > 2, progress)
+    while True:
+        with one_thread():  # entered anew for each stretch, so that the caller's own torch code is left as it was
+            snapshot = next(run, None)
+        if snapshot is None:
+            return
+        yield snapshot
+
+
+def devices() -> list[str]:
+    return ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
+
+
+def _device(name: str) -> str:
+    if name == "auto":
+        return devices()[-1]
+    if name not in devices():
+        raise InputError(f"There is no device '{name}' here. Choose among {quoted([*devices(), 'auto'])}.")
+    return name
+
+
+def _run(
+    inputs: Inputs, structure: Structure, settings: Settings, device: str, decoder: bool, progress: Progress
+) -> Iterator[Snapshot]:
+    start, end = (0.15, 0.65 if decoder else 1.0) if inputs.x.ndim > 2 else (0.0, 1.0)
+    rng = np.random.default_rng([settings.seed, 1])
+    prepared = _Prepared(inputs, structure, settings, device, rng, part_of(progress, 0, start))
+
+    def snapshot(checkpoint: Checkpoint, stage: str, build: Callable[[], Model]) -> Snapshot:
+        return Snapshot(checkpoint.step, settings.steps, stage, checkpoint.loss, build)
+
+    good: list[Checkpoint] = []
+    bad = step = 0
+    try:
+        for checkpoint in (graph_prior if settings.method == "graph-prior" else baselines).fit(prepared.task, settings):
+            step = checkpoint.step
+            bad = bad + 1 if good and not checkpoint.loss <= good[0].loss + BLOWN_UP else 0
+            if not bad:
+                good.append(checkpoint)
+                yield snapshot(checkpoint, checkpoint.stage, partial(prepared.model, checkpoint))
+            elif bad == PATIENCE or not math.isfinite(checkpoint.loss):
+                break
+            progress(start + (end - start) * step / settings.steps, checkpoint.stage)
+    except (np.linalg.LinAlgError, torch.linalg.LinAlgError):  # type: ignore[attr-defined]
+        if not good:
+            raise
+        bad = PATIENCE
+
+    last = good[-1]
+    if bad:
+        model = prepared.model(last)
+        message = (
+            f"Training diverged at step {step:,}, and stopped. The model is the last good one, from step {last.step:,}. "
+            "Lower the learning rate, or look for outliers in the data."
+        )
+        yield snapshot(last, "Diverged", partial(replace, model, diverged=True, warnings=(message, *model.warnings)))
+        return
+    best = min((checkpoint for checkpoint in good if checkpoint.stage == last.stage), key=lambda kept: kept.loss)
+    kept = best if best.loss < last.loss - OVERFIT else last
+    model = prepared.model(kept)
+    model = replace(model, warnings=(*model.warnings, *_doubts(model)))
+    if decoder:
+        rows = prepared.rows[:FIT_ROWS]
+        with torch.no_grad():
+            sources = model._networks.standard(prepared.features[rows])
+        model._networks.decoder = SceneDecoder(model.shape, model.graph, rng)
+        model._networks.decoder.fit(sources, inputs.x[rows], rng, part_of(progress, end, 1))
+    progress(1.0, "Finished")
+    yield Snapshot(last.step, settings.steps, "Finished", kept.loss, lambda: model)
+
+
+def _doubts(model: Model) -> Iterator[str]:
+    tied = {"graph-prior": model.graph.measured, "paper": model.auxiliaries}.get(model.settings.method, ())
+    if loose := [name for name in tied if model.checks.tied[name] < WEAK_TIE]:
+        yield (
+            f"The model cannot read {quoted(loose)} well from x, though every observed source should be mixed into x. "
+            "Train for longer, or add that source to x as a column."
+        )
+
+
+class _Prepared:
+    """The reduced data, split in two, and the way from a checkpoint to a whole model. It keeps no hold on x."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        structure: Structure,
+        settings: Settings,
+        device: str,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> None:
+        self.structure, self.settings = structure, settings
+        self.shape, self.columns = inputs.x.shape[1:], inputs.columns
+        order = rng.permutation(len(inputs.x))
+        self.held_out, self.rows = np.split(order, [min(round(VALIDATION_SHARE * len(order)), MAX_VALIDATION)])
+        self.labels = standardised(inputs.labels)
+        self.units = np.array([np.zeros(structure.size), np.ones(structure.size)])
+        self.units[:, structure.observed] = inputs.labels.mean(axis=0), inputs.labels.std(axis=0)
+
+        self.reducer = reducer_for(self.shape, structure.graph)
+        self.features, geometry, notes = self.reducer.fit(inputs.x, self.labels, self.rows, structure, rng, progress)
+        self.warnings = (*inputs.warnings, *notes)
+        table = torch.cat([self.features, torch.tensor(self.labels).float()], 1).to(device)
+        self.task = Task(structure, table[self.rows], table[self.held_out], geometry)
+
+    @torch.no_grad()
+    def model(self, checkpoint: Checkpoint) -> Model:
+        structure, graph = self.structure, self.structure.graph
+        networks = Networks(self.reducer, checkpoint.export(), structure.size)  # type: ignore[arg-type]
+        rows = self.rows[:5000]
+        raw = networks.encoder.encode(self.features[rows])
+        networks.centre.copy_(raw.mean(0))
+        networks.spread.copy_(raw.std(0).clamp(min=1e-9))
+        networks.units.copy_(torch.tensor(self.units))
+        upside_down = correlations(as_array(raw[:, structure.observed]), self.labels[rows]).diagonal() < 0
+        networks.spread[structure.observed] *= torch.tensor(np.where(upside_down, -1, 1))
+
+        found, labels = as_array(networks.standard(self.features[self.held_out])), self.labels[self.held_out]
+        tied = correlations(found[:, structure.observed], labels).diagonal()
+        auxiliaries = labels[:, [graph.measured.index(name) for name in structure.auxiliaries]]
+        left = dependence(pd.DataFrame(found, columns=graph.nodes), auxiliaries, structure.groups)
+        checks = Checks(len(found), checkpoint.loss, dict(zip(graph.measured, tied.tolist(), strict=True)), left)
+        return Model(
+            graph,
+            structure.auxiliaries,
+            structure.groups,
+            self.settings,
+            checkpoint.step,
+            checks,
+            self.warnings,
+            False,
+            self.shape,
+            self.columns,
+            networks,
+        )
