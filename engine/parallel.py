@@ -4,7 +4,9 @@ Results come back in the tasks' order and do not depend on where they ran, provi
 """
 
 import contextlib
+import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from functools import cache
@@ -96,9 +98,21 @@ def _backend(workers: int, scheduler: str | None) -> Iterator[dict[str, Any]]:
             yield {"n_jobs": -1}
     elif workers > 1:
         with _POOL:
-            yield {"n_jobs": workers, "backend": "loky"}
+            yield {"n_jobs": workers, "backend": "loky", "initializer": _end_with, "initargs": (os.getpid(),)}
     else:
         yield {"n_jobs": 1}
+
+
+def _end_with(parent: int) -> None:
+    """Make this worker end when its parent does. A killed app would otherwise leave its idle pool behind."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    if os.name == "posix":  # on Windows a launcher may stand between the two
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _connect(address: str) -> Any:

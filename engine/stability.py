@@ -42,8 +42,7 @@ class Stability:
     links: dict[Edge, float]
     """For each edge and each two-headed edge: its ends were joined, in any way."""
     clusters: dict[str, float]
-    """For each latent: its match had all of its own children (those with no other parent), and no child from
-    outside its brood as one of its own. A cross-loading that comes or goes does not count against it."""
+    """For each latent: its match had the same children, but for cross-loadings that came or went."""
     absent: dict[Edge, float]
     """Edges between nodes that `graph` does not join, commonest first."""
     latent_counts: dict[int, float]
@@ -188,7 +187,8 @@ def sweep_alpha(
 
 
 def _search_at(frame: pd.DataFrame, search: dict[str, Any], alpha: float) -> SweepPoint:
-    found = discover(frame, **(search | {"alpha": alpha}))
+    keywords: dict[str, Any] = {**search, "alpha": alpha}
+    found = discover(frame, **keywords)
     fitted = fit(found.graph, frame)
     return SweepPoint(
         alpha=alpha, graph=found.graph, undetermined=found.undetermined, chi2=fitted.chi2, df=fitted.df, bic=fitted.bic

@@ -36,7 +36,7 @@ class Indices:
         if not self.df or special.chdtr(self.df, self.chi2) <= share:
             return 0.0
         if self.chi2 > 1e5:  # the noncentral χ² is normal by now, and its series is slow
-            shift = self.chi2 - self.df - special.ndtri(share) * math.sqrt(max(4 * self.chi2 - 2 * self.df, 0))
+            shift = self.chi2 - self.df - float(special.ndtri(share)) * math.sqrt(max(4 * self.chi2 - 2 * self.df, 0))
         else:
             shift = optimize.brentq(lambda x: special.chndtr(self.chi2, self.df, x) - share, 0, 2 * self.chi2 + 50)
         return math.sqrt(max(shift, 0) / (self.df * self.rows))

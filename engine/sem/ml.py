@@ -62,7 +62,7 @@ def fit_ml(
             damped = step if damping == _LEAST_DAMPING else _solve(curvature, slope, damping)
             if nonnegative:
                 damped = _stop_at_zero(structure.size, point.theta / scale, damped, curvature, slope, damping)
-            better, length = _search_line(structure, cov, point, damped * scale, slope @ damped, nonnegative)
+            better, length = _search_line(structure, cov, point, damped * scale, float(slope @ damped), nonnegative)
             damping = max(damping / 10, _LEAST_DAMPING) if length >= 0.5 else max(damping * 10, 1e-6)
         if better is None:
             converged = bool(rows * (slope @ step) < max(tolerance, 1e-3))

@@ -127,4 +127,7 @@ def information(products: Array, cells: tuple[Indices, Indices]) -> Array:
     u, v = cells
     by_u, by_v = products.take(u, 0), products.take(v, 0)
     crossed = by_u.take(v, 1)
-    return by_u.take(u, 1) * by_v.take(v, 1) + crossed * crossed.T
+    result = by_u.take(u, 1)
+    result *= by_v.take(v, 1)
+    result += crossed * crossed.T
+    return result

@@ -6,37 +6,15 @@ from engine import samples
 from engine.stability import ALPHAS
 from explorer.explore import state
 from explorer.explore.study import label
+from explorer.pickers import table_picker
 from explorer.settings import Setting
 from explorer.table_input import table_input
 from explorer.text import plain
 from explorer.workspace import Dataset, workspace
 
-_UPLOAD = "explore.upload"
-_OWN = ""
-
 
 def table_menu() -> None:
-    """The sample tables, and the user's own, which is kept while they look at a sample."""
-    current = workspace()
-    if current.table.sample is None:
-        st.session_state[_UPLOAD] = current.table
-    own: Dataset | None = st.session_state.get(_UPLOAD)
-    names = ({_OWN: own.name} if own else {}) | {table.name: table.title for table in samples.tables()}
-
-    def choose() -> None:
-        name = st.session_state["explore.table"]
-        current.set_table(own if own and name == _OWN else Dataset.from_sample(name))
-
-    st.session_state["explore.table"] = current.table.sample or _OWN
-    st.selectbox(
-        "Table",
-        names,
-        format_func=names.__getitem__,
-        key="explore.table",
-        on_change=choose,
-        label_visibility="collapsed",
-        width=300,
-    )
+    table_picker(key="explore.table", width=300)
     with st.popover("Upload", key="explore.upload.menu"), st.container(width=760):
         table_input("explore.input")
 

@@ -87,11 +87,15 @@ def _adopt(graph: Graph) -> None:
 
 
 def _type_a_model(table: Dataset, own: Graph | None, textbook: Graph | None) -> None:
+    drawn = workspace().own_graph
+    if drawn and (absent := [name for name in drawn.measured if name not in table.frame]):
+        show_notes([f"Your graph cannot be fitted here: this table has no column {quoted(absent)}."])
     with st.expander("Type another model") if own else st.container(), st.form("explore.typed", border=False):
         example = write_graph(textbook, "lavaan").text if textbook else "ability =~ " + " + ".join(table.columns[:3])
         text = st.text_area(
             "Type a model in lavaan or DAGitty syntax, or press Edit under another graph",
             TYPED.value,
+            key="explore.typed.text",
             placeholder=example,
             height=225,
         )

@@ -63,7 +63,7 @@ def _groups(table: Dataset, models: dict[str, Model]) -> Grouped | None:
     if fingerprint != table.fingerprint or key not in models:
         return None
     compared = groups.comparison(table, models[key], by)
-    return compared and Grouped(key, by, compared)
+    return Grouped(key, by, compared) if compared else None
 
 
 def _contents(table: Dataset, survey: Survey, findings: Findings) -> None:

@@ -106,7 +106,7 @@ def stability(table: Dataset, key: str) -> Stability | None:
 
 
 def resample(table: Dataset, found: Survey, result: Model) -> None:
-    keywords = options().arguments(result.key) | {"resamples": RESAMPLES.value, "seed": SEED.value}
+    keywords: dict[str, Any] = options().arguments(result.key) | {"resamples": RESAMPLES.value, "seed": SEED.value}
     _ask(
         f"explore.resampling.{result.key}",
         _resampling_inputs(table),
@@ -134,7 +134,6 @@ def busy() -> bool:
     keys = [
         *study.TITLES,
         "pairs",
-        "groups",
         *(f"{job}.{key}" for job in ("resampling", "sweep") for key in study.SEARCHES),
     ]
     return any(job.active for key in keys if (job := jobs.get(f"explore.{key}")))

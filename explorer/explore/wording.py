@@ -38,7 +38,7 @@ GROUP_TEST = (
 SAME_ROWS = "A graph found in these rows is flattered by its fit to them. Only fresh data can confirm it."
 RESAMPLING = (
     "The search is repeated on random samples of 63% of the rows. No row is repeated, because repeats would look "
-    "like dependence to the tests. Having fewer rows, these figures err on the low side."
+    "like dependence to the tests. Read the shares as a guide, and not as probabilities."
 )
 
 

@@ -1,0 +1,160 @@
+"""The "Explore data" page, and the report that it makes."""
+
+import html
+import re
+
+import numpy as np
+import pytest
+
+from engine import Graph, read_table, samples, simulate
+from engine.progress import silent
+from engine.sem.groups import compare_groups
+from engine.stability import bootstrap, sweep_alpha
+from explorer.explore import figures, study, wording
+from explorer.explore.report import html_report
+from explorer.text import plain
+from explorer.workspace import Dataset, Workspace
+
+VIEWS = ("overview", "tests", "models", "stability", "groups", "report")
+HS = Dataset.from_sample("holzinger_swineford")
+ODD_NAMES = ["<script>alert(1)</script>", "**a** 'b' \"c\"", "L1", "{{ 7*7 }} 身高"]
+
+
+def odd_frame():
+    graph = Graph(edges=[("F", name) for name in ODD_NAMES], latents="F")
+    frame = simulate(graph, 400).assign(arm=["<i>x</i>", "y"] * 200)
+    frame.loc[5, "L1"] = np.nan
+    return frame
+
+
+def settled(page):
+    """Run the page again until none of its jobs is left."""
+    while True:
+        before = dict(page.session_state["jobs"]) if "jobs" in page.session_state else {}
+        assert all(job.wait(120) for job in before.values())
+        assert not page.run().exception
+        if "jobs" not in page.session_state or page.session_state["jobs"] == before:
+            return page
+
+
+@pytest.fixture
+def explore(open_page):
+    def show(view, table=HS, **settings):
+        workspace = Workspace(table=table)
+        workspace.settings = {"explore.view": view, **settings}
+        return settled(open_page("explore", workspace))
+
+    return show
+
+
+def press(page, label):
+    next(button for button in page.button if button.label == label).click().run()
+    return settled(page)
+
+
+def fit_table(page):
+    return page.dataframe[0].value.set_index("Model")
+
+
+def test_it_opens_on_holzinger_swineford_with_the_real_names(open_page):
+    columns = settled(open_page("explore")).dataframe[0].value
+    assert columns["Column"][1] == "x2 Cubes"
+    assert columns["Mean"][0] == "4.936"
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("count", [0, 1, 2, 4])
+def test_every_view_takes_an_upload_with_odd_names_and_few_columns(explore, view, count):
+    page = explore(view, Dataset(name="<b>.csv", frame=odd_frame(), columns=tuple(ODD_NAMES[:count])))
+    assert not page.error
+    assert any(plain("Dropped 1 of 400") in caption.value for caption in page.caption) == (count == 4)
+
+
+def test_an_unusable_column_is_named(explore):
+    page = explore("models", Dataset(name="t", frame=odd_frame().assign(flat=1), columns=("L1", "flat")))
+    assert plain("'flat' is constant") in page.error[0].value
+
+
+def test_the_bench_runs_the_chosen_test(explore):
+    assert "Holds" in explore("tests").success[0].value
+    assert "Rejected" in explore("tests", **{"_explore.y": ["x1", "x7"]}).warning[0].value
+
+
+def test_a_typed_model_joins_the_table_of_fit(explore):
+    page = explore("models")
+    assert fit_table(page).loc["Textbook model", ["χ²", "df", "CFI"]].tolist() == ["85.306", "24", "0.931"]
+    page.text_area[0].set_value("v =~ x1 + x2 + nine")
+    next(button for button in page.button if button.label == "Fit it").click().run()
+    assert plain("no column 'nine'") in page.error[0].value
+    assert page.text_area[0].value == "v =~ x1 + x2 + nine"
+    page.text_area[0].set_value("v =~ x1 + x2 + x3 + x9\nt =~ x4 + x5 + x6\ns =~ x7 + x8 + x9")
+    assert fit_table(press(page, "Fit it")).loc["Your model", "χ²"] == "52.382"
+    page.text_area[0].set_value("v =~ x1 + x2 + x3 + x9")
+    assert fit_table(press(page, "Fit it")).loc["Your model", "Note"] == "other columns"
+
+
+def test_the_textbook_model_follows_the_chosen_columns():
+    model = study.textbook(HS.with_columns(["x1", "x2", "x3", "x4", "x5"]))
+    assert (set(model.latents), len(model.edges), model.bidirected) == (
+        {"visual", "textual"},
+        5,
+        (("textual", "visual"),),
+    )
+    assert study.textbook(HS.with_columns(["ageyr"])) is None
+
+
+def test_groups_open_on_the_two_schools(explore):
+    fits = explore("groups", **{"explore.group_model": "textbook"}).dataframe[0].value
+    assert fits[["Rows", "χ²"]].to_numpy().tolist()[2] == ["301", "115.851"]
+    assert fits["Group"].tolist()[:2] == ["Grant-White", "Pasteur"]
+
+
+def test_the_reason_for_a_difference_names_edges_and_the_better_fit():
+    chain = Graph(edges=[(f"x{n}", f"x{n + 1}") for n in range(1, 9)])
+    textbook = study.stated(HS, "indicators", samples.table(HS.sample).model)
+    text = wording.difference({"indicators": textbook, "plain": study.stated(HS, "plain", chain)})
+    assert "8 edges from columns (such as x1 → x2" in text
+    assert "indicators-only model fits better" in text
+    assert "alike" in wording.difference({"indicators": textbook, "plain": textbook})
+
+
+def test_histograms_give_each_step_of_a_scale_its_own_bar():
+    counts, edges = figures.bins(np.array([1.0, 2, 2, 3, 5, 5, 5]))
+    assert (counts.tolist(), edges[0]) == ([1, 2, 1, 0, 3], 0.5)
+
+
+def test_the_report_keeps_names_as_text_and_its_python_repeats_it(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    odd_frame().to_csv("it's.csv", index=False, na_rep="-7777")
+    reading = {"missing": ["-7777"]}
+    table = Dataset(
+        name="it's.csv", frame=read_table("it's.csv", **reading).full, columns=tuple(ODD_NAMES), notes=("<u>note",)
+    )
+    survey, options = study.survey(table), study.Options(alpha=0.005)
+    frame = survey.data.frame
+    models = {key: study.searched(frame, key, options, silent) for key in study.SEARCHES}
+    models["own"] = study.stated(table, "own", Graph(ODD_NAMES, [ODD_NAMES[:2]]))
+    stability = bootstrap(frame, resamples=2, seed=3, workers=1, alpha=0.005)
+    groups = compare_groups(models["own"].graph, study.complete_rows(table), "arm")
+    findings = study.Findings(
+        table=table,
+        reading=reading,
+        survey=survey,
+        options=options,
+        pairs=study.pairs(frame, 0.005, silent),
+        models=models,
+        resamples=2,
+        seed=3,
+        stability={"plain": stability},
+        sweeps={"plain": sweep_alpha(frame, workers=1)},
+        groups=study.Grouped("own", "arm", groups),
+    )
+    page = html_report(findings)
+    assert not re.search(r"<script|<i>|<u>|src=|url\(|href=\"(?!data:)", page)
+    assert all(text in html.unescape(page) for text in (*ODD_NAMES, "<u>note", "Dropped 1 of 400", "=~"))
+
+    names = {}
+    exec(html.unescape(re.search(r'<pre id="python">(.*?)</pre>', page, re.S)[1]), names)
+    assert names["graphs"] == {key: model.graph for key, model in models.items()}
+    printed = capsys.readouterr().out
+    assert all(str(figure) in printed for figure in (models["own"].fit.chi2, stability.links, groups.p_values))
