@@ -1,0 +1,67 @@
+"""Install the project from a wheel and from a git URL, and use each from an empty folder.
+
+Each goes into a new environment that borrows this one's dependencies, so that torch is not fetched again.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import venv
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+from explorer.navigation import TITLES
+from tests.browser.driver import QUIET_FLAGS, ROOT, App, find_chromium, serving
+
+
+def output(*command, folder=None):
+    return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def check(source, work, browser):
+    python, command = work / "env/bin/python", work / "env/bin/hidden-causes"
+    venv.create(work / "env")
+    packages = Path(output(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").strip())
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    empty = work / "empty"
+    empty.mkdir()
+    output(python, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "-I", source, folder=empty)
+
+    installed = {path.name for path in packages.iterdir() if path.suffix not in (".pth", ".dist-info")}
+    assert installed == {"engine", "explorer"}, installed
+    site = output(python, "-c", "import explorer; print(explorer.SITE)", folder=empty).strip()
+    assert Path(site).is_relative_to(packages), site
+
+    (empty / "chain.dag").write_text("dag { a -> b -> c }")
+    output(command, "simulate", "chain.dag", "--output", "chain.csv", folder=empty)
+    found = json.loads(output(command, "discover", "chain.csv", "--json", folder=empty))
+    assert (found["latents"], found["edges"]) == ([], [["a", "b"], ["b", "c"]]), found
+
+    with serving([command], empty) as url:
+        app = App(browser, url).open("step_through?example=case2&step=99")
+        expect(app.page.locator(".why")).to_contain_text("2 latents and 11 edges")
+        # Streamlit's Deploy button shows unless the packaged configuration was found.
+        expect(app.page.get_by_test_id("stAppDeployButton")).to_have_count(0)
+        for title in TITLES.values():
+            app.go(title)
+        app.close()
+    assert not app.problems, app.problems
+    print(f"Installed from {source}: the app and `discover` work.")
+
+
+def main():
+    os.environ.pop("PYTHONPATH", None)  # the installed copies must not see the clone
+    with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
+        work = Path(name)
+        browser = playwright.chromium.launch(executable_path=find_chromium(playwright), args=QUIET_FLAGS)
+        output(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-w", work, ROOT)
+        check(next(work.glob("*.whl")), work / "wheel", browser)
+        check(f"git+{ROOT.as_uri()}", work / "git", browser)
+
+
+if __name__ == "__main__":
+    main()
