@@ -1,11 +1,12 @@
 // Draws a scene from explorer/canvas.py with vis-network, changing only what differs from the last one.
 // Both the app's canvas and the exported slide show use it.
 
+import { MAX_ZOOM, around, centre, clearBend, grown, outline, overlap, pointBox, stretch, union } from "./geometry.js";
 import { element, palette } from "./theme.js";
 
-const MAX_ZOOM = 1.3;
 const BALL_MILLISECONDS = 350;
 const CORNERS = [[1, -1], [1, 1], [-1, 1], [-1, -1]];
+const LABEL_SHARES = [0.5, 0.62, 0.38, 0.72, 0.28];
 const VERDICTS = {
   right: { hue: "green" },
   missing: { hue: "violet", dashes: [2, 6], strength: 0.7 },
@@ -49,8 +50,8 @@ export class GraphView {
     this.frame.style.height = typeof scene.height === "number" ? `${scene.height}px` : scene.height;
     this.surface.ariaLabel = scene.description;
     this.legend.replaceChildren(...scene.legend.map(([key, words]) => this.legendEntry(key, words)));
-    const [across, down] = (this.stretch = stretch(scene.span, this.surface));
-    const items = scene.nodes.map((node) => this.nodeItem({ ...node, x: node.x * across, y: node.y * down }));
+    const [across, down] = (this.stretch = stretch(scene, this.surface));
+    const items = scene.nodes.map((node) => this.nodeItem({ ...node, x: Math.round(node.x * across), y: Math.round(node.y * down) }));
     this.sync(this.nodes, items);
     // A node that was dragged, and that the scene has elsewhere, goes back.
     const places = this.network.getPositions();
@@ -76,7 +77,9 @@ export class GraphView {
     if (!this.scene || !width || !height) return;
     this.network.redraw();
     const toCome = this.scene.extent.map(([x, y]) => pointBox([x * this.stretch[0], y * this.stretch[1]]));
-    const boxes = [...this.scene.nodes.map(({ id }) => this.box(id)), ...toCome];
+    const arcs = Object.values(this.network.body.edges).filter((edge) => edge.options.smooth.enabled);
+    const crests = arcs.map((edge) => around(edge.edgeType.getPoint(0.5), 0, 0));
+    const boxes = [...this.scene.nodes.map(({ id }) => this.box(id)), ...toCome, ...crests];
     const { left, right, top, bottom } = boxes.length ? union(boxes) : pointBox([0, 0]);
     const scale = Math.min(width / (right - left + 56), height / (bottom - top + 56), MAX_ZOOM);
     this.network.moveTo({ position: { x: (left + right) / 2, y: (top + bottom) / 2 }, scale });
@@ -130,26 +133,28 @@ export class GraphView {
       const doubled = !twoHeaded && ends.has(JSON.stringify([to, from]));
       return clearBend(from, to, boxes, doubled ? 0.18 : first, edges.length * nodes.length < 30000);
     };
-    this.sync(this.edges, edges.map((edge) => this.edgeItem(edge, bend(edge))));
+    const items = edges.map((edge) => this.edgeItem(edge, bend(edge)));
+    this.labelled = items.filter(({ label }) => label);
+    this.sync(this.edges, items);
   }
 
   edgeItem({ id, from, to, twoHeaded, label, title, look }, bend) {
-    const { hue, tint, text, paper, font, orange, blue } = this.colors;
+    const { hue, tint, text, orange, blue } = this.colors;
     const verdict = VERDICTS[look.verdict] ?? {};
     const own = hue(verdict.hue ?? look.color) ?? (look.changed ? orange : null);
     const color = tint(own ?? text, look.faded ? 0.22 : own ? (verdict.strength ?? 1) : 0.6);
     const head = { enabled: true, scaleFactor: 0.62, type: look.undetermined ? "vee" : "arrow" };
     return {
       id, from, to, twoHeaded, title, look,
-      // vis-network keeps an edge's old label when the new one is empty.
-      label: [label, look.undetermined && "?", verdict.mark].filter(Boolean).join(" ") || " ",
+      label: [label, look.undetermined && "?", verdict.mark].filter(Boolean).join(" "),
       color: { color, hover: color, highlight: blue, inherit: false },
       width: look.changed ? 3.4 : (look.width ?? (own ? 2.2 : 1.5)),
       dashes: verdict.dashes ?? (look.undetermined ? [9, 6] : false),
       arrows: { to: head, from: { ...head, enabled: twoHeaded } },
       arrowStrikethrough: false,
       smooth: { enabled: bend !== 0, type: bend > 0 ? "curvedCW" : "curvedCCW", roundness: Math.abs(bend) },
-      font: { color: own ?? text, size: 13, face: font, strokeWidth: 5, strokeColor: paper, align: "horizontal" },
+      // vis-network would put the label halfway between the centres, often under a node: see paintLabels.
+      font: { color: own ?? text, size: 0 },
     };
   }
 
@@ -186,10 +191,11 @@ export class GraphView {
     const { hue, text, paper, font, red } = this.colors;
     context.save();
     context.setLineDash([]);
-    context.font = `700 11.5px ${font}`;
     context.textAlign = "center";
     context.textBaseline = "middle";
     context.strokeStyle = paper;
+    this.paintLabels(context);
+    context.font = `700 11.5px ${font}`;
     for (const { id, look } of this.scene.nodes.filter(({ look }) => look.badge)) {
       const box = this.box(id);
       const [across, down] = this.freeCorner(id);
@@ -214,6 +220,26 @@ export class GraphView {
       context.fill();
     }
     context.restore();
+  }
+
+  /** Each edge's label goes near the middle of the part that shows, where it covers no node and no other label. */
+  paintLabels(context) {
+    Object.assign(context, { font: `13px ${this.colors.font}`, lineWidth: 5, lineJoin: "round" });
+    const taken = this.labelled.length ? this.scene.nodes.map(({ id }) => this.box(id)) : [];
+    for (const { id, from, to, label, font } of this.labelled) {
+      const path = Array.from({ length: 25 }, (_, index) => this.network.body.edges[id].edgeType.getPoint(index / 24));
+      const ends = [this.box(from), this.box(to)];
+      const open = path.filter((point) => !ends.some((box) => overlap(box, around(point, 0, 0))));
+      if (!open.length) continue;
+      const half = context.measureText(label).width / 2 + 1;
+      const spots = LABEL_SHARES.map((share) => around(open[Math.floor(share * open.length)], half, 7));
+      const spot = spots.find((box) => !taken.some((other) => overlap(box, other))) ?? spots[0];
+      const { x, y } = centre(spot);
+      taken.push(spot);
+      context.fillStyle = font.color;
+      context.strokeText(label, x, y);
+      context.fillText(label, x, y);
+    }
   }
 
   /** The first corner of a node, as [across, down], where a badge hides no arrowhead. */
@@ -250,55 +276,4 @@ export class GraphView {
     if (hue) swatch.style.color = hue;
     return element("span", {}, swatch, words);
   }
-}
-
-const pointBox = ([x, y]) => ({ left: x - 23, right: x + 23, top: y - 21, bottom: y + 21 });
-const grown = (box, by) => ({ left: box.left - by, right: box.right + by, top: box.top - by, bottom: box.bottom + by });
-const centre = (box) => ({ x: (box.left + box.right) / 2, y: (box.top + box.bottom) / 2 });
-
-/** How far to stretch a layout of this span, across and down, so that it fills the surface with large nodes. */
-function stretch(span, { clientWidth: width, clientHeight: height }) {
-  if (!span || !width || !height) return [1, 1];
-  const [margin, flattest] = [104, 0.74];
-  const scale = Math.min(MAX_ZOOM, width / (span[0] + margin), height / (flattest * span[1] + margin));
-  const factor = (room, length, least, most) => Math.min(Math.max((room / scale - margin) / (length || 1), least), most);
-  return [factor(width, span[0], 1, 1.7), factor(height, span[1], flattest, 1.3)];
-}
-
-function union(boxes) {
-  const side = (name, extreme) => extreme(...boxes.map((box) => box[name]));
-  return { left: side("left", Math.min), right: side("right", Math.max), top: side("top", Math.min), bottom: side("bottom", Math.max) };
-}
-
-function outline(context, { left, right, top, bottom }, radius) {
-  context.beginPath();
-  context.roundRect(left, top, right - left, bottom - top, radius);
-}
-
-/** The roundness nearest to `first` (clockwise when positive) at which an edge passes through the fewest nodes. */
-function clearBend(from, to, boxes, first, search) {
-  if (!search) return first;
-  const [a, b] = [centre(boxes.get(from)), centre(boxes.get(to))];
-  const others = [...boxes].filter(([id]) => id !== from && id !== to).map(([, box]) => grown(box, 5));
-  const hits = (bend) => {
-    // The control point that vis-network gives a curved edge.
-    const reach = (0.5 + Math.abs(bend) / 2) * Math.hypot(b.x - a.x, b.y - a.y);
-    const angle = Math.atan2(a.y - b.y, b.x - a.x) + (0.5 + bend / 2) * Math.PI;
-    const via = { x: a.x + reach * Math.sin(angle), y: a.y + reach * Math.cos(angle) };
-    const points = Array.from({ length: 31 }, (_, index) => {
-      const t = (index + 1) / 32;
-      const along = (axis) => (1 - t) ** 2 * a[axis] + 2 * t * (1 - t) * via[axis] + t ** 2 * b[axis];
-      return [along("x"), along("y")];
-    });
-    const inside = (box) => points.some(([x, y]) => x > box.left && x < box.right && y > box.top && y < box.bottom);
-    return others.filter(inside).length;
-  };
-  let best = { bend: first, count: hits(first) };
-  const sizes = [0.08, 0.14, 0.2, 0.27, 0.35, 0.45].filter((size) => size > Math.abs(first));
-  for (const bend of sizes.flatMap((size) => (first ? [size * Math.sign(first)] : [size, -size]))) {
-    if (!best.count) break;
-    const count = hits(bend);
-    if (count < best.count) best = { bend, count };
-  }
-  return best.bend;
 }

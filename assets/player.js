@@ -117,7 +117,7 @@ export default function (root, send) {
   return {
     update(fresh, settled) {
       data = fresh;
-      waiting = !settled;
+      waiting = data.waiting || !settled;
       if (settled) index = data.index;
       drawTimeline();
       draw();

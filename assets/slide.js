@@ -49,7 +49,7 @@ function markSection({ right, chosen, answer }) {
 
 function scoreBar({ metrics, sampled, contradiction }, send) {
   const figures = metrics.map(([name, value, title]) => element("span", { title }, `${name} `, element("b", {}, value)));
-  const jump = () => send({ type: "jump", index: contradiction });
+  const jump = () => send({ type: "go", index: contradiction });
   const verdict =
     contradiction === null
       ? element("span.end", {}, "The exact tests agree with every deciding test.")
@@ -92,6 +92,7 @@ export default function (root, send) {
       data.result && section("result", "What was found", definitions(data.result)),
       data.warnings?.length && section("warnings", "Take care", ...data.warnings.map((text) => element("p", {}, text))),
       data.terms && section("terms", "How the search works", definitions(data.terms)),
+      data.labels?.length && section("labels", "The columns", definitions(data.labels)),
       data.listing && listingSection(data.listing),
       data.about && section("about", data.about[0], element("p", {}, data.about[1])),
       data.question && questionSection(data.question, send),

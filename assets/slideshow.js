@@ -1,25 +1,17 @@
-// The exported slide show: the player and the slide, with this script in Python's place.
+// The exported slide show: the stepper with every slide at hand, and this script in Python's place.
 
-import makePlayer from "./player.js";
-import makeSlide from "./slide.js";
+import makeStepper from "./stepper.js";
 
-const { timeline, slides } = JSON.parse(document.getElementById("run").textContent);
-let index = 0;
+const data = JSON.parse(document.getElementById("run").textContent);
 
 function receive(event) {
-  for (const node of event.type === "move" ? slides.flatMap(({ scene }) => scene.nodes) : []) {
+  for (const node of event.type === "move" ? data.slides.flatMap(({ scene }) => scene.nodes) : []) {
     if (Object.hasOwn(event.positions, node.id)) [node.x, node.y] = event.positions[node.id];
   }
-  index = event.index ?? index;
-  show();
+  data.index = event.index ?? data.index;
+  stepper.update(data, true);
 }
 
-function show() {
-  player.update({ ...timeline, index }, true);
-  slide.update(slides[index], true);
-}
-
-const player = makePlayer(document.getElementById("player"), receive);
-const slide = makeSlide(document.getElementById("slide"), receive);
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", show);
-show();
+const stepper = makeStepper(document.querySelector("main"), receive);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => stepper.update(data, true));
+stepper.update(data, true);

@@ -5,7 +5,9 @@ The browser fetches scripts from this server once, so a rerun sends only data. S
 
 import importlib.util
 import re
+import threading
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,8 +16,10 @@ import streamlit as st
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Route
+from streamlit.runtime.scriptrunner import StopException
 
 from explorer import ASSETS
+from explorer.workspace import uninterrupted
 
 Event = dict[str, Any]
 
@@ -67,16 +71,37 @@ def routes() -> list[BaseRoute]:
 def mount(name: str, *, key: str, data: Any, on_event: Callable[[Event], None] | None = None) -> None:
     """Show assets/<name>.js with this data. `on_event` gets what the widget sends: each once, in order."""
     widget = f"{name}-{key}".replace("__", "_-")  # Streamlit keeps "__" for itself
-    handled: dict[str, int] = st.session_state.setdefault("components.handled", {})
+    inbox: _Inbox = st.session_state.setdefault("components.inboxes", {}).setdefault(widget, _Inbox())
 
-    def receive() -> None:
-        for number, event in st.session_state[widget].get("events") or []:
-            if number > handled.get(widget, 0):
-                handled[widget] = number
-                if on_event is not None:
-                    on_event(event)
+    def receive() -> bool:
+        return inbox.deliver(st.session_state[widget].get("events") or [], on_event)
 
-    _component(name)(key=widget, data={"data": data, "handled": handled.get(widget, 0)}, on_events_change=receive)
+    _component(name)(key=widget, data={"data": data, "handled": inbox.handled}, on_events_change=receive)
+    # The run that brought an event may have been stopped before it came to the callback.
+    if receive():
+        st.rerun()
+
+
+@dataclass
+class _Inbox:
+    """How far a widget's events have been handled. In a burst, a stopped run and its successor both come here."""
+
+    handled: int = 0
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def deliver(self, events: list[tuple[int, Event]], on_event: Callable[[Event], None] | None) -> bool:
+        """Hand over the new events, and say whether there were any."""
+        with uninterrupted(), self.lock:
+            new = [(number, event) for number, event in events if number > self.handled]
+            for number, event in new:
+                earlier, self.handled = self.handled, number
+                try:
+                    if on_event is not None:
+                        on_event(event)
+                except StopException:
+                    self.handled = earlier
+                    raise
+        return bool(new)
 
 
 @cache

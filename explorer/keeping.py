@@ -9,7 +9,7 @@ from engine import InputError
 from explorer import links, workspace_file
 from explorer.components import mount
 from explorer.text import plain, shown_errors
-from explorer.workspace import workspace
+from explorer.workspace import replace_workspace, workspace
 
 _UPLOAD = "keeping.upload"
 _PROBLEM = "keeping.problem"
@@ -70,7 +70,7 @@ def _load() -> None:
     if (file := st.session_state[_UPLOAD]) is None:
         return
     try:
-        st.session_state["workspace"] = workspace_file.loaded(file.getvalue())
+        replace_workspace(workspace_file.loaded(file.getvalue()))
     except InputError as error:
         st.session_state[_PROBLEM] = str(error)
     else:

@@ -6,7 +6,7 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from explorer import SITE, links
-from explorer.workspace import workspace
+from explorer.workspace import replace_workspace, workspace
 
 TITLES = {
     "home": "Home",
@@ -40,5 +40,5 @@ def go(name: str) -> None:
 def open_link(link: str) -> None:
     """Follow a link such as "step_through?example=case2&step=5" within this tab."""
     parts = urlsplit(link)
-    st.session_state["workspace"] = links.restored(dict(parse_qsl(parts.query, keep_blank_values=True)), workspace())
+    replace_workspace(links.restored(dict(parse_qsl(parts.query, keep_blank_values=True)), workspace()))
     go(parts.path.strip("/") or "home")

@@ -1,11 +1,12 @@
-"""Choose the current graph."""
+"""Menus that choose the current graph and the current table."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import streamlit as st
 
 from engine import samples
-from explorer.workspace import workspace
+from explorer.workspace import Dataset, workspace
 
 _OWN = ""
 
@@ -26,15 +27,57 @@ def example_picker(
     if current.example is None or current.own_graph is not None:
         titles = {_OWN: "Your graph", **titles}
 
-    def choose() -> None:
-        if name := st.session_state[key]:
+    def choose(name: str) -> None:
+        if name != _OWN:
             current.load_example(name)
         elif current.own_graph is not None:
             current.example = None
             current.set_graph(current.own_graph)
+
+    _menu(label, titles, current.example, choose, key, collapsed, then, "stretch")
+
+
+def table_picker(
+    *,
+    key: str,
+    label: str = "Table",
+    collapsed: bool = True,
+    then: Callable[[], None] | None = None,
+    width: int | Literal["stretch"] = "stretch",
+) -> None:
+    """A menu of the sample tables, with the user's own. `then` follows a choice."""
+    current = workspace()
+    own = current.own_table
+    titles = ({_OWN: own.name} if own else {}) | {table.name: table.title for table in samples.tables()}
+
+    def choose(name: str) -> None:
+        current.set_table(own if own and name == _OWN else Dataset.from_sample(name))
+
+    _menu(label, titles, current.table.sample, choose, key, collapsed, then, width)
+
+
+def _menu(
+    label: str,
+    titles: dict[str, str],
+    shown: str | None,
+    choose: Callable[[str], None],
+    key: str,
+    collapsed: bool,
+    then: Callable[[], None] | None,
+    width: int | Literal["stretch"],
+) -> None:
+    def change() -> None:
+        choose(st.session_state[key])
         if then is not None:
             then()
 
-    st.session_state[key] = current.example or _OWN
-    visibility = "collapsed" if collapsed else "visible"
-    st.selectbox(label, titles, format_func=titles.__getitem__, key=key, on_change=choose, label_visibility=visibility)
+    st.session_state[key] = shown or _OWN
+    st.selectbox(
+        label,
+        list(titles),
+        format_func=titles.__getitem__,
+        key=key,
+        on_change=change,
+        label_visibility="collapsed" if collapsed else "visible",
+        width=width,
+    )

@@ -14,18 +14,14 @@ def player(
     *,
     chapters: Sequence[str] | None = None,
     phases: Mapping[str, tuple[str, str]] | None = None,
-    locked: bool = False,
 ) -> int:
-    """Draw Back, Next, Play and a slider over the steps, and return the index that `position` now holds.
-
-    `locked` holds Next and Play, while a question waits for its answer.
-    """
+    """Draw Back, Next, Play and a slider over the steps, and return the index that `position` now holds."""
     index = min(max(position.value, 0), len(steps) - 1)
 
     def move(event: Event) -> None:
         position.set(int(event["index"]))
 
-    data = timeline(steps, chapters, phases) | {"index": index, "locked": locked}
+    data = timeline(steps, chapters, phases) | {"index": index}
     mount("player", key=position.name, data=data, on_event=move)
     return index
 

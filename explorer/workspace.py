@@ -1,7 +1,9 @@
 """Everything that one browser tab has chosen. A link or a saved file is this, written out."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
@@ -65,6 +67,8 @@ class Workspace:
     own_graph: Graph | None = None
     """The user's latest own graph, kept while they look at an example."""
     table: Dataset = field(default_factory=lambda: Dataset.from_sample(DEFAULT_TABLE))
+    own_table: Dataset | None = None
+    """The user's latest upload, kept while they look at a sample table."""
     auxiliaries: tuple[str, ...] | None = None
     """The observed sources chosen for training; None leaves the choice to the selection."""
     settings: dict[str, Any] = field(default_factory=dict)
@@ -77,6 +81,7 @@ class Workspace:
     def __post_init__(self) -> None:
         if self.example is None or self.graph != samples.example(self.example).graph:
             self.example, self.own_graph, self.chosen = None, self.graph, True
+        self.set_table(self.table)
 
     def suggest(self, name: str) -> None:
         """Show a page's own first example, until the user has made a choice that other pages should follow."""
@@ -101,11 +106,32 @@ class Workspace:
 
     def set_table(self, table: Dataset) -> None:
         self.table = table
+        if table.sample is None:
+            self.own_table = table
+
+
+_held: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Here `workspace` avoids the session state, where Streamlit may stop a run halfway through a change."""
+    token = _held.set(workspace())
+    try:
+        yield
+    finally:
+        _held.reset(token)
 
 
 def workspace() -> Workspace:
     """This tab's workspace."""
+    if (held := _held.get()) is not None:
+        return held
     if "workspace" not in st.session_state:
         st.session_state["workspace"] = Workspace()
     current: Workspace = st.session_state["workspace"]
     return current
+
+
+def replace_workspace(new: Workspace) -> None:
+    vars(workspace()).update(vars(new))

@@ -36,18 +36,21 @@ def saved(workspace: Workspace) -> bytes:
         "auxiliaries": workspace.auxiliaries,
         "settings": workspace.settings,
         "table": _written(workspace.table),
+        "own_table": _written(workspace.own_table) if workspace.own_table and workspace.table.sample else None,
     }
     return json.dumps(content, indent=1).encode()
 
 
 def check_savable(workspace: Workspace) -> None:
     """Raise `InputError` if the file would be too large to open again."""
-    frame = workspace.table.frame
+    if workspace.own_table is None:
+        return
+    frame = workspace.own_table.frame
     words = [frame[name].dropna().astype(str).drop_duplicates() for name in frame if _kind(frame[name]) == "text"]
     size = frame.size * 32 // 3 + sum(len(json.dumps(levels.tolist())) + 8 * len(levels) for levels in words)
     if size > 0.95 * MAX_BYTES or sum(map(len, words)) > MAX_ITEMS // 2:
         raise InputError(
-            f"'{workspace.table.name}' is too large for a workspace file, whose limit is {MAX_BYTES // limits.MB} MB. "
+            f"'{workspace.own_table.name}' would not fit in a workspace file of {MAX_BYTES // limits.MB} MB. "
             "Upload fewer rows or columns, or keep the table's own file beside a link."
         )
 
@@ -71,6 +74,7 @@ def loaded(data: bytes) -> Workspace:
         chosen=True,
         own_graph=None if own is None else checked_graph(own, f"{_FILE}'s own graph"),
         table=_read(_part(content, "table", dict)),
+        own_table=None if content.get("own_table") is None else _read(_part(content, "own_table", dict)),
         auxiliaries=None if chosen is None else checked_auxiliaries(_texts(content, "auxiliaries"), graph),
         settings=checked_settings(_part(content, "settings", dict)),
     )

@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     search.add_argument("--indicators-only", action="store_true", help="assume that no column causes anything")
     search.add_argument("--no-refine", action="store_true", help="stop after the three phases")
     for option in ("forbid", "require"):
-        edge = {"nargs": 2, "action": "append", "default": [], "metavar": ("A", "B")}
-        search.add_argument(f"--{option}", **edge, help=f"{option} the edge A -> B; may be repeated")  # type: ignore[arg-type]
+        edge: dict[str, Any] = {"nargs": 2, "action": "append", "default": [], "metavar": ("A", "B")}
+        search.add_argument(f"--{option}", **edge, help=f"{option} the edge A -> B; may be repeated")
     search.add_argument("--max-parents", type=int, metavar="N", help="the most parent units of one unit")
     search.add_argument("--max-unit-size", type=int, metavar="N", help="the most latents in one unit")
 

@@ -2,21 +2,19 @@
 
 import streamlit as st
 
-from engine import samples
 from engine.simulate import NOISES
 from explorer.downloads import graph_download
 from explorer.navigation import go
-from explorer.pickers import example_picker
+from explorer.pickers import example_picker, table_picker
 from explorer.settings import Setting
 from explorer.stepper import options
 from explorer.stepper.run import Run, known_edges
 from explorer.stepper.slideshow import slideshow
 from explorer.table_input import table_input
 from explorer.text import plain
-from explorer.workspace import Dataset, workspace
+from explorer.workspace import workspace
 
 _ALPHAS = (1e-6, 1e-5, 1e-4, 0.001, 0.002, 0.01, 0.05, 0.1, 0.2)
-_OWN = ""
 
 
 def toolbar() -> None:
@@ -31,7 +29,7 @@ def toolbar() -> None:
     )
     with st.container(width=250):
         if source == "table":
-            _table_picker()
+            table_picker(key="stepper.sample", then=_forget_table)
         else:
             example_picker("discovery", key="stepper.example", collapsed=True)
     if source == "table":
@@ -78,50 +76,39 @@ def export_menu(run: Run, *, title: str, truth: bool, intro: str) -> None:
             go("draw")
 
 
-def _table_picker() -> None:
-    current = workspace()
-    if current.table.sample is None:
-        st.session_state["stepper.own_table"] = current.table
-    own: Dataset | None = st.session_state.get("stepper.own_table")
-    titles = ({_OWN: own.name} if own else {}) | {table.name: table.title for table in samples.tables()}
-    key = "stepper.sample"
-
-    def choose() -> None:
-        name = st.session_state[key]
-        current.set_table(own if own and name == _OWN else Dataset.from_sample(name))
-        for setting in (options.STEP, options.FORBIDDEN, options.REQUIRED):
-            setting.reset()
-
-    st.session_state[key] = current.table.sample or _OWN
-    st.selectbox(
-        "Table", titles, format_func=titles.__getitem__, key=key, on_change=choose, label_visibility="collapsed"
-    )
+def _forget_table() -> None:
+    for setting in (options.STEP, options.FORBIDDEN, options.REQUIRED):
+        setting.reset()
 
 
 def _settings(source: str) -> None:
-    again = {"then": _keep_the_end}
     if source == "samples":
         with st.container(horizontal=True):
             _number("Rows", options.ROWS, step=500)
-            st.selectbox("Noise", NOISES, width=190, **options.NOISE.bind(**again))
+            st.selectbox("Noise", list(NOISES), width=190, **options.NOISE.bind(then=_keep_the_end))
             _number("Seed", options.SEED)
     if source != "exact":
+        alphas = sorted({*_ALPHAS, options.ALPHA.value, options.ALPHA.default})
         with st.container(horizontal=True):
             st.selectbox(
                 "α",
-                sorted({*_ALPHAS, options.ALPHA.value, options.ALPHA.default}),
+                alphas,
                 format_func="{:g}".format,
                 help="A test is rejected when its p-value falls below α. A larger α accepts fewer leaves and clusters.",
-                **options.ALPHA.bind(**again),
+                **options.ALPHA.bind(then=_keep_the_end),
             )
-            st.selectbox("Test", options.TESTS, format_func=options.TESTS.__getitem__, **options.TEST.bind(**again))
+            st.selectbox(
+                "Test", options.TESTS, format_func=options.TESTS.__getitem__, **options.TEST.bind(then=_keep_the_end)
+            )
         st.checkbox(
             "Columns are indicators only",
             help="The usual assumption of factor analysis: no column causes anything.",
-            **options.INDICATORS_ONLY.bind(**again),
+            **options.INDICATORS_ONLY.bind(then=_keep_the_end),
         )
         if options.MODE.value == "best":
-            st.checkbox("Refine the graph by its fit, after the three phases", **options.REFINE.bind(**again))
+            st.checkbox(
+                "Refine the graph by its fit, after the three phases", **options.REFINE.bind(then=_keep_the_end)
+            )
     with st.container(horizontal=True):
         _number("Most parents of a unit", options.MAX_PARENTS)
         _number("Most latents in a unit", options.MAX_UNIT_SIZE)

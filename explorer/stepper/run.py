@@ -5,11 +5,13 @@ from functools import cached_property
 from typing import Any
 
 from engine import Graph, InputError, simulate
+from engine.gin import OracleTest
 from engine.graph import Edge
 from engine.metrics import Comparison, compare
 from engine.polingam import DEFAULT_ALPHA, Discovery, discover, discover_with_oracle, first_contradiction
 from engine.progress import Progress, silent
 from explorer.stepper import options
+from explorer.stepper.scatter import Scatters
 from explorer.stepper.stage import Stage, staged
 from explorer.workspace import Dataset, Workspace
 
@@ -59,6 +61,14 @@ class Run:
     @cached_property
     def truth(self) -> Graph | None:
         return self.request.graph and self.request.graph.expanded()
+
+    @cached_property
+    def oracle(self) -> OracleTest | None:
+        return self.truth and OracleTest(self.truth)
+
+    @cached_property
+    def scatters(self) -> Scatters | None:
+        return None if self.found.frame is None else Scatters(self.found.frame)
 
 
 def requested(workspace: Workspace) -> Request:

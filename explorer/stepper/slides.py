@@ -50,6 +50,8 @@ def slide(run: Run, index: int, *, truth: bool = False, intro: str = "") -> dict
     data = _frame(run, step, truth) | {"index": index, "evidence": evidence(run, step, truth=truth)}
     if step.phase == "start":
         data |= {"intro": intro, "terms": _PRIMER, "warnings": _doubts(run)}
+    if step.phase in ("start", "done") and (table := run.request.table):
+        data["labels"] = [(name, table.labels[name]) for name in table.columns if name in table.labels]
     if step.phase == "done":
         data |= {"result": _result(run), "warnings": [*run.found.warnings, *_doubts(run)]}
     return data

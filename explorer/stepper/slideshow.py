@@ -10,12 +10,13 @@ from explorer.player import timeline
 from explorer.stepper.run import Run
 from explorer.stepper.slides import PHASES, chapters, slide
 
-_MODULES = ("theme", "graph_view", "canvas", "player", "evidence", "slide", "slideshow")
+_MODULES = ("theme", "geometry", "graph_view", "canvas", "player", "evidence", "slide", "stepper", "slideshow")
 
 
 def slideshow(run: Run, *, title: str, truth: bool = False, intro: str = "") -> str:
     steps = run.found.steps
     data = {
+        "index": 0,
         "timeline": timeline(steps, chapters(steps), PHASES),
         "slides": [slide(run, index, truth=truth, intro=intro) for index in range(len(steps))],
     }
@@ -24,7 +25,7 @@ def slideshow(run: Run, *, title: str, truth: bool = False, intro: str = "") -> 
     sources["mount.js"] = "export const library = async () => {};"
     return Template(_read("slideshow.html")).substitute(
         title=html.escape(title),
-        style="\n".join(style_sheet(name) for name in ("theme", "player", "slide")),
+        style=style_sheet("theme") + style_sheet("stepper"),
         vis=_address(_read("vis-network.min.js")),
         imports=json.dumps({"imports": {name: _address(source) for name, source in sources.items()}}),
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),

@@ -23,7 +23,7 @@ def staged(found: Discovery, reference: Graph) -> Stage:
     """Lay a run out like `reference`: the true graph where it is known, else the result."""
     reference_places = layout.placed(reference)
     final = found.graph
-    twins = {name: name for name in final.measured} | dict(compare(final, reference).matching)
+    twins = {name: name for name in final.measured} | _matching(final, reference)
     places = {name: reference_places[twin] for name, twin in twins.items()}
 
     companions: dict[str, set[str]] = defaultdict(set)
@@ -34,7 +34,7 @@ def staged(found: Discovery, reference: Graph) -> Stage:
     # A latent that is later dropped borrows the place of the one that it stood for, if that is free meanwhile.
     for graph in [final, *(step.graph for step in found.steps)]:
         new = [name for name in graph.latents if name not in places]
-        matching = compare(graph, reference).matching if new and graph is not final else {}
+        matching = _matching(graph, reference) if new and graph is not final else {}
         for name in new:
             if name in matching and matching[name] not in {twins.get(other) for other in companions[name]}:
                 twins[name] = matching[name]
@@ -43,6 +43,13 @@ def staged(found: Discovery, reference: Graph) -> Stage:
             if name not in places:
                 places[name] = _free_place(name, graph, places, companions[name], reference_places)
     return Stage(places, twins, reference_places)
+
+
+def _matching(graph: Graph, reference: Graph) -> dict[str, str]:
+    """The matched latents, less those that share no edge with their match and would only be drawn far away."""
+    comparison = compare(graph, reference)
+    linked = {name for edge in comparison.right for name in edge}
+    return {name: twin for name, twin in comparison.matching.items() if name in linked}
 
 
 def _free_place(

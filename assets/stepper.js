@@ -1,0 +1,37 @@
+// The player above a slide. A step whose slide is already here is shown at once, before Python hears of it.
+
+import makePlayer from "./player.js";
+import makeSlide from "./slide.js";
+import { element } from "./theme.js";
+
+export default function (root, send) {
+  const [controls, below] = [element("div"), element("div")];
+  root.append(element("div.stepper", {}, controls, below));
+  const player = makePlayer(controls, (event) => go(event.index));
+  const slide = makeSlide(below, (event) => (event.type === "go" ? go(event.index) : send(event)));
+  let [data, index] = [null, 0];
+
+  function go(target) {
+    index = target;
+    show(false);
+    send({ type: "go", index });
+  }
+
+  function show(settled) {
+    const ready = data.slides[index];
+    player.update({ ...data.timeline, index, locked: Boolean(ready?.question), waiting: !ready }, true);
+    if (ready) slide.update(ready, settled);
+  }
+
+  return {
+    update(fresh, settled) {
+      data = fresh;
+      if (settled) index = data.index;
+      show(settled);
+    },
+    destroy() {
+      player.destroy();
+      slide.destroy();
+    },
+  };
+}
