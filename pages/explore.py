@@ -18,8 +18,7 @@ VIEWS = {
 VIEW = Setting("explore.view", "overview", choices=tuple(VIEWS))
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    header.table_menu()
-    header.settings_menu()
+    header.menus()
     st.space("stretch")
     st.segmented_control(
         "View", VIEWS, format_func=lambda name: VIEWS[name][0], label_visibility="collapsed", **VIEW.bind()

@@ -62,8 +62,7 @@ def _discounted_bic(solution: Solution) -> float:
     misfit = chi2 if chi2 <= expected else expected * (1 + math.log(chi2 / expected))
     # A column's first loading is free, or the discount would pay a model for explaining nothing.
     extra = sum(max(len(parents) - 1, 0) for parents in structure.parents[: structure.measured])
-    between = sum(child >= structure.measured for _, child in structure.edges) + len(structure.covariances)
-    return misfit + (extra + between) * math.log(solution.rows)
+    return misfit + (extra + len(structure.covariances)) * math.log(solution.rows)
 
 
 def _related(cov: Array, rows: int) -> list[int]:
@@ -76,10 +75,8 @@ def _related(cov: Array, rows: int) -> list[int]:
     with_all = special.chdtrc(count - 1, max(rows - count / 2 - 1, 1) * np.log(np.linalg.inv(cov).diagonal()).clip(0))
     related = np.minimum(with_one, with_all) < 0.01 / count
     # A weak indicator is kept for a milder correlation, if that is with a column already kept.
-    related |= (
-        2 * special.ndtr(-others[:, related].max(axis=1, initial=0) * math.sqrt(rows)) * related.sum()
-        < 0.05 * related.any()
-    )
+    if related.any():
+        related |= 2 * special.ndtr(-others[:, related].max(axis=1) * math.sqrt(rows)) * related.sum() < 0.05
     order = [int(column) for column in np.argsort(-(others**2).sum(axis=1), kind="stable") if related[column]]
     return order if len(order) > 1 else []
 

@@ -48,9 +48,8 @@ def show(table: Dataset, survey: Survey) -> None:
                 hover=lambda p: f"passes, p = {p:.2g}" if p > alpha else "rejected",
             )
             plot(figure, key="explore.pairs", height=440, on_click=load)
-            st.caption(
-                f"{wording.PAIRS} Numbers are p-values, stronger blue is higher, and × is rejected at α = {alpha:g}."
-            )
+            key = " Numbers are p-values, and × is rejected." * (len(columns) <= figures.MOST_NUMBERED)
+            st.caption(wording.pairs(p_values, alpha) + key)
     with right:
         _bench(table, survey.data.frame)
 

@@ -108,9 +108,10 @@ def heatmap(
 
 
 def pass_strength(p_values: pd.DataFrame, alpha: float) -> Array:
-    """0 for a rejected pair, and from 0.15 to 1 for one that passes."""
-    p = np.nan_to_num(p_values.to_numpy(dtype=float)).clip(alpha, 1)
-    return np.where(p > alpha, 1 - 0.85 * np.log(p) / math.log(alpha), 0)
+    """From 0.5 to 1 for a pair that passes. The rejected ones that came nearest get up to 0.25, by their rank."""
+    p = np.nan_to_num(p_values.to_numpy(dtype=float))
+    rank = np.searchsorted(np.sort(p[p <= alpha]), p) / max((p <= alpha).sum(), 1)
+    return np.where(p > alpha, 1 - 0.5 * np.log(p.clip(alpha, 1)) / math.log(alpha), 0.25 * rank**5)
 
 
 def residual_against(residual: Array, values: Array, name: str) -> Figure:

@@ -13,24 +13,25 @@ from explorer.text import plain
 from explorer.workspace import Dataset, workspace
 
 
-def table_menu() -> None:
+def menus() -> None:
     table_picker(key="explore.table", width=300)
-    with st.popover("Upload", key="explore.upload.menu"), st.container(width=760):
-        table_input("explore.input")
+    # A closed menu draws nothing: its widgets would miss changes made elsewhere, and later send back their old values.
+    if (upload := st.popover("Upload", key="explore.upload", on_change="rerun")).open:
+        with upload, st.container(width=760):
+            table_input("explore.input")
+    if (settings := st.popover("Columns and settings", key="explore.settings", on_change="rerun")).open:
+        with settings, st.container(width=560):
+            _settings(workspace().table)
 
 
-def settings_menu() -> None:
-    table = workspace().table
-    with st.popover("Columns and settings", key="explore.settings"), st.container(width=560):
-        _columns(table)
-        st.select_slider(
-            "α: a GIN test is rejected below this p-value",
-            sorted({*ALPHAS, state.ALPHA.value}),
-            format_func="{:g}".format,
-            **state.ALPHA.bind(),
-        )
-        st.toggle("Refine each result by its fit (beyond the paper)", **state.REFINE.bind())
-        _knowledge(table)
+def _settings(table: Dataset) -> None:
+    _columns(table)
+    levels = sorted({*ALPHAS, state.ALPHA.value})
+    st.selectbox(
+        "α: a GIN test is rejected below this p-value", levels, format_func="{:g}".format, **state.ALPHA.bind()
+    )
+    st.toggle("Refine each result by its fit (beyond the paper)", **state.REFINE.bind())
+    _knowledge(table)
 
 
 def _columns(table: Dataset) -> None:
@@ -70,7 +71,9 @@ def _knowledge(table: Dataset) -> None:
 def _know(edge: list[str], under: Setting[list[list[str]]] | None) -> None:
     """File an edge as forbidden, as required, or as neither."""
     for setting in (state.FORBIDDEN, state.REQUIRED):
-        setting.set([other for other in setting.value if other != edge] + [edge] * (setting is under))
+        kept = [list(other) for other in state.known_edges(setting) if list(other) != edge]
+        setting.set(kept + [edge] * (setting is under))
+    state.KNOWN_FOR.set(workspace().table.name)
 
 
 def about(table: Dataset) -> None:
@@ -79,3 +82,7 @@ def about(table: Dataset) -> None:
         st.caption(plain(sample.about), help=plain(sample.credit))
     else:
         st.caption(plain(f"{len(table.frame):,} rows; {len(table.columns)} of {table.frame.shape[1]} columns in use."))
+    options = state.options()
+    known = [f"never {a} → {b}" for a, b in options.forbidden] + [f"always {a} → {b}" for a, b in options.required]
+    if known:
+        st.caption(plain(f"The searches take as known: {', '.join(known)}."))

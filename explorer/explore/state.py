@@ -23,14 +23,17 @@ ALPHA = Setting("explore.alpha", DEFAULT_ALPHA, low=1e-8, high=0.5)
 REFINE = Setting("explore.refine", True)
 FORBIDDEN: Setting[list[Any]] = Setting("_explore.forbidden", [])
 REQUIRED: Setting[list[Any]] = Setting("_explore.required", [])
+KNOWN_FOR = Setting("_explore.known_for", "")
+"""The name of the table that the forbidden and required edges are about."""
 SEARCH = Setting("explore.search", "indicators", choices=tuple(study.SEARCHES))
 RESAMPLES = Setting("explore.resamples", 200, low=10, high=2000)
 SEED = Setting("explore.seed", 0, low=0, high=999_999)
 
 
 def known_edges(setting: Setting[list[Any]]) -> tuple[Edge, ...]:
-    """The stored edges whose ends are both chosen columns."""
-    columns = workspace().table.columns
+    """The stored edges whose ends are both chosen columns of this table."""
+    table = workspace().table
+    columns = table.columns if table.name == KNOWN_FOR.value else ()
     pairs = (pair for pair in setting.value if isinstance(pair, list) and len(pair) == 2)
     return tuple((a, b) for a, b in pairs if a in columns and b in columns)
 

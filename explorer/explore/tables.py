@@ -19,12 +19,17 @@ def number(value: float, digits: int = 2) -> str:
     return f"{value:z,.{digits}f}" if math.isfinite(value) else "–"
 
 
+def _digits(value: float, count: int) -> str:
+    """So many significant digits, with no exponent in the thousands and millions."""
+    return f"{value:,.0f}" if 999 < abs(value) < 1e12 else f"{value:#.{count}g}".removesuffix(".")
+
+
 def columns(table: Dataset, survey: Survey) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Column": label(table, str(name)),
-            "Mean": f"{row['mean']:.4g}",
-            "SD": f"{row['sd']:.3g}",
+            "Mean": _digits(row["mean"], 4),
+            "SD": _digits(row["sd"], 3),
             "Values": f"{row['distinct']:,}",
             "Skew": number(row["skew"]),
             "Kurtosis": number(row["kurtosis"]),
@@ -86,7 +91,7 @@ def weights(model: Model, stability: Stability | None = None) -> pd.DataFrame:
             "Link": f"{edge[0]} {'→' if directed else '↔'} {edge[1]}",
             "Standardised": number(row["standardised"], 3),
             "SE": number(row["standardised error"], 3),
-            "In the data's units": f"{row['estimate']:.4g}",
+            "In the data's units": _digits(row["estimate"], 4),
         }
         if model.undetermined:
             cells["Direction"] = "" if not directed else "undetermined" if edge in model.undetermined else "supported"

@@ -11,6 +11,8 @@ from engine.stability import Stability
 from engine.survey import SHAPES
 from explorer.explore.study import Model
 
+_SHORT_SCALE = 11
+
 ABOUT = {
     "indicators": "Assumes that no column causes anything, as with the scores of a test battery.",
     "plain": "Assumes nothing about who may cause whom.",
@@ -27,10 +29,6 @@ FIT_TERMS = {
     "SRMR": "The typical gap between a real and a modelled correlation. Below 0.08 is good.",
     "BIC": "Misfit plus a charge for each parameter. Lower is better; a gap above 10 is strong evidence.",
 }
-PAIRS = (
-    "Each cell tests one pair against all other columns. A pair passes when some mix of the two is independent of "
-    "the rest, as when one hidden cause is behind both. Blocks of passes suggest clusters."
-)
 GROUP_TEST = (
     "p tests that all groups have the same standardised weight, corrected for the number of edges. Such a weight also "
     "changes with a group's spread, so this is a first look and not a test of measurement invariance."
@@ -63,7 +61,18 @@ def gaussianity(shapes: pd.DataFrame) -> str:
         if 2 * clear >= len(shapes)
         else "Directions come from non-Gaussian shapes, so expect many to stay undetermined."
     )
+    if 2 * (shapes["distinct"] <= _SHORT_SCALE).sum() > len(shapes):
+        outlook = "Most take only a few values. A short scale makes such shapes by itself, so trust no direction."
     return f"Of {count(len(shapes), 'column')}: {and_list(parts)}. {outlook}"
+
+
+def pairs(p_values: pd.DataFrame, alpha: float) -> str:
+    size = len(p_values)
+    return (
+        f"{(p_values.to_numpy() > alpha).sum() // 2:,} of {size * (size - 1) // 2:,} pairs pass at α = {alpha:g}: some "
+        "mix of the two is independent of all other columns, as when one hidden cause is behind both. Blocks suggest "
+        "clusters. On many rows small flaws reject too, so pale blue marks the nearest misses."
+    )
 
 
 def difference(models: Mapping[str, Model]) -> str:

@@ -158,3 +158,9 @@ def test_the_report_keeps_names_as_text_and_its_python_repeats_it(tmp_path, monk
     assert names["graphs"] == {key: model.graph for key, model in models.items()}
     printed = capsys.readouterr().out
     assert all(str(figure) in printed for figure in (models["own"].fit.chi2, stability.links, groups.p_values))
+
+
+@pytest.mark.parametrize(("table", "applies"), [(HS, True), (Dataset.from_sample("political_democracy"), False)])
+def test_known_edges_belong_to_one_table(explore, table, applies):
+    page = explore("report", table, **{"_explore.forbidden": [["x1", "x2"], 7], "_explore.known_for": HS.name})
+    assert ("forbidden=[('x1', 'x2')]" in page.code[0].value) == applies
