@@ -117,7 +117,7 @@ def fit(task: Task, settings: Settings) -> Iterator[Checkpoint]:
         return Checkpoint(step, "Training" if step else "Untrained", loss, partial(_named, task, settings, state))
 
     def batch_loss() -> Tensor:
-        return losses(task.batch(settings.batch, rng)).mean()
+        return losses(task.training[task.draw(settings.batch, rng)]).mean()
 
     yield checkpoint(0)
     matrices = [parameter for parameter in everything.parameters() if parameter.requires_grad]

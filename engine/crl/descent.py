@@ -22,7 +22,6 @@ WARM_UP = 30
 NEW_BASIS_EVERY = 10
 REPORT_EVERY = 50
 WORST_ROW = 50.0
-EFFECT_ROWS = 200
 # An earlier state replaces the last only if its validation loss is lower by this much, which is more than its noise.
 OVERFIT = 0.1
 
@@ -31,20 +30,22 @@ OVERFIT = 0.1
 class Task:
     """All that a method may see. Each row holds the features, then the observed sources, all standardised.
 
-    `geometry`, if the features distort x, maps moves of the features to moves of x at the first `EFFECT_ROWS` rows.
+    For pictures, `geometry` has a matrix for each training row, which gives small moves of the features the lengths
+    and angles that they have among the pixels.
     """
 
     structure: Structure
     training: Tensor
     validation: Tensor
-    geometry: Array | None = None
+    geometry: Tensor | None = None
 
     def split(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The features and the labels of these rows."""
         return rows[:, : self.structure.size], rows[:, self.structure.size :]
 
-    def batch(self, size: int, rng: np.random.Generator) -> Tensor:
-        return self.training[torch.from_numpy(rng.integers(len(self.training), size=size)).to(self.training.device)]
+    def draw(self, size: int, rng: np.random.Generator) -> Tensor:
+        """The places of some training rows."""
+        return torch.from_numpy(rng.integers(len(self.training), size=size)).to(self.training.device)
 
 
 @dataclass(frozen=True)

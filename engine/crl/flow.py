@@ -5,8 +5,8 @@ axis of starts, like parameters of all layers share one tensor, and values are l
 
     x → a monotone warp of each column → whitening → (linear layer → coupling) × layers → linear layer
 
-A start is either *rigid* or *free*. A rigid start has no warp and its couplings only shift, so it keeps volume up
-to a constant, as assumption 2 asks. A free start also learns the warp, and its couplings scale.
+Two switches say whether a start `warps`, and whether its couplings scale as well as shift (`scales`). With both off it keeps
+volume up to a constant, as assumption 2 asks.
 """
 
 import numpy as np
@@ -22,7 +22,8 @@ SCALE_GAIN = 0.3
 class Flow(nn.Module):
     knots: Tensor
     whiten: Tensor
-    free: Tensor
+    warps: Tensor
+    scales: Tensor
 
     def __init__(self, size: int, layers: int, width: int, starts: int = 1) -> None:
         super().__init__()
@@ -36,60 +37,54 @@ class Flow(nn.Module):
         self.log_slopes = nn.Parameter(torch.zeros(starts, size, PIECES))
         self.register_buffer("knots", torch.linspace(-3, 3, PIECES + 1).repeat(size, 1))
         self.register_buffer("whiten", torch.eye(size))
-        self.register_buffer("free", torch.zeros(starts, 1, 1))
+        self.register_buffer("warps", torch.zeros(starts, 1, 1))
+        self.register_buffer("scales", torch.zeros(starts, 1, 1))
 
     @torch.no_grad()
-    def initialise(self, x: Array, labels: Array, observed: list[int], rng: np.random.Generator) -> None:
-        """Start as a linear map: regression for the `observed` coordinates, a random rotation for the others."""
+    def initialise(self, x: Array, maps: Array, rng: np.random.Generator) -> None:
+        """Make each start the linear map of x that `maps` gives it, with its couplings facing random directions."""
         size = self.size
         knots = np.quantile(x, np.linspace(0.002, 0.998, PIECES + 1), axis=0).T
         self.knots.copy_(torch.tensor(knots + np.linspace(-0.01, 0.01, PIECES + 1)))  # apart, even on tied values
-        whiten = whitener(x, size)
-        self.whiten.copy_(torch.tensor(whiten.T))
-        tied = np.linalg.lstsq(x @ whiten, labels, rcond=None)[0]
-        axes, lengths, back = np.linalg.svd(tied)
-        tied = axes[:, : len(observed)] * np.maximum(lengths, 0.1) @ back  # invertible, even if x says little of them
-        hidden = [node for node in range(size) if node not in observed]
+        whiten = whitener(x, size).T
+        self.whiten.copy_(torch.tensor(whiten))
         swap = np.roll(np.eye(size), -self.halves[0], axis=0)
-        for linear in self.linear:
-            so_far = np.eye(size)
+        for linear, wanted in zip(self.linear, maps, strict=True):
+            so_far = whiten
             for layer in range(self.layers):
                 turn = np.eye(size) if layer % 2 else rotation(size, rng)
                 linear[layer, :, :size] = torch.tensor(turn)
                 so_far = swap @ turn @ so_far
-            wanted = np.zeros((size, size))
-            wanted[observed] = tied.T
-            wanted[hidden] = (axes[:, len(observed) :] @ rotation(len(hidden), rng)).T
-            linear[-1, :, :size] = torch.tensor(wanted @ so_far.T)
+            linear[-1, :, :size] = torch.tensor(wanted @ np.linalg.inv(so_far))
         self.inner.copy_(torch.tensor(rng.standard_normal(self.inner.shape) / np.sqrt(self.halves[0])))
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """From x (coordinates × rows) to the sources, and log|det J| (starts × rows)."""
-        any_free = bool(self.free.any())
+        starts, scaling = len(self.linear), bool(self.scales.any())
         log_det = torch.linalg.slogdet(self.linear[..., :-1])[1].sum(1, keepdim=True)
         log_det = log_det + torch.linalg.slogdet(self.whiten)[1]
-        if any_free:
+        if self.warps.any():
             piece = torch.searchsorted(self.knots[:, 1:-1].contiguous(), x.detach().contiguous())
             heights, log_slopes = self._warp()
-            each = piece.expand(len(self.free), -1, -1)
+            each = piece.expand(starts, -1, -1)
             log_slope = log_slopes.gather(2, each)
             z = self.whiten @ torch.addcmul(heights.gather(2, each), log_slope.exp(), x - self.knots.gather(1, piece))
             log_det = log_det + log_slope.sum(1)
         else:
-            z = (self.whiten @ x).expand(len(self.free), -1, -1)
-        linear, inner, outer = _layers(self.linear), _layers(self.inner), _layers(self._outer(any_free))
+            z = (self.whiten @ x).expand(starts, -1, -1)
+        linear, inner, outer = _layers(self.linear), _layers(self.inner), _layers(self._outer(scaling))
         log_scales = []
         for layer in range(self.layers):
             kept, moved = torch.baddbmm(*linear[layer], z).split(self.halves, 1)
             change = torch.baddbmm(*outer[layer], torch.baddbmm(*inner[layer], kept).tanh())
-            if any_free:
+            if scaling:
                 shift, log_scale = change.chunk(2, 1)
                 log_scales.append(log_scale.tanh())
                 moved = torch.addcmul(shift, moved, log_scales[-1].exp())
             else:
                 moved = moved + change
             z = torch.cat([moved, kept], 1)
-        if any_free:
+        if scaling:
             log_det = log_det + torch.cat(log_scales, 1).sum(1)
         return torch.baddbmm(*linear[-1], z), log_det.expand(-1, x.shape[1])
 
@@ -115,7 +110,7 @@ class Flow(nn.Module):
     @torch.no_grad()
     def only(self, start: int) -> "Flow":
         """A copy of one start."""
-        copy = Flow(self.size, self.layers, self.width).to(self.free.device)
+        copy = Flow(self.size, self.layers, self.width).to(self.linear.device)
         shared = ("knots", "whiten")
         copy.load_state_dict({k: v if k in shared else v[start : start + 1] for k, v in self.state_dict().items()})
         return copy
@@ -126,11 +121,11 @@ class Flow(nn.Module):
         self.linear[:, -1] = torch.tensor(matrix).to(self.linear) @ self.linear[:, -1]
 
     def _outer(self, scaling: bool) -> Tensor:
-        return torch.cat([self.shift, self.scale * (SCALE_GAIN * self.free[..., None])], 2) if scaling else self.shift
+        return torch.cat([self.shift, self.scale * (SCALE_GAIN * self.scales[..., None])], 2) if scaling else self.shift
 
     def _warp(self) -> tuple[Tensor, Tensor]:
         """The warp's height at each knot, and the log of its slope after it. The middle knot stays in place."""
-        log_slopes = self.log_slopes * self.free
+        log_slopes = self.log_slopes * self.warps
         heights = nn.functional.pad((log_slopes.exp() * self.knots.diff()).cumsum(2), (1, 0))
         middle = slice(PIECES // 2, PIECES // 2 + 1)
         return heights - heights[..., middle] + self.knots[:, middle], log_slopes

@@ -1,5 +1,6 @@
 """Check what a user hands to training, and turn it into arrays."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -108,3 +109,27 @@ def complete(values: NDArray[Any]) -> NDArray[np.bool_]:
     if values.dtype.kind != "f":
         return np.ones(len(values), bool)
     return ~np.asarray(np.isnan(values).any(axis=tuple(range(1, values.ndim))))
+
+
+def split_table(
+    graph: Graph, frame: pd.DataFrame, sources: Mapping[str, str], columns: Sequence[str] | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """x and the observed sources, from one table.
+
+    `sources` gives an observed source's column, where that is not its own name. x is `columns`: by default all the
+    columns not named after a source, and the observed sources too if there would otherwise be too few.
+    """
+    if unknown := [name for name in sources if name not in graph.measured]:
+        raise InputError(f"The graph has no observed source {quoted(unknown)}. It has {quoted(graph.measured)}.")
+    taken = [sources.get(name, name) for name in graph.measured]
+    if missing := [name for name in (*taken, *(columns or ())) if name not in frame.columns]:
+        raise InputError(
+            f"The table has no numeric column {quoted(missing)}; it has {quoted(frame.columns)}. "
+            "Say which column holds each observed source, and which are the mixtures."
+        )
+    if shared := [name for name in dict.fromkeys(taken) if taken.count(name) > 1]:
+        raise InputError(f"Two observed sources have the column {quoted(shared)}. Give each a column of its own.")
+    if not columns:
+        columns = [name for name in frame.columns if name not in taken and name not in graph.latents]
+        columns += taken * (len(columns) < len(graph.nodes))
+    return frame[list(columns)], frame[taken].set_axis(list(graph.measured), axis=1)

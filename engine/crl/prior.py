@@ -61,12 +61,13 @@ class Prior(nn.Module):
         return cls(means, bends, scales, starts, rng)
 
     @torch.no_grad()
-    def regress(self, z: Array, parents: Parents) -> None:
-        """Set the linear part by least squares on these sources (rows × coordinates)."""
-        matrix = np.eye(len(parents))
-        for node, inputs in enumerate(map(list, parents)):
-            matrix[node, inputs] = -np.linalg.lstsq(z[:, inputs], z[:, node], rcond=None)[0]
-        self.linear.copy_(torch.tensor(matrix / np.maximum((z @ matrix.T).std(axis=0), 1e-3)[:, None]))
+    def regress(self, sources: Sequence[Array], parents: Parents) -> None:
+        """Set each start's linear part by least squares on its sources (rows × coordinates)."""
+        for linear, z in zip(self.linear, sources, strict=True):
+            matrix = np.eye(len(parents))
+            for node, inputs in enumerate(map(list, parents)):
+                matrix[node, inputs] = -np.linalg.lstsq(z[:, inputs], z[:, node], rcond=None)[0]
+            linear.copy_(torch.tensor(matrix / np.maximum((z @ matrix.T).std(axis=0), 1e-3)[:, None]))
 
     def noise(self, z: Tensor) -> Tensor:
         """Each source less its mean. No bend reads a source that depends on it, so bends leave the determinant alone."""

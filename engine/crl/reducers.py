@@ -8,31 +8,32 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from engine.crl.descent import EFFECT_ROWS, as_array, descend
-from engine.crl.linear import Array, principal_axes, whitener
+from engine.crl.descent import as_array, descend
+from engine.crl.linear import Array, principal_axes
 from engine.crl.network import Network
 from engine.crl.structure import Structure
 from engine.errors import InputError
 from engine.graph import Graph
-from engine.progress import Progress
+from engine.progress import Progress, part_of
 
 FLAT = 1e-10
 WELL_KEPT = 0.95
 
 WAVES = 16
-BLUR = 1.5
+# The frequency, in half waves a side, at which a blur sets in.
+BLUR, LIGHT_BLUR = 2.0, 6.0
 COMPONENTS = 48
-READER_STEPS = 1000
+DETAILS = 96
+STEPS = 1500
 BUMPS = 250
 FIT_ROWS = 8000
-FULL = False
 
 Rows = NDArray[np.int64]
 
 
 class Reduction(NamedTuple):
     features: Tensor
-    geometry: Array | None
+    geometry: Tensor | None
     """See `Task`. None where lengths and angles among the features are those of x."""
     warnings: list[str]
 
@@ -118,12 +119,7 @@ class ImageEncoder(nn.Module):
         progress(0, "Blurring the pictures")
         everything = _waves(x)
         waves = everything[rows]
-        damping = (
-            1 / (1 + (np.arange(WAVES) / BLUR) ** 2)
-            if BLUR > 0
-            else np.exp(-((np.arange(WAVES) / BLUR) ** 2) / 2) + 0.003
-        )
-        blur = np.tile(np.outer(damping, damping).ravel(), x.shape[1])
+        blur = _blurring(1 / (1 + (np.arange(WAVES) / BLUR) ** 2), x.shape[1])
         variances, axes = principal_axes(as_array(waves[:FIT_ROWS]) * blur)
         if (variances > FLAT * variances[0]).sum() < structure.size:
             raise InputError(
@@ -133,36 +129,30 @@ class ImageEncoder(nn.Module):
         self.axes.copy_(torch.tensor(blur[:, None] * axes[:, :COMPONENTS] / np.sqrt(variances[0])))
         self.spreads.copy_(torch.tensor(np.sqrt(variances[:COMPONENTS] / variances[0] + 1e-5)))
         components = (waves - self.centre) @ self.axes
-        inputs, targets = components / self.spreads, torch.tensor(labels[rows]).float()
-
-        def loss() -> Tensor:
-            batch = torch.from_numpy(rng.integers(len(inputs), size=256))
-            return (self.reader(inputs[batch]) - targets[batch]).square().mean()
-
-        for step in descend(loss, list(self.reader.parameters()), [], READER_STEPS, 0.005):
-            progress(step / READER_STEPS, "Learning to read the observed sources from the pictures")
-
+        inputs = components / self.spreads
+        _regress(inputs, torch.tensor(labels[rows]).float(), self.reader, rng, part_of(progress, 0.1, 0.45))
         with torch.no_grad():
-            values, known = components[:FIT_ROWS].double(), self.reader(inputs[:FIT_ROWS]).double()
-        self.upstream.copy_(torch.tensor([node in structure.upstream for node in structure.observed]))
-        self.bumps.copy_(known[rng.integers(len(known), size=BUMPS)])
-        upstream = self._upstream_basis(known)
-        for feature in range(self.directions.shape[1]):
-            basis = _bumps(known, known[rng.integers(len(known), size=BUMPS)])
-            direction = torch.tensor(principal_axes(as_array(values - basis @ _ridge(basis, values)))[1][:, :1].copy())
-            # Only a linear part of the earlier features is taken out, so that the sources stay linear in the features.
-            earlier = self.directions[:, :feature]
-            direction -= earlier @ _ridge(
-                known[:, known.shape[1] - feature :],
-                values @ direction - upstream @ _ridge(upstream, values @ direction),
-            )
-            expected = _ridge(upstream, values @ direction)
-            left = values @ direction - upstream @ expected
-            spread = left.std().clamp(min=1e-9)
-            self.directions[:, feature], self.expected[:, feature] = direction[:, 0] / spread, expected[:, 0] / spread
-            known = torch.cat([known, left / spread], 1)
+            self.upstream.copy_(torch.tensor([node in structure.upstream for node in structure.observed]))
+            self._deflate(components[:FIT_ROWS].double(), self.reader(inputs[:FIT_ROWS]).double(), rng)
         features = self._features(everything)
-        return Reduction(features, _geometry(features[rows[:FIT_ROWS]].double(), waves[:FIT_ROWS].double()), [])
+        return Reduction(features, _geometry(features[rows], waves, x.shape[1], rng, part_of(progress, 0.5, 1)), [])
+
+    def _deflate(self, components: Tensor, read: Tensor, rng: np.random.Generator) -> None:
+        """Find the hidden features, one after another."""
+        self.bumps.copy_(read[rng.integers(len(read), size=BUMPS)])
+        upstream = self._upstream_basis(read)
+        expected = _ridge(upstream, components)
+        left = components - upstream @ expected
+        for feature in range(self.directions.shape[1]):
+            earlier = self.directions[:, :feature]
+            known = torch.cat([read, left @ earlier], 1)
+            basis = _bumps(known, known[rng.integers(len(known), size=BUMPS)])
+            unexplained = as_array(components - basis @ _ridge(basis, components))
+            direction = torch.tensor(principal_axes(unexplained)[1][:, :1].copy())
+            # Only a linear part of the earlier features is taken out, so as not to bend the sources any further.
+            direction -= earlier @ _ridge(left @ earlier, left @ direction)
+            self.directions[:, feature] = direction[:, 0] / (left @ direction).std().clamp(min=1e-9)
+        self.expected.copy_(expected @ self.directions)
 
     def forward(self, x: NDArray[Any]) -> Tensor:
         return self._features(_waves(x))
@@ -202,15 +192,30 @@ def _waves(images: NDArray[Any]) -> Tensor:
     return torch.cat([(down.T @ (part @ across)).flatten(1) for part in parts])
 
 
-def _geometry(features: Tensor, waves: Tensor) -> Array:
-    """For the first rows, the matrix that gives small moves of the features the lengths and angles they have in pixels."""
-    whiten = torch.tensor(whitener(as_array(features), features.shape[1]))
-    white = features @ whiten
-    centres = white[-2 * BUMPS :]
-    picture = _ridge(_bumps(white, centres), waves)
-    at, nudges = white[:EFFECT_ROWS], 0.1 * torch.eye(len(whiten))
-    moves = [(_bumps(at + nudge, centres) - _bumps(at - nudge, centres)) @ picture for nudge in nudges]
-    return as_array(torch.linalg.qr(torch.stack(moves, 2), mode="r")[1] @ whiten.T)
+def _blurring(damping: Array, channels: int) -> Array:
+    """A factor for each wave, from one for each frequency."""
+    return np.tile(np.outer(damping, damping).ravel(), channels)
+
+
+def _regress(inputs: Tensor, targets: Tensor, network: Network, rng: np.random.Generator, progress: Progress) -> None:
+    def loss() -> Tensor:
+        batch = torch.from_numpy(rng.integers(len(inputs), size=256))
+        return (network(inputs[batch]) - targets[batch]).square().sum(1).mean()
+
+    for step in descend(loss, list(network.parameters()), [], STEPS, 0.007):
+        progress(step / STEPS, "Training the encoder")
+
+
+def _geometry(features: Tensor, waves: Tensor, channels: int, rng: np.random.Generator, progress: Progress) -> Tensor:
+    """`Task.geometry`, from the slopes of a network that predicts the lightly blurred picture from its features."""
+    blurred = waves * torch.tensor(_blurring(np.exp(-((np.arange(WAVES) / LIGHT_BLUR) ** 2) / 2), channels)).float()
+    variances, axes = principal_axes(as_array(blurred[:FIT_ROWS]))
+    targets = (blurred - blurred.mean(0)) @ torch.tensor(axes[:, :DETAILS] / np.sqrt(variances.sum())).float()
+    painter = Network([features.shape[1], DETAILS, DETAILS, targets.shape[1]], rng, last=0.1)
+    _regress(features, targets, painter, rng, progress)
+    with torch.no_grad():
+        moves = [painter(features + nudge) - painter(features - nudge) for nudge in 0.05 * torch.eye(features.shape[1])]
+    return torch.linalg.qr(torch.stack(moves, 2), mode="r")[1]
 
 
 def _bumps(points: Tensor, centres: Tensor) -> Tensor:

@@ -185,7 +185,9 @@ class _Prepared:
         self.features, geometry, notes = self.reducer.fit(inputs.x, self.labels, self.rows, structure, rng, progress)
         self.warnings = (*inputs.warnings, *notes)
         table = torch.cat([self.features, torch.tensor(self.labels).float()], 1).to(device)
-        self.task = Task(structure, table[self.rows], table[self.held_out], geometry)
+        self.task = Task(
+            structure, table[self.rows], table[self.held_out], geometry if geometry is None else geometry.to(device)
+        )
 
     @torch.no_grad()
     def model(self, checkpoint: Checkpoint) -> Model:

@@ -1,0 +1,140 @@
+"""The row of choices at the top of the Train page."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import streamlit as st
+
+from engine import Graph, samples
+from engine.crl import assumption_3, study
+from engine.crl.scenes import MAX_IMAGES
+from engine.crl.settings import METHODS, VOLUMES, Settings
+from engine.crl.synthetic import MIN_ROWS, PROCESSES
+from explorer.auxiliaries import marks
+from explorer.pickers import example_picker
+from explorer.settings import Setting
+from explorer.workspace import Workspace
+
+OWN = "own"
+DATA_TITLES = {
+    study.PICTURES: "Pictures",
+    "default": "Default mixture",
+    "paper": "The paper's Gaussian data",
+    "squashed": "Mixing that changes volume",
+    OWN: "Your own table",
+}
+VIEWS = {"run": "One run", "compare": "Compare"}
+
+VIEW = Setting("train.view", "run", choices=tuple(VIEWS))
+DATA = Setting("train.data", "", choices=("", *DATA_TITLES))
+METHOD = Setting("train.method", "graph-prior", choices=tuple(METHODS))
+SEED = Setting("train.seed", 0, low=0, high=1_000_000)
+ROWS = Setting("train.rows", 20_000, low=MIN_ROWS, high=200_000)
+PICTURES = Setting("train.pictures", 10_000, low=MIN_ROWS, high=MAX_IMAGES)
+VOLUME = Setting("train.volume", "auto", choices=VOLUMES)
+GPU = Setting("train.gpu", False)
+
+# Each with its label and range, which is narrower than the engine's because a server is shared.
+_SIZES: dict[str, tuple[str, Any, Any]] = {
+    "steps": ("Steps", 1, 50_000),
+    "learning_rate": ("Learning rate", 0.00001, 100.0),
+    "batch": ("Batch", 8, 2048),
+    "layers": ("Layers", 1, 16),
+    "width": ("Width", 2, 256),
+    "starts": ("Starts", 1, 12),
+}
+_VOLUME_TITLES = {"auto": "Let the data decide", "keep": "Keep it", "free": "Let it change"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What Start would run."""
+
+    graph: Graph
+    title: str
+    data: str
+    rows: int
+    seed: int
+    method: str
+    auxiliaries: tuple[str, ...]
+
+    @property
+    def about_data(self) -> str:
+        """What the data are, and whether assumption 3 holds for them."""
+        if self.data == OWN:
+            return (
+                "The true sources of your table are unknown, so recovery cannot be scored and assumption 3 not checked."
+            )
+        if self.data == study.PICTURES:
+            return "Pictures of 4 × 96 × 96, with noise on the mechanisms. They do not keep volume: assumption 2 fails."
+        return f"{PROCESSES[self.data]} {_assumption(self.graph, self.data, self.seed, self.auxiliaries)}"
+
+
+def show(current: Workspace) -> tuple[str, Plan]:
+    """Draw the controls, and give the chosen view and plan."""
+    graph = current.graph
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(width=250):
+            example_picker("crl", key="train.example")
+        kinds = [kind for kind in DATA_TITLES if kind != study.PICTURES or study.scene_of(graph)]
+        data = st.selectbox("Data", kinds, format_func=DATA_TITLES.__getitem__, width=235, **DATA.bind(among=kinds))
+        comparing = VIEW.value == "compare"
+        method = st.selectbox("Method", METHODS, format_func=METHODS.__getitem__, width=215, **METHOD.bind())
+        st.session_state["train.auxiliaries"] = list(marks.chosen(current))
+        st.multiselect(
+            "Auxiliaries",
+            graph.measured,
+            key="train.auxiliaries",
+            on_change=lambda: marks.choose(current, st.session_state["train.auxiliaries"]),
+            help="The observed sources to condition on. The graph's selection is the default.",
+            disabled=comparing,
+        )
+        rows = PICTURES if data == study.PICTURES else ROWS
+        with st.popover("Settings"), st.container(width=460):
+            _settings(method, None if data == OWN else rows)
+        st.segmented_control("View", VIEWS, format_func=VIEWS.__getitem__, label_visibility="collapsed", **VIEW.bind())
+    title = samples.example(current.example).title.partition(":")[0] if current.example else "Your graph"
+    return VIEW.value, Plan(graph, title, data, rows.value, SEED.value, method, marks.chosen(current))
+
+
+def options(method: str) -> dict[str, Any]:
+    """The user's settings for one method, as keywords of `engine.crl.train`."""
+    sizes = {name: setting.value for name, setting in _sizes(method).items()}
+    return sizes | {"method": method, "volume": VOLUME.value, "device": "auto" if GPU.value else "cpu"}
+
+
+def _sizes(method: str) -> dict[str, Setting[Any]]:
+    defaults = Settings.of(method)
+    return {
+        name: Setting(f"train.{method}.{name}", getattr(defaults, name), low=low, high=high)
+        for name, (_, low, high) in _SIZES.items()
+        if name != "starts" or method == "graph-prior"
+    }
+
+
+def _settings(method: str, rows: Setting[int] | None) -> None:
+    left, right = st.columns(2)
+    left.number_input("Seed", 0, int(SEED.high), help="It fixes both the data and the training.", **SEED.bind())
+    if rows is not None:
+        right.number_input("Rows", MIN_ROWS, int(rows.high), step=1000, **rows.bind())
+    st.caption(f"{METHODS[method]}: each method keeps its own sizes.")
+    columns, sizes = st.columns(3), _sizes(method)
+    for place, (name, setting) in enumerate(sizes.items()):
+        label, low, high = _SIZES[name]
+        style: dict[str, Any] = {"format": "%g", "step": 0.001} if name == "learning_rate" else {}
+        columns[place % 3].number_input(label, low, high, **style, **setting.bind())
+    if method == "graph-prior":
+        st.selectbox("Volume", VOLUMES, format_func=_VOLUME_TITLES.__getitem__, **VOLUME.bind())
+    st.checkbox("Use a CUDA GPU if there is one", **GPU.bind())
+
+    def reset() -> None:
+        for setting in (*sizes.values(), SEED, ROWS, PICTURES, VOLUME, GPU):
+            setting.reset()
+
+    st.button("Back to the defaults", on_click=reset)
+
+
+@lru_cache(maxsize=64)
+def _assumption(graph: Graph, process: str, seed: int, auxiliaries: tuple[str, ...]) -> str:
+    return str(assumption_3(graph, process=process, seed=seed, auxiliaries=auxiliaries))

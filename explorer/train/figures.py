@@ -1,0 +1,153 @@
+"""The Train page's figures, as plain dicts: they are rebuilt several times a second, and go.Figure is slow to build."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from engine.crl.scores import Scores
+from engine.crl.study import Frame, Result
+from explorer.text import plot_text
+
+Figure = dict[str, Any]
+
+MOST_SCATTERS = 9
+MOST_NUMBERS = 10
+_SHADES = [[0, "#f2f6fc"], [0.5, "#8fb6ee"], [1, "#12408f"]]
+_OUTLINE, _GREY = "#e8710a", "#8a8f98"
+_FLOORS = {"linear": "dash", "untrained": "dot"}
+
+
+def heatmap(groups: Sequence[Sequence[str]], scores: Scores | None, *, raw: bool = False, title: str = "") -> Figure:
+    """Absolute correlations on a fixed scale, matched pairs on the diagonal and each group outlined. Empty if unscored."""
+    names = [name for group in groups for name in group]
+    size = len(names)
+    matrix = np.zeros((size, size)) if scores is None else scores.raw_matrix if raw else scores.conditional_matrix
+    ends = np.cumsum([0, *map(len, groups)]) - 0.5
+    line = {"color": _OUTLINE, "width": 3}
+
+    def axis(label: str, ticks: Sequence[str]) -> Figure:
+        fixed = {"showgrid": False, "zeroline": False, "fixedrange": True, "tickvals": list(range(size))}
+        return fixed | {"title": {"text": label, "standoff": 4}, "ticktext": [_short(name) for name in ticks]}
+
+    return {
+        "data": [
+            {
+                "type": "heatmap",
+                "z": matrix.round(3).tolist(),
+                "zmin": 0,
+                "zmax": 1,
+                "colorscale": _SHADES,
+                "colorbar": {"thickness": 10, "outlinewidth": 0, "tickvals": [0, 0.5, 1]},
+                "texttemplate": "%{z:.2f}" if scores and size <= MOST_NUMBERS else "",
+                "hovertemplate": "|correlation| %{z:.3f}<extra></extra>",
+                "xgap": 2,
+                "ygap": 2,
+            }
+        ],
+        "layout": {
+            "title": {"text": title or ("Raw correlations" if raw else "Correlations given the auxiliaries")},
+            "xaxis": axis("recovered", scores.matched if scores else names) | {"range": [-0.55, size - 0.45]},
+            "yaxis": axis("true", names) | {"range": [size - 0.45, -0.55]},
+            "shapes": [
+                {"type": "rect", "x0": a, "x1": b, "y0": a, "y1": b, "line": line}
+                for a, b in zip(ends[:-1].tolist(), ends[1:].tolist(), strict=True)
+            ],
+        },
+    }
+
+
+def curves(frames: Sequence[Frame], at: Frame) -> Figure:
+    """MCC above the held-out loss, with a line at the frame on show. With no truth, the loss alone."""
+    steps = [frame.step for frame in frames]
+    losses = [frame.loss for frame in frames]
+    loss = {"x": steps, "y": losses, "name": "held-out loss", "mode": "lines", "showlegend": False}
+    # The untrained loss would flatten the rest of the curve.
+    low, high = min(losses), max(losses[1:] or losses)
+    pad = max(0.1 * (high - low), 0.05)
+    loss_axis = {"title": {"text": "held-out loss"}, "range": [low - pad, high + 2 * pad], "fixedrange": True}
+    marker = {"type": "line", "x0": at.step, "x1": at.step, "y0": 0, "y1": 1, "yref": "paper", "line": {"width": 1}}
+    layout: Figure = {
+        "xaxis": {"title": {"text": "step", "standoff": 4}, "range": [0, at.steps], "fixedrange": True},
+        "shapes": [marker] if at is not frames[-1] else [],
+        "hovermode": "x",
+    }
+    if not at.floors:
+        return {"data": [loss], "layout": layout | {"yaxis": loss_axis, "title": {"text": "Loss"}}}
+    scored = [frame.scores for frame in frames if frame.scores]
+    data: list[Figure] = [
+        {"x": steps, "y": [s.conditional_mcc for s in scored], "name": "conditional", "line": {"width": 3}},
+        {"x": steps, "y": [s.mcc for s in scored], "name": "raw", "line": {"width": 1.5}},
+        *(
+            {
+                "x": [0, at.steps],
+                "y": [at.floors[name].conditional_mcc] * 2,
+                "name": name,
+                "line": {"dash": dash, "color": _GREY, "width": 1.5},
+            }
+            for name, dash in _FLOORS.items()
+        ),
+    ]
+    layout["xaxis"] |= {"anchor": "y2"}
+    layout |= {
+        "yaxis": {"title": {"text": "MCC"}, "range": [0, 1.03], "domain": [0.42, 1], "fixedrange": True},
+        "yaxis2": loss_axis | {"domain": [0, 0.36]},
+        "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom", "font": {"size": 12}},
+    }
+    return {"data": [*(trace | {"mode": "lines"} for trace in data), loss | {"yaxis": "y2"}], "layout": layout}
+
+
+def scatters(frame: Frame) -> Figure:
+    """Each true hidden source across, and its match upwards. A straight line is a perfect recovery."""
+    assert frame.scores
+    assert frame.points
+    names = frame.scores.sources[:MOST_SCATTERS]
+    columns = math.ceil(math.sqrt(len(names)))
+    rows = math.ceil(len(names) / columns)
+    layout: Figure = {
+        "title": {"text": "True (across) against recovered (up)"},
+        "grid": {"rows": rows, "columns": columns, "pattern": "independent", "xgap": 0.08, "ygap": 0.08},
+        "showlegend": False,
+        "annotations": [],
+    }
+    data = []
+    for place, name in enumerate(names):
+        n = str(place + 1) if place else ""
+        true, found = (points[:, place].round(2).tolist() for points in frame.points)
+        dots = {"mode": "markers", "marker": {"size": 4, "opacity": 0.5, "color": "#3f7fe0"}, "hoverinfo": "skip"}
+        data.append(dots | {"x": true, "y": found, "xaxis": f"x{n}", "yaxis": f"y{n}"})
+        frame_style = {"showticklabels": False, "showgrid": False, "showline": True, "mirror": True, "fixedrange": True}
+        layout[f"xaxis{n}"] = layout[f"yaxis{n}"] = frame_style | {"range": [-3.5, 4.5]}
+        corner = {"x": 0.02, "y": 0.98, "xref": f"x{n} domain", "yref": f"y{n} domain", "showarrow": False}
+        layout["annotations"].append(corner | {"text": _short(name)})
+    return {"data": data, "layout": layout}
+
+
+def spread(by_label: Mapping[str, Sequence[float]], results: Sequence[Result]) -> Figure:
+    """Conditional MCC, a line for each seed."""
+    seeds = list(dict.fromkeys(result.seed for result in results))
+    symbols = ("circle", "square", "diamond", "triangle-up", "cross")
+    return {
+        "data": [
+            {
+                "x": [label for label, values in by_label.items() if place < len(values)],
+                "y": [values[place] for values in by_label.values() if place < len(values)],
+                "name": f"seed {seed}",
+                "mode": "lines+markers",
+                "line": {"width": 1},
+                "marker": {"size": 9, "symbol": symbols[place % len(symbols)]},
+            }
+            for place, seed in enumerate(seeds)
+        ],
+        "layout": {
+            "title": {"text": "Conditional MCC, seed by seed"},
+            "xaxis": {"type": "category", "categoryarray": list(by_label), "fixedrange": True},
+            "yaxis": {"range": [0, 1.05], "fixedrange": True},
+            "showlegend": True,
+        },
+    }
+
+
+def _short(name: str) -> str:
+    return plot_text(name if len(name) <= 16 else name[:15] + "…")

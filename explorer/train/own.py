@@ -1,0 +1,69 @@
+"""The user's own table: say which columns are what, or apply a saved model to it."""
+
+import pandas as pd
+import streamlit as st
+
+import engine.crl
+from engine.crl.inputs import split_table
+from explorer import jobs
+from explorer.settings import Setting
+from explorer.table_input import table_input
+from explorer.text import plain, shown_errors
+from explorer.train import live, results
+from explorer.workspace import Workspace
+
+MIXTURES: Setting[list[str]] = Setting("_train.mixtures", [])
+
+
+def show(current: Workspace) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+    """Draw the choices, and give x and the observed sources once they are complete."""
+    found = None
+    with st.expander("Your table", expanded=jobs.get(live.JOB) is None):
+        left, right = st.columns(2, gap="medium")
+        with left:
+            table_input("train.table", choose=False)
+        numeric = current.table.frame.select_dtypes("number")
+        with right, shown_errors():
+            st.markdown(f"Which columns of **{plain(current.table.name)}** hold the observed sources?")
+            sources = _sources(current, list(numeric.columns))
+            columns = st.multiselect(
+                "Mixtures (x)",
+                list(numeric.columns),
+                placeholder="All the other columns",
+                help="Every source must be mixed into these. More columns than sources are reduced by PCA.",
+                **MIXTURES.bind(among=list(numeric.columns)),
+            )
+            if len(sources) == len(current.graph.measured):
+                usual = [name for name in numeric if name in (*current.table.columns, *sources.values(), *columns)]
+                found = split_table(current.graph, numeric[usual], sources, columns)
+                st.caption(plain(f"x is {', '.join(found[0].columns[:30])}{'…' * (found[0].shape[1] > 30)}"))
+        with right, st.popover("Apply a saved model"), st.container(width=460), shown_errors():
+            _apply(numeric, columns)
+    return found
+
+
+def _sources(current: Workspace, columns: list[str]) -> dict[str, str]:
+    found = {}
+    with st.container(horizontal=True):
+        for name in current.graph.measured:
+            setting = Setting(f"_train.source.{name}", name if name in columns else "")
+            choices = ["", *columns]
+            column = st.selectbox(
+                plain(name),
+                choices,
+                format_func=lambda c: c or "Choose a column",
+                width=190,
+                **setting.bind(among=choices),
+            )
+            if column:
+                found[name] = column
+    return found
+
+
+def _apply(numeric: pd.DataFrame, columns: list[str]) -> None:
+    file = st.file_uploader("A model that this page or the command line saved", "npz", key="train.saved")
+    if file is not None:
+        model = engine.crl.load(file.getvalue())
+        x = numeric[columns] if columns and model.columns is None else numeric
+        results.table(model.encode(x.head(5)))
+        results.sources_download(model, x, key="train.applied")

@@ -1,0 +1,141 @@
+"""Scores, checks, downloads and traversals of a run."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from engine.crl.scores import Scores
+from engine.formats import to_csv
+from explorer.text import plain
+
+if TYPE_CHECKING:
+    from engine.crl.model import Model
+
+WALK = "train.walk"
+STRIP = 7
+ZOOM = 2
+
+_SCORES = {
+    "conditional_mcc": (
+        "Conditional MCC",
+        "The mean correlation of each true hidden source with its match, once the auxiliaries are regressed out of both.",
+    ),
+    "mcc": (
+        "Raw MCC",
+        "The same with nothing regressed out (Eq. 9). The data do not fix it: adding a function of the auxiliaries to an "
+        "estimate fits them just as well.",
+    ),
+    "block": ("Block score", "The mean canonical correlation in each group. Mixing within a group costs nothing."),
+    "disentanglement": ("D", "Disentanglement (Eq. 10): 1 when each estimate follows only one true source."),
+    "completeness": ("C", "Completeness (Eq. 11): 1 when each true source shows in only one estimate."),
+}
+
+
+def score_row(found: Scores) -> dict[str, Any]:
+    return {title: getattr(found, name) for name, (title, _) in _SCORES.items()}
+
+
+def table(frame: pd.DataFrame, place: Any = st) -> None:
+    formats = {name: st.column_config.NumberColumn(format="%.3f") for name in frame.select_dtypes("floating")}
+    place.dataframe(frame, hide_index=True, column_config=formats)
+
+
+def scores(found: Scores, floors: Mapping[str, Scores]) -> None:
+    """Each score on held-out rows, above what it is with no training at all."""
+    for column, (name, (title, about)) in zip(st.columns(len(_SCORES)), _SCORES.items(), strict=True):
+        linear, untrained = (getattr(floors[floor], name) for floor in ("linear", "untrained"))
+        floor_help = " The linear floor regresses out the auxiliaries and runs FastICA. Untrained is step 0."
+        with column.container(gap=None):
+            st.metric(title, f"{getattr(found, name):.3f}", help=about + floor_help)
+            st.caption(f"floors: linear {linear:.2f}, untrained {untrained:.2f}")
+
+
+def checks(model: "Model", left: DeltaGenerator, right: DeltaGenerator) -> None:
+    found = model.checks
+    left.markdown("**Can the observed sources be read from x?**")
+    table(pd.DataFrame(found.tied.items(), columns=["observed source", "correlation with its coordinate"]), left)
+    left.caption(f"Near 1 is good. The loss is {found.loss:.3f}. All are measured on {found.rows:,} held-out rows.")
+    right.markdown("**Are the groups independent given the auxiliaries?**")
+    if found.dependence:
+        table(pd.DataFrame(found.dependence, columns=["group", "and group", "values", "sizes"]), right)
+        right.caption(
+            f"Absolute correlations. Chance alone gives up to about {3 / found.rows**0.5:.2f}. "
+            "Passing both checks is needed for recovery, and does not prove it."
+        )
+    else:
+        right.caption("There is only one group, so there is nothing to check.")
+
+
+def show(model: "Model", x: Any) -> None:
+    """What follows a run that has ended."""
+    for warning in model.warnings[model.diverged :]:
+        st.warning(plain(warning))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        own = isinstance(x, pd.DataFrame)
+        about = "A row for each row of your table." if own else f"For {len(x):,} held-out rows."
+        sources_download(model, x, key="train.sources", about=about)
+        st.download_button(
+            "Download model", model.to_bytes, "model.npz", "application/zip", key="train.model", on_click="ignore"
+        )
+        if model.has_decoder:
+            st.caption("Below, sliders walk each recovered source through the decoder.")
+        elif len(model.shape) > 1:
+            st.caption("The decoder is trained last. Let a run finish to walk through its sources.")
+    if model.has_decoder:
+        _walk(model, x, model.encode(x))
+
+
+def sources_download(model: "Model", x: Any, *, key: str, about: str | None = None) -> None:
+    st.download_button(
+        "Download recovered sources",
+        lambda: to_csv(model.encode(x)),
+        "sources.csv",
+        "text/csv",
+        key=key,
+        on_click="ignore",
+        help=about,
+    )
+
+
+@st.fragment
+def _walk(model: "Model", pictures: Any, sources: pd.DataFrame) -> None:
+    st.subheader("Walk through the recovered sources", anchor=False)
+    left, right = st.columns([1, 2.1], gap="medium")
+    row = int(left.number_input("Held-out picture", 1, len(sources), key=f"{WALK}.picture", width=200)) - 1
+    point = sources.iloc[[row]].copy()
+    for place, name in enumerate(sources.columns):
+        low, high = sources[name].quantile([0.02, 0.98])
+        start = float(sources[name].iloc[row])
+        slider, strip = right.columns([1, 2.6], vertical_alignment="center")
+        point[name] = slider.slider(
+            f"{plain(name)} ({'hidden' if name in model.graph.latents else 'observed'})",
+            round(min(low, start), 2),
+            round(max(high, start), 2) + 0.01,
+            round(start, 2),
+            0.01,
+            key=f"{WALK}.{row}.{place}",
+        )
+        walked = sources.iloc[[row] * STRIP].copy()
+        walked[name] = np.linspace(low, high, STRIP)
+        strip.image(_side_by_side(model.decode(walked), ZOOM), width="stretch", output_format="PNG")
+    original, decoded = left.columns(2)
+    original.image(_side_by_side(pictures[[row]], 2), "The picture", width="stretch", output_format="PNG")
+    decoded.image(
+        _side_by_side(model.decode(point), 4), "Decoded from the sliders", width="stretch", output_format="PNG"
+    )
+    left.caption(
+        "Each strip takes one source from low to high and holds the others. A hidden source should move one thing. "
+        "An observed one also moves what it causes. Hidden sources that the graph cannot tell apart may bear each "
+        "other's names, and their signs are arbitrary."
+    )
+
+
+def _side_by_side(pictures: Any, zoom: int) -> Any:
+    """RGB, enlarged, with a grey line around each."""
+    large = pictures[:, :3].repeat(zoom, axis=2).repeat(zoom, axis=3)
+    framed = np.pad(large, ((0, 0), (0, 0), (1, 1), (1, 1)), constant_values=190)
+    return np.hstack(list(framed.transpose(0, 2, 3, 1)))
