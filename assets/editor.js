@@ -16,6 +16,7 @@ export default function ({ network, view, root, send }) {
   let state = { undo: false, redo: false, refusal: "" };
   let wire = null; // the edge being drawn: {from, twoHeaded, to: a point on the canvas}
   let lastAdded = null;
+  let pressedAt = null; // where the button went down, if that was on an empty spot
   let renaming = null;
 
   const button = (label, title, onclick) => element("button", { type: "button", title, onclick }, label);
@@ -105,7 +106,7 @@ export default function ({ network, view, root, send }) {
     input.select();
   }
 
-  // Edges are drawn here and not by vis-network, which leaves its edge mode whenever the data change.
+  // Nodes and edges are added here. vis-network misses a slow click, and leaves its edge mode when the data change.
   const pointer = (event) => {
     const box = surface.getBoundingClientRect();
     return { x: event.clientX - box.left, y: event.clientY - box.top };
@@ -113,6 +114,7 @@ export default function ({ network, view, root, send }) {
   function press(event) {
     if (event.button !== 0) return;
     const node = network.getNodeAt(pointer(event));
+    pressedAt = node === undefined ? pointer(event) : null;
     if (node === undefined || !(["edge", "pair"].includes(tool) || event.shiftKey)) {
       wire = null;
       return;
@@ -130,6 +132,11 @@ export default function ({ network, view, root, send }) {
     network.redraw();
   }
   function release(event) {
+    const { x, y } = pointer(event);
+    if (pressedAt && Math.hypot(x - pressedAt.x, y - pressedAt.y) < 6 && ["measured", "latent"].includes(tool)) {
+      add(tool === "latent", network.DOMtoCanvas(pressedAt));
+    }
+    pressedAt = null;
     if (!wire) return;
     const { from, twoHeaded, again } = wire;
     const node = network.getNodeAt(pointer(event));
@@ -154,15 +161,13 @@ export default function ({ network, view, root, send }) {
     context.restore();
   });
 
-  network.on("click", ({ nodes, pointer }) => {
+  function clicked() {
     state = { ...state, refusal: "" };
-    if (!nodes.length && ["measured", "latent"].includes(tool)) {
-      network.unselectAll();
-      add(tool === "latent", pointer.canvas);
-    }
     if (!renaming) root.focus({ preventScroll: true });
     refresh();
-  });
+  }
+  network.on("click", clicked);
+  network.on("hold", clicked);
   network.on("doubleClick", ({ nodes, edges, pointer }) => {
     if (nodes.length) setTimeout(() => view.scene && startRenaming(nodes[0]));
     else if (tool === "move" && !edges.length) add(false, pointer.canvas);
@@ -172,7 +177,6 @@ export default function ({ network, view, root, send }) {
       act({ type: "move", nodes: [id], at: [x, y] });
     }
   });
-  network.on("hold", refresh);
 
   root.addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();

@@ -74,30 +74,13 @@ def table_input(key: str, *, label: str = "Upload a table", choose: bool = True)
     elif good and good.table and good.table.full is dataset.frame:
         if good.error:
             _show_error(good, dataset)
-        _preview(good.table, dataset, key, choose)
+        _summary(good.table, dataset, key, choose)
         _option_widgets(good, key)
-    else:
-        if dataset.sample is None:
-            _preview(None, dataset, key, choose)
-        if good and good.table:
-            st.button(plain(f"Use {good.name} again"), key=f"{key}.again", on_click=use_upload)
+        _first_rows(dataset, {column.name: column.remark for column in good.table.columns})
+    elif dataset.sample is None:
+        _summary(None, dataset, key, choose)
+        _first_rows(dataset, {})
     return dataset.chosen if dataset.sample is None else None
-
-
-def upload_name() -> str | None:
-    """The name of the last file that was read without error."""
-    good: _Upload | None = st.session_state.get(_GOOD)
-    return good.name if good else None
-
-
-def use_upload() -> bool:
-    """Make that file the current table again, if there is one."""
-    good: _Upload | None = st.session_state.get(_GOOD)
-    if good and good.table:
-        workspace().set_table(
-            Dataset(name=good.name, frame=good.table.full, columns=good.table.chosen, notes=good.table.assumed)
-        )
-    return good is not None
 
 
 def reading_options(dataset: Dataset) -> dict[str, Any] | None:
@@ -128,7 +111,7 @@ def _read(upload: _Upload) -> None:
     upload.table, upload.read_with, upload.error = table, dict(upload.options), None
     st.session_state[_GOOD] = upload
     st.session_state.pop(_FAILED, None)
-    use_upload()
+    workspace().set_table(Dataset(name=upload.name, frame=table.full, columns=table.chosen, notes=table.assumed))
 
 
 def _show_error(upload: _Upload, dataset: Dataset) -> None:
@@ -139,16 +122,15 @@ def _show_error(upload: _Upload, dataset: Dataset) -> None:
         st.error(plain(f"{upload.error} {kept} is still in use."))
 
 
-def _preview(table: Table | None, dataset: Dataset, key: str, choose: bool) -> None:
+def _summary(table: Table | None, dataset: Dataset, key: str, choose: bool) -> None:
     """`table` is None for one that came in a workspace file, which cannot be read again."""
-    numeric = list(dataset.frame.select_dtypes("number"))
-    notes, warnings, remarks = list(dataset.notes), [], {}
+    numeric = list(dataset.frame.select_dtypes("number").columns)
+    notes, warnings = list(dataset.notes), []
     if table is not None:
         numeric = [column.name for column in table.columns if column.numeric]
         table = table.choose(name for name in dataset.columns if name in numeric)
         warnings = list(table.warnings)
         notes = [note for note in table.notes if note not in warnings]
-        remarks = {column.name: column.remark for column in table.columns}
     complete = int(dataset.chosen.notna().all(axis=1).sum())
     st.markdown(
         f"**{plain(dataset.name)}**: {len(dataset.columns):,} of {dataset.frame.shape[1]:,} columns chosen, "
@@ -166,12 +148,15 @@ def _preview(table: Table | None, dataset: Dataset, key: str, choose: bool) -> N
             workspace().set_table(dataset.with_columns(name for name in numeric if name in picked))
 
         st.multiselect("Columns to use", numeric, key=widget, on_change=pick)
+
+
+def _first_rows(dataset: Dataset, remarks: dict[str, str]) -> None:
     shown = dataset.frame.iloc[:_PREVIEW_ROWS, :_PREVIEW_COLUMNS]
     headings = {
         name: st.column_config.Column(
             name if name in dataset.columns else f"{name} (left out)", help=plain(remarks.get(name, "")) or None
         )
-        for name in shown
+        for name in shown.columns
     }
     st.dataframe(shown, column_config=headings, hide_index=True, height=178, placeholder="gap")
 
@@ -179,7 +164,8 @@ def _preview(table: Table | None, dataset: Dataset, key: str, choose: bool) -> N
 def _option_widgets(upload: _Upload, key: str) -> None:
     def bound(option: str, empty: object) -> dict[str, Any]:
         widget = f"{key}.{option}"
-        st.session_state[widget] = upload.options.get(option, empty)
+        if widget not in st.session_state or st.session_state[widget] != upload.options.get(option, empty):
+            st.session_state[widget] = upload.options.get(option, empty)
 
         def change() -> None:
             upload.options[option] = st.session_state[widget]

@@ -7,8 +7,7 @@ from engine.polingam import identifiability
 from explorer import navigation
 from explorer.downloads import graph_download
 from explorer.draw import loading, verdict
-from explorer.draw.editor import editor, show_canvas
-from explorer.pickers import example_picker
+from explorer.draw.editor import editor, show_canvas, show_examples
 from explorer.stepper import open_graph
 from explorer.text import plain
 from explorer.workspace import workspace
@@ -18,7 +17,7 @@ graph = current.graph
 rule = identifiability(graph)
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    example_picker(key="draw.example", collapsed=True)
+    show_examples()
     st.button("New", on_click=lambda: editor().change(Graph(), refit=True), help="Start on an empty canvas.")
     loading.file_menu()
     graph_download(graph, key="draw.download", stem=current.example or "graph", label="Download")
@@ -32,8 +31,6 @@ if current.example:
     st.caption(plain(samples.example(current.example).teaches))
 else:
     st.caption("Every page works on this graph. Boxes are measured, and circles are latent: hidden from the data.")
-with st.container():
-    loading.notices()
 
 drawing, text, answer = st.columns([13, 4.6, 7])
 with drawing:
@@ -41,4 +38,6 @@ with drawing:
 with text:
     loading.text_pane()
 with answer:
+    with st.container():
+        loading.notices()
     verdict.show(graph, rule)

@@ -21,8 +21,8 @@ __all__ = ["NO_LATENTS", "read", "write"]
 NO_LATENTS = "DOT has no mark for a latent node, so all nodes were read as measured. Say which are latent."
 
 _PIECE = re.compile(
-    r"""(?P<kept>"(?:[^"\\]|\\.)*+"|//[^\n]*|\#[^\n]*|/\*.*?(?:\*/|\Z)|<(?:[^<>]|<[^<>]*+>)*+>)
-    |(?P<edge>->|--)|(?P<word>-?(?:[\w.]|[^\x00-\x7f\s])++(?:-(?:[\w.]|[^\x00-\x7f\s])++)*+)|(?P<sign>[{}\[\];])""",
+    r"""(?P<kept>"(?:[^"\\]|\\.)*+"?|//[^\n]*|\#[^\n]*|/\*.*?(?:\*/|\Z)|<(?:[^<>]|<[^<>]*+>)*+>)
+    |(?P<edge>->|--)|(?P<word>-?(?:[\w.]|[^\x00-\x7f\s])++(?:-(?:[\w.]|[^\x00-\x7f\s])++)*+)|(?P<sign>[{}\[\];:,=])""",
     re.VERBOSE | re.DOTALL,
 )
 _KEYWORDS = ("strict", "graph", "digraph", "subgraph", "node", "edge")
@@ -44,7 +44,7 @@ def _prepared(text: str, draft: Draft) -> str:
         directed |= not depth and found.lower() == "digraph"
         # pydot reads a subgraph's contents twice for each level that it lies deep.
         work += 2 ** max(depth - 1, 0)
-        if depth > limits.NESTING or work > limits.DOT_BYTES // 3:
+        if depth > limits.DOT_NESTING or work > limits.DOT_TOKENS:
             raise draft.error(
                 "The DOT graph is too large or too deeply nested. Flatten it, or save it as an edge list."
             )
@@ -57,8 +57,6 @@ def _prepared(text: str, draft: Draft) -> str:
             return f'"{found}"'
         return "," if found == ";" and in_list else found
 
-    if len(text) > limits.DOT_BYTES:
-        raise draft.error(f"DOT text may have {limits.DOT_BYTES:,} characters. Save the graph as an edge list.")
     return _PIECE.sub(piece, text)
 
 

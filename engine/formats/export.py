@@ -92,7 +92,7 @@ def to_csv(frame: pd.DataFrame, *, index: bool = False) -> bytes:
     Numbers are left as they are. A byte-order mark is added where Excel needs it, for text that is not ASCII.
     """
     safe = frame.rename(columns=_inert, index=_inert if index else None)
-    safe = safe.rename_axis(index=[_inert(name) for name in frame.index.names], columns=None)
+    safe = safe.rename_axis(index=[str(_inert(name or "")) for name in safe.index.names], columns=None)
     for position, kind in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(kind):
             safe.isetitem(position, safe.iloc[:, position].astype(object).map(_inert).to_numpy())

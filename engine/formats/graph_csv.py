@@ -33,7 +33,10 @@ _UNKNOWN = (
 def read(text: str, draft: Draft, *, matrix: str | None = None, header: bool | None = None) -> str:
     """Fill in the draft, and say which of the two forms the text has."""
     lines = ["\n" if line.startswith("# ") else line + "\n" for line in text.split("\n")]
-    delimiter = find_delimiter(lines)
+    try:
+        delimiter = find_delimiter(lines)
+    except ChoiceNeeded:  # a graph is never a single column
+        delimiter = ","
     rows = [(number, [" ".join(cell.split()) for cell in cells]) for number, cells in split_rows(lines, delimiter)]
     rows = [row for row in rows if any(row[1])]
     width = max((index + 1 for _, cells in rows for index, cell in enumerate(cells) if cell), default=0)
@@ -78,7 +81,7 @@ def _end_columns(cells: list[str]) -> tuple[int, int] | None:
 
 
 def _is_zero(cell: str) -> bool:
-    return re.fullmatch(r"([+\-−]?0*[.,]?0*(e[+-]?[0-9]+)?|false)", cell, re.IGNORECASE) is not None
+    return re.fullmatch(r"([+\-−]?0*+[.,]?0*+(e[+-]?[0-9]+)?|false)", cell, re.IGNORECASE) is not None
 
 
 def _square(rows: list[Row], draft: Draft) -> tuple[list[str], list[str], list[Row]] | None:
@@ -148,7 +151,7 @@ def _read_matrix(columns: list[str], labels: list[str], rows: list[Row], draft: 
         draft.place = f"Line {number}"
         draft.edge(row, "->" if way == MATRIX_WAYS[0] else "<-", column)
     if entries:
-        draft.notes.append(f"The matrix was read {way}. Any entry but zero is an edge.")
+        draft.notes.append(f"Each entry but zero is an edge, read {way}.")
 
 
 def _read_edges(rows: list[Row], draft: Draft, header: bool | None, *, spaced: bool) -> None:

@@ -20,9 +20,9 @@ _READERS = {
     "dot": dot.read,
     "json": graph_json.read,
 }
-_QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|(?:#|//|(?:^|(?<=\s))!)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)')
+_QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|(?:#|//|(?:^|(?<=\s))!)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)')
 _FENCE = re.compile(r"^```[\w{}]* *$", re.MULTILINE)
-_HEADER = re.compile(rf"\s*(?:strict\s+)?({'|'.join(dagitty.HEADERS)})\b\s*+[^\s{{<>]*+\s*+\{{", re.IGNORECASE)
+_HEADER = re.compile(rf"\s*(?:strict\s+)?({'|'.join(dagitty.HEADERS)})\b\s*+[^\s{{<>:]*+\s*+\{{", re.IGNORECASE)
 _ONLY_DAGITTY = re.compile(
     r"<-[^-]|@-|-@|[\[,]\s*(?:latent|unobserved|exposure|outcome|adjusted|selected|[ueoas])\s*[\],]"
 )

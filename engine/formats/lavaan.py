@@ -22,7 +22,7 @@ __all__ = ["read", "respell", "write"]
 _TOKEN = re.compile(
     r"""(?P<comment>[#!][^\n]*)|(?P<space>[^\S\n]+)|(?P<end>[\n;])
     |(?P<operator>=[ \t]*~|<~|~\*~|~~|~|:=|==|<|>|\|)
-    |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?(?![\w.]))
+    |(?P<number>(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]+)?(?![\w.]))
     |(?P<name>(?:[\w.]|[^\x00-\x7f\s])+)
     |(?P<quoted>"[^"\n]*"|`[^`\n]*`|'[^'\n]*')
     |(?P<sign>.)""",
@@ -101,7 +101,7 @@ def _term(tokens: list[_Token], draft: Draft) -> _Term:
     values = ["".join(token.text for token in modifier) for modifier in modifiers]
     if any(token.text == "?" for token in tokens):  # 0.5?x gives a starting value
         values = values[1:]
-    zero = any(re.fullmatch(r"(c?\()?(-?(0+\.?0*|\.0+),?)++\)?", value) for value in values)
+    zero = any(re.fullmatch(r"(c?\()?(-?(0++\.?0*+|\.0++),?)++\)?", value) for value in values)
     constrained = any(value != "NA" and not value.startswith("start(") for value in values)
     name = {"number": None, "quoted": written[1:-1]}.get(last[0].kind, written)
     return _Term(name, zero, constrained and not zero)
@@ -127,6 +127,7 @@ def read(text: str, draft: Draft) -> None:
             continue
         lefts = [_term(part, draft).name for part in _split(formula[:at], "+")]
         rights = [] if operator in ("|", "~*~") else [_term(part, draft) for part in _split(formula[at + 1 :], "+")]
+        draft.count_written(len(lefts) * len(rights))
         for left in lefts:
             if left is None:
                 raise draft.error(f"{shown} has a number on its left. Put a name there.")
@@ -136,7 +137,6 @@ def read(text: str, draft: Draft) -> None:
                     continue
                 right = draft.node(term.name)
                 relations.append((left, operator, right))
-                draft.count_written(1)
                 if term.constrained:
                     constrained[f"{left} {operator} {right}"] = None
                 if not term.zero and (operator != "~~" or left != right):

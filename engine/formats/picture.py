@@ -168,6 +168,7 @@ def to_png(graph: Graph, undetermined: Collection[Edge] = (), *, labels: Mapping
     import resvg_py
 
     svg, width, height = _drawn(graph, undetermined, labels or {})
-    zoom = min(3.0, math.sqrt(_MOST_PIXELS / (width * height)), 16_000 / max(width, height))
+    pixels = _MOST_PIXELS / max(1, len(graph.edges) / 500)  # the time grows with both
+    zoom = min(3.0, math.sqrt(pixels / (width * height)), 16_000 / max(width, height))
     size = f'width="{max(width * zoom, 1):.0f}" height="{max(height * zoom, 1):.0f}"'
     return bytes(resvg_py.svg_to_bytes(svg_string=re.sub(r'width="\d+" height="\d+"', size, svg, count=1)))

@@ -49,7 +49,7 @@ def _read(source: Source, limit: int) -> bytes:
         else:
             data = source if isinstance(source, bytes) else source.read(limit + 1)
     except OSError as error:
-        raise InputError(f"The file cannot be opened ({error.strerror}). Check the path '{source}'.") from error
+        raise InputError(f"The file cannot be opened ({error.strerror}). Check the path '{source!s}'.") from error
     if len(data) > limit:
         raise too_large
     return data.encode() if isinstance(data, str) else data

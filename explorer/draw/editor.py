@@ -1,5 +1,6 @@
 """The canvas and the text pane, which show one graph and share one history."""
 
+import threading
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,7 +12,8 @@ from engine.formats import to_dagitty
 from explorer.canvas import NodeStyle, canvas
 from explorer.components import Event
 from explorer.draw.edits import edited
-from explorer.workspace import workspace
+from explorer.pickers import example_picker
+from explorer.workspace import Workspace, workspace
 
 UNDO_STEPS = 200
 HEIGHT = "max(420px, calc(100vh - 175px))"
@@ -22,8 +24,12 @@ State = tuple[Graph, str | None]
 
 @dataclass
 class Editor:
-    """A tab's history of graphs. A change made on another page joins it, and so can be undone here."""
+    """A tab's history of graphs. A change made on another page joins it, and so can be undone here.
 
+    Its methods never touch Streamlit's state, where the next gesture's rerun could stop them halfway.
+    """
+
+    workspace: Workspace
     present: State
     past: deque[State] = field(default_factory=lambda: deque(maxlen=UNDO_STEPS))
     future: list[State] = field(default_factory=list)
@@ -34,9 +40,15 @@ class Editor:
     text: str = ""
     text_of: Graph | None = None
     """The graph that `text` was written for. Until that changes, the text stays as the user typed it."""
+    text_version: int = 0
+    menu_version: int = 0
+    """Parts of the keys of the text pane and the example menu, raised when an edit rewrites those widgets. In a burst
+    of gestures the browser sends their old values again, which under the same key would count as the user's change."""
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    """A rerun may begin while the one before it still handles a gesture."""
 
     def catch_up(self) -> None:
-        current = workspace()
+        current = self.workspace
         if not _same(current.graph, self.present[0]):
             self.past.append(self.present)
             self.future.clear()
@@ -48,22 +60,28 @@ class Editor:
 
     def write_text(self) -> None:
         self.text_of = self.present[0]
+        self.text_version += 1
         self.text = to_dagitty(self.text_of, positions=False)
 
     def change(self, graph: Graph, *, refit: bool = False) -> None:
         fits = self.fits
-        workspace().set_graph(graph)
+        self.workspace.set_graph(graph)
+        self.menu_version += self.workspace.example != self.present[1]
         self.catch_up()
         self.fits = fits + refit
 
     def handle(self, event: Event) -> None:
+        with self.lock:
+            self._apply(event)
+
+    def _apply(self, event: Event) -> None:
         self.refusal = ""
         if event["type"] == "undo" and self.past:
             self.future.append(self.present)
-            self._restore(self.past.pop())
+            self.restore(self.past.pop())
         elif event["type"] == "redo" and self.future:
             self.past.append(self.present)
-            self._restore(self.future.pop())
+            self.restore(self.future.pop())
         elif event["type"] not in ("undo", "redo"):
             graph = self.present[0]
             try:
@@ -74,13 +92,14 @@ class Editor:
             if result != graph or event["type"] in ("move", "tidy"):
                 self.change(result, refit=event["type"] == "tidy")
 
-    def _restore(self, state: State) -> None:
+    def restore(self, state: State) -> None:
         graph, example = state
         self.fits += len(set(graph.nodes) ^ set(self.present[0].nodes)) > 2
+        self.menu_version += example != self.present[1]
         self.present = state
         if example is not None:
-            workspace().load_example(example)
-        workspace().set_graph(graph)
+            self.workspace.load_example(example)
+        self.workspace.set_graph(graph)
         self.catch_up()
 
 
@@ -91,18 +110,28 @@ def _same(a: Graph, b: Graph) -> bool:
 def editor() -> Editor:
     """This tab's editor, brought up to date with the workspace."""
     current = workspace()
-    found: Editor = st.session_state.setdefault("draw.editor", Editor((current.graph, current.example)))
-    found.catch_up()
+    found: Editor = st.session_state.setdefault("draw.editor", Editor(current, (current.graph, current.example)))
+    with found.lock:
+        found.workspace = current
+        found.catch_up()
     return found
+
+
+def show_examples() -> None:
+    state = editor()
+    version = state.menu_version
+
+    def ignore_if_replaced() -> None:
+        if version != state.menu_version:
+            state.restore(state.present)
+
+    example_picker(key=f"draw.example.{version}", collapsed=True, then=ignore_if_replaced)
 
 
 def show_canvas(short: Iterable[tuple[str, int]]) -> None:
     """`short` gives each latent that lacks pure children, with how many."""
     state = editor()
-    flagged = {
-        name: NodeStyle(color="orange", badge=f"+{missing}", tooltip=f"Pure children still needed: {missing}")
-        for name, missing in short
-    }
+    flagged = {name: NodeStyle(color="orange", badge=f"+{missing}") for name, missing in short}
     legend = [("measured", "measured"), ("latent", "latent")]
     canvas(
         state.present[0],
@@ -113,5 +142,5 @@ def show_canvas(short: Iterable[tuple[str, int]]) -> None:
         plugin="editor",
         plugin_data={"undo": bool(state.past), "redo": bool(state.future), "refusal": state.refusal},
         fit_token=state.fits,
-        on_event=lambda event: editor().handle(event),
+        on_event=state.handle,
     )

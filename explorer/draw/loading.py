@@ -13,7 +13,7 @@ from explorer.draw.editor import editor
 from explorer.draw.edits import retyped
 from explorer.text import plain
 
-_LOAD, _TEXT, _FILE, _LATENTS = "draw.load", "draw.text", "draw.file", "draw.latents"
+_LOAD, _FILE, _LATENTS = "draw.load", "draw.file", "draw.latents"
 _ANSWERS: dict[str, dict[str, object]] = {
     "matrix": {"From row to column": "row-to-column", "From column to row": "column-to-row"},
     "header": {"It is a header": True, "It is an edge": False},
@@ -49,17 +49,15 @@ def file_menu() -> None:
 
 
 def text_pane() -> None:
-    load = _latest()
-    with st.container():
-        if load and load.error and not load.name and not isinstance(load.error, ChoiceNeeded):
-            st.error(plain(f"{load.error} The graph is as it was."))
-            st.button("Restore the text", on_click=_dismiss)
-    st.session_state[_TEXT] = editor().text
+    state = editor()
+    key = f"draw.text.{state.text_version}"
+    st.session_state.setdefault(key, state.text)
     st.text_area(
         "The graph as text",
-        key=_TEXT,
+        key=key,
         on_change=_receive_text,
-        height=490,
+        args=(key, state.text),
+        height=520,
         help="DAGitty syntax: `a -> b` is an edge, `a <-> b` a two-headed one, and `L [latent]` a hidden cause. "
         "Put names with spaces in double quotes. You can also paste lavaan, Tetrad, DOT or CSV here.",
     )
@@ -77,12 +75,12 @@ def notices() -> None:
             for label, answer in _ANSWERS[load.error.option].items():
                 st.button(label, on_click=_read, args=(load,), kwargs={load.error.option: answer})
             st.button("Cancel", on_click=_dismiss, type="tertiary")
-    elif (load.error and load.name) or load.notes:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            if load.error:
-                st.error(plain(f"{load.error} The graph is as it was."))
-            else:
-                st.info(plain(" ".join(load.notes)))
+    elif load.error:
+        st.error(plain(f"{load.error} The graph is as it was."))
+        st.button("Close" if load.name else "Restore the text", on_click=_dismiss)
+    elif load.notes:
+        st.info(plain(" ".join(load.notes)))
+        with st.container(horizontal=True, vertical_alignment="bottom"):
             if load.ask_latents:
                 st.session_state[_LATENTS] = list(load.about.latents)
                 st.multiselect(
@@ -92,7 +90,6 @@ def notices() -> None:
                     on_change=_mark_latents,
                     args=(load,),
                     placeholder="None",
-                    width=380,
                 )
             st.button("Close", on_click=_dismiss)
 
@@ -122,9 +119,11 @@ def _receive_file() -> None:
         _read(_Load(file.getvalue(), file.name, editor().present[0]))
 
 
-def _receive_text() -> None:
+def _receive_text(key: str, shown: str) -> None:
+    if st.session_state[key] == shown:  # the browser is only repeating a pane that has since been replaced
+        return
     state = editor()
-    state.text = st.session_state[_TEXT]
+    state.text = st.session_state[key]
     _read(_Load((state.text if state.text.strip() else "dag {}").encode(errors="replace"), "", state.present[0]))
 
 
@@ -137,7 +136,7 @@ def _read(load: _Load, **answers: object) -> None:
     except InputError as error:
         load.error = error.with_traceback(None)
         return
-    old, typed = state.present[0], state.text
+    old, typed = state.present[0], (state.text, state.text_version)
     graph = found.graph if load.name else retyped(old, found.graph)
     state.change(graph, refit=bool(load.name) or not graph.positions or bool(found.graph.positions))
     notes = [note for note in found.notes if note != NO_LATENTS]
@@ -151,5 +150,5 @@ def _read(load: _Load, **answers: object) -> None:
         notes.insert(0, f"{load.name or 'The text'} was read as {_TITLES[found.format]}.")
         state.write_text()
     elif not found.graph.positions:
-        state.text = typed
+        state.text, state.text_version = typed
     load.about, load.error, load.notes = graph, None, tuple(notes)

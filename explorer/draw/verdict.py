@@ -8,7 +8,7 @@ import engine
 from engine import layout
 from engine.errors import and_list
 from engine.graph import Edge, Graph, fresh_names
-from engine.polingam import Identifiability
+from engine.polingam.peeling import Identifiability
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE
 from engine.progress import Progress, silent
 from explorer import jobs

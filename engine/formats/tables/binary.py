@@ -137,7 +137,7 @@ def read_parquet(data: bytes) -> Sheet:
         # Repeated text is stored once, and could otherwise unpack to any size.
         table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=flat).read(flat, use_threads=False)
         sheet = _from_arrow(table, "Read as a Parquet file.")
-    sheet.names = ["" if name.startswith("__index_level_") else name for name in sheet.names]
+    sheet.names = ["row names" if name.startswith("__index_level_") else name for name in sheet.names]
     if nested:
         sheet.notes.append(f"Left out, as lists or records: {quoted(nested)}.")
     return sheet
@@ -171,7 +171,7 @@ def _from_arrow(table: pa.Table, note: str) -> Sheet:
     size = 0
     for column in table.columns:
         kind = column.type
-        if pa.types.is_dictionary(kind) and pa.types.is_string(kind.value_type):
+        if pa.types.is_dictionary(kind) and kind.value_type in (pa.string(), pa.large_string()):
             size += sum(pc.sum(pc.binary_length(c.dictionary).take(c.indices)).as_py() or 0 for c in column.chunks)
             _check_unpacked(size)
         if any(is_a(kind) for is_a in (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)):

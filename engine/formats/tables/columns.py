@@ -22,7 +22,7 @@ Kind = Literal["number", "likert", "constant", "id", "text", "mixed", "empty"]
 
 _ID_NAME = re.compile(
     r"(?i:(?:.*[ _.-])?id|id[ _.-].*|(?:case|subject|subj|participant|respondent|person|patient|record|row|obs|vp)"
-    r"[ _.-]?(?:id|no\.?|nr|num|number)?|index|nr\.?|no\.?|#|unnamed: 0)|.*[a-z]I[Dd]"
+    r"[ _.-]?(?:id|no\.?|nr|num|number)?|index|nr\.?|no\.?|#|unnamed: 0|row names)|.*[a-z]I[Dd]"
 )
 _LIKELY_CODES = (-9999, -999, -99, -88, -77, -9, 99, 999, 9999)
 _MOST_LEVELS = 11
@@ -54,6 +54,9 @@ def convert(
 ) -> tuple[pd.DataFrame, list[Column]]:
     """Every column, as floats where it holds numbers and as text elsewhere. Notes are added to the sheet."""
     readings = [_readings(cells, missing) for cells in sheet.columns]
+    if _ends_in_sums(readings):
+        sheet.notes.append(f"Skipped, as it holds the sums of the columns: {sheet.place(-1)}.")
+        readings, sheet.columns = [read.without_last() for read in readings], [cells[:-1] for cells in sheet.columns]
     kept = [i for i, read in enumerate(readings) if sheet.names[i].strip() or not read.gaps.all()]
     names = _distinct_names(sheet, kept)
     numeric = {index for index in kept if not readings[index].unread.any() and len(readings[index].units) < 2}
@@ -62,6 +65,7 @@ def convert(
     remarks: dict[str, list[str]] = {}
     data: dict[str, Floats | pd.Series] = {}
     columns = []
+    gap_words = dict.fromkeys(missing)
     for index, name in zip(kept, names, strict=True):
         read, own = readings[index], marks.get(index, set())
         if index not in numeric:
@@ -80,17 +84,21 @@ def convert(
             remarks.setdefault("Unlike elsewhere, commas were read as decimal marks", []).append(name)
         if unit := "".join(read.units):
             remarks.setdefault(f"The sign {unit} was dropped, and the numbers kept as written,", []).append(name)
+        if index in marks and read.gaps.any():
+            gap_words |= dict.fromkeys(
+                word.strip() for word in sheet.columns[index].filter(read.gaps).unique().to_pylist()
+            )
         values = read.values(mark)
         if missing:
             codes = read_numbers(pa.chunked_array([list(missing)])).values(mark)
             values = np.where(np.isin(values, codes), np.nan, values)
         data[name] = values
-        columns.append(_describe_numbers(name, values, unnamed=index == kept[0] and not sheet.names[index].strip()))
+        columns.append(_describe_numbers(name, values))
         sheet.columns[index] = None
     if in_file == {","}:
         sheet.notes.append("The decimal mark is a comma.")
-    if missing:
-        sheet.notes.append(f"Counted as gaps: {quoted(missing)}.")
+    if words := {word.lower(): word for word in gap_words if word}:
+        sheet.notes.append(f"Counted as gaps: {quoted(words.values())}.")
     sheet.notes += [f"{remark} in {quoted(where)}." for remark, where in remarks.items()]
     return pd.DataFrame(data), columns
 
@@ -100,6 +108,18 @@ def _readings(cells: pa.ChunkedArray, missing: Collection[str]) -> Readings:
         return read_numbers(cells, missing)
     values = cells.to_numpy()
     return Readings(values, values, np.isnan(values))
+
+
+def _ends_in_sums(readings: list[Readings]) -> bool:
+    """Whether every number in the last row, of at least two, is the sum of those above it."""
+    matches = 0
+    for read in readings:
+        if len(read.gaps) > 4 and not np.isnan([read.point[-1], read.comma[-1]]).all():
+            values = read.values(_only(read.marks) or ".")
+            if not np.isfinite(values[-1]) or not np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-4):
+                return False
+            matches += bool(np.count_nonzero(np.nan_to_num(values)) > 3)
+    return matches > 1
 
 
 def _only(marks: set[str]) -> str | None:
@@ -165,7 +185,7 @@ def _describe_text(name: str, read: Readings, sheet: Sheet, index: int) -> Colum
     return Column(name, "mixed", gaps, f"{cell} in {sheet.place(row)} is no number", warning)
 
 
-def _describe_numbers(name: str, values: Floats, *, unnamed: bool) -> Column:
+def _describe_numbers(name: str, values: Floats) -> Column:
     present = values[~np.isnan(values)]
     gaps = len(values) - len(present)
     levels = np.unique(present)
@@ -179,7 +199,7 @@ def _describe_numbers(name: str, values: Floats, *, unnamed: bool) -> Column:
     distinct = len(levels) == len(present)
     counts_rows = distinct and len(present) >= 10 and bool((np.diff(present) == 1).all())
     named_id = _ID_NAME.fullmatch(name) and (len(levels) > _MOST_LEVELS or distinct or name.lower() == "id")
-    if whole and (named_id or counts_rows or (unnamed and distinct)):
+    if whole and (named_id or counts_rows):
         return Column(name, "id", gaps, "numbers the rows" if counts_rows else "looks like an id")
     warning = _likely_code(name, levels)
     if len(levels) <= (_MOST_LEVELS if whole else 7) and len(present) >= 2 * len(levels):

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from engine.errors import InputError
 from engine.formats import limits
+from engine.formats.source import ChoiceNeeded
 from engine.formats.tables.numbers import GAPS, is_number
 
 __all__ = ["DELIMITERS", "Row", "find_delimiter", "split_rows", "text_lines"]
@@ -71,6 +72,13 @@ def find_delimiter(lines: Iterable[str]) -> str:
             break
     if sample and (declared := _DECLARED.fullmatch(sample[0])) and declared[1] != '"':
         return declared[1]
+    pairs = [re.fullmatch(r"-?[0-9]+(,[0-9]+)?", line.strip()) for line in sample[1:]]
+    if all(pairs) and any("," in line for line in sample[1:]) and "," not in sample[0] and not is_number(sample[0]):
+        raise ChoiceNeeded(
+            "This could be one column with decimal commas, or two columns under a title.",
+            "Set the delimiter to ';' for one column, or to ',' for two.",
+            "delimiter",
+        )
     scores = {delimiter: _score(sample, delimiter) for delimiter in DELIMITERS}
     # Spaces also stand inside cells, so they must be clearly better.
     if scores[" "] < 1.5 * max(score for delimiter, score in scores.items() if delimiter != " "):

@@ -7,7 +7,7 @@ Each cell is read twice, with a decimal point and with a decimal comma. Most cel
 import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ Mask = NDArray[np.bool_]
 
 GAPS = frozenset(
     {"", ".", "..", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "<na>", "null", "\\n"}
-    | {"none", "nil", "missing", "#n/a", "#na", "#nv", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+    | {"none", "missing", "#n/a", "#na", "#nv", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
 )
 
 _FULL_WIDTH = "^[０-９0-9．.，,－＋+-]+$"
@@ -71,6 +71,9 @@ class Readings:
         """The decimal marks that some cell leaves no doubt about."""
         point, comma = ~np.isnan(self.point), ~np.isnan(self.comma)
         return {mark for mark, sure in ((".", point & ~comma), (",", comma & ~point)) if sure.any()}
+
+    def without_last(self) -> "Readings":
+        return replace(self, point=self.point[:-1], comma=self.comma[:-1], gaps=self.gaps[:-1])
 
     def values(self, decimal: str) -> Floats:
         first, second = (self.comma, self.point) if decimal == "," else (self.point, self.comma)

@@ -21,8 +21,8 @@ __all__ = ["Header", "Sheet", "arrange", "check_size", "counted"]
 Header = int | bool | None
 
 _SAMPLE_CELLS = 50_000
-_BATCH_CELLS = 500_000
-_SUMMARY = re.compile(r"(sub|grand )?totals?|sum(me)?|gesamt|mean|average|median|sd|std|st\.? ?dev\.?", re.IGNORECASE)
+_BATCH_CELLS = 30_000
+_SUMMARY = re.compile(r"(?i)(?P<total>(sub|grand )?totals?)|sum(me)?|gesamt|mean|average|median|sd|st\.?d(ev)?\.?")
 
 
 @dataclass
@@ -156,7 +156,14 @@ class _Arranger:
         counts = [sum(i < len(cells) and is_number(cells[i]) for i in self.numeric) for _, cells in head]
         usual = sorted(count for count in counts if count) or [1]
         least = max(usual[len(usual) // 2] / 2, min(usual[len(usual) // 2], 2))
-        return next((i for i, count in enumerate(counts) if count >= least and not self.words_in(head[i][1])), 1)
+        start = next((i for i, count in enumerate(counts) if count >= least and not self.words_in(head[i][1])), 1)
+        while 0 < start < len(head) and self.is_sparse(head[start - 1][1], len(head[start][1])):
+            start -= 1
+        return start
+
+    def is_sparse(self, cells: list[str], width: int) -> bool:
+        """Whether a row is data with many gaps."""
+        return len(cells) == width and not any(map(self.is_text, cells))
 
     def find_header(self, head: list[Row]) -> int | None:
         start = self.first_data(head)
@@ -166,7 +173,8 @@ class _Arranger:
         filled = Counter(len(_filled(cells)) for _, cells in head[start:]).most_common(1)[0][0]
         above = [i for i in range(start) if len(_filled(head[i][1])) >= max(min(filled, 2), (filled + 1) // 2)]
         if not above:
-            return start if _counts_up(head[start][1], head[start + 1 :]) else None
+            rows = [[cells[i].strip() for i in self.numeric if i < len(cells)] for _, cells in head[start : start + 20]]
+            return start if _counts_up(rows[0], rows[1:]) else None
 
         def merit(index: int) -> tuple[object, ...]:
             """A header is as wide as the data, has distinct words, and no blank line parts it from another such."""
@@ -207,14 +215,19 @@ class _Arranger:
         width, header = len(names), _filled(names)
         probe = next((index for index in reversed(self.numeric) if index < width), 0)
         begun, heading = False, None
+        held: list[Row] = []
         for row in rows:
             line, cells = row
             label = next((cell.strip() for cell in cells if cell.strip()), "")
             if not label:
                 check_size(line - 1, 0)
                 continue
-            if _SUMMARY.fullmatch(label.rstrip(":")) and label.lower() not in categories:
-                self.remark("Skipped as a summary", row)
+            if (summary := _SUMMARY.fullmatch(label.rstrip(":"))) and label.lower() not in categories:
+                # In a column of text, "SD" may be a state: it is a summary only if no data follow.
+                if summary["total"] or self.words_in(cells):
+                    self.remark("Skipped as a summary", row)
+                else:
+                    held.append(row)
                 continue
             if len(cells) != width or not is_number(cells[probe]):
                 filled = _filled(cells)
@@ -233,8 +246,13 @@ class _Arranger:
                     f"{self.word.capitalize()} {heading[0]} ({excerpt(' '.join(heading[1]))}) looks like the header of "
                     "a second table. Save each table by itself, or declare these words as missing."
                 )
+            if held:
+                yield from ((other[0], self.fitted(other, width)) for other in held)
+                held.clear()
             begun = True
             yield line, cells
+        for row in held:
+            self.remark("Skipped as a summary", row)
 
     def is_prose(self, cells: list[str], filled: list[str], width: int) -> bool:
         """Whether a row is a comment, a footnote or a line of units."""
@@ -260,14 +278,15 @@ class _Arranger:
         return cells[:width] + [""] * (width - len(cells))
 
 
-def _counts_up(cells: list[str], below: list[Row]) -> bool:
-    """Whether a row of numbers is a header all the same, as 0, 1, 2 or 2019, 2020, 2021 above other kinds of value."""
+def _counts_up(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row of numbers is a header all the same, as 0, 1, 2 or 1990, 2000, 2010 above other kinds of value."""
     names = _filled(cells)
     if len(names) < 2 or not all(re.fullmatch("[0-9]{1,4}", name) for name in names):
         return False
-    if not all(int(b) - int(a) == 1 for a, b in itertools.pairwise(names)):
+    steps = {int(b) - int(a) for a, b in itertools.pairwise(names)}
+    if steps != {1} and (len(steps) > 1 or min(steps) < 1 or len(names) < 3):
         return False
-    values = [cell for _, row in below[:20] for cell in _filled(row)]
+    values = [cell for row in below for cell in _filled(row)]
     return len(names) > 5 or sum(not value.isdigit() for value in values) > len(values) / 2
 
 
@@ -275,7 +294,7 @@ def _collect(rows: Iterator[Row], width: int) -> tuple[list[pa.ChunkedArray], Se
     """Move rows into Arrow columns a batch at a time, since Python strings take ten times the room."""
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     lines = array("q")
-    while batch := list(itertools.islice(rows, _BATCH_CELLS // (width + 4) + 1)):
+    while batch := list(itertools.islice(rows, max(_BATCH_CELLS // (width + 4), 200))):
         lines.extend(line for line, _ in batch)
         check_size(len(lines), width)
         for chunk, cells in zip(chunks, zip(*(cells for _, cells in batch), strict=True), strict=True):

@@ -1,0 +1,314 @@
+import io
+import random
+import sys
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from engine import InputError, read_table
+from engine.formats import ChoiceNeeded, limits
+
+NAN = np.nan
+EXPECTED = pd.DataFrame({"Größe": [1.5, -0.25, 1200.0], "b": [2.0, NAN, 3.125]})
+PLAIN = "Größe,b\n1.5,2\n-0.25,\n1200,3.125\n"
+
+
+def read(text, **options):
+    return read_table(text.encode(), **options)
+
+
+def values(text, **options):
+    return as_lists(read(text, **options))
+
+
+def as_lists(table):
+    return {name: [None if np.isnan(value) else value for value in column] for name, column in table.frame.items()}
+
+
+def says(table, words):
+    return any(words in note for note in table.notes)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        PLAIN.replace("\n", "\r\n"),
+        PLAIN.replace("\n", "\r"),
+        PLAIN.replace(",", "\t"),
+        PLAIN.replace(",", " | "),
+        PLAIN.replace("\n", ",\n"),
+        PLAIN.replace("\n", "\n\n"),
+        "Größe;b\n1,5;2\n-0,25;NA\n1200;3,125",
+        "Größe;b\n1,5;2\n−0,25;#NV\n1.200;3,125",
+        "Größe;b\n1,5;2\n-0,25;.\n1 200,0;3,125",
+        'Größe,b\n"1,5",2\n"-0,25",n/a\n1200,"3,125"',
+        'Größe,b\n+1.5,２\n-2.5E-1,NULL\n"1,200.00",3.125',
+        "sep=;\nGröße;b\n1.5;2\n-.25;\n1200;3.125",
+        "Survey of 2024, wave 2\n\n" + PLAIN,
+        "Survey;\nExported;2024-01-31\n;\nGröße;b\n1,5;2\n;\n-0,25;\n1200;3,125",
+        "# made by a script\n# " + PLAIN,
+        "Body,Other\n\n" + PLAIN,
+        "Größe,b\ncm,kg\n1.5,2\n-0.25,\n1200,3.125",
+        "Größe,b\n-,-\n1.5,2\n-0.25,\nGröße,b\n1200,3.125",
+        PLAIN + "Total,5.125\n\nSource: our survey\n",
+        '"","Größe","b"\n"1",1.5,2\n"2",-0.25,NA\n"3",1200,3.125',
+        '"Größe" "b"\n"1" 1.5 2\n"2" -0.25 NA\n"3" 1200 3.125',
+        "Größe\tb\nann\t1.5\t2\nbob\t-0.25\tNA\ncy\t1200\t3.125",
+        'id,Größe,remark,b\n7,1.5,"a;b, c",2\n3,-0.25,"two\nlines",\n9,1200,x;y,3.125',
+        ",,\n,Größe,b\n,1.5,2\n,-0.25,\n,1200,3.125",
+    ],
+)
+def test_the_same_table_however_it_was_saved(text):
+    pd.testing.assert_frame_equal(read(text).frame, EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("utf-8-sig", "UTF-8"), ("utf-16", "UTF-16"), ("cp1252", "Windows-1252")]
+)
+def test_encodings(encoding, name):
+    table = read_table(PLAIN.encode(encoding))
+    pd.testing.assert_frame_equal(table.frame, EXPECTED)
+    assert says(table, name)
+
+
+def test_another_encoding_can_be_named():
+    assert read_table("рост,b\n1,2\n3,5".encode("cp1251"), encoding="windows-1251").chosen == ("рост", "b")
+
+
+def test_a_headerless_file_keeps_its_first_row():
+    table = read("   1.5  -2.0D+00\n  -0.25\t3\n   4     5\n")
+    assert as_lists(table) == {"X1": [1.5, -0.25, 4], "X2": [-2, 3, 5]}
+    assert says(table, "no header")
+    table = read("1 NA NA NA\n2 3 5 7\n4 1 2 9")
+    assert as_lists(table) == {"X1": [1, 2, 4], "X2": [None, 3, 1], "X3": [None, 5, 2], "X4": [None, 7, 9]}
+    assert says(table, "Counted as gaps: 'NA'")
+
+
+def test_numbers_can_be_a_header():
+    assert values("2019,2020\n0.5,1.5\n2.5,3.5") == {"2019": [0.5, 2.5], "2020": [1.5, 3.5]}
+    assert read("land,1990,2000,2010\nA,0.5,1.5,2.5\nB,0.1,0.2,0.4").chosen == ("1990", "2000", "2010")
+    assert values("7,5\n1,2\n3,4", header=1) == {"7": [1, 3], "5": [2, 4]}
+    assert values("1,2\n0.5,1.5", header=0) == {"X1": [1, 0.5], "X2": [2, 1.5]}
+
+
+@pytest.mark.parametrize("text", ["a;b\n1.234;5\n2.500;7", "a\tb\n1.234\t5\n2.500\t7\n12\t1"])
+def test_a_number_that_reads_both_ways_is_asked_about(text):
+    with pytest.raises(ChoiceNeeded, match=r"line 2 of column 'a', '1.234' could be 1.234 or 1234"):
+        read(text)
+    assert values(text, decimal=".")["a"][:2] == [1.234, 2.5]
+    assert values(text, decimal=",")["a"][:2] == [1234, 2500]
+
+
+def test_one_column_of_decimal_commas_is_not_split_in_two():
+    with pytest.raises(ChoiceNeeded, match="one column with decimal commas"):
+        read("x\n1,5\n2,75")
+    assert values("x\n1,5\n2,75", delimiter=";") == {"x": [1.5, 2.75]}
+
+
+def test_summary_rows_are_told_from_data():
+    table = read("state,a,b\nSC,1,5\nSD,2,7\nTN,4,9\nMean,2.3,7\nSD,1.5,2")
+    assert as_lists(table) == {"a": [1, 2, 4], "b": [5, 7, 9]}
+    assert says(table, "Skipped as a summary: line 5")
+    table = read("k,a,b\n7,1,5\n8,2,7\n3,4,9\n5,0.5,1\n合计,7.5,22")
+    assert as_lists(table) == {"k": [7, 8, 3, 5], "a": [1, 2, 4, 0.5], "b": [5, 7, 9, 1]}
+    assert says(table, "sums of the columns: line 6")
+
+
+def test_other_columns_settle_such_a_number_and_the_note_says_so():
+    table = read("a;b\n1.234;0,5\n2.500;7")
+    assert as_lists(table) == {"a": [1234, 2500], "b": [0.5, 7]}
+    assert says(table, "with ',' as the decimal mark in 'a'")
+
+
+def test_units_are_dropped_only_when_all_cells_share_them():
+    table = read("a,b,c\n5%,$1.50,5%\n7.5%,-$2,0.07")
+    assert as_lists(table) == {"a": [5, 7.5], "b": [1.5, -2]}
+    assert says(table, "'c' holds numbers in different units")
+
+
+def survey(rows=40):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "Subject": rng.permutation(900)[:rows],
+            "lfd": range(1, rows + 1),
+            "town": ["Ulm", "Hof"] * (rows // 2),
+            "q1": rng.integers(1, 6, rows),
+            "score": rng.normal(size=rows).round(4),
+            "acid": rng.permutation(500)[:rows] + 100,
+            "rare": [NAN] * 30 + list(rng.normal(size=rows - 30).round(4)),
+        }
+    )
+
+
+def test_ids_and_text_are_left_out_and_ratings_flagged():
+    table = read(survey().to_csv(index=False))
+    assert table.chosen == ("q1", "score", "acid", "rare")
+    assert says(table, "Left out as ids: 'Subject' and 'lfd'.")
+    assert says(table, "Left out as text: 'town'.")
+    assert says(table, "different values: 'q1'.")
+    assert list(table.full["town"][:2]) == ["Ulm", "Hof"]
+
+
+def test_only_gaps_in_chosen_columns_count():
+    table = read(survey().to_csv(index=False))
+    assert (len(table.frame), table.incomplete_rows) == (40, 30)
+    assert says(table, "30 of 40 rows will be dropped for gaps in 'rare'")
+    fewer = table.choose(["score", "lfd"])
+    assert (fewer.chosen, fewer.incomplete_rows, fewer.warnings) == (("score", "lfd"), 0, ())
+
+
+@pytest.mark.parametrize(("columns", "message"), [(["town"], "'town' is text"), (["Score"], "no column 'Score'")])
+def test_only_columns_of_numbers_can_be_chosen(columns, message):
+    with pytest.raises(InputError, match=message):
+        read(survey().to_csv(index=False), columns=columns)
+
+
+def test_missing_codes_are_pointed_out_and_can_be_declared():
+    text = "a,b\n1,0.5\n-999.0,0.7\n3,refused\n2,0.1"
+    table = read(text)
+    assert as_lists(table) == {"a": [1, -999, 3, 2]}
+    assert says(table, "'a' holds -999")
+    assert says(table, "'b' has 'refused' in line 4")
+    assert values(text, missing=[-999, "Refused"]) == {"a": [1, None, 3, 2], "b": [0.5, 0.7, None, 0.1]}
+
+
+def test_names_are_kept_as_text_and_made_distinct():
+    table = read('<b>x</b>,=1+1," a\n b ",x,x,x (2),,NA\n' + "0.5,1,2,3,4,5,6,7\n1.5,2,3,4,5,6,7,8")
+    assert table.chosen == ("<b>x</b>", "=1+1", "a b", "x", "x (3)", "x (2)", "column 7", "NA")
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "empty"),
+        (b"a,b\n", "no rows of data"),
+        (b"a,b\nx,y\nz,w", "No column holds only numbers"),
+        (b"a,b\n1,2\n3,4,5\n6,7", "Line 3 has 3 cells"),
+        (b"a b c\n1 2 3\n4 5\n6 7 8", "Line 3 has 2 cells"),
+        (b'a,b\n1,2\n3,4\n3,"4\n5,6', "Line 4 has a quote"),
+        (b"a,b\n1,2\n3,4\n\nc,d\n5,6", "Line 5 .* second table"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0", "not text"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "old Excel"),
+        (b"PK\x03\x04 cut short", "cannot be read as Excel"),
+        (b"PAR1\0\0", "cannot be read as Parquet"),
+    ],
+)
+def test_a_refusal_names_the_file_and_the_cause(data, message):
+    with pytest.raises(InputError, match=f"^t.csv: .*{message}"):
+        read_table(data, name="t.csv")
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        page = book.create_sheet(name)
+        for row in rows:
+            page.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def test_a_workbook_gives_its_first_table_of_numbers():
+    rows = [
+        ["Wave 1"],
+        [],
+        ["a", "b", "c"],
+        [1.234, 1, "0,5"],
+        [2.345, "#N/A", "1,5"],
+        [3.456, 3, "2"],
+        [4.567, 4, "3"],
+    ]
+    data = workbook(About=[["Read me"]], Data=rows, More=[["z"], [1], [2]])
+    table = read_table(data)
+    assert as_lists(table) == {"a": [1.234, 2.345, 3.456, 4.567], "b": [1, None, 3, 4], "c": [0.5, 1.5, 2, 3]}
+    assert says(table, "sheet 'Data'. The workbook also has 'About' and 'More'")
+    assert as_lists(read_table(data, sheet="More")) == {"z": [1, 2]}
+    with pytest.raises(InputError, match="no sheet named 'x'"):
+        read_table(data, sheet="x")
+
+
+def test_parquet():
+    frame = EXPECTED.assign(town=["a", None, "c"], when=pd.Timestamp("2024-01-01"), lists=[[1], [2], []])
+    table = read_table(frame.set_axis([5, 9, 7]).to_parquet())
+    pd.testing.assert_frame_equal(table.frame, EXPECTED)
+    assert says(table, "Left out as text: 'town' and 'when'")
+
+
+@pytest.mark.parametrize("kind", ["sav", "dta"])
+def test_spss_and_stata(tmp_path, monkeypatch, kind):
+    pyreadstat = pytest.importorskip("pyreadstat")
+    path, frame = tmp_path / f"t.{kind}", EXPECTED.rename(columns={"Größe": "a"})
+    if kind == "sav":
+        labels = {"b": {2.0: "agree"}}
+        pyreadstat.write_sav(frame.fillna(-9), path, missing_ranges={"b": [-9]}, variable_value_labels=labels)
+    else:
+        pyreadstat.write_dta(frame, path)
+    pd.testing.assert_frame_equal(read_table(path).frame, frame)
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    with pytest.raises(InputError, match="pip install pyreadstat"):
+        read_table(path)
+
+
+def test_random_tables_survive_every_dialect():
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        rows, columns = rng.integers(5, 30), rng.integers(2, 6)
+        frame = pd.DataFrame(rng.normal(size=(rows, columns)) * 10.0 ** rng.integers(-6, 7, columns)).add_prefix("v ")
+        frame.iloc[rng.integers(rows), 0] = NAN
+        sep, decimal = [(",", "."), (";", ","), (";", "."), ("\t", ","), ("\t", "."), (" ", "."), (",", ",")][
+            rng.integers(7)
+        ]
+        text = frame.to_csv(sep=sep, decimal=decimal, na_rep="NA", index=bool(rng.integers(2)), index_label=False)
+        pd.testing.assert_frame_equal(read(text).frame, frame, check_exact=True)
+
+
+def test_mangled_files_give_a_table_or_an_input_error():
+    rng = random.Random(0)
+    small = survey().head(6)
+    files = [small.to_csv().encode(), small.to_csv(sep=";", decimal=",").encode("utf-16"), PLAIN.encode()]
+    files += [small.to_csv(sep=" ", header=False).encode(), small.to_parquet(), workbook(A=[["a"], [1]])]
+    outcomes = set()
+    for _ in range(400):
+        data = rng.choice(files)
+        for _ in range(rng.randint(1, 4)):
+            start = rng.randrange(len(data) + 1)
+            scrap = rng.choice([b"", rng.randbytes(2), *(sign.encode() for sign in '",;\n\t -e%#.$')])
+            data = data[:start] + scrap + data[start + rng.choice([0, 1, 1, 9, 200]) :]
+        try:
+            outcomes.add(bool(read_table(data).notes))
+        except InputError:
+            outcomes.add("refused")
+    assert outcomes == {True, "refused"}
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "make", "message"),
+    [
+        ("TABLE_BYTES", limits.MB, lambda: b"1,2\n" * 300_000, "limit of 1 MB"),
+        ("COLUMNS", limits.COLUMNS, lambda: (b"1," * 5001 + b"\n") * 3, "5,000 columns"),
+        ("ROWS", limits.ROWS, lambda: b"\n" * 3_000_000, "2,000,000 rows"),
+        ("ROW_LENGTH", limits.ROW_LENGTH, lambda: b"1," * 600_000, "Line 1 is longer"),
+        ("CELLS", 100, lambda: b"a,b\n" + b"1,2\n" * 51, "100 cells"),
+        ("CELLS", 100, lambda: survey().to_parquet(), "100 cells"),
+        ("CELLS", 100, lambda: workbook(A=[["a", "b"], *[[1, 2]] * 51]), "100 cells"),
+        ("UNPACKED_BYTES", limits.MB, lambda: pd.DataFrame({"a": ["x" * 1000] * 2000}).to_parquet(), "unpacks"),
+    ],
+)
+def test_limits(monkeypatch, limit, value, make, message):
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(InputError, match=message):
+        read_table(make())
+
+
+def test_a_workbook_is_measured_before_it_is_unpacked(monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", limits.MB)
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", " " * 2 * limits.MB)
+    with pytest.raises(InputError, match="unpacks to more than 1 MB"):
+        read_table(file.getvalue())

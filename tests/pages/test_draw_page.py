@@ -1,0 +1,51 @@
+from engine import parse_graph, samples
+
+
+def graph(page):
+    assert not page.exception
+    return page.session_state["workspace"].graph
+
+
+def press(page, label):
+    next(button for button in page.button if button.label == label).click().run()
+
+
+def test_typed_text_is_applied_and_kept_as_typed(open_page):
+    page = open_page("draw")
+    text = "# mine\nL [latent]  L -> {a b}  a -> b"
+    page.text_area[0].set_value(text).run()
+    assert graph(page) == parse_graph(text)
+    assert page.text_area[0].value == text
+    assert "L has" in page.warning[0].value
+
+
+def test_bad_text_keeps_both_the_graph_and_the_text(open_page):
+    page = open_page("draw")
+    page.text_area[0].set_value("dag { a -> ").run()
+    assert graph(page) == samples.example("case2").graph
+    assert page.text_area[0].value == "dag { a -> "
+    assert "Line 1" in page.error[0].value
+    press(page, "Restore the text")
+    assert parse_graph(page.text_area[0].value) == graph(page)
+    assert not page.error
+
+
+def test_a_dot_file_asks_for_its_latents(open_page):
+    page = open_page("draw")
+    page.file_uploader[0].set_value(("g.dot", b"digraph { u -> a; u -> b }", "text/plain")).run()
+    page.multiselect(key="draw.latents").set_value(["u"]).run()
+    assert graph(page) == parse_graph("u [latent] u -> {a b}") == parse_graph(page.text_area[0].value)
+
+
+def test_a_bad_file_changes_nothing(open_page):
+    page = open_page("draw")
+    page.file_uploader[0].set_value(("g.txt", b"pdag { a -- b }", "text/plain")).run()
+    assert graph(page) == samples.example("case2").graph
+    assert "undirected" in page.error[0].value
+
+
+def test_an_empty_graph_cannot_be_carried_on(open_page):
+    page = open_page("draw")
+    press(page, "New")
+    assert not graph(page).nodes
+    assert {button.label for button in page.button if button.disabled} >= {"Step through it", "Train on it"}
