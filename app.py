@@ -14,8 +14,10 @@ def main() -> None:
     with st.container(key="frame"):
         keeping.open_address()
         keeping.menu()
-        keeping.update_address()
+        address = st.container()
     page.run()
+    with address:
+        keeping.update_address()
 
 
 # With a folder named pages/, a plain script would let a deep link bypass the navigation above.

@@ -73,7 +73,7 @@ def show_progress(job: Job[Any]) -> None:
         waiting = f"waiting for {job.ahead} other job{'s' * (job.ahead > 1)} to end"
         doing = {"queued": waiting, "paused": "paused"}.get(job.state, job.message)
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            st.progress(job.share, plain(": ".join(filter(None, [job.title, doing]))))
+            st.progress(job.share, plain(" · ".join(filter(None, [job.title, doing]))))
             st.button("Cancel", key=f"jobs.cancel.{id(job)}", on_click=job.cancel)
 
     bar()

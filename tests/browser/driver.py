@@ -99,7 +99,8 @@ class App:
         assert not self.page.get_by_test_id("stException").all_inner_texts()
 
     def canvas(self, key):
-        return Canvas(self, key)
+        name = "".join(letter if letter.isalnum() or letter in "_-" else "-" for letter in key)
+        return Canvas(self, self.page.locator(f".st-key-canvas-{name} .surface"))
 
     def screenshot(self, name):
         """Save a picture in the folder that $SCREENSHOTS names, if it is set."""
@@ -112,10 +113,9 @@ class App:
 
 
 class Canvas:
-    def __init__(self, app, key):
+    def __init__(self, app, surface):
         self.app = app
-        name = "".join(letter if letter.isalnum() or letter in "_-" else "-" for letter in key)
-        self.surface = app.page.locator(f".st-key-canvas-{name} .surface")
+        self.surface = surface
 
     def nodes(self):
         """The drawn nodes by name: each has its `label`, and its style under `look`."""

@@ -1,0 +1,138 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import engine
+from engine import Graph, samples
+from explorer import links
+from explorer.workspace import Workspace
+from tests.browser.driver import Canvas
+
+CASE2 = samples.example("case2").graph
+STEPS = engine.discover_with_oracle(CASE2, mode="paper").steps
+
+
+def stepper(app, query=""):
+    app.open(f"step_through?{query}")
+    app.page.locator(".why").wait_for()
+    app.settle()
+    return Canvas(app, app.page.locator(".slide .surface"))
+
+
+def press(app, name):
+    app.page.get_by_role("button", name=name).click()
+
+
+def expect_step(app, index):
+    expect(app.page.locator(".slide")).to_have_attribute("data-index", str(index))
+
+
+def test_walk_case2_to_the_end_and_back(app):
+    canvas, places = stepper(app), {}
+    canvas.surface.evaluate("surface => { surface.first = true }")
+    walk = [*(("Next", index) for index in range(1, len(STEPS))), *(("Back", i) for i in range(len(STEPS) - 2, -1, -1))]
+    for button, index in walk:
+        step = STEPS[index]
+        press(app, button)
+        expect_step(app, index)
+        expect(app.page.locator(".why")).to_have_text(step.why)
+        nodes = canvas.nodes()
+        assert (set(nodes), set(canvas.edges())) == (set(step.graph.nodes), set(step.graph.edges))
+        active = {name for unit in step.active_after for name in unit.members}
+        assert {name for name, node in nodes.items() if node["look"].get("active")} == active
+        assert {name for name, node in nodes.items() if node["look"].get("changed")} == step.changed_nodes
+        for name in ("X1", "X8", *step.graph.latents):
+            point = canvas.point(name)
+            assert point == pytest.approx(places.setdefault(name, point), abs=1)
+        for part in (".player", ".slide header", ".slide figure", ".slide aside > :last-child"):
+            expect(app.page.locator(part)).to_be_in_viewport(ratio=1)
+        app.screenshot(f"case2-{index:02}")
+    assert STEPS[-1].graph == CASE2
+    assert canvas.surface.evaluate("surface => surface.first"), "the canvas was mounted afresh"
+    assert app.page.get_by_test_id("stMain").evaluate("main => main.scrollHeight <= main.clientHeight")
+
+
+def test_jumps_slider_keys_and_play(app):
+    stepper(app)
+    app.page.get_by_title("Jump to Phase II, Iteration 1").click()
+    expect_step(app, [step.phase for step in STEPS].index("II"))
+    press(app, "Iteration 2")
+    expect_step(app, second := [step.iteration for step in STEPS].index(2))
+    for _ in range(4):
+        app.page.keyboard.press("ArrowLeft")
+    expect_step(app, second - 4)
+    app.page.get_by_label("Step", exact=True).fill(str(len(STEPS) - 3))
+    expect_step(app, len(STEPS) - 3)
+    press(app, "1×")
+    press(app, "2×")
+    press(app, "Play")
+    expect_step(app, len(STEPS) - 1)
+    expect(app.page.get_by_role("button", name="Replay")).to_be_visible()
+
+
+def test_samples_show_their_evidence_and_their_first_mistake(new_app):
+    app = new_app(dark=True)
+    found = engine.discover(engine.simulate(CASE2, 300), mode="paper")
+    first = engine.polingam.first_contradiction(found.steps, CASE2)
+    canvas = stepper(app, "example=case2&source=samples&rows=300&step=99")
+    assert not any("verdict" in edge["look"] for edge in canvas.edges().values())
+    app.page.get_by_text("Show the truth").click()
+    expect(app.page.locator(".score")).to_contain_text(f"F1 {engine.compare(found.graph, CASE2).f1:.2f}")
+    press(app, "Jump to the first wrong test")
+    expect_step(app, first)
+    expect(app.page.locator(".reason")).to_contain_text("A mistake")
+    expect(app.page.locator(".scatter canvas")).to_be_in_viewport(ratio=1)
+    app.screenshot("samples-dark")
+    app.page.locator(".tests button").last.click()
+    tagged = {name for name, node in canvas.nodes().items() if "Y" in node["look"].get("badge", "")}
+    assert tagged == set(found.steps[first].rivals[-1].test.y)
+
+
+def test_predicting_marks_the_answer(app):
+    index = [step.action for step in STEPS].index("cluster")
+    canvas = stepper(app, f"example=case2&predict=1&step={index}")
+    expect(app.page.get_by_role("button", name="Next")).to_be_disabled()
+    assert not canvas.edges()
+    press(app, STEPS[index].tests[0].claim)
+    expect(app.page.locator(".mark")).to_contain_text("Right")
+    assert set(canvas.edges()) == STEPS[index].changed_edges
+    press(app, "Next")
+    press(app, "None of these")
+    expect(app.page.locator(".mark")).to_contain_text("Not so")
+    expect(app.page.locator(".tally")).to_have_text("1 of 2 predicted")
+
+
+def test_an_upload_is_searched(app):
+    stepper(app, "source=table")
+    frame = engine.simulate(Graph(edges=[("rain", "mud"), ("mud", "slips")]), 2000)
+    press(app, "Upload")
+    file = {"name": "mine.csv", "mimeType": "text/csv", "buffer": frame.to_csv(index=False).encode()}
+    app.page.locator("input[type=file]").set_input_files(file)
+    expect(app.page.locator(".active .chip")).to_have_text(["mud", "rain", "slips"])
+    app.page.keyboard.press("Escape")
+    press(app, "done")
+    expect(app.page.locator(".phase")).to_have_text("Result")
+    assert set(Canvas(app, app.page.locator(".surface")).edges()) == {("rain", "mud"), ("mud", "slips")}
+
+
+def test_odd_names_stay_text_here_and_in_the_offline_slide_show(app, tmp_path):
+    names = ["<b>x</b>", "**a**", 'a"b', "=1+1", "__proto__"]
+    graph = Graph(edges=zip(names, names[1:], strict=False))
+    steps = engine.discover_with_oracle(graph, mode="paper").steps
+    canvas = stepper(app, links.query(Workspace(graph=graph)))
+    assert {node["label"] for node in canvas.nodes().values()} == set(names)
+    press(app, "Export")
+    with app.page.expect_download() as download:
+        press(app, "Save as a slide show")
+    download.value.save_as(tmp_path / "steps.html")
+
+    app.context.route(re.compile("^http"), lambda route: route.abort())
+    app.page.goto((tmp_path / "steps.html").as_uri())
+    expect(app.page.locator(".active .chip")).to_have_count(len(names))
+    assert set(app.page.locator(".active .chip").all_inner_texts()) == set(names)
+    for step in steps[1:]:
+        press(app, "Next")
+        expect(app.page.locator(".why")).to_have_text(step.why)
+    assert set(canvas.edges()) == set(graph.edges)
+    app.screenshot("slide-show")

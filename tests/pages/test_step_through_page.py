@@ -1,0 +1,65 @@
+import json
+
+import pandas as pd
+import pytest
+
+import engine
+from engine import Graph, samples
+from explorer.workspace import Dataset, Workspace
+
+
+def searched(page):
+    assert page.session_state["jobs"]["stepper"].wait(120)
+    assert not page.run().exception
+    return page
+
+
+def current_slide(page):
+    (widget,) = searched(page).get("bidi_component")
+    data = json.loads(widget.proto.json)["data"]
+    return data["slides"][str(data["index"])]
+
+
+def test_it_opens_on_the_published_algorithm_with_exact_tests(open_page):
+    shown = current_slide(open_page("step_through"))
+    assert (shown["index"], shown["summary"]) == (0, "As published · exact tests")
+    assert shown["intro"] == samples.example("case2").teaches
+
+
+def test_the_settings_reach_the_search(open_page):
+    settings = {"source": "samples", "rows": "800", "noise": "laplace", "seed": "4", "alpha": "0.02", "step": "999"}
+    page = open_page("step_through", Workspace(settings=settings))
+    frame = engine.simulate(samples.example("case2").graph, 800, noise="laplace", seed=4)
+    expected = engine.discover(frame, mode="paper", alpha=0.02)
+    shown = current_slide(page)
+    assert {(edge["from"], edge["to"]) for edge in shown["scene"]["edges"]} == set(expected.graph.edges)
+    assert page.session_state["workspace"].settings["step"] == shown["index"] == len(expected.steps) - 1
+
+
+def test_the_result_stays_on_show_when_a_setting_changes_and_another_graph_starts_over(open_page):
+    page = searched(open_page("step_through", Workspace(settings={"source": "samples", "step": 999})))
+    page.selectbox("setting.mode").set_value("best").run()
+    shown = current_slide(page)
+    assert (shown["phase"], shown["summary"].split(" · ")[0]) == ("Result", "Best estimate")
+    page.selectbox("stepper.example").set_value("case1").run()
+    assert current_slide(page)["index"] == 0
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: Workspace(graph=Graph()), "The graph is empty"),
+        (lambda: Workspace(graph=Graph(latents=["L"])), "no measured node"),
+        (
+            lambda: Workspace(
+                table=Dataset(name="t", frame=pd.DataFrame({"a": range(99), "flat": 1.0}), columns=("a", "flat")),
+                settings={"source": "table"},
+            ),
+            "flat",
+        ),
+    ],
+)
+def test_unusable_input_is_explained_and_the_controls_stay(open_page, make, words):
+    page = searched(open_page("step_through", make()))
+    assert words in page.error[0].value
+    assert page.selectbox("setting.mode").value == "paper"

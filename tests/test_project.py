@@ -1,0 +1,84 @@
+"""Rules that hold across the project: which way imports run, what they load, and that each is declared."""
+
+import ast
+import doctest
+import importlib
+import re
+import subprocess
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+import pytest
+
+from explorer.navigation import TITLES
+
+ROOT = Path(__file__).parents[1]
+LAYERS = ["app", "pages", "explorer", "engine"]
+SOURCES = [ROOT / "app.py", *(path for layer in LAYERS[1:] for path in sorted((ROOT / layer).rglob("*.py")))]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+
+
+def module_name(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield node.module.split(".")[0]
+
+
+def distribution(requirement):
+    return re.match(r"[\w.-]+", requirement)[0].lower().replace("_", "-")
+
+
+def test_imports_run_one_way():
+    for path in SOURCES:
+        name = module_name(path)
+        forbidden = set(LAYERS[: LAYERS.index(name.split(".")[0])])
+        forbidden |= {"streamlit", "plotly", "pyvis"} if name.startswith("engine") else set()
+        forbidden |= set() if name.startswith("engine.crl") else {"torch", "FrEIA"}
+        assert not forbidden.intersection(imports(path)), name
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import engine; [getattr(engine, name) for name in engine.__all__]", ["streamlit", "torch"]),
+        ("from explorer.cli import _parser; _parser()", ["streamlit", "torch"]),
+        ("import app", ["torch"]),
+    ],
+)
+def test_heavy_libraries_load_only_when_needed(code, unwanted):
+    report = f"import sys; print([name for name in {unwanted} if name in sys.modules])"
+    done = subprocess.run([sys.executable, "-c", f"{code}\n{report}"], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout.strip() == "[]", done.stderr
+
+
+def test_every_imported_library_is_declared():
+    extras = [line for lines in PROJECT["optional-dependencies"].values() for line in lines]
+    declared = set(map(distribution, [*PROJECT["dependencies"], *extras]))
+    providers = packages_distributions()
+    libraries = {name for path in SOURCES for name in imports(path)} - set(sys.stdlib_module_names) - set(LAYERS)
+    assert not [name for name in libraries if declared.isdisjoint(map(distribution, providers[name]))]
+
+
+def test_every_dependency_is_pinned():
+    lines = (ROOT / "requirements.txt").read_text(encoding="utf-8").splitlines()
+    pinned = {distribution(line) for line in lines if "==" in line}
+    assert pinned == set(map(distribution, PROJECT["dependencies"]))
+
+
+def test_every_page_is_in_the_navigation():
+    assert {path.stem for path in (ROOT / "pages").glob("*.py")} == set(TITLES)
+
+
+@pytest.mark.parametrize("name", [module_name(path) for path in SOURCES if ">>> " in path.read_text(encoding="utf-8")])
+def test_docstring_examples(name):
+    result = doctest.testmod(importlib.import_module(name))
+    assert result.attempted
+    assert not result.failed
