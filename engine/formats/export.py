@@ -70,7 +70,7 @@ def respelled(names: Iterable[str], format: str) -> dict[str, str]:
 def write_graph(graph: Graph, format: str = "dagitty", *, undetermined: Iterable[Edge] = ()) -> Export:
     """The graph in one of `GRAPH_FORMATS`, with the `undetermined` edges marked as such.
 
-    >>> print(write_graph(Graph(edges=[("mood", "Q 1")], latents=["mood"]), "lavaan").text)
+    >>> print(write_graph(Graph(edges=[("mood", "Q 1")], latents=["mood"]), "lavaan").text, end="")
     # Q_1 stands for: Q 1
     mood =~ Q_1
     """

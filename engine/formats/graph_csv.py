@@ -81,6 +81,7 @@ def _end_columns(cells: list[str]) -> tuple[int, int] | None:
 
 
 def _is_zero(cell: str) -> bool:
+    cell = unicodedata.normalize("NFKC", cell).strip("%$€£¥ ")
     return re.fullmatch(r"([+\-−]?0*+[.,]?0*+(e[+-]?[0-9]+)?|false)", cell, re.IGNORECASE) is not None
 
 

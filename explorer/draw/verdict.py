@@ -16,7 +16,7 @@ from explorer.canvas import EdgeStyle, NodeStyle, canvas
 from explorer.text import plain
 
 MOST_NODES_UNASKED = 40
-_MOST_PROBLEMS = 4
+_MOST_PROBLEMS = 3
 
 
 @dataclass(frozen=True)
@@ -90,9 +90,9 @@ def show(graph: Graph, rule: Identifiability) -> None:
         headline.info("The graph passes the peeling rule.")
     else:
         more = len(rule.problems) - _MOST_PROBLEMS
-        problems = [*rule.problems[:_MOST_PROBLEMS], *[f"There are {more} more obstacles."] * (more > 0)]
+        problems = [*rule.problems[:_MOST_PROBLEMS], *[f"… and {more} more."] * (more > 0)]
         headline.warning("**No.** " + "\n\n".join(map(plain, problems)))
-    if len(graph.nodes) > MOST_NODES_UNASKED and st.session_state.get("draw.asked") != graph:
+    if len(graph.nodes) + len(graph.bidirected) > MOST_NODES_UNASKED and st.session_state.get("draw.asked") != graph:
         st.button("Ask the exact oracle", on_click=lambda: st.session_state.update({"draw.asked": graph}))
         st.caption("On a graph this large it may take a while.")
         return

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -22,7 +23,7 @@ Kind = Literal["number", "likert", "constant", "id", "text", "mixed", "empty"]
 
 _ID_NAME = re.compile(
     r"(?i:(?:.*[ _.-])?id|id[ _.-].*|(?:case|subject|subj|participant|respondent|person|patient|record|row|obs|vp)"
-    r"[ _.-]?(?:id|no\.?|nr|num|number)?|index|nr\.?|no\.?|#|unnamed: 0|row names)|.*[a-z]I[Dd]"
+    r"[ _.-]?(?:id|no\.?|nr|num|number)?|index|nr\.?|no\.?|#|unnamed: 0|row[ _.]?names?)|.*[a-z]I[Dd]"
 )
 _LIKELY_CODES = (-9999, -999, -99, -88, -77, -9, 99, 999, 9999)
 _MOST_LEVELS = 11
@@ -60,47 +61,82 @@ def convert(
     kept = [i for i, read in enumerate(readings) if sheet.names[i].strip() or not read.gaps.all()]
     names = _distinct_names(sheet, kept)
     numeric = {index for index in kept if not readings[index].unread.any() and len(readings[index].units) < 2}
-    marks = {index: readings[index].marks for index in numeric if pa.types.is_string(sheet.columns[index].type)}
-    in_file = set().union(*marks.values())
-    remarks: dict[str, list[str]] = {}
+    written = [index for index in kept if index in numeric and pa.types.is_string(sheet.columns[index].type)]
+    spelling = _Spelling(sheet, decimal, delimiter, missing, set().union(*(readings[i].marks for i in written)))
     data: dict[str, Floats | pd.Series] = {}
     columns = []
-    gap_words = dict.fromkeys(missing)
     for index, name in zip(kept, names, strict=True):
-        read, own = readings[index], marks.get(index, set())
-        if index not in numeric:
-            data[name] = pd.Series(sheet.columns[index], dtype="str").mask(read.gaps)
+        read, cells = readings[index], sheet.columns[index]
+        if index in numeric:
+            data[name] = values = spelling.values(name, read, cells)
+            columns.append(_describe_numbers(name, values))
+        else:
+            data[name] = pd.Series(cells, dtype="str").mask(read.gaps)
             columns.append(_describe_text(name, read, sheet, index))
-            continue
-        mark = decimal or _only(own) or _only(in_file) or "."
-        if read.ambiguous.any() and not decimal and not _only(own):
-            mark = (not own and _only(in_file)) or _usual_mark(name, read, sheet, index, delimiter, in_file)
-            remarks.setdefault(
-                f"Numbers such as 1.234 or 1,234 were read with '{mark}' as the decimal mark", []
-            ).append(name)
-        if len(own) > 1:
-            remarks.setdefault("Both points and commas were read as decimal marks", []).append(name)
-        elif own == {","} and len(in_file) > 1:
-            remarks.setdefault("Unlike elsewhere, commas were read as decimal marks", []).append(name)
-        if unit := "".join(read.units):
-            remarks.setdefault(f"The sign {unit} was dropped, and the numbers kept as written,", []).append(name)
-        if index in marks and read.gaps.any():
-            gap_words |= dict.fromkeys(
-                word.strip() for word in sheet.columns[index].filter(read.gaps).unique().to_pylist()
-            )
-        values = read.values(mark)
-        if missing:
-            codes = read_numbers(pa.chunked_array([list(missing)])).values(mark)
-            values = np.where(np.isin(values, codes), np.nan, values)
-        data[name] = values
-        columns.append(_describe_numbers(name, values))
-        sheet.columns[index] = None
-    if in_file == {","}:
-        sheet.notes.append("The decimal mark is a comma.")
-    if words := {word.lower(): word for word in gap_words if word}:
-        sheet.notes.append(f"Counted as gaps: {quoted(words.values())}.")
-    sheet.notes += [f"{remark} in {quoted(where)}." for remark, where in remarks.items()]
+        sheet.columns[index] = None  # frees the text
+    sheet.notes += spelling.notes()
     return pd.DataFrame(data), columns
+
+
+@dataclass
+class _Spelling:
+    """How one file writes its numbers and gaps, and what was assumed in reading them."""
+
+    sheet: Sheet
+    decimal: str | None
+    delimiter: str | None
+    missing: Collection[str]
+    marks: set[str]
+    """The decimal marks that some cell of the file leaves no doubt about."""
+    remarks: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    gap_words: list[str] = field(default_factory=list)
+
+    def values(self, name: str, read: Readings, cells: pa.ChunkedArray) -> Floats:
+        own = read.marks
+        mark = self.decimal or _only(own) or _only(self.marks) or "."
+        if read.ambiguous.any() and not self.decimal and not _only(own):
+            mark = (not own and _only(self.marks)) or self.customary_mark(name, read, cells)
+            sign = "." if "." in cells[int(read.ambiguous.argmax())].as_py() else ","
+            self.remarks[f"A number such as 1{sign}234 was read as {'about one' if sign == mark else 1234}"].append(
+                name
+            )
+        if len(own) > 1:
+            self.remarks["Both points and commas were read as decimal marks"].append(name)
+        elif own == {","} and len(self.marks) > 1:
+            self.remarks["Unlike elsewhere, commas were read as decimal marks"].append(name)
+        if unit := "".join(read.units):
+            self.remarks[f"The sign {unit} was dropped, and the numbers kept as written,"].append(name)
+        if pa.types.is_string(cells.type) and read.gaps.any():
+            self.gap_words += cells.filter(read.gaps).unique().to_pylist()
+        values = read.values(mark)
+        if not self.missing:
+            return values
+        codes = read_numbers(pa.chunked_array([list(self.missing)])).values(mark)
+        return np.where(np.isin(values, codes), np.nan, values)
+
+    def customary_mark(self, name: str, read: Readings, cells: pa.ChunkedArray) -> str:
+        """The mark for numbers that nothing else settles, if the delimiter leaves no real doubt."""
+        row = int(read.ambiguous.argmax())
+        has_point = (np.abs(read.point) < np.abs(read.comma))[read.ambiguous]
+        # In a file with tabs, grouped thousands would hardly fill a whole column and meet no decimal anywhere.
+        throughout = bool((read.ambiguous | read.gaps).all()) and self.delimiter != ";"
+        if not read.marks and (not self.marks or self.delimiter == ","):
+            if has_point.all() and (self.delimiter in (",", " ") or throughout):
+                return "."
+            if not has_point.any() and self.delimiter == ";":
+                return ","
+        raise ChoiceNeeded(
+            f"In {self.sheet.place(row)} of column '{name}', {excerpt(cells[row].as_py())} could be "
+            f"{read.point[row]:g} or {read.comma[row]:g}.",
+            "Set the decimal mark to '.' or ','.",
+            "decimal",
+        )
+
+    def notes(self) -> list[str]:
+        notes = ["The decimal mark is a comma."] * (self.marks == {","})
+        if words := {word.lower(): word for word in map(str.strip, [*self.missing, *self.gap_words]) if word}:
+            notes.append(f"Counted as gaps: {quoted(words.values())}.")
+        return notes + [f"{remark} in {quoted(names)}." for remark, names in self.remarks.items()]
 
 
 def _readings(cells: pa.ChunkedArray, missing: Collection[str]) -> Readings:
@@ -116,7 +152,7 @@ def _ends_in_sums(readings: list[Readings]) -> bool:
     for read in readings:
         if len(read.gaps) > 4 and not np.isnan([read.point[-1], read.comma[-1]]).all():
             values = read.values(_only(read.marks) or ".")
-            if not np.isfinite(values[-1]) or not np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-4):
+            if np.isinf(values).any() or not np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-4):
                 return False
             matches += bool(np.count_nonzero(np.nan_to_num(values)) > 3)
     return matches > 1
@@ -124,24 +160,6 @@ def _ends_in_sums(readings: list[Readings]) -> bool:
 
 def _only(marks: set[str]) -> str | None:
     return next(iter(marks)) if len(marks) == 1 else None
-
-
-def _usual_mark(name: str, read: Readings, sheet: Sheet, index: int, delimiter: str | None, seen: set[str]) -> str:
-    """The mark of a column in which every number could be read both ways, where the file's kind leaves no doubt."""
-    row = int(read.ambiguous.argmax())
-    cell = sheet.columns[index][row].as_py().strip()
-    mark = "." if abs(read.point[row]) < abs(read.comma[row]) else ","
-    alike = len(set((np.abs(read.point) < np.abs(read.comma))[read.ambiguous])) == 1
-    all_like_it = bool((read.ambiguous | read.gaps).all())
-    usual = {".": delimiter in (",", " ") or (delimiter != ";" and all_like_it), ",": delimiter == ";"}
-    if alike and usual[mark] and not read.marks and (not seen or delimiter == ","):
-        return mark
-    raise ChoiceNeeded(
-        f"In {sheet.place(row)} of column '{name}', {excerpt(cell)} could be {read.point[row]:g} or "
-        f"{read.comma[row]:g}.",
-        "Set the decimal mark to '.' or ','.",
-        "decimal",
-    )
 
 
 def _distinct_names(sheet: Sheet, kept: list[int]) -> list[str]:

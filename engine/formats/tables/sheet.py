@@ -21,7 +21,7 @@ __all__ = ["Header", "Sheet", "arrange", "check_size", "counted"]
 Header = int | bool | None
 
 _SAMPLE_CELLS = 50_000
-_BATCH_CELLS = 30_000
+_BATCH_CELLS = 150_000
 _SUMMARY = re.compile(r"(?i)(?P<total>(sub|grand )?totals?)|sum(me)?|gesamt|mean|average|median|sd|st\.?d(ev)?\.?")
 
 

@@ -143,7 +143,7 @@ def test_a_refusal_names_its_cause(text, message):
 
 
 @pytest.mark.parametrize(
-    "text", [",a,b\na,0,0.7\nb,0,0", "a;b;\n0;0,7;\n0;0;", '"a" "b"\n"a" 0 1\n"b" 0 0', ",b,a\na,1,\nb,,"]
+    "text", [",a,b\na,0,0.7\nb,０,0%", "a;b;\n0;0,7;\n0;0;", '"a" "b"\n"a" 0 1\n"b" 0 0', ",b,a\na,1,\nb,,"]
 )
 def test_a_matrix_is_read_only_once_its_direction_is_given(text):
     with pytest.raises(ChoiceNeeded, match="Which way") as error:

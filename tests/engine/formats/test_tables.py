@@ -121,7 +121,7 @@ def test_summary_rows_are_told_from_data():
 def test_other_columns_settle_such_a_number_and_the_note_says_so():
     table = read("a;b\n1.234;0,5\n2.500;7")
     assert as_lists(table) == {"a": [1234, 2500], "b": [0.5, 7]}
-    assert says(table, "with ',' as the decimal mark in 'a'")
+    assert says(table, "1.234 was read as 1234 in 'a'")
 
 
 def test_units_are_dropped_only_when_all_cells_share_them():
@@ -312,3 +312,8 @@ def test_a_workbook_is_measured_before_it_is_unpacked(monkeypatch):
         archive.writestr("xl/worksheets/sheet1.xml", " " * 2 * limits.MB)
     with pytest.raises(InputError, match="unpacks to more than 1 MB"):
         read_table(file.getvalue())
+
+
+@pytest.mark.parametrize("name", ["rownames", "Row.names", "pupil_id", "caseID", "Unnamed: 0"])
+def test_usual_names_of_ids(name):
+    assert read(f"{name},a\n61617,0.5\n61618,0.7\n61620,0.1").chosen == ("a",)
