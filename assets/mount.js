@@ -25,9 +25,9 @@ export function adapt(widget) {
     });
     state.widget.update(data, !state.waiting.length);
     return () => {
+      // Streamlit also calls this for a render that a newer one overtook while the scripts were loading.
+      if (state.root.isConnected || !mounted.delete(parentElement)) return;
       state.widget.destroy?.();
-      state.root.remove();
-      mounted.delete(parentElement);
     };
   };
 }

@@ -88,13 +88,14 @@ export default function (root, send) {
     const parts = [
       data.intro && element("p.intro", {}, data.intro),
       data.mark && markSection(data.mark),
-      !data.result && activeSection(data),
+      data.active && activeSection(data),
       data.result && section("result", "What was found", definitions(data.result)),
       data.warnings?.length && section("warnings", "Take care", ...data.warnings.map((text) => element("p", {}, text))),
       data.terms && section("terms", "How the search works", definitions(data.terms)),
       data.labels?.length && section("labels", "The columns", definitions(data.labels)),
       data.listing && listingSection(data.listing),
       data.about && section("about", data.about[0], element("p", {}, data.about[1])),
+      data.changes?.length && section("changes", "What changed", definitions(data.changes)),
       data.question && questionSection(data.question, send),
       tests.length && evidenceSection(tests, picked, pick, colors),
     ];

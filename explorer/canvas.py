@@ -1,6 +1,8 @@
 """The graph canvas. pyvis builds the network; assets/canvas.js draws it and stays mounted, so nothing flashes."""
 
+import itertools
 import json
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,6 +19,8 @@ Color = int | Literal["blue", "orange", "green", "red", "violet", "grey"]
 """A hue by name, or by its place in a categorical series. The theme decides the shade."""
 
 _LONGEST_LABEL = 32
+_WIDEST = 1500
+_LINE_HEIGHT = 62.0
 _OPTIONS = {
     "physics": False,
     "layout": {"improvedLayout": False, "randomSeed": 0},
@@ -182,14 +186,37 @@ def apply_drags(drawn: dict[str, Any], key: str) -> dict[str, Point]:
     return moved
 
 
+def screen_places(graph: Graph) -> dict[str, Point]:
+    """The graph's own positions, or else a layout that a screen can hold."""
+    return layout.placed(graph) if graph.positions else _folded(layout.layered(graph))
+
+
+def _folded(places: dict[str, Point]) -> dict[str, Point]:
+    """Squeeze a very wide layout, such as a questionnaire's, by staggering each crowded row over several lines."""
+    width = max((x for x, _ in places.values()), default=0)
+    if width <= _WIDEST:
+        return places
+    squeeze = math.sqrt(width / _WIDEST) * 1.5
+    folded, extra = {}, 0.0
+    for y, row in itertools.groupby(sorted(places, key=lambda name: places[name][::-1]), lambda name: places[name][1]):
+        ends: list[float] = []
+        for name in row:
+            x, half = places[name][0] / squeeze, layout.node_width(name) / 2 + 5
+            line = next((line for line, end in enumerate(ends) if end <= x - half), len(ends))
+            ends[line : line + 1] = [x + half]
+            folded[name] = (round(x), y + extra + line * _LINE_HEIGHT)
+        extra += (len(ends) - 1) * _LINE_HEIGHT
+    return folded
+
+
 @lru_cache(maxsize=64)
 def _places(graph: Graph, given: object, labels: tuple[tuple[str, str], ...]) -> dict[str, Point]:
     """`given` is there for the cache alone: graphs are equal whatever their positions."""
     if given or all(name == label for name, label in labels):
-        return layout.placed(graph)
+        return screen_places(graph)
     # The layout makes room for names, so each node is laid out under a name as long as its label.
     long = {name: f"{label} {number}" for number, (name, label) in enumerate(labels)}
-    places = layout.layered(graph.renamed(long))
+    places = screen_places(graph.renamed(long))
     return {name: places[long[name]] for name in graph.nodes}
 
 

@@ -67,6 +67,8 @@ def _menu(
     width: int | Literal["stretch"],
 ) -> None:
     def change() -> None:
+        if st.session_state[key] == (shown or _OWN):
+            return  # in a burst of reruns the browser repeats the value that it was given, which is no choice
         choose(st.session_state[key])
         if then is not None:
             then()

@@ -71,7 +71,8 @@ class Setting(Generic[T]):
 
         def keep() -> None:
             # A segmented control or a number field reports None when it is cleared: the value then stays.
-            if st.session_state[key] is not None:
+            # In a burst of reruns the browser repeats the value that it was given, which is no change either.
+            if st.session_state[key] not in (None, value):
                 self.set(st.session_state[key])
                 if then is not None:
                     then()

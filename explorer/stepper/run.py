@@ -64,7 +64,7 @@ class Run:
 
     @cached_property
     def oracle(self) -> OracleTest | None:
-        return self.truth and OracleTest(self.truth)
+        return None if self.truth is None else OracleTest(self.truth)
 
     @cached_property
     def scatters(self) -> Scatters | None:

@@ -1,9 +1,10 @@
 """All that is shown for one step, as assets/slide.js takes it. The page and the slide show both use it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from engine.graph import Edge, Graph
 from engine.polingam import LISTINGS, DiscoveryStep, identifiability
 from engine.polingam.units import Unit
 from explorer.stepper import quiz
@@ -35,7 +36,8 @@ _ABOUT = {
     "roots": ("Appendix C.5: the root check", "What is still active when the phases stop has no parent left to find."),
     "refine": (
         "Beyond the paper: refinement",
-        "Small changes are tried, and kept where the model fits the data better.",
+        "Small changes to the graph are tried, and kept where it then explains the covariances better. "
+        "Every extra edge or hidden cause costs points, so a change has to earn its place.",
     ),
 }
 
@@ -52,8 +54,10 @@ def slide(run: Run, index: int, *, truth: bool = False, intro: str = "") -> dict
         data |= {"intro": intro, "terms": _PRIMER, "warnings": _doubts(run)}
     if step.phase in ("start", "done") and (table := run.request.table):
         data["labels"] = [(name, table.labels[name]) for name in table.columns if name in table.labels]
+    if step.phase == "refine":
+        data |= {"active": None, "changes": _changes(run.found.steps[index - 1].graph, step.graph)}
     if step.phase == "done":
-        data |= {"result": _result(run), "warnings": [*run.found.warnings, *_doubts(run)]}
+        data |= {"result": _result(run), "warnings": [*run.found.warnings, *_doubts(run)], "active": None}
     return data
 
 
@@ -131,10 +135,28 @@ def _metrics(run: Run) -> list[tuple[str, str, str]]:
     ]
 
 
+def _arrows(edges: Iterable[Edge]) -> str:
+    return ", ".join(f"{tail}\u00a0→\u00a0{head}" for tail, head in edges)
+
+
+def _changes(before: Graph, after: Graph) -> list[tuple[str, str]]:
+    old, new = set(before.edges), set(after.edges)
+    rows = {
+        "New hidden": ", ".join(name for name in after.latents if name not in before.latents),
+        "Added": _arrows(edge for edge in after.edges if edge not in old),
+        "Dropped": _arrows(edge for edge in before.edges if edge not in new),
+        "Gone": ", ".join(name for name in before.latents if name not in after.latents),
+    }
+    return [row for row in rows.items() if row[1]]
+
+
 def _result(run: Run) -> list[tuple[str, str]]:
-    graph = run.found.graph
-    rows = [(name, ", ".join(graph.children(name))) for name in graph.latents]
-    rows = [(name, f"causes {children}") for name, children in rows] or [("No hidden cause", "was needed.")]
+    graph, doubtful = run.found.graph, run.found.undetermined
+    effects = {name: [c for c in graph.children(name) if (name, c) not in doubtful] for name in graph.latents}
+    rows = [(name, f"hidden; causes {', '.join(names)}" if names else "hidden") for name, names in effects.items()]
+    rows = rows or [("No hidden cause", "was found.")]
+    if doubtful:
+        rows.append(("Direction open", f"{_arrows(doubtful)}: the data do not rule out the reverse."))
     if run.comparison is not None:
         counts = {"right": run.comparison.right, "missing": run.comparison.missing, "extra": run.comparison.extra}
         rows.append(("Against the truth", ", ".join(f"{len(edges)} {word}" for word, edges in counts.items())))

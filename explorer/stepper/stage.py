@@ -8,6 +8,7 @@ from engine import layout
 from engine.graph import Graph, Point, fresh_names
 from engine.metrics import compare
 from engine.polingam import Discovery
+from explorer.canvas import screen_places
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Stage:
 
 def staged(found: Discovery, reference: Graph) -> Stage:
     """Lay a run out like `reference`: the true graph where it is known, else the result."""
-    reference_places = layout.placed(reference)
+    reference_places = screen_places(reference)
     final = found.graph
     twins = {name: name for name in final.measured} | _matching(final, reference)
     places = {name: reference_places[twin] for name, twin in twins.items()}

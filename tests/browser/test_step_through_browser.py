@@ -1,4 +1,5 @@
 import re
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
@@ -118,7 +119,7 @@ def test_an_upload_is_searched(app):
 
 def test_odd_names_stay_text_here_and_in_the_offline_slide_show(app, tmp_path):
     names = ["<b>x</b>", "**a**", 'a"b', "=1+1", "__proto__"]
-    graph = Graph(edges=zip(names, names[1:], strict=False))
+    graph = Graph(edges=pairwise(names))
     steps = engine.discover_with_oracle(graph, mode="paper").steps
     canvas = stepper(app, links.query(Workspace(graph=graph)))
     assert {node["label"] for node in canvas.nodes().values()} == set(names)
@@ -136,3 +137,15 @@ def test_odd_names_stay_text_here_and_in_the_offline_slide_show(app, tmp_path):
         expect(app.page.locator(".why")).to_have_text(step.why)
     assert set(canvas.edges()) == set(graph.edges)
     app.screenshot("slide-show")
+
+
+def test_a_change_made_while_the_scripts_load_is_drawn(app):
+    held = []
+    app.page.route("**/vis-network.min.js", lambda route: held.append(route))
+    with app.page.expect_request("**/vis-network.min.js"):
+        app.page.goto(f"{app.url}/step_through")
+    app.page.get_by_text("Show the truth").click()
+    expect(app.page).to_have_url(re.compile("truth=true"))
+    held[0].continue_()
+    app.settle()
+    expect(app.page.locator(".score")).to_contain_text("F1 1.00")

@@ -1,10 +1,13 @@
 """The Python half of the canvas and of the widgets' channel."""
 
+from itertools import combinations
+
 import pytest
 from streamlit.runtime.scriptrunner import StopException
 
 from engine import Graph
-from explorer.canvas import EdgeStyle, Group, NodeStyle, scene
+from engine.layout import layered, node_width
+from explorer.canvas import EdgeStyle, Group, NodeStyle, scene, screen_places
 from explorer.components import _Inbox, asset_path, style_sheet
 
 GRAPH = Graph(edges=[("L", "a"), ("L", "b")], latents=["L"], bidirected=[("b", "a")])
@@ -58,3 +61,12 @@ def test_the_libraries_are_where_the_app_looks_for_them():
     assert asset_path("plotly.min.js").is_file()
     assert ".legend" in style_sheet("stepper")
     assert "@import" not in style_sheet("stepper")
+
+
+def test_a_very_wide_graph_is_folded_to_fit_a_screen():
+    graph = Graph(edges=[(f"F{item // 6}", f"item{item}") for item in range(120)])
+    places = screen_places(graph)
+    assert max(x for x, _ in places.values()) < max(x for x, _ in layered(graph).values()) / 3
+    assert all(places[tail][1] < places[head][1] for tail, head in graph.edges)
+    for a, b in combinations(places, 2):
+        assert places[a][1] != places[b][1] or abs(places[a][0] - places[b][0]) > (node_width(a) + node_width(b)) / 2
