@@ -15,6 +15,9 @@ _HOMES = {
     "gin_test": "gin",
     "compare": "metrics",
     "fit": "sem",
+    "compare_groups": "sem",
+    "bootstrap": "stability",
+    "sweep_alpha": "stability",
     "d_separated": "auxiliary",
     "select_auxiliaries": "auxiliary",
 }

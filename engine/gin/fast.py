@@ -45,10 +45,10 @@ class FastTest(SampleTest):
 
     def __init__(self, frame: pd.DataFrame, alpha: float = DEFAULT_ALPHA) -> None:
         super().__init__(frame, alpha)
-        columns, rows = self._x.shape
+        columns, rows = self.x.shape
         self._width = width = int(np.clip(rows // (_ROWS_PER_FEATURE * columns), 2, _FEATURES))
         features = np.empty((columns, width, rows), np.float32)
-        for i, x in enumerate(self._x):
+        for i, x in enumerate(self.x):
             features[i] = _features(x, width)
         self._count = features.any(axis=2).sum(axis=1)
         self._tails = np.array([_excess_kurtosis(column) for column in features])
@@ -58,11 +58,11 @@ class FastTest(SampleTest):
         for start in range(0, rows, _CHUNK):
             block = flat[:, start : start + _CHUNK].astype(float)
             self._cov += block @ block.T / rows
-            self._cross += block @ self._x[:, start : start + _CHUNK].T / rows
+            self._cross += block @ self.x[:, start : start + _CHUNK].T / rows
         # A feature that ties have emptied becomes one that is uncorrelated with everything, and is not counted.
         np.fill_diagonal(self._cov, 1 + _RIDGE)
         stride = -(-rows // _CONFIRM_ROWS)
-        self._some_x = np.ascontiguousarray(self._x[:, ::stride])
+        self._some_x = np.ascontiguousarray(self.x[:, ::stride])
         self._some_features = np.ascontiguousarray(flat[:, ::stride])
         self._pools: dict[Names, tuple[Array, Array, Array]] = {}
         self._confirmed: dict[tuple[Names, Names], tuple[float, float]] = {}
@@ -129,7 +129,7 @@ class FastTest(SampleTest):
             lost = coefficients[slots[:, :, None], y[:, None, :]]
             explained -= lost.mT @ np.linalg.solve(precision[slots[:, :, None], slots[:, None, :]], lost)
             features -= counts[out].sum(axis=1)
-        whiten = np.linalg.inv(np.linalg.cholesky(self._correlation[block]))
+        whiten = np.linalg.inv(np.linalg.cholesky(self.correlation[block]))
         values, vectors = np.linalg.eigh(whiten @ explained @ whiten.mT)
         size = y.shape[1]
         # Bartlett's correction of the row count matters when the features are many.

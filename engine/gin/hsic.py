@@ -23,7 +23,7 @@ class HsicTest(SampleTest):
     def __init__(self, frame: pd.DataFrame, alpha: float = DEFAULT_ALPHA) -> None:
         super().__init__(frame, alpha)
         self._frequencies = np.random.default_rng(0).standard_normal((_FREQUENCIES, 1))
-        self._columns = [self._embed(x) for x in self._x]
+        self._columns = [self._embed(x) for x in self.x]
 
     def _embed(self, x: Array) -> tuple[Array, float, float]:
         """Centred features of a standardised variable, and the traces of their covariance and of its square."""
@@ -35,8 +35,8 @@ class HsicTest(SampleTest):
 
     def _run(self, z: Names, y: Names) -> GinResult:
         at = self._at(y)
-        weights = np.linalg.svd(self._correlation[np.ix_(self._at(z), at)])[2][-1]
-        residual = weights @ self._x[at]
+        weights = np.linalg.svd(self.correlation[np.ix_(self._at(z), at)])[2][-1]
+        residual = weights @ self.x[at]
         features, trace, square = self._embed(residual / residual.std())
         tests = []
         for other, other_trace, other_square in (self._columns[i] for i in self._at(z)):

@@ -6,16 +6,20 @@ from dataclasses import replace
 import pandas as pd
 
 from engine.data import prepare
-from engine.errors import InputError, quoted
-from engine.gin import OracleTest, sample_test
+from engine.errors import InputError, and_list, quoted
+from engine.gin import OracleTest, SampleTest, sample_test
 from engine.graph import Edge, Graph
+from engine.polingam.cautions import data_cautions, model_cautions
+from engine.polingam.directions import Checks
+from engine.polingam.knowledge import Knowledge
 from engine.polingam.phase1 import Objection
+from engine.polingam.refine import refine as refine_graph
 from engine.polingam.remedies import in_a_triple
 from engine.polingam.search import search
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, Limits
 from engine.polingam.steps import Discovery, DiscoveryStep
 from engine.polingam.units import listed
-from engine.progress import Progress, silent
+from engine.progress import Progress, part_of, silent
 
 _OBJECTIONS: dict[str, Objection | None] = {"best": in_a_triple, "paper": None}
 
@@ -34,10 +38,27 @@ def discover(
     max_unit_size: int = DEFAULT_MAX_UNIT_SIZE,
     progress: Progress = silent,
 ) -> Discovery:
-    """Find the causal graph, latents included, behind the columns of `frame`."""
+    """Find the causal graph, latents included, behind the columns of `frame`.
+
+    `mode="paper"` is Algorithms 1-5 and nothing else. `mode="best"` also postpones doubtful leaves and, unless `refine`
+    is off, edits the graph afterwards while that improves its fit. `alpha` is the level of each GIN test (0.001 if
+    None), and `test` is "fast" or "hsic".
+
+    `indicators_only` says that no column causes anything; `forbidden` and `required` are (cause, effect) pairs of
+    columns. Refinement obeys them. Without it, a warning names each conflict.
+
+    Incomplete rows are dropped, with a warning. Columns that cannot be used raise `InputError`.
+    """
+    objection, limits = _objection(mode), Limits(max_parents, max_unit_size)
     data = prepare(frame)
-    found = search(sample_test(test, data.frame, alpha), Limits(max_parents, max_unit_size), _objection(mode), progress)
-    return _finish(replace(found, frame=data.frame, warnings=(*data.warnings, *found.warnings)))
+    knowledge = Knowledge.checked(list(data.frame.columns), indicators_only, forbidden, required)
+    gin = sample_test(test, data.frame, alpha)
+    refining = refine and mode == "best" and len(gin.columns) > 1
+    found = search(gin, limits, objection, part_of(progress, 0, 0.3 if refining else 1))
+    if refining:
+        found = refine_graph(found, data.frame, gin, knowledge, limits, part_of(progress, 0.3, 1))
+    found = _judged(found, gin, knowledge)
+    return _finish(replace(found, frame=data.frame, warnings=(*data.warnings, *data_cautions(gin), *found.warnings)))
 
 
 def discover_with_oracle(
@@ -71,18 +92,50 @@ def _objection(mode: str) -> Objection | None:
     return _OBJECTIONS[mode]
 
 
+def _judged(found: Discovery, test: SampleTest, knowledge: Knowledge) -> Discovery:
+    """Mark what the data do not support: directions, latents that no test can confirm, and the model itself."""
+    graph, checks = found.graph, Checks(found.graph, test)
+    untestable = [
+        unit
+        for unit, children in checks.peeling.children.items()
+        if unit in checks.peeling.short
+        or (
+            len(children) == 2
+            and not graph.parents(unit[0])
+            and len(graph.children(unit[0])) == sum(map(len, children))
+        )
+    ]
+    assumed = tuple(name for name in graph.latents if name in found.assumed or any(name in unit for unit in untestable))
+    directions = checks.directions()
+    supported = {edge for direction in directions if direction.supported for edge in direction.edges}
+    undetermined = tuple(
+        edge
+        for edge in graph.edges
+        if not knowledge.directs(edge, graph) and (edge not in supported or not set(assumed).isdisjoint(edge))
+    )
+    statements = [direction.forward for direction in directions if direction.forward]
+    warnings = [*found.warnings, *model_cautions(statements + ([] if found.unresolved else checks.root_pairs()))]
+    if conflicts := knowledge.conflicts(graph):
+        warnings.append(
+            f"The graph conflicts with what you specified: {and_list(conflicts)}. The published phases take no prior "
+            'knowledge; "Best estimate" with refinement obeys it.'
+        )
+    return replace(found, undetermined=undetermined, assumed=assumed, warnings=tuple(warnings))
+
+
 def _finish(found: Discovery) -> Discovery:
     """Add the closing step, and a warning for all that the result leaves open."""
     warnings = list(found.warnings)
     if found.unresolved:
         warnings.append(
             f"The parents of {listed(found.unresolved)} are unresolved: they depend on one another, but no leaf or "
-            "cluster explains how. The graph leaves those links out."
+            "cluster explains how, so the graph leaves those links out. A latent may lack pure children, or the "
+            "relations may be nonlinear."
         )
     if found.assumed:
         warnings.append(
-            f"The latent {quoted(found.assumed)} is assumed: nothing could test it, and a nonlinear link between its "
-            "children would look the same."
+            f"The latent {quoted(found.assumed)} is assumed: it has too few pure children for a test to confirm it, and "
+            "a nonlinear link between them would look the same."
         )
     graph, last = found.graph, found.steps[-1]
     counts = [(len(graph.latents), "latent"), (len(graph.edges), "edge")]

@@ -17,7 +17,6 @@ from engine.gin.base import Names
 from engine.graph import Graph
 from engine.polingam.units import natural, splits_in_two
 
-
 Node = TypeVar("Node", str, int)
 
 

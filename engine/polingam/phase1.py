@@ -15,35 +15,33 @@ Objection = Callable[[State, Leaf], DiscoveryStep | None]
 
 
 def phase_one(state: State, objection: Objection | None = None) -> Iterator[DiscoveryStep]:
+    tried: dict[Unit, list[Leaf]] = {}
     held: set[Unit] = set()
     placed = False
     while True:
-        tried = {unit: try_parents(state.test, unit, state.active) for unit in state.active if unit not in held}
+        # A unit that failed is tried again only after it has lost a child.
+        tried = {u: tried.get(u) or try_parents(state.test, u, state.active) for u in state.active if u not in held}
         leaves = [leaf for claims in tried.values() if (leaf := best(claims))]
         state.too_many_parents |= {leaf.unit for leaf in leaves if len(leaf.parents) > state.limits.max_parents}
         leaves = [leaf for leaf in leaves if len(leaf.parents) <= state.limits.max_parents]
         if not leaves:
             break
-        leaves.sort(key=lambda leaf: (-len(leaf.y), leaf.verdict.merit), reverse=True)
-        fewest = None
-        for found in leaves:
-            # Placing the simplest leaves may uncover simpler ones than those that are left.
-            if fewest is not None and len(found.y) > fewest:
-                break
-            if not (leaf := _retest(state, found)):
+        # Placing the simplest leaves may uncover others that are simpler than those left.
+        fewest = min(len(leaf.y) for leaf in leaves)
+        for found in sorted((x for x in leaves if len(x.y) == fewest), key=lambda x: x.verdict.merit, reverse=True):
+            claims = tried.pop(found.unit, [])
+            if not claims or not (leaf := _retest(state, found)):
                 continue
             if objection and (step := objection(state, leaf)):
                 held.add(leaf.unit)
                 yield step
                 continue
-            placed, fewest = True, len(leaf.y)
-            rivals = tried[leaf.unit] + [
-                claims[-1] for unit, claims in tried.items() if unit in leaf.parents and claims
-            ]
-            yield _place(state, leaf, rivals)
-            yield from check_sub_units(state, leaf.parents)
-        if fewest is None and not held.intersection(leaf.unit for leaf in leaves):
-            break
+            placed = True
+            bereft = [unit for unit in tried if any(map(unit.overlaps, leaf.parents))]
+            yield _place(state, leaf, [*claims, *(claim for unit in bereft for claim in tried.pop(unit)[-1:])])
+            for step in check_sub_units(state, leaf.parents):
+                tried.clear()
+                yield step
     if not placed:
         yield state.step(
             "I",

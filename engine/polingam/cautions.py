@@ -1,0 +1,64 @@
+"""Warnings about data that do not suit the method."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from engine.gin.sample import SampleTest
+from engine.polingam.steps import Evidence
+
+NOT_LINEAR = (
+    "The data are plainly not linear with independent noises, or their graph is beyond this method: {}. Do not trust "
+    "this graph. If the relations are nonlinear, as with raw concentrations or counts, try transforming the columns."
+)
+FEW_ROWS = 500
+_NEARLY_GAUSSIAN = 30
+"""A Jarque-Bera statistic. Gaussian columns average 2; directions begin to show at a few times this value."""
+_FEW_VALUES = 11
+_PLAINLY = 1e-6
+_PLAIN_SHARE = 0.25
+
+
+def nearly_gaussian(test: SampleTest) -> int:
+    """How many columns show little non-Gaussianity, both as they are and as regression residuals."""
+    precision = np.linalg.inv(test.correlation)
+    residuals = (row / np.sqrt(row[i]) @ test.x for i, row in enumerate(precision))
+    return sum(max(map(_jarque_bera, pair)) < _NEARLY_GAUSSIAN for pair in zip(test.x, residuals, strict=True))
+
+
+def coarse(test: SampleTest) -> int:
+    """How many columns take only a few values, as rating scales do."""
+    return sum(all(len(np.unique(part)) <= _FEW_VALUES for part in (x[:200], x)) for x in test.x)
+
+
+def data_cautions(test: SampleTest) -> Iterator[str]:
+    columns, rows = test.x.shape
+    if rows < FEW_ROWS:
+        yield (
+            f"{rows} rows are few for independence tests: a wrong statement often passes for lack of power. Read the "
+            "graph as a suggestion, and look at its stability."
+        )
+    if 2 * (count := nearly_gaussian(test)) > columns:
+        yield (
+            f"{count} of the {columns} columns are too close to Gaussian, at this many rows, for the noise to reveal "
+            "directions. Clusters can still be found."
+        )
+    if 2 * (count := coarse(test)) > columns:
+        yield (
+            f"{count} of the {columns} columns take only a few values, as rating scales do. Rounding makes them "
+            "non-Gaussian in a way that says nothing about directions, so the graph rests on their correlations."
+        )
+
+
+def model_cautions(statements: Sequence[Evidence]) -> Iterator[str]:
+    """`statements` are those that the final graph makes."""
+    failed = [evidence for evidence in statements if evidence.test.p_value < _PLAINLY]
+    if failed and len(failed) >= _PLAIN_SHARE * len(statements):
+        yield NOT_LINEAR.format(
+            f"{len(failed)} of the graph's {len(statements)} GIN statements fail, such as “{failed[0].claim}”"
+        )
+
+
+def _jarque_bera(x: np.ndarray) -> float:
+    square = x * x
+    return float((square @ x) ** 2 / 6 + (square @ square - 3 * len(x)) ** 2 / 24) / len(x)

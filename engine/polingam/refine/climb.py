@@ -1,0 +1,215 @@
+"""The local search: make the best edit until none helps."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.polingam.refine.cumulants import Cumulants
+from engine.polingam.refine.fitting import Fitted, fit_jointly
+from engine.polingam.refine.model import Model
+from engine.polingam.refine.moves import Move, links, move, moves
+from engine.polingam.refine.pruning import clutter, idle_edges, slight_edges
+from engine.polingam.refine.rules import Rules
+from engine.sem.changes import Changes
+from engine.sem.ml import fit_ml
+from engine.sem.starts import starting_values
+
+_LEAST_GAIN = 0.3
+ADDS = 6
+CONNECT = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    model: Model
+    fitted: Fitted
+    score: float
+    """Misfit plus the price of complexity: lower is better."""
+    before: "Candidate | None" = None
+    move: Move | None = None
+    gain: float = 0.0
+    """What the move from `before` gained."""
+
+    @property
+    def path(self) -> list["Candidate"]:
+        """From the starting graph to this one."""
+        path = [self]
+        while path[-1].before:
+            path.append(path[-1].before)
+        return path[::-1]
+
+
+class Climber:
+    """Work is counted in evaluations of the misfit, weighted by size, so that a run repeats on any machine."""
+
+    def __init__(self, data: Cumulants, rules: Rules, budget: float, report: Callable[[float], None]) -> None:
+        self.data, self.rules, self.budget, self._report = data, rules, budget, report
+        self.price = float(np.log(data.rows))
+        """Of one parameter, as in BIC."""
+        self.spent = 0.0
+        self.seen: dict[int, Candidate] = {}
+        self._scores: dict[int, float] = {}
+        self._summits: dict[int, Candidate] = {}
+
+    @property
+    def tired(self) -> bool:
+        return self.spent >= self.budget
+
+    def report(self, *_: object) -> None:
+        self._report(min(self.spent / self.budget, 1))
+
+    def charge_more(self, factor: float) -> None:
+        """Raise the price, and score again what has been seen."""
+        self.price *= factor
+        self.seen = {key: replace(c, score=self._score(c.model, c.fitted)) for key, c in self.seen.items()}
+        self._scores, self._summits = {}, {}
+
+    def _spend(self, model: Model, evaluations: int) -> None:
+        self.spent += evaluations * (1 + (len(model.nodes) / 30) ** 2.2)
+        self.report()
+
+    def _score(self, model: Model, fitted: Fitted) -> float:
+        return fitted.misfit + self.price * model.cost + clutter(model, fitted)
+
+    def _keep(self, model: Model, fitted: Fitted, before: Candidate | None, edit: Move | None) -> Candidate:
+        score = self._score(model, fitted)
+        candidate = Candidate(model, fitted, score, before, edit, before.score - score if before else 0.0)
+        if model.key not in self.seen or score < self.seen[model.key].score - _LEAST_GAIN:
+            self.seen[model.key] = candidate
+        return candidate
+
+    def start(self, model: Model) -> Candidate | None:
+        solution = fit_ml(model.structure, self.data.correlation, self.data.rows, max_iterations=30, tolerance=1)
+        residuals = solution.residuals + 1e-6 * np.eye(len(model.nodes))
+        fitted, _, spent = fit_jointly(self.data, model.structure, solution.weights, residuals)
+        self._spend(model, spent + solution.iterations)
+        return self._keep(model, fitted, None, None) if fitted else None
+
+    def _fit(self, model: Model, near: Candidate, mark: float, slack: float = 0) -> tuple[Fitted | None, float]:
+        at = {node: i for i, node in enumerate(near.model.nodes)}
+        origin = [at.get(node, -1) for node in model.latents]
+        start = starting_values(model.structure, self.data.correlation, near.fitted.solution, origin)
+        charge = self.price * model.size
+        fitted, misfit, spent = fit_jointly(self.data, model.structure, *start, mark - charge, slack)
+        self._spend(model, spent + 1)
+        return fitted, misfit + charge
+
+    def _polished(self, here: Candidate) -> Candidate:
+        solution = here.fitted.solution
+        fitted, _, spent = fit_jointly(self.data, solution.structure, solution.weights, solution.residuals)
+        self._spend(here.model, spent)
+        better = self._keep(here.model, fitted, here.before, here.move) if fitted else here
+        return better if better.score < here.score else here
+
+    def attempt(self, here: Candidate, edit: Move) -> tuple[Candidate | None, float]:
+        """Make an edit, and prune the edges that it leaves idle. Gives the outcome, or only a forecast of its score."""
+        model = edit.apply(here.model, next(self.rules.numbers))
+        if model is None or model.key == here.model.key or not self.rules.allow(model):
+            return None, np.inf
+        if self._scores.get(model.key, -np.inf) > here.score:
+            return None, self._scores[model.key]
+        fitted, score = self._fit(model, here, here.score, self.price * (max(model.size - here.model.size, 0) + 1))
+        found = self._pruned(self._keep(model, fitted, here, edit), here.score) if fitted else None
+        self._scores[model.key] = score = found.score if found else score
+        return found, score
+
+    def _pruned(self, here: Candidate, mark: float) -> Candidate:
+        idle, loss = idle_edges(here.model, here.fitted, self.price)
+        model = here.model.edited(idle) if idle else None
+        if model is None or not self.rules.allow(model) or (here.before and model.key == here.before.model.key):
+            return here
+        mark = min(mark, here.score)
+        if here.fitted.misfit + loss / 2 + self.price * model.size > mark:
+            return here
+        fitted, _ = self._fit(model, here, mark)
+        pruned = self._keep(model, fitted, here.before, here.move) if fitted else here
+        return pruned if pruned.score < here.score else here
+
+    def _additions(self, model: Model, changes: Changes, most: int) -> Iterator[Move]:
+        """The new edges that score statistics favour."""
+        self._spend(model, 3)
+        gains = changes.add[0]
+        offered: set[Move] = set()
+        for flat in np.argsort(-gains.round(3), axis=None, kind="stable"):
+            child, parent = divmod(int(flat), len(gains))
+            if gains[child, parent] < self.price / 2 or len(offered) >= most:
+                break
+            pair = model.unit[model.nodes[parent]], model.unit[model.nodes[child]]
+            edit = move("add", pair, add=links(*pair))
+            if edit not in offered and (added := edit.apply(model, 0)) and self.rules.allow(added):
+                offered.add(edit)
+                yield edit
+
+    def _removals(self, here: Candidate) -> Iterator[Move]:
+        model, wald = here.model, here.fitted.wald
+        wald[slight_edges(model, here.fitted)] = 0
+        weak = {edge for edge, size in zip(sorted(model.edges), wald, strict=True) if size < 5 * self.price}
+        for pair in model.unit_edges:
+            if weak.issuperset(links(*pair)):
+                yield move("drop", pair, links(*pair))
+
+    def _edits(self, here: Candidate) -> list[Move]:
+        model, changes = here.model, Changes(here.fitted.solution)
+        at = {node: i for i, node in enumerate(model.nodes)}
+
+        def hopeless(edit: Move) -> bool:
+            """An edit cannot gain much more than its new link would gain by itself. A gain of 0 is unknown."""
+            if edit.kind in ("move", "redirect"):
+                gains = [changes.add[0][at[child], at[parent]] for parent, child in edit.add]
+                return min(gains) > 0 and sum(gains) < 1.5
+            if edit.kind == "insert" and model.edges.isdisjoint(links(*edit.about) | links(*edit.about[::-1])):
+                gains = [changes.add_covariance[0][at[a], at[b]] for a, b in links(*edit.about)]
+                return min(gains) > 0 and sum(gains) < self.price / 3
+            return False
+
+        edits = [*self._additions(model, changes, ADDS), *self._removals(here), *moves(model)]
+        return [edit for edit in dict.fromkeys(edits) if not hopeless(edit)]
+
+    def connect(self, here: Candidate) -> Candidate:
+        """Add edges greedily while that pays: a quick way out of a start that leaves much unexplained."""
+        while not self.tired:
+            edits = self._additions(here.model, Changes(here.fitted.solution), CONNECT)
+            tried = [found for edit in edits if (found := self.attempt(here, edit)[0])]
+            best = min(tried, key=lambda c: c.score, default=here)
+            if best.score > here.score - self.price:
+                break
+            here = best
+        return here if here.before is None else self._polished(here)
+
+    def climb(self, here: Candidate) -> Candidate:
+        """Make improving edits until none is left.
+
+        An edit is tried again only if it once came near, or if the graph has since changed around it.
+        """
+        past: dict[object, tuple[float, int]] = {}
+        changed_at: dict[int, int] = {}
+        visited = []
+        for turn in itertools.count():
+            known = self._summits.get(here.model.key)
+            if known and known.score <= here.score + 1:
+                here = known
+                break
+            visited.append(here.model.key)
+            queue = []
+            for edit in self._edits(here):
+                gain, when = past.get(edit[2:], (0.0, -1))
+                if gain > -2 * self.price or when <= max(changed_at.get(node, -1) for node in edit.nodes):
+                    queue.append((gain, edit))
+            queue.sort(key=lambda item: -item[0])
+            best = here
+            for gain, edit in queue:
+                # After the first full look, an edit that beats what the next one last offered is taken at once.
+                if self.tired or (turn and here.score - best.score > max(gain, self.price)):
+                    break
+                found, score = self.attempt(here, edit)
+                past[edit[2:]] = here.score - score, turn
+                if found and found.score < best.score:
+                    best = found
+            if best.score > here.score - _LEAST_GAIN:
+                break
+            changed_at |= dict.fromkeys(itertools.chain(*(best.model.edges ^ here.model.edges)), turn)
+            here = self._polished(best)
+        self._summits |= dict.fromkeys(visited, here)
+        return here
