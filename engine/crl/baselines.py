@@ -19,10 +19,8 @@ from engine.crl.settings import Settings
 
 TIE = 0.2
 # Without a floor, a coordinate that copies an auxiliary makes the likelihood unbounded.
-MIN_SPREAD = 0.05
-DECODER_SPREAD = 0.1
-PRECONDITION = True
-MIXERS = True
+MIN_SPREAD = 0.1
+DECODER_SPREAD = 0.05
 
 Losses = Callable[[Tensor], Tensor]
 
@@ -57,7 +55,7 @@ class GinFlow(Baseline):
             GINCouplingBlock([(size,)], subnet_constructor=subnet, clamp=1.0) for _ in range(settings.layers)
         )
         turns = np.linalg.qr(rng.standard_normal((1, settings.layers + 1, size, size)))[0]
-        self.mixers = nn.Parameter(torch.tensor(turns).float(), requires_grad=MIXERS)
+        self.mixers = nn.Parameter(torch.tensor(turns).float())
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The coordinates, and log|det J|, which is the same in every row."""
@@ -120,10 +118,8 @@ def fit(task: Task, settings: Settings) -> Iterator[Checkpoint]:
         return losses(task.training[task.draw(settings.batch, rng)]).mean()
 
     yield checkpoint(0)
-    matrices = [parameter for parameter in everything.parameters() if parameter.requires_grad]
-    for step in descend(
-        batch_loss, *((matrices, []) if PRECONDITION else ([], matrices)), settings.steps, settings.learning_rate
-    ):
+    # Plain Adam, as in the paper: preconditioning made these three slower and no better.
+    for step in descend(batch_loss, [], list(everything.parameters()), settings.steps, settings.learning_rate):
         yield checkpoint(step)
 
 
@@ -196,7 +192,7 @@ def _gaussian(values: Tensor, parameters: Tensor) -> Tensor:
 
 @torch.no_grad()
 def _named(task: Task, settings: Settings, state: dict[str, Tensor]) -> Baseline:
-    """An encoder with these weights. Where nothing ties them, each observed source names the coordinate most like it."""
+    """An encoder with these weights. Where nothing ties it, an observed source names the coordinate most like it."""
     structure = task.structure
     encoder = build(structure.size, len(structure.auxiliaries), settings)
     encoder.load_state_dict(state)

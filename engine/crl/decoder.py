@@ -2,7 +2,7 @@
 
 Each source, alone, passes through fully connected layers to a whole picture, and the pictures are averaged. The average
 is taken before the last sigmoid, so that one source can paint over another. As in the paper, the flow's coordinates
-first become endogenous: each hidden one gets back the function of its observed parents that the flow could not identify.
+first become endogenous: each hidden one gets back the function of its observed parents that the flow left open.
 """
 
 from collections.abc import Sequence
@@ -25,6 +25,7 @@ STEPS = 1500
 BATCH = 64
 FIT_ROWS = 6000
 RATE = 0.02
+SPARSITY = 1e-4
 
 
 class SceneDecoder(nn.Module):
@@ -67,7 +68,9 @@ class SceneDecoder(nn.Module):
         def loss() -> Tensor:
             rows = torch.from_numpy(rng.integers(len(targets), size=BATCH))
             logits = torch.addmm(background, self._features(sources[rows]), paint.squeeze(0))
-            return nn.functional.binary_cross_entropy_with_logits(logits, targets[rows])
+            # A source pays for each value that it touches, so that it does not paint what merely goes along with it.
+            touch = (paint[0, :-1].view(-1, WIDTH, paint.shape[2]).square().sum(1) + 1e-6).sqrt().sum(0).mean()
+            return nn.functional.binary_cross_entropy_with_logits(logits, targets[rows]) + SPARSITY * touch
 
         networks = [*self.scenes.parameters(), *self.mechanisms.parameters()]
         for step in descend(loss, networks, [paint], STEPS, RATE):

@@ -1,7 +1,7 @@
-"""Gradient descent for every method: Adam, run in the eigenbasis of each weight matrix's gradients.
+"""Gradient descent for every method: Adam, plain or run in the eigenbasis of each weight matrix's gradients.
 
-That is SOAP (Vyas et al. 2024). On networks this small the eigenvectors are nearly free, and it finds in hundreds of
-steps what plain Adam does not find in thousands. Every parameter's first axis counts independent starts.
+The latter is SOAP (Vyas et al. 2024). On networks this small the eigenvectors are nearly free, and far fewer starts
+end in a poor optimum than with plain Adam. Every parameter's first axis counts independent starts.
 """
 
 import math
@@ -50,7 +50,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A moment of training. `export` builds an encoder on the CPU from a copy, so it can be called at any later time."""
+    """A moment of training. `export` builds an encoder on the CPU from a copy, so it can be called later."""
 
     step: int
     stage: str

@@ -5,8 +5,8 @@ axis of starts, like parameters of all layers share one tensor, and values are l
 
     x → a monotone warp of each column → whitening → (linear layer → coupling) × layers → linear layer
 
-Two switches say whether a start `warps`, and whether its couplings scale as well as shift (`scales`). With both off it keeps
-volume up to a constant, as assumption 2 asks.
+Two switches say whether a start `warps`, and whether its couplings scale as well as shift (`scales`). With both off
+it keeps volume up to a constant, as assumption 2 asks.
 """
 
 import numpy as np
@@ -17,6 +17,9 @@ from engine.crl.linear import Array, rotation, whitener
 
 PIECES = 24
 SCALE_GAIN = 0.3
+
+Layers = list[tuple[Tensor, Tensor]]
+"""Each layer's bias and weight."""
 
 
 class Flow(nn.Module):
@@ -72,11 +75,11 @@ class Flow(nn.Module):
             log_det = log_det + log_slope.sum(1)
         else:
             z = (self.whiten @ x).expand(starts, -1, -1)
-        linear, inner, outer = _layers(self.linear), _layers(self.inner), _layers(self._outer(scaling))
+        linear, inner, outer = self._layers(scaling)
         log_scales = []
         for layer in range(self.layers):
             kept, moved = torch.baddbmm(*linear[layer], z).split(self.halves, 1)
-            change = torch.baddbmm(*outer[layer], torch.baddbmm(*inner[layer], kept).tanh())
+            change = torch.baddbmm(*outer[layer], torch.baddbmm(*inner[layer], kept).sigmoid())
             if scaling:
                 shift, log_scale = change.chunk(2, 1)
                 log_scales.append(log_scale.tanh())
@@ -90,11 +93,11 @@ class Flow(nn.Module):
 
     def inverse(self, z: Tensor) -> Tensor:
         """From the sources back to x, both starts × coordinates × rows."""
-        linear, inner, outer = _layers(self.linear), _layers(self.inner), _layers(self._outer(True))
+        linear, inner, outer = self._layers(scaling=True)
         for layer in reversed(range(self.layers)):
             bias, weight = linear[layer + 1]
             moved, kept = torch.linalg.solve(weight, z - bias).split(self.halves[::-1], 1)
-            shift, log_scale = torch.baddbmm(*outer[layer], torch.baddbmm(*inner[layer], kept).tanh()).chunk(2, 1)
+            shift, log_scale = torch.baddbmm(*outer[layer], torch.baddbmm(*inner[layer], kept).sigmoid()).chunk(2, 1)
             z = torch.cat([kept, (moved - shift) / log_scale.tanh().exp()], 1)
         bias, weight = linear[0]
         warped = torch.linalg.solve(weight @ self.whiten, z - bias).contiguous()
@@ -120,8 +123,20 @@ class Flow(nn.Module):
         """Multiply the sources by `matrix`."""
         self.linear[:, -1] = torch.tensor(matrix).to(self.linear) @ self.linear[:, -1]
 
-    def _outer(self, scaling: bool) -> Tensor:
-        return torch.cat([self.shift, self.scale * (SCALE_GAIN * self.scales[..., None])], 2) if scaling else self.shift
+    def _layers(self, scaling: bool) -> tuple[Layers, Layers, Layers]:
+        """The linear layers, and the two layers of each coupling's network.
+
+        Its units are tanh(a) = 2·sigmoid(2a) − 1. The constants go into the weights, as sigmoid is thrice as fast.
+        """
+        outer = self.shift
+        if scaling:
+            outer = torch.cat([outer, self.scale * (SCALE_GAIN * self.scales[..., None])], 2)
+        weights, biases = _parts(outer)
+        return (
+            _by_layer(*_parts(self.linear)),
+            _by_layer(*_parts(2 * self.inner)),
+            _by_layer(2 * weights, biases - weights.sum(-1, keepdim=True)),
+        )
 
     def _warp(self) -> tuple[Tensor, Tensor]:
         """The warp's height at each knot, and the log of its slope after it. The middle knot stays in place."""
@@ -131,7 +146,9 @@ class Flow(nn.Module):
         return heights - heights[..., middle] + self.knots[:, middle], log_slopes
 
 
-def _layers(stacked: Tensor) -> list[tuple[Tensor, Tensor]]:
-    """Each layer's bias and weight."""
-    weights, biases = stacked.split([stacked.shape[-1] - 1, 1], -1)
+def _parts(stacked: Tensor) -> tuple[Tensor, ...]:
+    return stacked.split([stacked.shape[-1] - 1, 1], -1)
+
+
+def _by_layer(weights: Tensor, biases: Tensor) -> Layers:
     return list(zip(biases.unbind(1), weights.unbind(1), strict=True))

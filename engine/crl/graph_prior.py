@@ -12,6 +12,7 @@ And the loss gains a term for how the sources move the pixels (`_distortion`).
 """
 
 import itertools
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
@@ -36,8 +37,6 @@ PRIOR_STEPS = 150
 MARGIN = 0.05
 EFFECT_ROWS = 200
 DISTORTION_ROWS, NUDGE = 64, 0.05
-DEBUG = None
-CURVED = 1
 
 
 class _Leader(NamedTuple):
@@ -58,13 +57,11 @@ def fit(task: Task, settings: Settings) -> Iterator[Checkpoint]:
     best = latest = leader()
     yield Checkpoint(0, "Untrained", latest.loss, latest.flow.only(0).cpu)
     search = max(1, round(settings.steps * SEARCH_SHARE))
-    stage = f"Trying {settings.starts} starts" if settings.starts > 1 else "First pass"
+    stage = f"Trying {len(flow.linear)} starts" if len(flow.linear) > 1 else "First pass"
     for step in _train(task, flow, prior, search, settings.learning_rate, settings.batch, rng):
         latest = leader()
         best = min(best, latest, key=lambda kept: kept.loss)
         yield Checkpoint(step, stage, latest.loss, partial(_named, task, latest.flow, latest.unmixing))
-    if DEBUG:
-        DEBUG(task, flow, prior)
 
     winner = best if best.loss < latest.loss - OVERFIT else latest
     flow = _named(task, winner.flow, winner.unmixing).to(task.training.device)
@@ -79,6 +76,8 @@ def _starts(task: Task, settings: Settings, rng: np.random.Generator) -> tuple[F
     """Each start is a linear map: regression for the observed sources, and some turn of what is left for the hidden."""
     structure, count = task.structure, settings.starts
     observed, hidden = structure.observed, structure.hidden
+    if task.geometry is not None:
+        count = min(count, 2 * math.factorial(len(hidden)))  # each order of the features, twice
     x, labels = map(as_array, task.split(task.training))
     whiten = whitener(x, structure.size)
     axes, lengths, back = np.linalg.svd(np.linalg.lstsq(x @ whiten, labels, rcond=None)[0])
@@ -98,7 +97,7 @@ def _starts(task: Task, settings: Settings, rng: np.random.Generator) -> tuple[F
         flow.warps[1::3] = flow.warps[2::3] = flow.scales[2::3] = 1
     if task.geometry is None:
         prior = Prior.relaxed(structure, count, rng)
-        prior.curved.copy_(flow.scales * CURVED)
+        prior.curved.copy_(flow.scales)
     else:
         prior = Prior.of_graph(structure, count, rng)
         prior.curved[:] = 1
@@ -167,8 +166,6 @@ def _fitted_prior(task: Task, flow: Flow, settings: Settings, rng: np.random.Gen
     prior = Prior.of_graph(task.structure, 1, rng).to(z.device)
     own = {name for name, _ in both.named_parameters()} | {"curved"}
     prior.load_state_dict({k: v[pick : pick + 1] if k in own else v for k, v in both.state_dict().items()})
-    if DEBUG:
-        print("     curved gain", round(float(straight - curved), 3))
     return prior
 
 

@@ -70,7 +70,7 @@ class Prior(nn.Module):
             linear.copy_(torch.tensor(matrix / np.maximum((z @ matrix.T).std(axis=0), 1e-3)[:, None]))
 
     def noise(self, z: Tensor) -> Tensor:
-        """Each source less its mean. No bend reads a source that depends on it, so bends leave the determinant alone."""
+        """Each source less its mean. No bend reads a source that depends on it, so the determinant is as without."""
         noise = torch.bmm(self.linear * self.linear_mask, z)
         return torch.addcmul(noise, self.bend(z), self.curved) if self.curved.any() else noise
 

@@ -36,7 +36,7 @@ class Settings:
 
     method: str = "graph-prior"
     seed: int = 0
-    steps: int = 2400
+    steps: int = 2000
     learning_rate: float = 0.02
     batch: int = 256
     layers: int = 8
@@ -71,5 +71,5 @@ _TUNED: dict[str, dict[str, Any]] = {
     "graph-prior": {},
     "paper": {"steps": 1500, "learning_rate": 0.01, "layers": 4, "width": 32, "starts": 1},
     "gin": {"steps": 1500, "learning_rate": 0.01, "layers": 4, "width": 32, "starts": 1},
-    "ivae": {"steps": 4000, "learning_rate": 0.003, "layers": 3, "width": 64, "starts": 1},
+    "ivae": {"steps": 2500, "learning_rate": 0.003, "layers": 3, "width": 64, "starts": 1},
 }

@@ -29,6 +29,8 @@ VALIDATION_SHARE, MAX_VALIDATION = 0.1, 2000
 # A run has diverged once its validation loss is this far above the untrained model's, in so many reports in a row.
 BLOWN_UP, PATIENCE = 5.0, 3
 WEAK_TIE = 0.9
+# With fewer rows than this, the default number of steps shrinks in proportion, or the rows are learned by heart.
+FULL_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +83,8 @@ def snapshots(
     chosen = Settings.of(method, seed=seed, **settings)
     structure = Structure.of(graph, auxiliaries)
     inputs = check_inputs(graph, x, observed)
+    if settings.get("steps") is None:
+        chosen = replace(chosen, steps=round(chosen.steps * float(np.clip(len(inputs.x) / FULL_ROWS, 0.2, 1))))
     run = _run(inputs, structure, chosen, _device(device), decoder and inputs.x.ndim > 2, progress)
     while True:
         with one_thread():  # entered anew for each stretch, so that the caller's own torch code is left as it was
@@ -133,8 +137,8 @@ def _run(
     if bad:
         model = prepared.model(last)
         message = (
-            f"Training diverged at step {step:,}, and stopped. The model is the last good one, from step {last.step:,}. "
-            "Lower the learning rate, or look for outliers in the data."
+            f"Training diverged at step {step:,}, and stopped. The model is the last good one, from step "
+            f"{last.step:,}. Lower the learning rate or the steps, or look for outliers in the data."
         )
         yield snapshot(last, "Diverged", partial(replace, model, diverged=True, warnings=(message, *model.warnings)))
         return

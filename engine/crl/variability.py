@@ -66,7 +66,7 @@ def _gaussian_vectors(model: dict[str, Mechanism], structure: Structure, rng: np
 
 
 def _vectors(model: dict[str, Mechanism], structure: Structure, rng: np.random.Generator) -> Array:
-    """The same for any noise. Sources that are neither hidden nor auxiliary are averaged over by likelihood weighting."""
+    """The same for any noise. Sources neither hidden nor auxiliary are averaged out by likelihood weighting."""
     hidden, auxiliaries = structure.graph.latents, structure.auxiliaries
     sample = draw(model, SETTINGS_TRIED, rng)
     fixed = {name: sample[name][:, None] for name in auxiliaries}

@@ -91,8 +91,10 @@ def show(current: Workspace) -> tuple[str, Plan]:
             disabled=comparing,
         )
         rows = PICTURES if data == study.PICTURES else ROWS
-        with st.popover("Settings"), st.container(width=460):
-            _settings(method, None if data == OWN else rows)
+        menu = st.popover("Settings", key="train.settings", on_change="rerun")
+        if menu.open:  # closed, its widgets would send back stale values
+            with menu, st.container(width=460):
+                _settings(method, None if data == OWN else rows)
         st.segmented_control("View", VIEWS, format_func=VIEWS.__getitem__, label_visibility="collapsed", **VIEW.bind())
     title = samples.example(current.example).title.partition(":")[0] if current.example else "Your graph"
     return VIEW.value, Plan(graph, title, data, rows.value, SEED.value, method, marks.chosen(current))
@@ -100,7 +102,7 @@ def show(current: Workspace) -> tuple[str, Plan]:
 
 def options(method: str) -> dict[str, Any]:
     """The user's settings for one method, as keywords of `engine.crl.train`."""
-    sizes = {name: setting.value for name, setting in _sizes(method).items()}
+    sizes = {name: setting.value for name, setting in _sizes(method).items() if setting.value != setting.default}
     return sizes | {"method": method, "volume": VOLUME.value, "device": "auto" if GPU.value else "cpu"}
 
 
@@ -118,7 +120,7 @@ def _settings(method: str, rows: Setting[int] | None) -> None:
     left.number_input("Seed", 0, int(SEED.high), help="It fixes both the data and the training.", **SEED.bind())
     if rows is not None:
         right.number_input("Rows", MIN_ROWS, int(rows.high), step=1000, **rows.bind())
-    st.caption(f"{METHODS[method]}: each method keeps its own sizes.")
+    st.caption(f"{METHODS[method]}: each method keeps its own sizes. The default steps shrink below 5,000 rows.")
     columns, sizes = st.columns(3), _sizes(method)
     for place, (name, setting) in enumerate(sizes.items()):
         label, low, high = _SIZES[name]

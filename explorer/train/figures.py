@@ -20,7 +20,7 @@ _FLOORS = {"linear": "dash", "untrained": "dot"}
 
 
 def heatmap(groups: Sequence[Sequence[str]], scores: Scores | None, *, raw: bool = False, title: str = "") -> Figure:
-    """Absolute correlations on a fixed scale, matched pairs on the diagonal and each group outlined. Empty if unscored."""
+    """Absolute correlations on a fixed scale, matches on the diagonal and groups outlined. Empty if unscored."""
     names = [name for group in groups for name in group]
     size = len(names)
     matrix = np.zeros((size, size)) if scores is None else scores.raw_matrix if raw else scores.conditional_matrix

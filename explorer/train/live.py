@@ -29,13 +29,13 @@ KEPT_RUNS = 20
 ABOUT = {
     "graph-prior": "This project's method. An invertible network maps x to sources whose density follows the graph, "
     "with a learned shape for each noise. Every observed source is tied to a coordinate.",
-    "paper": "The paper's loss, as we read it: a volume-keeping flow, coordinates tied to the auxiliaries, a Gaussian for "
-    "the rest, and a structural net for the other observed sources. A Gaussian cannot see a noise's shape, so it has "
-    "only the changes of spread to go by.",
-    "gin": "A baseline: a volume-keeping flow whose sources are Gaussian given the auxiliaries. It does not know that "
-    "the auxiliaries are mixed into x too.",
-    "ivae": "A baseline: a variational autoencoder whose prior is Gaussian given the auxiliaries. It does not know that "
-    "the auxiliaries are mixed into x too.",
+    "paper": "The paper's loss, as we read it: a volume-keeping flow, coordinates tied to the auxiliaries, a Gaussian "
+    "for the rest, and a structural net for the other observed sources. A Gaussian cannot see a noise's shape, so it "
+    "has only the changes of spread to go by.",
+    "gin": "A baseline: a volume-keeping flow whose sources are Gaussian given the auxiliaries. It does not know "
+    "that the auxiliaries are mixed into x too.",
+    "ivae": "A baseline: a variational autoencoder whose prior is Gaussian given the auxiliaries. It does not know "
+    "that the auxiliaries are mixed into x too.",
 }
 
 

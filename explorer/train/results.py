@@ -22,12 +22,12 @@ ZOOM = 2
 _SCORES = {
     "conditional_mcc": (
         "Conditional MCC",
-        "The mean correlation of each true hidden source with its match, once the auxiliaries are regressed out of both.",
+        "The mean correlation of each true hidden source with its match, with the auxiliaries regressed out of both.",
     ),
     "mcc": (
         "Raw MCC",
-        "The same with nothing regressed out (Eq. 9). The data do not fix it: adding a function of the auxiliaries to an "
-        "estimate fits them just as well.",
+        "The same with nothing regressed out (Eq. 9). The data do not fix it: adding a function of the auxiliaries to "
+        "an estimate fits them just as well.",
     ),
     "block": ("Block score", "The mean canonical correlation in each group. Mixing within a group costs nothing."),
     "disentanglement": ("D", "Disentanglement (Eq. 10): 1 when each estimate follows only one true source."),
@@ -105,7 +105,8 @@ def sources_download(model: "Model", x: Any, *, key: str, about: str | None = No
 def _walk(model: "Model", pictures: Any, sources: pd.DataFrame) -> None:
     st.subheader("Walk through the recovered sources", anchor=False)
     left, right = st.columns([1, 2.1], gap="medium")
-    row = int(left.number_input("Held-out picture", 1, len(sources), key=f"{WALK}.picture", width=200)) - 1
+    typical = int(np.square((sources - sources.median()) / sources.std()).sum(axis=1).to_numpy().argmin())
+    row = int(left.number_input("Held-out picture", 1, len(sources), typical + 1, key=f"{WALK}.picture", width=200)) - 1
     point = sources.iloc[[row]].copy()
     for place, name in enumerate(sources.columns):
         low, high = sources[name].quantile([0.02, 0.98])

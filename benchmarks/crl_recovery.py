@@ -1,0 +1,135 @@
+"""How well, and how fast, the hidden sources are recovered: 20,000 rows, and seeds that nothing was tuned on.
+
+python -m benchmarks.crl_recovery [PART ...] [--seeds N]
+
+The parts are figures, random, auxiliaries, pictures and methods. Each run is printed to standard error as it ends,
+and each row of the table to standard output. The exit status is 1 if a target is missed. "Given all" is conditional
+MCC with every observed source regressed out, which is the fair way to compare two choices of auxiliaries.
+"""
+
+import argparse
+import itertools
+import statistics
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from engine import Graph, crl, samples, select_auxiliaries
+from engine.crl import study
+from engine.crl.settings import METHODS
+
+ROWS, FIRST_SEED, RANDOM_GRAPHS = 20_000, 1000, 10
+
+
+@dataclass
+class Case:
+    title: str
+    graphs: Iterable[Graph]
+    process: str = "default"
+    options: dict[str, Any] = field(default_factory=dict)
+    target: tuple[str, float] = ("conditional_mcc", 0)
+    limit: float = float("inf")
+
+
+def random_graph(seed: int) -> Graph:
+    """5 to 8 connected sources. Every group is single, and some observed collider of hidden sources is not selected."""
+    rng = np.random.default_rng(seed)
+    names = [f"z{number}" for number in range(1, 6 + seed % 4)]
+    while True:
+        hidden = {str(name) for name in rng.choice(names, rng.integers(len(names) // 2, len(names) - 1), replace=False)}
+        edges = [edge for edge in itertools.combinations(names, 2) if rng.random() < 0.45 and not hidden >= set(edge)]
+        graph = Graph(names, edges, latents=hidden)
+        selection = select_auxiliaries(graph)
+        unselected = set(graph.measured) - set(selection.selected)
+        if (
+            nx.is_weakly_connected(graph.to_networkx())
+            and len(selection.groups) == len(hidden)
+            and any(len(hidden.intersection(graph.parents(name))) > 1 for name in unselected)
+            and any(hidden.intersection(graph.children(name)) for name in selection.selected)
+        ):
+            return graph
+
+
+def cases(part: str, seeds: int) -> Iterator[Case]:
+    def same(name: str) -> list[Graph]:
+        return [samples.example(f"crl_{name}").graph] * seeds
+
+    if part == "figures":
+        for name, score in (("1a", "conditional_mcc"), ("1b", "block"), ("1c", "conditional_mcc")):
+            yield Case(f"Fig. {name}", same(f"fig{name}"), target=(score, 0.97), limit=30)
+    elif part == "random":
+        graphs = map(random_graph, range(FIRST_SEED, FIRST_SEED + RANDOM_GRAPHS))
+        yield Case("Ten random graphs", graphs, target=("conditional_mcc", 0.93))
+    elif part == "pictures":
+        yield Case("Flow", same("flow"), study.PICTURES, target=("conditional_mcc", 0.95), limit=180)
+        yield Case("Pendulum", same("pendulum"), study.PICTURES, target=("conditional_mcc", 0.85), limit=180)
+        everything = {"auxiliaries": same("flow")[0].measured, "decoder": False}
+        yield Case("Flow, all observed sources", same("flow"), study.PICTURES, everything)
+    elif part == "auxiliaries":
+        for label, options in study.by_auxiliaries(same("fig1c")[0]).items():
+            yield Case(f"Fig. 1c, {label.lower()}", same("fig1c"), options={"auxiliaries": options["auxiliaries"]})
+    else:
+        for name, process in (("1a", "default"), ("1c", "default"), ("1a", "paper"), ("1a", "squashed")):
+            for method, title in METHODS.items():
+                if (process, method) != ("default", "graph-prior"):  # which is under "figures"
+                    yield Case(f"Fig. {name}, {process} data, {title}", same(f"fig{name}"), process, {"method": method})
+
+
+def measure(case: Case) -> bool:
+    """Print the case's row, and say whether it meets its target. The time includes making the data."""
+    ends, fair, seconds = [], [], []
+    for seed, graph in enumerate(case.graphs, FIRST_SEED):
+        start = time.process_time()
+        data = study.make_data(graph, case.process, ROWS, seed)
+        *_, last = study.watch_scored(data, seed=seed, most=1, **case.options)
+        seconds.append(time.process_time() - start)
+        test = study.split(data)[1]
+        fair.append(
+            crl.score(test.sources, last.model.encode(test.x), last.model.groups, graph.measured).conditional_mcc
+        )
+        assert last.scores
+        assert last.floors
+        ends.append({"trained": last.scores, **last.floors})
+        print(f"{case.title}, seed {seed}: {last.scores.conditional_mcc:.3f} in {seconds[-1]:.0f} s", file=sys.stderr)
+
+    def median(score: str, row: str = "trained") -> float:
+        return statistics.median(getattr(end[row], score) for end in ends)
+
+    each = [end["trained"].conditional_mcc for end in ends]
+    cells = [
+        case.title,
+        f"{median('conditional_mcc'):.3f} ({min(each):.3f}-{max(each):.3f})",
+        f"{statistics.median(fair):.3f} ({min(fair):.3f}-{max(fair):.3f})",
+        *(f"{median('conditional_mcc', floor):.2f}" for floor in ("linear", "untrained")),
+        *(f"{median(score):.3f}" for score in ("block", "mcc", "disentanglement", "completeness")),
+        f"{statistics.median(seconds):.0f} ({max(seconds):.0f})",
+    ]
+    print(f"| {' | '.join(cells)} |", flush=True)
+    return median(case.target[0]) >= case.target[1] and max(seconds) <= case.limit
+
+
+def main() -> int:
+    parts = ["figures", "random", "auxiliaries", "pictures", "methods"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART")
+    parser.add_argument("--seeds", type=int, default=5)
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(parts):
+        parser.error(f"there is no part {', '.join(unknown)}; choose among {', '.join(parts)}")
+    import engine.crl.training  # noqa: F401 (so that loading torch is not timed)
+
+    print("| case | conditional MCC | given all | linear | untrained | block | raw | D | C | CPU s (slowest) |")
+    print("|---" * 10 + "|")
+    missed = [case.title for part in args.parts or parts for case in cases(part, args.seeds) if not measure(case)]
+    if missed:
+        print(f"Missed the target: {'; '.join(missed)}")
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,49 @@
+from playwright.sync_api import expect
+
+# Keeps every heatmap that is drawn, and counts the frames in which there is none.
+WATCH = """chart => {
+  const seen = (window.seen = { maps: new Set(), blank: 0 });
+  (function look() {
+    if (chart.isConnected && chart.querySelector('.heatmaplayer image')) seen.maps.add(JSON.stringify(chart.data[0].z));
+    else seen.blank += 1;
+    window.looking = requestAnimationFrame(look);
+  })();
+}"""
+
+
+def test_the_heatmap_changes_as_it_trains_and_the_run_can_be_paused_left_and_stopped(app):
+    page = app.open("train?example=crl_fig1c&train.graph-prior.steps=50000&train.graph-prior.starts=1").page
+    chart = page.locator(".st-key-plot-train-heatmap .chart")
+    status = page.get_by_text("of 50,000")
+
+    def click(name):
+        page.get_by_role("button", name=name, exact=True).click()
+
+    click("Start")
+    expect(status).to_be_visible()
+    expect(chart.locator(".heatmap-label")).to_have_count(4)
+    chart.evaluate(WATCH)
+    page.wait_for_function("seen.maps.size >= 3")
+    assert page.evaluate("cancelAnimationFrame(looking), seen.blank") == 0
+    assert chart.evaluate("chart => [chart.data[0].zmin, chart.data[0].zmax, chart.layout.shapes.length]") == [0, 1, 2]
+    app.screenshot("train")
+
+    click("Pause")
+    expect(page.get_by_role("button", name="Resume")).to_be_visible()
+    app.go("Auxiliaries")
+    app.go("Train")
+    paused_at = status.inner_text()
+    click("Resume")
+    expect(status).not_to_have_text(paused_at)
+
+    click("Stop")
+    expect(status).to_contain_text("Stopped")
+    app.settle()
+    stopped = chart.evaluate("chart => chart.data[0].z")
+    page.get_by_role("slider").press("ArrowLeft")
+    expect(status).not_to_contain_text("Stopped")
+    app.settle()
+    assert chart.evaluate("chart => chart.data[0].z") != stopped
+    with page.expect_download() as download:
+        click("Download recovered sources")
+    assert len(download.value.path().read_text().splitlines()) == 3001

@@ -1,0 +1,172 @@
+"""Generated data, assumption 3, and the scores."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import skew
+
+from engine import Graph, InputError, crl, samples
+from engine.crl import scenes, synthetic
+from engine.crl.linear import correlations
+from engine.crl.scores import dependence, linear_floor
+from engine.crl.structure import Structure
+
+FIG_1A, FIG_1B, FIG_1C = (samples.example(f"crl_fig1{letter}").graph for letter in "abc")
+
+
+def test_data_and_scores_need_no_torch():
+    code = "import sys, engine.crl.study, engine.crl.inputs; assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_default_noise_is_skewed_and_its_spread_follows_the_auxiliary():
+    sources = crl.generate(FIG_1A, 40_000).sources
+    u = sources["u"]
+    weight = np.polyfit(u, sources["z1"], 1)[0]
+    noise = sources["z1"] - weight * u
+    assert 0.5 < weight < 1
+    assert noise.var() == pytest.approx(1, abs=0.05)
+    assert skew(noise / np.exp(0.8 * np.sin(1.5 * u))) == pytest.approx(np.sqrt(2), abs=0.1)
+    assert noise[(u - 1).abs() < 0.2].std() / noise[(u + 1).abs() < 0.2].std() == pytest.approx(np.exp(1.58), rel=0.1)
+
+
+def test_the_papers_data_are_gaussian():
+    assert np.abs(skew(crl.generate(FIG_1C, process="paper").sources)).max() < 0.06
+
+
+@pytest.mark.parametrize(("mix", "keeps"), [(synthetic._shear, True), (synthetic._squash, False)])
+def test_only_the_default_mixing_keeps_volume(mix, keeps):
+    for point in np.random.default_rng(0).standard_normal((3, 5)):
+        x = mix(point + 1e-6 * np.eye(6, 5), np.random.default_rng(1))
+        assert (abs(np.linalg.det((x[:5] - x[5]) / 1e-6)) == pytest.approx(1, abs=1e-3)) == keeps
+
+
+def test_data_depend_on_the_seed_and_not_on_how_the_graph_was_written():
+    backwards = Graph(FIG_1C.nodes[::-1], FIG_1C.edges[::-1], latents=FIG_1C.latents)
+    np.testing.assert_array_equal(crl.generate(FIG_1C, 300).x, crl.generate(backwards, 300).x)
+    assert not np.allclose(crl.generate(FIG_1C, 300).x, crl.generate(FIG_1C, 300, seed=1).x)
+
+
+def test_a_two_headed_edge_joins_two_sources_without_adding_one():
+    graph = FIG_1A.replace(bidirected=[("z1", "z2")])
+    data, structure = crl.generate(graph, 5000), Structure.of(graph)
+    assert data.x.shape == (5000, 5)
+    left = {pair[:2]: pair[2] for pair in dependence(data.sources, data.observed.to_numpy(), [["z1"], ["z2"], ["z3"]])}
+    assert left["z1", "z2"] > 0.2
+    assert left["z1", "z3"] < 0.05
+    assert structure.parents[graph.nodes.index("z2")] == tuple(sorted(structure.places(["z1", "u"])))
+
+
+@pytest.mark.parametrize(
+    ("graph", "process", "rank", "needed"),
+    [(FIG_1A, "paper", 2, 8), (FIG_1A, "default", 8, 8), (FIG_1B, "default", 7, 6), (FIG_1C, "squashed", 4, 4)],
+)
+def test_the_rank_of_assumption_3(graph, process, rank, needed):
+    found = crl.assumption_3(graph, process=process)
+    assert (found.rank, found.needed, found.holds) == (rank, needed, rank >= needed)
+    assert ("holds" if rank >= needed else "fails") in str(found)
+
+
+def test_a_source_that_no_auxiliary_touches_breaks_assumption_3():
+    found = crl.assumption_3(samples.example("crl_flow").graph)
+    assert (found.rank, found.needed) == (3, 4)
+
+
+def test_another_choice_of_auxiliaries_claims_independence_given_that_choice():
+    def parents(structure):
+        return {FIG_1C.nodes[n]: {FIG_1C.nodes[p] for p in found} for n, found in enumerate(structure.parents)}
+
+    assert parents(Structure.of(FIG_1C)) == {"z4": set(), "z1": {"z4"}, "z3": {"z4"}, "z2": {"z1", "z3"}}
+    both = Structure.of(FIG_1C, ["z2", "z4"])
+    assert parents(both) == {"z4": set(), "z2": {"z4"}, "z1": {"z2", "z4"}, "z3": {"z2", "z4"}}
+    assert both.groups == (("z1", "z3"),)
+
+
+def test_conditional_mcc_ignores_order_sign_and_functions_of_the_auxiliary():
+    truth = crl.generate(FIG_1C, 3000).sources
+    u = truth["z4"]
+    estimates = pd.DataFrame({"z1": -3 * truth["z3"] + 9 * np.tanh(u / 2) ** 2, "z3": truth["z1"] - 2 * u, "z4": u})
+    found = crl.score(truth, estimates, [["z1"], ["z3"]], ["z4"])
+    assert found.matched == ("z3", "z1")
+    assert found.conditional_mcc == pytest.approx(1, abs=1e-3)
+    assert min(found.disentanglement, found.completeness, found.block) > 0.98
+    assert found.mcc < 0.8
+
+
+def test_mixing_inside_a_group_costs_mcc_but_not_the_block_score():
+    truth = pd.DataFrame(np.random.default_rng(0).standard_normal((20_000, 3)), columns=["a", "b", "u"])
+    turned = pd.DataFrame({"a": truth["a"] + truth["b"], "b": truth["a"] - truth["b"]})
+    apart, together = (crl.score(truth, turned, groups, ["u"]) for groups in ([["a"], ["b"]], [["a", "b"]]))
+    assert (apart.conditional_mcc, apart.block) == pytest.approx((0.5**0.5, 0.5**0.5), abs=0.01)
+    assert (apart.disentanglement, apart.completeness) == pytest.approx((0, 0), abs=0.01)
+    assert together.block == pytest.approx(1)
+
+
+def test_an_observed_sources_coordinate_is_never_matched_to_a_hidden_one():
+    truth = crl.generate(FIG_1C, 1000).sources
+    estimates = truth.assign(z1=np.random.default_rng(0).standard_normal(1000), z2=truth["z1"])
+    assert crl.score(truth, estimates, [["z1"], ["z3"]], ["z4"]).conditional_mcc < 0.6
+
+
+def test_the_linear_floor_solves_linear_mixing_and_not_the_default():
+    data = crl.generate(FIG_1A, 4000)
+    linear = data.sources.to_numpy() @ np.random.default_rng(0).standard_normal((5, 5))
+    easy, hard = (
+        crl.score(data.sources, linear_floor(x, data.observed.to_numpy(), 5), [["z1", "z2", "z3", "z4"]], ["u"])
+        for x in (linear, data.x)
+    )
+    assert easy.conditional_mcc > 0.98
+    assert hard.conditional_mcc < 0.9
+
+
+def test_dependence_sees_sizes_that_go_together():
+    rng = np.random.default_rng(0)
+    a, b, c, u, shared = rng.standard_normal((5, 5000))
+    found = pd.DataFrame({"a": a * np.exp(shared / 2), "b": b * np.exp(shared / 2), "c": c * np.exp(u / 2)})
+    found["d"] = rng.standard_normal(5000) * np.exp(u / 2)
+    pairs = {pair[:2]: pair[2:] for pair in dependence(found, u[:, None], [[name] for name in found])}
+    assert pairs["a", "b"][0] < 0.06 < 0.15 < pairs["a", "b"][1]
+    assert max(pairs["c", "d"]) < 0.06
+
+
+def test_the_shadow_is_drawn_where_its_sources_say():
+    data = crl.generate_images("pendulum", 200)
+    assert (data.x.shape, data.x.dtype) == ((200, 4, 96, 96), np.uint8)
+    ink = 1 - data.x[:, 0, 93] / 255
+    inside = (ink[:, 0] == 0) & (ink[:, -1] == 0)
+    length, centre = ink.sum(axis=1), ink @ (np.arange(96) + 0.5) / ink.sum(axis=1).clip(1e-9)
+    np.testing.assert_allclose(length[inside] * 20 / 96, data.sources["shadow_length"][inside], atol=0.01)
+    np.testing.assert_allclose(centre[inside] * 20 / 96, data.sources["shadow_position"][inside], atol=0.02)
+
+
+def test_the_water_and_its_jet_follow_their_laws():
+    data = crl.generate_images("flow", 300)
+    sources = data.sources
+    water = (255 - data.x[:, 0, :, 17].astype(float)).sum(axis=1)
+    assert correlations(water[:, None], sources[["water_height"]].to_numpy())[0, 0] > 0.999
+    noise = sources["water_flow"] - np.sqrt(2 * 0.98 * sources["water_height"] * (sources["hole"] - 0.5))
+    assert noise.std() == pytest.approx(0.2, abs=0.03)
+
+
+@pytest.mark.parametrize("scene", scenes.SCENES)
+def test_a_scenes_graph_is_the_example_of_that_name(scene):
+    assert scenes.SCENES[scene] == samples.example(f"crl_{scene}").graph
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: crl.generate(FIG_1A, 5), "5 rows"),
+        (lambda: crl.generate(FIG_1A, seed=-1), "seed is -1"),
+        (lambda: crl.generate(FIG_1A, process="other"), "no process 'other'"),
+        (lambda: crl.generate(FIG_1A.replace(latents=[])), "no hidden source"),
+        (lambda: crl.generate(FIG_1A.replace(latents=FIG_1A.nodes)), "no observed source"),
+        (lambda: crl.generate_images("moon"), "no scene 'moon'"),
+    ],
+)
+def test_bad_requests_are_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call()

@@ -1,0 +1,224 @@
+import io
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from engine import InputError, crl
+from engine.crl import decoder, reducers, study
+from engine.crl.inputs import split_table
+from engine.crl.settings import METHODS
+
+QUICK = {"steps": 10, "starts": 1, "layers": 2}
+STORED = Path(__file__).with_name("stored")
+
+
+def scored(model, data, x=None):
+    return crl.score(data.sources, model.encode(data.x if x is None else x), model.groups, model.auxiliaries)
+
+
+def test_the_hidden_sources_are_recovered_on_new_rows(collider, trained):
+    test = collider.rows(slice(5000, None))
+    assert (trained.auxiliaries, trained.groups) == (("z4",), (("z1",), ("z3",)))
+    assert scored(trained, test).conditional_mcc > 0.95
+    found = trained.encode(test.x)
+    assert list(found) == list(collider.graph.nodes)
+    assert ((found[["z2", "z4"]] - test.observed).std() / test.observed.std()).max() < 0.15
+    assert min(trained.checks.tied.values()) > 0.98
+    assert max(trained.checks.dependence[0][2:]) < 0.15
+    assert not trained.warnings
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_seed_repeats_exactly_and_a_saved_model_gives_the_same(collider, method, tmp_path):
+    data = collider.rows(slice(400))
+    states = torch.get_rng_state(), pickle.dumps(np.random.get_state()), torch.get_num_threads()  # noqa: NPY002
+    first, other = (crl.train(data.graph, data.x, data.observed, method=method, seed=s, **QUICK) for s in (1, 2))
+    # Looking at every snapshot, and being handed the hidden sources, must change nothing.
+    *_, again = (s.model for s in crl.snapshots(data.graph, data.x, data.sources, method=method, seed=1, **QUICK))
+    assert again.encode(data.x).equals(first.encode(data.x))
+    assert not other.encode(data.x).equals(first.encode(data.x))
+    assert torch.equal(states[0], torch.get_rng_state())
+    assert states[1:] == (pickle.dumps(np.random.get_state()), torch.get_num_threads())  # noqa: NPY002
+
+    first.save(tmp_path / "model")
+    loaded = crl.load(tmp_path / "model")
+    assert loaded.encode(data.x).equals(first.encode(data.x))
+    assert (loaded.graph, loaded.settings, loaded.checks) == (first.graph, first.settings, first.checks)
+
+
+@pytest.mark.parametrize("method", ["paper", "gin", "ivae"])
+def test_each_baseline_learns(collider, method):
+    first, *_, last = crl.snapshots(
+        collider.graph, collider.x, collider.observed, method=method, steps=200, learning_rate=0.02, layers=2
+    )
+    assert last.loss < first.loss - 1
+    assert last.model.checks.tied["z4"] > 0.8
+
+
+def test_units_do_not_matter(collider):
+    data = collider.rows(slice(400))
+    moved = data.x * [1e-6, 1, 1e6, 3] + [0, 1e7, 0, -5]
+    gently = QUICK | {"learning_rate": 1e-5}  # training amplifies rounding errors
+    plain = crl.train(data.graph, data.x, data.observed, **gently).encode(data.x)
+    found = crl.train(data.graph, moved, data.observed * 1e3, **gently).encode(moved)
+    np.testing.assert_allclose(found / [1e3 if n in data.graph.measured else 1 for n in found], plain, atol=0.002)
+
+
+def test_a_wide_table_is_reduced_and_its_columns_are_found_by_name(collider):
+    wide = collider.sources.to_numpy() @ np.random.default_rng(0).standard_normal((4, 12))
+    x = pd.DataFrame(wide, index=range(100, 6100)).add_prefix("x").assign(constant=7.0)
+    model = crl.train(collider.graph, x, collider.observed, steps=300, starts=1, layers=1)
+    assert scored(model, collider, x).conditional_mcc > 0.95
+    assert model.encode(x.iloc[:, ::-1].assign(note="text")).equals(model.encode(x))
+    assert model.encode(x).index.equals(x.index)
+    with pytest.raises(InputError, match="no column 'x3'"):
+        model.encode(x.drop(columns="x3"))
+
+
+def test_rows_with_gaps_are_counted_and_keep_their_place(collider):
+    data = collider.rows(slice(400))
+    x, observed = data.x.copy(), data.observed.copy()
+    x[3, 0], observed.iloc[5, 0] = np.nan, np.nan
+    model = crl.train(data.graph, x, observed, **QUICK)
+    assert "2 of 400 rows have gaps" in model.warnings[0]
+    assert list(np.flatnonzero(model.encode(x).isna().any(axis=1))) == [3]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_run_that_diverges_says_so_and_keeps_its_last_good_state(collider, method):
+    with pytest.warns(RuntimeWarning, match="diverged at step"):
+        model = crl.train(
+            collider.graph, collider.x, collider.observed, method=method, learning_rate=500, starts=1, layers=2
+        )
+    assert model.diverged
+    assert model.steps < model.settings.steps
+    assert np.isfinite(model.encode(collider.x).to_numpy()).all()
+
+
+def test_progress_rises_to_one_and_its_exception_cancels(collider):
+    shares = []
+    crl.train(collider.graph, collider.x, collider.observed, progress=lambda share, _: shares.append(share), **QUICK)
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+
+    def cancel(share, message):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        crl.train(collider.graph, collider.x, collider.observed, progress=cancel)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: {"x": d.x[:, :3]}, "3 columns, and the graph has 4 sources"),
+        (lambda d: {"x": d.x[:-1]}, "5,999 rows and the observed sources 6,000"),
+        (lambda d: {"x": d.x[:, 0]}, r"shape \(6000,\)"),
+        (lambda d: {"x": d.x[:, [0, 1, 2, 2]]}, "only 3 independent directions"),
+        (lambda d: {"x": d.x * 0}, "only 0 independent directions"),
+        (lambda d: {"x": d.x * [1, np.inf, 1, 1]}, "Row 1 of column '2' of x is infinite"),
+        (lambda d: {"x": pd.DataFrame(d.x).assign(name="a")}, "Column 'name' of x is not numeric"),
+        (lambda d: {"x": np.zeros((6000, 8, 8, 3))}, "1 to 4 channels, first"),
+        (lambda d: {"x": np.zeros((6000, 1, 8, 8))}, "pictures vary in fewer ways"),
+        (lambda d: {"x": d.x[:50], "observed": d.observed[:50]}, "50 complete rows"),
+        (lambda d: {"x": d.x[:0], "observed": d.observed[:0]}, "0 complete rows"),
+        (lambda d: {"observed": d.observed[["z4"]]}, "no column for the observed source 'z2'"),
+        (lambda d: {"observed": d.observed.to_numpy()}, "must be a DataFrame"),
+        (lambda d: {"observed": d.observed.assign(z2=1)}, "'z2' is constant"),
+        (lambda d: {"auxiliaries": ["z1"]}, "hidden source cannot be an auxiliary: 'z1'"),
+        (lambda d: {"auxiliaries": ["q"]}, "no node 'q'"),
+        (lambda d: {"auxiliaries": []}, "No auxiliary"),
+        (lambda d: {"method": "magic"}, "no method 'magic'"),
+        (lambda d: {"steps": 0}, "'steps' is 0"),
+        (lambda d: {"seed": 1.5}, "'seed' is 1.5"),
+        (lambda d: {"learning_rate": float("nan")}, "'learning_rate' is nan"),
+        (lambda d: {"epochs": 3}, "no setting 'epochs'"),
+        (lambda d: {"device": "abacus"}, "no device 'abacus'"),
+    ],
+)
+def test_bad_input_is_named(collider, change, message):
+    with pytest.raises(InputError, match=message):
+        crl.train(**({"graph": collider.graph, "x": collider.x, "observed": collider.observed} | change(collider)))
+
+
+def test_a_table_is_split_into_mixtures_and_observed_sources(collider):
+    frame = pd.DataFrame(np.eye(7), columns=["a", "b", "c", "d", "z1", "z2", "cause"])
+    x, observed = split_table(collider.graph, frame, {"z4": "cause"})
+    assert list(x) == ["a", "b", "c", "d"]
+    assert observed["z4"].equals(frame["cause"])
+    assert set(split_table(collider.graph, frame.iloc[:, 2:], {"z4": "cause"})[0]) == {"c", "d", "z2", "cause"}
+    with pytest.raises(InputError, match="no numeric column 'z4'"):
+        split_table(collider.graph, frame, {})
+    with pytest.raises(InputError, match="Two observed sources have the column 'z2'"):
+        split_table(collider.graph, frame, {"z4": "z2"})
+
+
+@pytest.mark.parametrize("name", [*METHODS, "pictures"])
+def test_a_file_of_version_1_still_loads_and_means_the_same(name):
+    model = crl.load(STORED / f"{name}.npz")
+    expected = json.loads((STORED / "expected.json").read_text())[name]
+    x = np.sin(np.arange(2 * np.prod(model.shape))).reshape(2, *model.shape) / 2 + 0.5
+    np.testing.assert_allclose(model.encode(x), expected["sources"], rtol=1e-3, atol=1e-3)
+    if name == "pictures":
+        assert model.decode(model.encode(x) * 0).mean() == pytest.approx(expected["brightness"], abs=0.1)
+
+
+def rewritten(model, arrays=None, **changes):
+    stored = dict(np.load(io.BytesIO(model.to_bytes()))) | (arrays or {})
+    header = json.loads(stored["header"].tobytes()) | changes
+    np.savez(file := io.BytesIO(), **stored | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    return file.getvalue()
+
+
+def test_files_that_are_not_sound_models_are_refused(trained, tmp_path):
+    assert crl.load(rewritten(trained)).steps == trained.steps
+    for data in (
+        b"",
+        trained.to_bytes()[:-200],
+        pickle.dumps({"version": 1}),
+        rewritten(trained, {"centre": np.array([{}], dtype=object)}),
+        rewritten(trained, {"centre": np.full(4, np.nan)}),
+        rewritten(trained, {"centre": np.zeros(9)}),
+        rewritten(trained, shape=[10**12]),
+        rewritten(trained, auxiliaries=["q"]),
+        rewritten(trained, graph=None),
+    ):
+        with pytest.raises(InputError, match="not a Hidden Causes model, or is damaged"):
+            crl.load(data)
+    with pytest.raises(InputError, match="version 2"):
+        crl.load(rewritten(trained, version=2))
+    with pytest.raises(InputError, match="Cannot read"):
+        crl.load(tmp_path / "absent.npz")
+
+
+def test_a_comparison_gives_each_seeds_runs_the_same_data(collider):
+    variants = study.by_auxiliaries(collider.graph)
+    assert [set(variant["auxiliaries"]) for variant in variants.values()] == [{"z4"}, {"z2", "z4"}]
+    assert all(set(variant["given"]) == {"z2", "z4"} for variant in variants.values())
+    runs = list(study.compare(collider.graph, {"a": {}, "b": {"steps": 20}}, [4, 5], rows=400, **QUICK))
+    assert [(run.label, run.seed) for run in runs] == [("a", 4), ("b", 4), ("a", 5), ("b", 5)]
+    floors = [run.floors["linear"].conditional_mcc for run in runs]
+    assert floors[0] == floors[1] != floors[2] == floors[3]
+
+
+def test_flow_is_recovered_from_pictures_and_its_water_can_be_moved_alone(monkeypatch):
+    monkeypatch.setattr(reducers, "STEPS", 250)
+    monkeypatch.setattr(decoder, "STEPS", 200)
+    data = crl.generate_images("flow", 1500)
+    *_, last = study.watch_scored(data, steps=200, starts=2, layers=2, most=1)
+    assert last.scores.conditional_mcc > 0.93
+    assert last.scores.matched == last.scores.sources
+
+    model = crl.load(last.model.to_bytes())
+    sources = model.encode(data.x[:100])
+    walk = pd.DataFrame([sources.median()] * 2)
+    walk["water_height"] = sources["water_height"].quantile([0.1, 0.9]).to_numpy()
+    low, high = model.decode(walk).astype(float)
+    moved = np.abs(high - low).sum(axis=0)
+    assert moved.max() > 100
+    assert moved[22:35, 7:20].sum() > 0.8 * moved.sum()  # the upper part of the cup
