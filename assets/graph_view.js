@@ -19,8 +19,14 @@ export class GraphView {
     this.frame = element("div.frame");
     this.surface = element("div.surface", { role: "img" });
     this.legend = element("div.legend");
-    const refit = element("button.refit", { title: "Fit the graph in view", onclick: () => this.fit() }, "Fit");
-    this.frame.append(this.surface, element("div.foot", {}, this.legend, refit));
+    const tool = (text, title, onclick) => element("button.tool", { title, onclick }, text);
+    const zoom = (factor) => () => this.network.moveTo({ scale: this.network.getScale() * factor });
+    const tools = [
+      tool("−", "Zoom out", zoom(1 / 1.4)),
+      tool("+", "Zoom in (or scroll with Ctrl held)", zoom(1.4)),
+      tool("Fit", "Fit the graph in view", () => this.fit()),
+    ];
+    this.frame.append(this.surface, element("div.foot", {}, this.legend, ...tools));
     root.append(this.frame);
     this.nodes = new vis.DataSet();
     this.edges = new vis.DataSet();

@@ -114,7 +114,7 @@ def _settings(source: str) -> None:
         _number("Most latents in a unit", options.MAX_UNIT_SIZE)
     if source == "table":
         for word, setting in (("Forbidden", options.FORBIDDEN), ("Required", options.REQUIRED)):
-            if edges := known_edges(setting.value):
+            if edges := known_edges(setting, workspace().table):
                 st.markdown(plain(f"{word}: " + ", ".join(f"{tail} → {head}" for tail, head in edges)))
                 st.button(f"Forget the {word.lower()} edges", on_click=setting.reset)
     st.caption(

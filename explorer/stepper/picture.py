@@ -28,9 +28,6 @@ def picture(run: Run, step: DiscoveryStep, *, truth: bool) -> dict[str, Any]:
     }
     groups = [Group(unit.members) for unit in dict.fromkeys(step.units) if unit.size > 1]
 
-    legend = [("measured", "measured"), ("latent", "hidden"), ("active", "active"), ("changed", "this step")]
-    legend += [("unit", "one unit")] * bool(groups) + [("undetermined", "direction undetermined")] * bool(undetermined)
-    legend += [("ghost", "assumed")] * any(name in run.found.assumed for name in graph.latents)
     if truth and run.truth is not None:
         shown = _names_on_stage(run, run.truth, graph)
         ghosts = {shown[name]: name for name in run.truth.nodes if shown[name] not in nodes}
@@ -39,11 +36,21 @@ def picture(run: Run, step: DiscoveryStep, *, truth: bool) -> dict[str, Any]:
             places[ghost] = run.stage.reference_places[name]
         graph = graph.replace(latents=[*graph.latents, *ghosts])
         edges = _judged(edges, [(shown[tail], shown[head]) for tail, head in run.truth.edges])
-        legend += [("right", "right"), ("missing", "missing" if step.action == "done" else "not found yet")]
-        legend += [("extra", "✕ extra")]
 
+    legend = _legend(run, truth)
     drawn = scene(graph, height="100%", nodes=nodes, edges=edges, groups=groups, positions=places, legend=legend)
     return drawn | _whole_stage(run)
+
+
+def _legend(run: Run, truth: bool) -> list[tuple[str, str]]:
+    """The same at every step: a legend that wrapped differently would resize the canvas."""
+    legend = [("measured", "measured"), ("latent", "hidden"), ("active", "active"), ("changed", "this step")]
+    legend += [("unit", "one unit")] * any(unit.size > 1 for step in run.found.steps for unit in step.units)
+    legend += [("undetermined", "direction open")] * bool(run.found.undetermined)
+    legend += [("ghost", "assumed")] * bool(run.found.assumed)
+    if truth and run.truth is not None:
+        legend += [("right", "right"), ("missing", "missing so far"), ("extra", "✕ extra")]
+    return legend
 
 
 def _names_on_stage(run: Run, truth: Graph, graph: Graph) -> dict[str, str]:

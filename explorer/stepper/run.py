@@ -10,6 +10,7 @@ from engine.graph import Edge
 from engine.metrics import Comparison, compare
 from engine.polingam import DEFAULT_ALPHA, Discovery, discover, discover_with_oracle, first_contradiction
 from engine.progress import Progress, silent
+from explorer.settings import Setting
 from explorer.stepper import options
 from explorer.stepper.scatter import Scatters
 from explorer.stepper.stage import Stage, staged
@@ -88,7 +89,7 @@ def requested(workspace: Workspace) -> Request:
         }
     if source == "table":
         table = workspace.table
-        search |= {"forbidden": known_edges(options.FORBIDDEN.value), "required": known_edges(options.REQUIRED.value)}
+        search |= {"forbidden": known_edges(options.FORBIDDEN, table), "required": known_edges(options.REQUIRED, table)}
         return Request(table=table, search=search, identity=(table.name, table.fingerprint))
     sampling = {"rows": options.ROWS.value, "noise": options.NOISE.value, "seed": options.SEED.value}
     graph = workspace.graph
@@ -97,9 +98,10 @@ def requested(workspace: Workspace) -> Request:
     )
 
 
-def known_edges(pairs: list[Any]) -> list[Edge]:
-    """Edges from a setting, which a file may have filled with anything."""
-    return [(str(pair[0]), str(pair[1])) for pair in pairs if isinstance(pair, list | tuple) and len(pair) == 2]
+def known_edges(setting: Setting[list[Any]], table: Dataset) -> list[Edge]:
+    """A setting's edges between this table's columns. It may date from another table, or come from a damaged file."""
+    pairs = [pair for pair in setting.value if isinstance(pair, list | tuple) and len(pair) == 2]
+    return [(tail, head) for tail, head in pairs if tail in table.columns and head in table.columns]
 
 
 def carried_out(request: Request, progress: Progress = silent) -> Run:
