@@ -4,7 +4,7 @@ import streamlit as st
 
 from engine import samples
 from explorer import navigation
-from explorer.auxiliaries import choose, marks, trace
+from explorer.auxiliaries import choose, marks, picture, trace
 from explorer.pickers import example_picker
 from explorer.settings import Setting
 from explorer.text import plain
@@ -21,7 +21,7 @@ current = workspace()
 current.suggest("crl_fig1c")
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    example_picker("crl", key="aux.example", collapsed=True)
+    example_picker("crl", key=f"aux.example.{picture.clicks()}", collapsed=True)
     st.segmented_control(
         "View", VIEWS, format_func=lambda name: VIEWS[name][0], label_visibility="collapsed", **VIEW.bind()
     )
@@ -30,8 +30,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
     if st.button("Train with this choice", type="primary", disabled=not ready, help=hint):
         marks.choose(current, marks.chosen(current))
         navigation.go("train")
-if current.example:
-    st.caption(plain(samples.example(current.example).teaches))
+# Always one line, so that the graph stays under the mouse when a click turns an example into the user's own.
+st.caption(plain(samples.example(current.example).teaches) if current.example else "Your own graph, or your own marks.")
 
 if current.graph.nodes:
     VIEWS[VIEW.value][1](current)

@@ -39,7 +39,7 @@ def show_ball(current: Workspace) -> None:
         if not free:
             st.info("Every node is given. Take one out of the auxiliaries to drop the ball on it.")
             return
-        start = st.selectbox("Drop the ball on", free, **START.bind(among=free, then=STEP.reset))
+        start = _node_menu("Drop the ball on", free, START)
     steps = bayes_ball(graph, start, given)
 
     def drop(node: str) -> None:
@@ -80,9 +80,9 @@ def show_paths(current: Workspace) -> None:
             st.info("Two nodes are needed that are not given. Take some out of the auxiliaries, or draw more.")
             return
         with st.container(horizontal=True):
-            first = st.selectbox("Between", free, **FIRST.bind(among=free, then=PATH.reset))
+            first = _node_menu("Between", free, FIRST)
             others = [name for name in free if name != first]
-            second = st.selectbox("and", others, **SECOND.bind(among=others, then=PATH.reset))
+            second = _node_menu("and", others, SECOND)
         found = connection(graph, first, second, given)
         (st.success if found.separated else st.warning)(plain(found.why))
         path = None
@@ -104,8 +104,9 @@ def show_paths(current: Workspace) -> None:
         st.caption("A **collider** is a node where two arrows of a path meet head to head: a → m ← b.")
 
     def pick(node: str) -> None:
-        if _is_free(current, node) and node != second:
-            FIRST.set(second)
+        latest = SECOND.value if SECOND.value in free and SECOND.value != FIRST.value else second
+        if _is_free(current, node) and node != latest:
+            FIRST.set(latest)
             SECOND.set(node)
             PATH.reset()
 
@@ -121,6 +122,22 @@ def show_paths(current: Workspace) -> None:
             path=path.edges if path else (),
             faded=set(found.graph.nodes) - {first, second, *(path.nodes if path else ())},
         )
+
+
+def _node_menu(label: str, names: list[str], setting: Setting[str]) -> str:
+    """A menu for a setting that a click on the graph also changes."""
+    shown = setting.value if setting.value in names else names[0]
+    key = f"{setting.name}.{picture.clicks()}"
+
+    def keep() -> None:
+        if st.session_state[key] != shown:
+            setting.set(st.session_state[key])
+            STEP.reset()
+            PATH.reset()
+
+    st.session_state[key] = shown
+    st.selectbox(label, names, key=key, on_change=keep)
+    return shown
 
 
 def _free(current: Workspace) -> list[str]:

@@ -47,3 +47,12 @@ def test_the_ball_and_the_paths_follow_clicks_and_the_choice_reaches_training(ap
     page.get_by_role("button", name="Train with this choice").click()
     expect(page).to_have_title("Train · Hidden Causes")
     expect(page).to_have_url(re.compile(r"example=crl_fig1c.*auxiliaries=z2(&|$)"))
+
+
+def test_quick_clicks_are_not_undone_by_the_menu_of_examples(app):
+    canvas = app.open("auxiliaries?example=crl_fig1a").canvas("auxiliaries")
+    for point in [canvas.point(name) for name in ("z1", "z2", "z3", "z1")]:
+        app.page.mouse.click(*point)
+        app.page.wait_for_timeout(100)
+    app.settle()
+    assert badges(canvas) == {"u": "aux", "z1": "aux", "z2": None, "z3": None, "z4": "G1"}
