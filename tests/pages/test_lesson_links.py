@@ -1,0 +1,63 @@
+"""Every link in a lesson plan, or on the Learn path, opens its page in the state that it promises."""
+
+import json
+import re
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+from streamlit.testing.v1.element_tree import Block
+
+from engine import samples
+from explorer import links
+from explorer.learn.path import STOPS
+from explorer.settings import Setting
+
+PLANS = {path.stem: path.read_text(encoding="utf-8") for path in Path(__file__).parents[2].glob("docs/lessons/*.md")}
+LINK = re.compile(r'\(http://localhost:8501/(\S+) "([^"]+)"\)')
+CASES = sorted({case for text in PLANS.values() for case in LINK.findall(text)})
+CASES += [(stop.link, samples.example(re.search(r"example=(\w+)", stop.link)[1]).title) for stop in STOPS.values()]
+
+
+def words_on(page):
+    """All that the page shows, with the data of its figures, less Markdown's escapes."""
+    found = []
+    for element in page.main:
+        if element.type == "bidi_component":
+            found.append(json.dumps(json.loads(element.proto.json), ensure_ascii=False))
+        elif element.type == "selectbox" and element.index is not None:
+            found.append(element.options[element.index])
+        elif not isinstance(element, Block):
+            found += [getattr(element.proto, field, "") for field in ("body", "label", "captions")]
+    return re.sub("[\\\\\u2060]", "", "\n".join(map(str, found)))
+
+
+def jobs_of(page):
+    return page.session_state["jobs"].values() if "jobs" in page.session_state else ()
+
+
+def test_there_are_three_plans_and_each_link_says_what_it_shows():
+    assert set(PLANS) == {"README", "algorithm", "auxiliaries", "holzinger-swineford"}
+    assert sum(text.count("](http") for text in PLANS.values()) == sum(len(LINK.findall(t)) for t in PLANS.values())
+
+
+@pytest.mark.parametrize(("link", "promised"), CASES)
+def test_a_link_opens_at_the_right_state(open_page, monkeypatch, link, promised):
+    parts = urlsplit(link)
+    fields = dict(parse_qsl(parts.query, keep_blank_values=True))
+    read, value = set(), Setting.value.fget
+    monkeypatch.setattr(Setting, "value", property(lambda setting: read.add(setting.name) or value(setting)))
+
+    workspace = links.restored(fields)
+    workspace.settings["explore.refine"] = False  # seconds a search, and no link is about it
+    page = open_page(parts.path, workspace)
+    assert not page.toast
+    while running := [job for job in jobs_of(page) if job.active]:
+        running[0].wait(100)
+        page.run()
+    if page.get("progress"):
+        page.run()
+
+    assert not [*page.exception, *page.error]
+    assert set(fields) - {"example", "graph", "table", "columns", "auxiliaries"} <= read
+    assert promised in words_on(page)
