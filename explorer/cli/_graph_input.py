@@ -1,9 +1,9 @@
 """The GRAPH argument, with the options that some file formats need."""
 
 import argparse
-import sys
 
 from engine import Graph
+from explorer.cli import _output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +16,6 @@ def read(args: argparse.Namespace) -> Graph:
     """Read the graph, and print what was assumed to standard error."""
     from engine.formats import load_graph
 
-    latents = [name.strip() for name in args.latents.split(",") if name.strip()]
-    loaded = load_graph(args.graph, matrix=args.matrix, latents=latents)
-    for note in loaded.notes:
-        print(f"Note: {note}", file=sys.stderr)
+    loaded = load_graph(args.graph, matrix=args.matrix, latents=_output.names(args.latents))
+    _output.tell("Note", loaded.notes)
     return loaded.graph

@@ -4,7 +4,7 @@ import argparse
 import json
 
 from engine.simulate import NOISES
-from explorer.cli import _graph_input
+from explorer.cli import _graph_input, _output
 
 HELP = "simulate from a graph at several sample sizes, and score what discovery finds"
 
@@ -23,15 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from engine import experiments
 
-    result = experiments.accuracy_by_rows(
-        _graph_input.read(args),
-        args.rows or experiments.DEFAULT_SIZES,
-        seeds=experiments.DEFAULT_SEEDS if args.seeds is None else args.seeds,
-        noise=args.noise,
-        modes=[args.mode] if args.mode else experiments.MODES,
-        workers=args.workers,
-        scheduler=args.scheduler,
-    )
+    graph = _graph_input.read(args)
+    with _output.progress_bar() as progress:
+        result = experiments.accuracy_by_rows(
+            graph,
+            args.rows or experiments.DEFAULT_SIZES,
+            seeds=experiments.DEFAULT_SEEDS if args.seeds is None else args.seeds,
+            noise=args.noise,
+            modes=[args.mode] if args.mode else experiments.MODES,
+            workers=args.workers,
+            scheduler=args.scheduler,
+            progress=progress,
+        )
     if args.json:
         print(json.dumps({"version": 1, "exact": result.exact, "runs": result.runs.to_dict("records")}))
         return

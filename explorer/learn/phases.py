@@ -14,6 +14,7 @@ from explorer.canvas import EdgeStyle, Group, NodeStyle, canvas
 from explorer.learn.residuals import IN_Y, IN_Z, PINK, TEAL, hiding
 from explorer.player import player
 from explorer.settings import Setting
+from explorer.stepper.slides import PHASES
 from explorer.text import plain
 
 
@@ -35,14 +36,6 @@ GRAPHS = {
         "A measured co-parent": graph_of(X1="X2 X3 X4 X5", H="X2 X3 X4 X5"),
         "A latent met twice": graph_of(H1="X1 X2 X3 X4 X5 X6", H2="X3 X4 X5 X6"),
     },
-}
-PHASES = {
-    "start": ("Start", "grey"),
-    "I": ("I", "blue"),
-    "II": ("II", "violet"),
-    "III": ("III", "teal"),
-    "roots": ("Roots", "olive"),
-    "done": ("Done", "green"),
 }
 _HEIGHT = 280
 
