@@ -34,19 +34,16 @@ def python_lines(findings: Findings) -> str:
     ]
 
     if findings.stability or findings.sweeps:
-        names = ["bootstrap"] * bool(findings.stability) + ["sweep_alpha"] * bool(findings.sweeps)
-        imports.append(f"from engine.stability import {', '.join(names)}")
         lines.append("")
     for key in findings.stability:
         keywords = {"resamples": findings.resamples, "seed": findings.seed} | options.arguments(key)
-        lines.append(f"print(bootstrap(frame, graphs[{key!r}]{_keywords(keywords)}).links)")
+        lines.append(f"print(engine.bootstrap(frame, graphs[{key!r}]{_keywords(keywords)}).links)")
     for key in findings.sweeps:
         keywords = {name: value for name, value in options.arguments(key).items() if name != "alpha"}
-        lines.append(f"print([(point.alpha, point.bic) for point in sweep_alpha(frame{_keywords(keywords)})])")
+        lines.append(f"print([(point.alpha, point.bic) for point in engine.sweep_alpha(frame{_keywords(keywords)})])")
     if groups := findings.groups:
-        imports.append("from engine.sem.groups import compare_groups")
-        lines += ["", f"print(compare_groups(graphs[{groups.model!r}], table, {groups.by!r}).p_values)"]
-    return "\n".join([*sorted(imports, key=lambda line: (line != "import engine", line)), "", *lines, ""])
+        lines += ["", f"print(engine.compare_groups(graphs[{groups.model!r}], table, {groups.by!r}).p_values)"]
+    return "\n".join([*imports, "", *lines, ""])
 
 
 def _graph_lines(key: str, graph: Graph) -> list[str]:

@@ -162,5 +162,6 @@ def test_the_report_keeps_names_as_text_and_its_python_repeats_it(tmp_path, monk
 
 @pytest.mark.parametrize(("table", "applies"), [(HS, True), (Dataset.from_sample("political_democracy"), False)])
 def test_known_edges_belong_to_one_table(explore, table, applies):
-    page = explore("report", table, **{"_explore.forbidden": [["x1", "x2"], 7], "_explore.known_for": HS.name})
+    known = {"_explore.forbidden": [["x1", "x2"], 7], "_explore.known_for": HS.name}
+    page = explore("report", table.with_columns(["x1", "x2", "x3"]), **known)
     assert ("forbidden=[('x1', 'x2')]" in page.code[0].value) == applies
