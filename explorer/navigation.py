@@ -24,12 +24,8 @@ def page(name: str) -> StreamlitPage:
     return st.Page(SITE / "pages" / f"{name}.py", title=TITLES[name], url_path=name, default=name == "home")
 
 
-def exists(name: str) -> bool:
-    return (SITE / "pages" / f"{name}.py").exists()
-
-
 def pages() -> list[StreamlitPage]:
-    return [page(name) for name in TITLES if exists(name)]
+    return [page(name) for name in TITLES]
 
 
 def go(name: str) -> None:

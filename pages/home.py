@@ -32,9 +32,9 @@ with picture:
     legend = [("measured", "measured"), ("latent", "hidden cause")]
     canvas(graph, key="home", height=370, edges=hidden_edges, legend=legend)
 
-uses = [name for name in USES if navigation.exists(name)]
+uses = list(USES)
 for start in range(0, len(uses), 3):
-    for column, name in zip(st.columns(3), uses[start : start + 3], strict=False):
+    for column, name in zip(st.columns(3), uses[start : start + 3], strict=True):
         title, text = USES[name]
         with column.container(border=True, height="stretch", gap="xxsmall", key=f"card-{name}"):
             st.page_link(navigation.page(name), label=f"**{title}** →")
