@@ -86,7 +86,7 @@ def measure(case: Case) -> bool:
     for seed, graph in enumerate(case.graphs, FIRST_SEED):
         start = time.process_time()
         data = study.make_data(graph, case.process, ROWS, seed)
-        *_, last = study.watch_scored(data, seed=seed, most=1, **case.options)
+        *_, last = study.watch_scored(data, seed=seed, live=False, **case.options)
         seconds.append(time.process_time() - start)
         test = study.split(data)[1]
         fair.append(

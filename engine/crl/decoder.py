@@ -25,11 +25,11 @@ STEPS = 1500
 BATCH = 64
 FIT_ROWS = 6000
 RATE = 0.02
-SPARSITY = 1e-4
 
 
 class SceneDecoder(nn.Module):
     background: Tensor
+    bounds: Tensor
 
     def __init__(self, shape: Sequence[int], graph: Graph, rng: np.random.Generator) -> None:
         super().__init__()
@@ -49,10 +49,12 @@ class SceneDecoder(nn.Module):
         values = int(np.prod(self.shape))
         self.paint = nn.Parameter(torch.zeros(1, len(graph.nodes) * WIDTH + 1, values))
         self.register_buffer("background", torch.zeros(values))
+        self.register_buffer("bounds", torch.zeros(2, values))
 
     def forward(self, sources: Tensor) -> Tensor:
-        """Pictures with values from 0 to 1, from standardised sources."""
-        return (self._features(sources) @ self.paint[0] + self.background).sigmoid().view(-1, *self.shape)
+        """Pictures (0 to 1) from standardised sources. No value leaves the range it had in training."""
+        values = (self._features(sources) @ self.paint[0] + self.background).sigmoid()
+        return values.clamp(self.bounds[0], self.bounds[1]).view(-1, *self.shape)
 
     def fit(self, sources: Tensor, images: NDArray[Any], rng: np.random.Generator, progress: Progress) -> None:
         images = images[:FIT_ROWS]
@@ -60,17 +62,16 @@ class SceneDecoder(nn.Module):
         targets = torch.cat([nn.functional.adaptive_avg_pool2d(part, self.shape[1:]).flatten(1) for part in parts])
         targets = targets.clamp_(0, 1)
         self.background.copy_(targets.mean(0).logit(1e-3))
+        self.bounds.copy_(torch.stack(targets.aminmax(dim=0)))
         # Most values never change, so only the others are trained.
-        moving = targets.amax(0) > targets.amin(0)
+        moving = self.bounds[1] > self.bounds[0]
         targets, background = targets[:, moving], self.background[moving]
         paint = self.paint.detach()[..., moving].requires_grad_()
 
         def loss() -> Tensor:
             rows = torch.from_numpy(rng.integers(len(targets), size=BATCH))
             logits = torch.addmm(background, self._features(sources[rows]), paint.squeeze(0))
-            # A source pays for each value that it touches, so that it does not paint what merely goes along with it.
-            touch = (paint[0, :-1].view(-1, WIDTH, paint.shape[2]).square().sum(1) + 1e-6).sqrt().sum(0).mean()
-            return nn.functional.binary_cross_entropy_with_logits(logits, targets[rows]) + SPARSITY * touch
+            return nn.functional.binary_cross_entropy_with_logits(logits, targets[rows])
 
         networks = [*self.scenes.parameters(), *self.mechanisms.parameters()]
         for step in descend(loss, networks, [paint], STEPS, RATE):

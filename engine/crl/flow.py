@@ -128,7 +128,7 @@ class Flow(nn.Module):
 
         Its units are tanh(a) = 2·sigmoid(2a) − 1. The constants go into the weights, as sigmoid is thrice as fast.
         """
-        outer = self.shift
+        outer: Tensor = self.shift
         if scaling:
             outer = torch.cat([outer, self.scale * (SCALE_GAIN * self.scales[..., None])], 2)
         weights, biases = _parts(outer)

@@ -1,6 +1,6 @@
 """What a graph and a choice of auxiliaries claim about the sources, by position in `graph.nodes`."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 import networkx as nx
@@ -69,6 +69,32 @@ class Structure:
 
     def places(self, names: Iterable[str]) -> list[int]:
         return [self.graph.nodes.index(name) for name in names]
+
+
+def open_questions(graph: Graph, auxiliaries: Container[str]) -> list[str]:
+    """The commonest things that the likelihood cannot settle about a graph's hidden sources, in plain sentences."""
+    found = []
+    for name in graph.latents:
+        parents, children = set(graph.parents(name)), set(graph.children(name))
+        for child in graph.children(name):
+            others, feeds = children - {child}, {name, child, *graph.parents(child)}
+            if (
+                child in graph.measured
+                and parents <= feeds
+                and all(feeds <= set(graph.parents(other)) for other in others)
+            ):
+                found.append(
+                    f"The data may not tell '{name}' from the noise of '{child}'. "
+                    f"Observing another effect of '{name}' would."
+                )
+        found += [
+            f"The data cannot say how much of '{parent}' is in '{name}'. Regress '{parent}' out before you use it."
+            for parent in graph.parents(name)
+            if parent in graph.measured
+            and parent not in auxiliaries
+            and all(parent in graph.parents(child) for child in children)
+        ]
+    return found
 
 
 def check_graph(graph: Graph) -> None:

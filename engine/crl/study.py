@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from engine.crl.model import Model
 
 HELD_OUT, MAX_HELD_OUT = 0.15, 5000
-MOST_FRAMES = 60
+# Frames thin out as a long run goes on: each is at least this many times as far in as the one before.
+THINNING = 1.02
 POINTS = 400
 PICTURES = "pictures"
 
@@ -76,14 +77,14 @@ def split(data: Data) -> tuple[Data, Data]:
     return data.rows(slice(cut)), data.rows(slice(cut, None))
 
 
-def watch(graph: Graph, x: Any, observed: pd.DataFrame, *, most: int = MOST_FRAMES, **options: Any) -> Iterator[Frame]:
-    """About `most` snapshots of a run, always with the first and the last. `options` go to `snapshots`."""
+def watch(graph: Graph, x: Any, observed: pd.DataFrame, *, live: bool = True, **options: Any) -> Iterator[Frame]:
+    """The first and the last snapshot of a run, and if `live` those between. `options` go to `snapshots`."""
     from engine.crl.training import snapshots
 
     due = 0.0
     for snapshot in snapshots(graph, x, observed, **options):
         if due <= snapshot.step < snapshot.steps or snapshot.stage in ("Finished", "Diverged"):
-            due = snapshot.step + snapshot.steps / most
+            due = snapshot.step * THINNING if live else snapshot.steps
             yield Frame(snapshot.step, snapshot.steps, snapshot.stage, snapshot.loss, snapshot.model)
 
 
@@ -143,7 +144,9 @@ def compare(
                 progress((done + share) / total, f"Run {done + 1} of {total}: {what}")
 
             start = time.thread_time()
-            *_, last = watch_scored(data, seed=seed, most=1, decoder=False, progress=report, **{**options, **variant})
+            *_, last = watch_scored(
+                data, seed=seed, live=False, decoder=False, progress=report, **{**options, **variant}
+            )
             assert last.scores
             assert last.floors
             yield Result(label, seed, last.scores, last.floors, time.thread_time() - start, last.model.diverged)

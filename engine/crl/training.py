@@ -20,7 +20,7 @@ from engine.crl.model import Checks, Model, Networks
 from engine.crl.reducers import reducer_for
 from engine.crl.scores import dependence
 from engine.crl.settings import Settings
-from engine.crl.structure import Structure
+from engine.crl.structure import Structure, open_questions
 from engine.errors import InputError, quoted
 from engine.graph import Graph
 from engine.progress import Progress, part_of, silent
@@ -84,7 +84,9 @@ def snapshots(
     structure = Structure.of(graph, auxiliaries)
     inputs = check_inputs(graph, x, observed)
     if settings.get("steps") is None:
-        chosen = replace(chosen, steps=round(chosen.steps * float(np.clip(len(inputs.x) / FULL_ROWS, 0.2, 1))))
+        # On pictures the graph-prior flow starts close to its answer.
+        most = 0.5 if inputs.x.ndim > 2 and method == "graph-prior" else 1
+        chosen = replace(chosen, steps=round(chosen.steps * float(np.clip(len(inputs.x) / FULL_ROWS, 0.2, most))))
     run = _run(inputs, structure, chosen, _device(device), decoder and inputs.x.ndim > 2, progress)
     while True:
         with one_thread():  # entered anew for each stretch, so that the caller's own torch code is left as it was
@@ -157,6 +159,7 @@ def _run(
 
 
 def _doubts(model: Model) -> Iterator[str]:
+    yield from open_questions(model.graph, model.auxiliaries)
     tied = {"graph-prior": model.graph.measured, "paper": model.auxiliaries}.get(model.settings.method, ())
     if loose := [name for name in tied if model.checks.tied[name] < WEAK_TIE]:
         yield (

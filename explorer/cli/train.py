@@ -124,7 +124,7 @@ def _train(args: argparse.Namespace, graph: Graph) -> tuple["Frame", Any, Any]:
     from engine.crl.inputs import split_table
 
     names = ("method", "auxiliaries", "seed", "steps", "batch", "layers", "width", "starts", "learning_rate", "volume")
-    options = {name: getattr(args, name) for name in (*names, "device")} | {"most": 1, "decoder": bool(args.save)}
+    options = {name: getattr(args, name) for name in (*names, "device")} | {"live": False, "decoder": bool(args.save)}
     if args.table is not None:
         sources = dict(args.source)
         frame = _read(args, [*graph.measured, *sources.values(), *(args.columns or ())])

@@ -120,7 +120,9 @@ def _settings(method: str, rows: Setting[int] | None) -> None:
     left.number_input("Seed", 0, int(SEED.high), help="It fixes both the data and the training.", **SEED.bind())
     if rows is not None:
         right.number_input("Rows", MIN_ROWS, int(rows.high), step=1000, **rows.bind())
-    st.caption(f"{METHODS[method]}: each method keeps its own sizes. The default steps shrink below 5,000 rows.")
+    st.caption(
+        f"{METHODS[method]}: each method keeps its own sizes. Small tables and pictures get fewer default steps."
+    )
     columns, sizes = st.columns(3), _sizes(method)
     for place, (name, setting) in enumerate(sizes.items()):
         label, low, high = _SIZES[name]

@@ -12,7 +12,7 @@ from engine import Graph, InputError, crl, samples
 from engine.crl import scenes, synthetic
 from engine.crl.linear import correlations
 from engine.crl.scores import dependence, linear_floor
-from engine.crl.structure import Structure
+from engine.crl.structure import Structure, open_questions
 
 FIG_1A, FIG_1B, FIG_1C = (samples.example(f"crl_fig1{letter}").graph for letter in "abc")
 
@@ -83,6 +83,14 @@ def test_another_choice_of_auxiliaries_claims_independence_given_that_choice():
     both = Structure.of(FIG_1C, ["z2", "z4"])
     assert parents(both) == {"z4": set(), "z2": {"z4"}, "z1": {"z2", "z4"}, "z3": {"z2", "z4"}}
     assert both.groups == (("z1", "z3"),)
+
+
+def test_what_the_data_cannot_settle_is_said():
+    edges = [("u", "a"), ("a", "c"), ("b", "c"), ("o", "d")]
+    swap, share = open_questions(Graph(edges=edges, latents=["a", "b", "d"]), ["u"])
+    assert "'b' from the noise of 'c'" in swap
+    assert "how much of 'o' is in 'd'" in share
+    assert not open_questions(Graph(edges=[*edges, ("b", "e"), ("d", "e")], latents=["a", "b", "d"]), ["u"])
 
 
 def test_conditional_mcc_ignores_order_sign_and_functions_of_the_auxiliary():

@@ -210,7 +210,7 @@ def test_flow_is_recovered_from_pictures_and_its_water_can_be_moved_alone(monkey
     monkeypatch.setattr(reducers, "STEPS", 250)
     monkeypatch.setattr(decoder, "STEPS", 200)
     data = crl.generate_images("flow", 1500)
-    *_, last = study.watch_scored(data, steps=200, starts=2, layers=2, most=1)
+    *_, last = study.watch_scored(data, steps=200, starts=2, layers=2, live=False)
     assert last.scores.conditional_mcc > 0.93
     assert last.scores.matched == last.scores.sources
 
