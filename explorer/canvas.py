@@ -197,7 +197,8 @@ def _folded(places: dict[str, Point]) -> dict[str, Point]:
     if width <= _WIDEST:
         return places
     squeeze = math.sqrt(width / _WIDEST) * 1.5
-    folded, extra = {}, 0.0
+    folded: dict[str, Point] = {}
+    extra = 0.0
     for y, row in itertools.groupby(sorted(places, key=lambda name: places[name][::-1]), lambda name: places[name][1]):
         ends: list[float] = []
         for name in row:
