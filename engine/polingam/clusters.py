@@ -6,7 +6,7 @@ g columns Y from the b-lists of two or more units 𝕐 share g - 1 hidden parent
 
 import heapq
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from engine.gin.base import GinTest, Names, Query, Verdict
@@ -39,28 +39,20 @@ class Clustering:
                 queries.append(Query(y, tuple(dict.fromkeys(itertools.chain(*map(self._covered.__getitem__, units))))))
         self._tried = list(zip(sets, queries, test.batch(self.pool, queries), strict=True))
         passing = [Cluster(*row) for row in self._tried if row[2].holds]
-        # Against a Z that is empty or unrelated to it, a set can neither show a cluster nor speak against one.
-        alone = self._where(passing, lambda c: [Query((column,), c.query.without) for column in c.query.y], all)
-        self._untestable = {frozenset(cluster.query.y) for cluster in alone}
-        passing = [cluster for cluster in passing if frozenset(cluster.query.y) not in self._untestable]
+        # Conditions (2) and (3) are rejections, which fail for lack of power where two weights are nearly proportional.
+        # So a unit needs one set that meets all three, and its other sets need only pass.
+        self._allowed = {frozenset(cluster.query.y) for cluster in passing}
         for spoilers in (self._subsets, self._with_a_member_in_z):
-            spoiled = set(self._where(passing, spoilers, any))
-            passing = [cluster for cluster in passing if cluster not in spoiled]
+            passing = self._unspoiled(passing, spoilers)
         self.clusters = sorted(passing, key=lambda cluster: cluster.verdict.merit, reverse=True)
         """The sets that meet all three conditions, the best fit first."""
-        self._allowed = self._untestable | {frozenset(cluster.query.y) for cluster in passing}
         self._owner = owner
 
-    def _where(
-        self,
-        clusters: list[Cluster],
-        queries_of: Callable[[Cluster], list[Query]],
-        rule: Callable[[Iterable[bool]], bool],
-    ) -> list[Cluster]:
-        """The clusters for which `any` or `all` of some further statements hold."""
-        asked = [queries_of(cluster) for cluster in clusters]
+    def _unspoiled(self, clusters: list[Cluster], spoilers: Callable[[Cluster], list[Query]]) -> list[Cluster]:
+        """The clusters none of whose spoilers holds."""
+        asked = [spoilers(cluster) for cluster in clusters]
         verdicts = iter(self._test.batch(self.pool, list(itertools.chain(*asked))))
-        return [c for c, qs in zip(clusters, asked, strict=True) if rule([next(verdicts).holds for _ in qs])]
+        return [c for c, queries in zip(clusters, asked, strict=True) if not sum(next(verdicts).holds for _ in queries)]
 
     def _subsets(self, cluster: Cluster) -> list[Query]:
         return [Query(y, cluster.query.without) for y in itertools.combinations(cluster.query.y, self._size - 1)]

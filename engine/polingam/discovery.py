@@ -9,19 +9,19 @@ from engine.data import prepare
 from engine.errors import InputError, and_list, quoted
 from engine.gin import OracleTest, SampleTest, sample_test
 from engine.graph import Edge, Graph
-from engine.polingam.cautions import data_cautions, model_cautions
+from engine.polingam.cautions import coarse, data_cautions, model_cautions
 from engine.polingam.directions import Checks
 from engine.polingam.knowledge import Knowledge
 from engine.polingam.phase1 import Objection
 from engine.polingam.refine import refine as refine_graph
-from engine.polingam.remedies import in_a_triple
+from engine.polingam.remedies import CAUTIOUS
 from engine.polingam.search import search
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, Limits
 from engine.polingam.steps import Discovery, DiscoveryStep
 from engine.polingam.units import listed
 from engine.progress import Progress, part_of, silent
 
-_OBJECTIONS: dict[str, Objection | None] = {"best": in_a_triple, "paper": None}
+_OBJECTIONS: dict[str, Sequence[Objection]] = {"best": CAUTIOUS, "paper": ()}
 
 
 def discover(
@@ -49,12 +49,12 @@ def discover(
 
     Incomplete rows are dropped, with a warning. Columns that cannot be used raise `InputError`.
     """
-    objection, limits = _objection(mode), Limits(max_parents, max_unit_size)
+    objections, limits = _objections(mode), Limits(max_parents, max_unit_size)
     data = prepare(frame)
     knowledge = Knowledge.checked(list(data.frame.columns), indicators_only, forbidden, required)
     gin = sample_test(test, data.frame, alpha)
     refining = refine and mode == "best" and len(gin.columns) > 1
-    found = search(gin, limits, objection, part_of(progress, 0, 0.3 if refining else 1))
+    found = search(gin, limits, objections, part_of(progress, 0, 0.3 if refining else 1))
     if refining:
         found = refine_graph(found, data.frame, gin, knowledge, limits, part_of(progress, 0.3, 1))
     found = _judged(found, gin, knowledge)
@@ -72,7 +72,7 @@ def discover_with_oracle(
     """What the search finds when every GIN test is answered exactly from `graph`, which it sees in no other way."""
     if not graph.measured:
         raise InputError("The graph has no measured node, so there is nothing to test. Mark some as measured.")
-    return _finish(search(OracleTest(graph), Limits(max_parents, max_unit_size), _objection(mode), progress))
+    return _finish(search(OracleTest(graph), Limits(max_parents, max_unit_size), _objections(mode), progress))
 
 
 def first_contradiction(steps: Sequence[DiscoveryStep], truth: Graph) -> int | None:
@@ -86,7 +86,7 @@ def first_contradiction(steps: Sequence[DiscoveryStep], truth: Graph) -> int | N
     return None
 
 
-def _objection(mode: str) -> Objection | None:
+def _objections(mode: str) -> Sequence[Objection]:
     if mode not in _OBJECTIONS:
         raise InputError(f"There is no mode called '{mode}'. Choose among {quoted(_OBJECTIONS)}.")
     return _OBJECTIONS[mode]
@@ -106,7 +106,7 @@ def _judged(found: Discovery, test: SampleTest, knowledge: Knowledge) -> Discove
         )
     ]
     assumed = tuple(name for name in graph.latents if name in found.assumed or any(name in unit for unit in untestable))
-    directions = checks.directions()
+    directions = [] if 2 * coarse(test) > len(test.columns) else checks.directions()
     supported = {edge for direction in directions if direction.supported for edge in direction.edges}
     undetermined = tuple(
         edge
@@ -134,8 +134,8 @@ def _finish(found: Discovery) -> Discovery:
         )
     if found.assumed:
         warnings.append(
-            f"The latent {quoted(found.assumed)} is assumed: it has too few pure children for a test to confirm it, and "
-            "a nonlinear link between them would look the same."
+            f"Assumed, not confirmed: {quoted(found.assumed)}. A latent with so few pure children cannot be tested, "
+            "and a nonlinear link between its children would look the same."
         )
     graph, last = found.graph, found.steps[-1]
     counts = [(len(graph.latents), "latent"), (len(graph.edges), "edge")]

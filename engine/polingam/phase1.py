@@ -1,7 +1,8 @@
 """Phase I (Algorithm 1): peel off the leaves whose parents are all active."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from engine.gin.base import Query
 from engine.polingam.covered import check_sub_units, refind_children
@@ -14,13 +15,17 @@ Objection = Callable[[State, Leaf], DiscoveryStep | None]
 """Looks at a leaf before it is placed. If it returns a step, the leaf stays active for the rest of the phase."""
 
 
-def phase_one(state: State, objection: Objection | None = None) -> Iterator[DiscoveryStep]:
+def phase_one(state: State, objections: Sequence[Objection] = ()) -> Iterator[DiscoveryStep]:
     tried: dict[Unit, list[Leaf]] = {}
     held: set[Unit] = set()
     placed = False
     while True:
         # A unit that failed is tried again only after it has lost a child.
-        tried = {u: tried.get(u) or try_parents(state.test, u, state.active) for u in state.active if u not in held}
+        tried = {
+            unit: tried.get(unit) or state.recall(unit, partial(try_parents, state.test, unit, state.active))
+            for unit in state.active
+            if unit not in held
+        }
         leaves = [leaf for claims in tried.values() if (leaf := best(claims))]
         state.too_many_parents |= {leaf.unit for leaf in leaves if len(leaf.parents) > state.limits.max_parents}
         leaves = [leaf for leaf in leaves if len(leaf.parents) <= state.limits.max_parents]
@@ -32,7 +37,7 @@ def phase_one(state: State, objection: Objection | None = None) -> Iterator[Disc
             claims = tried.pop(found.unit, [])
             if not claims or not (leaf := _retest(state, found)):
                 continue
-            if objection and (step := objection(state, leaf)):
+            if step := next(filter(None, (objection(state, leaf) for objection in objections)), None):
                 held.add(leaf.unit)
                 yield step
                 continue

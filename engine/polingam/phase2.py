@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 from engine.polingam.clusters import Clustering, impurity, surrogates
 from engine.polingam.state import State
@@ -25,7 +26,7 @@ def phase_two(state: State) -> Iterator[DiscoveryStep]:
         if math.comb(columns, size + 1) > MAX_SETS:
             state.largest_tried = size - 1
             break
-        clustering = Clustering(state.test, active, candidates, size + 1)
+        clustering = state.recall((active, size), partial(Clustering, state.test, active, candidates, size + 1))
         if not clustering.clusters:
             rivals = rivals or clustering.nearest_rejected()
         for group, cluster in clustering.groups():
@@ -40,6 +41,7 @@ def phase_two(state: State) -> Iterator[DiscoveryStep]:
             unit = state.new_unit(*surrogates(state.test, active, group, size))
             for child in group:
                 state.place(child, [unit])
+                state.too_many_parents.discard(child)
             causes = "one hidden cause" if size == 1 else f"{size} hidden causes"
             why = (
                 f"{listed(group)} are tied to the rest only through {causes}, so they become the pure children of a "

@@ -7,6 +7,7 @@ import itertools
 
 from engine.gin.base import Query
 from engine.polingam.leaves import Leaf
+from engine.polingam.phase1 import Objection
 from engine.polingam.state import State
 from engine.polingam.steps import DiscoveryStep
 from engine.polingam.units import Unit, a_of, listed
@@ -26,6 +27,22 @@ def in_a_pair(state: State, leaf: Leaf) -> DiscoveryStep | None:
     """Postpone any leaf that clusters with another unit: clusters before leaves."""
     partners = _partners(state, leaf.unit, state.active) if leaf.parents else []
     return _postpone(state, leaf, partners[:1]) if partners else None
+
+
+def with_parents(count: int) -> Objection:
+    """Postpone every leaf that needs this many parents or more."""
+
+    def objection(state: State, leaf: Leaf) -> DiscoveryStep | None:
+        if len(leaf.parents) < count:
+            return None
+        why = f"{leaf.unit.label} needs {len(leaf.parents)} parents to pass as a leaf, so clusters are tried first."
+        return state.step("I", "postpone", why, [leaf.unit], line=(1, 6), beyond_paper=True)
+
+    return objection
+
+
+CAUTIOUS = (in_a_triple, with_parents(3), with_parents(4))
+CLUSTERS_FIRST = (with_parents(2), in_a_pair, with_parents(3), with_parents(4))
 
 
 def _partners(state: State, unit: Unit, among: list[Unit]) -> list[Unit]:

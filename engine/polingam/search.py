@@ -1,6 +1,6 @@
 """The PO-LiNGAM loop (Jin et al. 2024, Appendix C): Phases I-III until the active set settles, then the roots."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from engine.gin.base import GinTest
 from engine.polingam.phase1 import Objection, phase_one
@@ -13,8 +13,13 @@ from engine.polingam.units import b_of, listed
 from engine.progress import Progress, silent
 
 
-def search(test: GinTest, limits: Limits, objection: Objection | None = None, progress: Progress = silent) -> Discovery:
-    """Run the three phases. The steps stop short of the closing one, as refinement may follow."""
+def search(
+    test: GinTest, limits: Limits, objections: Sequence[Objection] = (), progress: Progress = silent
+) -> Discovery:
+    """Run the three phases. The steps stop short of the closing one, as refinement may follow.
+
+    `objections` postpone leaves. Each time the leaves wait in vain for a cluster, the first objection left is waived.
+    """
     state = State(test, limits)
 
     def report() -> None:
@@ -23,7 +28,7 @@ def search(test: GinTest, limits: Limits, objection: Objection | None = None, pr
 
     test.tick = report
     try:
-        steps = list(_steps(state, objection))
+        steps = list(_steps(state, objections))
     finally:
         test.tick = lambda: None
     unresolved = (*state.active, *(item.child for item in state.waiting))
@@ -37,14 +42,14 @@ def search(test: GinTest, limits: Limits, objection: Objection | None = None, pr
     )
 
 
-def _steps(state: State, objection: Objection | None) -> Iterator[DiscoveryStep]:
+def _steps(state: State, objections: Sequence[Objection]) -> Iterator[DiscoveryStep]:
     yield state.step("start", "start", "Every measured variable starts as an active unit: its parents are not known.")
     seen = {frozenset(unit.b for unit in state.active)}
-    objecting = objection
+    stalls = 0
     while len(state.active) > 1:
         state.iteration += 1
         postponed = False
-        for step in phase_one(state, objecting):
+        for step in phase_one(state, objections[stalls:]):
             postponed |= step.action == "postpone"
             yield step
         if len(state.active) <= 1:
@@ -55,8 +60,7 @@ def _steps(state: State, objection: Objection | None) -> Iterator[DiscoveryStep]
         now = frozenset(unit.b for unit in state.active)
         if now in seen and not postponed:
             break
-        # Leaves that waited in vain for a cluster are placed in the next iteration.
-        objecting = None if now in seen else objection
+        stalls = stalls + 1 if now in seen else 0
         seen.add(now)
     yield from check_roots(state)
 

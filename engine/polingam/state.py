@@ -1,14 +1,16 @@
 """The working state of a search: the active set and the graph so far. The phases change it and take snapshots."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from engine.errors import InputError
 from engine.gin.base import GinTest, Names
 from engine.graph import Edge, Graph, fresh_names
 from engine.polingam.steps import Action, DiscoveryStep, Evidence, Phase
 from engine.polingam.units import Unit, a_of, members, natural
+
+T = TypeVar("T")
 
 DEFAULT_MAX_PARENTS = 8
 DEFAULT_MAX_UNIT_SIZE = 3
@@ -52,6 +54,8 @@ class State:
         """The largest unit that the latest Phase II looked for."""
         self.assumed: list[str] = []
         self._names = fresh_names("L", set(test.columns))
+        self._memory_of: list[Unit] = []
+        self._memory: dict[Hashable, Any] = {}
         self._shown_active = tuple(self.active)
         self._shown_graph = Graph(test.columns)
 
@@ -77,6 +81,15 @@ class State:
     def pool(self) -> Names:
         """Every active unit's a-surrogates: each Z of a phase is this, less a few."""
         return a_of(self.active)
+
+    def recall(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Do `work`, unless it was done under this key while the same units were active."""
+        if self._memory_of != self.active:
+            self._memory_of, self._memory = list(self.active), {}
+        if key not in self._memory:
+            self._memory[key] = work()
+        result: T = self._memory[key]
+        return result
 
     def evidence(self, claim: str, z: Names, y: Names) -> Evidence:
         return Evidence(claim, self.test(z, y))

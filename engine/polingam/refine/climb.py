@@ -10,15 +10,15 @@ from engine.polingam.refine.cumulants import Cumulants
 from engine.polingam.refine.fitting import Fitted, fit_jointly
 from engine.polingam.refine.model import Model
 from engine.polingam.refine.moves import Move, links, move, moves
-from engine.polingam.refine.pruning import clutter, idle_edges, slight_edges
+from engine.polingam.refine.pruning import clutter, pruned, slight_edges
 from engine.polingam.refine.rules import Rules
 from engine.sem.changes import Changes
 from engine.sem.ml import fit_ml
 from engine.sem.starts import starting_values
 
 _LEAST_GAIN = 0.3
-ADDS = 6
-CONNECT = 2
+_ADDITIONS = 6
+"""How many new edges a climb tries at each turn."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,8 +100,12 @@ class Climber:
         solution = here.fitted.solution
         fitted, _, spent = fit_jointly(self.data, solution.structure, solution.weights, solution.residuals)
         self._spend(here.model, spent)
-        better = self._keep(here.model, fitted, here.before, here.move) if fitted else here
-        return better if better.score < here.score else here
+        return self._better(here, here.model, fitted)
+
+    def _better(self, here: Candidate, model: Model, fitted: Fitted | None) -> Candidate:
+        """Another outcome of the move that led `here`, if it is an improvement."""
+        other = self._keep(model, fitted, here.before, here.move) if fitted else here
+        return other if other.score < here.score else here
 
     def attempt(self, here: Candidate, edit: Move) -> tuple[Candidate | None, float]:
         """Make an edit, and prune the edges that it leaves idle. Gives the outcome, or only a forecast of its score."""
@@ -116,16 +120,14 @@ class Climber:
         return found, score
 
     def _pruned(self, here: Candidate, mark: float) -> Candidate:
-        idle, loss = idle_edges(here.model, here.fitted, self.price)
-        model = here.model.edited(idle) if idle else None
+        model, loss = pruned(here.model, here.fitted, self.price)
         if model is None or not self.rules.allow(model) or (here.before and model.key == here.before.model.key):
             return here
         mark = min(mark, here.score)
         if here.fitted.misfit + loss / 2 + self.price * model.size > mark:
             return here
         fitted, _ = self._fit(model, here, mark)
-        pruned = self._keep(model, fitted, here.before, here.move) if fitted else here
-        return pruned if pruned.score < here.score else here
+        return self._better(here, model, fitted)
 
     def _additions(self, model: Model, changes: Changes, most: int) -> Iterator[Move]:
         """The new edges that score statistics favour."""
@@ -149,6 +151,9 @@ class Climber:
         for pair in model.unit_edges:
             if weak.issuperset(links(*pair)):
                 yield move("drop", pair, links(*pair))
+        smaller, _ = pruned(model, here.fitted, self.price)
+        if smaller and len(model.edges - smaller.edges) > 1:
+            yield move("prune", (), model.edges - smaller.edges, smaller.edges - model.edges)
 
     def _edits(self, here: Candidate) -> list[Move]:
         model, changes = here.model, Changes(here.fitted.solution)
@@ -164,13 +169,13 @@ class Climber:
                 return min(gains) > 0 and sum(gains) < self.price / 3
             return False
 
-        edits = [*self._additions(model, changes, ADDS), *self._removals(here), *moves(model)]
+        edits = [*self._additions(model, changes, _ADDITIONS), *self._removals(here), *moves(model)]
         return [edit for edit in dict.fromkeys(edits) if not hopeless(edit)]
 
     def connect(self, here: Candidate) -> Candidate:
         """Add edges greedily while that pays: a quick way out of a start that leaves much unexplained."""
         while not self.tired:
-            edits = self._additions(here.model, Changes(here.fitted.solution), CONNECT)
+            edits = self._additions(here.model, Changes(here.fitted.solution), 2)
             tried = [found for edit in edits if (found := self.attempt(here, edit)[0])]
             best = min(tried, key=lambda c: c.score, default=here)
             if best.score > here.score - self.price:

@@ -12,8 +12,8 @@ from engine.gin.base import Array
 _TENSOR_COLUMNS = 36
 """Up to here the tensors are stored; wider tables are read again for each contraction."""
 _CHUNK = 4096
-INFLATION = 2.0
-SIGNAL = 3.0
+_NOISE_MARGIN = 2.0
+_BIAS_MARGIN = 3.0
 
 
 def _trimmed(x: Array) -> Array:
@@ -84,7 +84,8 @@ class Cumulants:
         """n/k! would be right for nearly Gaussian data. Heavy tails make the tensors noisier, and they count for less.
 
         The noise that matters is that of the entries which tilt one source towards another. It is measured on each
-        column's regression residual.
+        column's regression residual. Trimming adds a bias in proportion to the cumulants themselves. Both margins
+        were set on simulated graphs.
         """
         spread, signal = np.zeros(2), np.zeros(2)
         for direction in self.whitener.T:
@@ -95,4 +96,4 @@ class Cumulants:
             spread += (fourth - 1 - third**2) / 2, (sixth - fourth**2 - third**2) / 6
             signal += third**2, max(fourth - 3, 0) ** 2
         spread = np.maximum(spread / self.columns, 1)
-        return self.rows / np.array([6, 24]) / (1 + INFLATION * (spread - 1) + SIGNAL * signal / self.columns)
+        return self.rows / np.array([6, 24]) / (1 + _NOISE_MARGIN * (spread - 1) + _BIAS_MARGIN * signal / self.columns)

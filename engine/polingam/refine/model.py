@@ -12,6 +12,7 @@ Link = tuple[int, int]
 Group = tuple[int, ...]
 
 CHOICE = 0.3
+"""The share of an edge's price that is for choosing it. This and the two costs are in parameters."""
 LATENT_COST = 0.2
 SHORT_COST = 1.5
 

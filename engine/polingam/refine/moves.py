@@ -103,6 +103,10 @@ def _merges(model: Model, upper: Group, lower: Group) -> Iterator[Move]:
     children = (_below(model, upper) | _below(model, lower)) - set(lower)
     if len(gone) <= len(kept):
         yield move("merge", (gone, kept), _around(model, gone), links(parents, kept) | links(kept, children))
+    if gone == upper and len(gone) == 1 and _below(model, lower) and _above(model, lower) != set(upper):
+        # The latent may only stand for its child less that child's other parents.
+        moved = _below(model, upper) - set(lower)
+        yield move("merge", (gone, kept), _around(model, gone), links(parents, kept) | links({*parents, *kept}, moved))
     if _is_latent(model, upper) and _is_latent(model, lower):
         both = (*upper, *lower)
         yield move("twin", (upper, lower), links(upper, lower), links(parents, both) | links(both, children))

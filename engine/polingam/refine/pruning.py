@@ -7,7 +7,7 @@ teaches nothing. So an indicator's further edges must be sizeable, and so must a
 import numpy as np
 
 from engine.polingam.refine.fitting import Fitted
-from engine.polingam.refine.model import CHOICE, Link, Model
+from engine.polingam.refine.model import CHOICE, Group, Link, Model
 from engine.polingam.refine.moves import links
 
 SIZEABLE = 0.3
@@ -44,24 +44,43 @@ def clutter(model: Model, fitted: Fitted) -> float:
     )
 
 
-def idle_edges(model: Model, fitted: Fitted, price: float) -> tuple[list[Link], float]:
-    """The edges to drop, one after another as Wald statistics direct, and about how much misfit that would add."""
+def pruned(model: Model, fitted: Fitted, price: float) -> tuple[Model | None, float]:
+    """The graph without its idle edges, if it has any, and about how much misfit that adds.
+
+    Twin latents lose an edge together, or else each its own, which turns one unit into overlapping ones.
+    """
+    ways = [model.unit_edges]
+    if any(len(upper) > 1 for upper, _ in model.unit_edges):
+        ways.append([((parent,), lower) for upper, lower in model.unit_edges for parent in upper])
+    options = []
+    for bundles in ways:
+        idle, loss = _idle_edges(model, fitted, price, bundles)
+        if idle and (smaller := model.edited(idle)):
+            options.append((smaller, loss))
+    return min(options, key=lambda option: option[1] + price * option[0].size, default=(None, 0.0))
+
+
+def _idle_edges(
+    model: Model, fitted: Fitted, price: float, pairs: list[tuple[Group, Group]]
+) -> tuple[list[Link], float]:
+    """The edges to drop, one bundle after another as Wald statistics direct."""
     edges = sorted(model.edges)
+    at = {edge: i for i, edge in enumerate(edges)}
     theta, spread = fitted.theta[: len(edges)].copy(), fitted.uncertainty.copy()
-    bundles = [
-        [edges.index(e) for e in sorted(links(*pair))] for pair in model.unit_edges if len(pair[0] + pair[1]) > 2
-    ]
-    single = np.array([len(model.unit[a] + model.unit[b]) == 2 for a, b in edges])
+    bundles = [[at[edge] for edge in sorted(links(*pair))] for pair in pairs if len(pair[0] + pair[1]) > 2]
+    single = np.ones(len(edges), bool)
+    single[[i for bundle in bundles for i in bundle]] = False
     slight = slight_edges(model, fitted)
     idle: list[Link] = []
     loss = 0.0
     while edges:
         variances = spread.diagonal()
-        wald = np.where(single & (variances > 0), theta**2 / np.maximum(variances, 1e-300), np.inf)
+        alone = np.where(variances > 0, theta**2 / np.maximum(variances, 1e-300), np.inf)
+        wald = np.where(single, alone, np.inf)
         options = [(wald.min() - price, [int(wald.argmin())], wald.min())]
         options += [(-1 / (1 + wald[i]), [i], wald[i]) for i in slight if wald[i] < np.inf]
         for bundle in bundles:
-            if variances[bundle].min() > 0 and (theta[bundle] ** 2 / variances[bundle]).max() < price * len(bundle):
+            if all(alone[i] < price * len(bundle) for i in bundle):
                 size = theta[bundle] @ np.linalg.solve(
                     spread.take(bundle, 0).take(bundle, 1) + np.diag(1e-9 * variances[bundle]), theta[bundle]
                 )

@@ -19,7 +19,7 @@ from engine.polingam.refine.cumulants import Cumulants
 from engine.polingam.refine.model import Model
 from engine.polingam.refine.rules import Rules
 from engine.polingam.refine.story import Story
-from engine.polingam.remedies import in_a_pair
+from engine.polingam.remedies import CAUTIOUS, CLUSTERS_FIRST
 from engine.polingam.search import search
 from engine.polingam.state import Limits
 from engine.polingam.steps import Discovery, RunnerUp
@@ -29,11 +29,14 @@ from engine.sem.changes import free_parameters
 from engine.sem.factors import find_factors
 
 MAX_ROWS = 100_000
-RUNNERS_UP = 4
-BUDGET = 7000
-TIES = 3
+"""Of a longer table, refinement reads evenly spaced rows."""
+_RUNNERS_UP = 4
+_BUDGET = 5500
+"""In the units of `Climber.spent`: a few seconds. It grows with the columns past 30."""
+_ENOUGH = 0.3
+"""After this share of the budget, a graph that fits needs no second opinion."""
 _EXACT = 0.001
-_OTHER_ALPHA = 0.05
+_OTHER_ALPHA = 0.03
 
 
 def refine(
@@ -64,7 +67,7 @@ class _Refinement:
         """Do the data say little beyond their correlations?"""
         self.rules = Rules(columns, knowledge, limits)
         self.story = Story(columns, test, found.steps)
-        budget = BUDGET * max(1, len(columns) / 30) ** 1.3
+        budget = _BUDGET * max(1, len(columns) / 30) ** 1.3
         self.hill = Climber(data, self.rules, budget, lambda share: progress(share, "Refining the graph"))
         self.origins: dict[Model, str | None] = {}
         self.finished = False
@@ -75,8 +78,9 @@ class _Refinement:
         best = self._best()
         near = sorted((c for c in hill.seen.values() if c.model.key != best.model.key), key=lambda c: c.score)
         ranked = [best, *(c for c in near if self.rules.allow(c.model))]
+        # Between graphs that fit about equally well, the GIN tests decide.
         if (
-            len(ties := [c for c in ranked[: TIES + 1] if c.score < best.score + hill.price]) > 1
+            len(ties := [c for c in ranked[:_RUNNERS_UP] if c.score < best.score + hill.price]) > 1
             and not self.uninformative
         ):
             best = min(
@@ -84,7 +88,7 @@ class _Refinement:
             )
         steps = tuple(story.tell(best, self.origins[best.path[0].model]))
         graph = steps[-1].graph
-        others = [c for c in ranked if c is not best][:RUNNERS_UP]
+        others = [c for c in ranked if c is not best][:_RUNNERS_UP]
         return replace(
             self.found,
             graph=graph,
@@ -119,11 +123,13 @@ class _Refinement:
         test, limits, report = self.test, self.rules.limits, self.hill.report
         if not isinstance(test, FastTest) or test.x.shape[1] > len(self.frame):
             test = FastTest(self.frame, test.alpha)
-        yield self._start("the phases run with clusters before leaves", search(test, limits, in_a_pair, report).graph)
-        alpha = _OTHER_ALPHA if test.alpha < _OTHER_ALPHA / 5 else test.alpha / 50
-        yield self._start(
-            f"the phases run at α = {alpha:g}", search(test.at_level(alpha), limits, in_a_pair, report).graph
-        )
+        other = test.at_level(_OTHER_ALPHA if test.alpha < _OTHER_ALPHA / 5 else test.alpha / 30)
+        for origin, gin, objections in (
+            (f"the phases run at α = {other.alpha:g} with clusters before leaves", other, CLUSTERS_FIRST),
+            (f"the phases run at α = {other.alpha:g}", other, CAUTIOUS),
+            ("the phases run with clusters before leaves", test, CLUSTERS_FIRST),
+        ):
+            yield self._start(origin, search(gin, limits, objections, report).graph)
         if not self.rules.knowledge.indicators_only:
             yield self._factors()
             yield self._start("a graph with no edges", Graph(test.columns))
@@ -139,21 +145,22 @@ class _Refinement:
         return model
 
     def _climb_until_agreed(self) -> Candidate:
-        """Climb from one start after another, until two reach the same best graph and it fits."""
+        """Climb from one start after another, until the best graph fits, and a second climb or much work has gone by."""
         hill = self.hill
-        feet = filter(None, map(hill.start, self._starts()))
+        feet = map(hill.connect, filter(None, map(hill.start, self._starts())))
+        waiting = list(itertools.islice(feet, 2))
+        if waiting[0].model.key != waiting[-1].model.key:
+            waiting += itertools.islice(feet, 1)
+        # Work may run out, so the best start goes first. The graph on show has a head start.
+        own = waiting[0]
+        waiting.sort(key=lambda c: c.score - 3 * hill.price * (c is own))
         summits: list[Candidate] = []
-        while not hill.tired and (
-            batch := [hill.connect(foot) for foot in itertools.islice(feet, 1 if summits else 2)]
-        ):
-            # Work may run out, so a start that is far better goes first.
-            if batch[-1].score < batch[0].score - 10 * hill.price:
-                batch.reverse()
-            for foot in batch:
-                summits.append(hill.climb(foot))
-                self.finished |= not hill.tired
+        for foot in itertools.chain(waiting, feet):
+            summits.append(hill.climb(foot))
+            self.finished |= not hill.tired
             best = min(summits, key=lambda c: c.score)
-            if sum(c.model.key == best.model.key for c in summits) > 1 and _dispersion(best) == 1:
+            settled = sum(c.model.key == best.model.key for c in summits) > 1 or hill.spent > _ENOUGH * hill.budget
+            if hill.tired or (settled and _dispersion(best) == 1):
                 break
         lowest = min(c.score for c in summits)
         return next(c for c in summits if c.score < lowest + 0.5)
@@ -173,7 +180,7 @@ class _Refinement:
         return best
 
     def _charge_more(self, best: Candidate) -> Candidate:
-        """Where no graph fits exactly, χ² overstates the evidence for each edge. Allow for that, as quasi-likelihood does."""
+        """Where no graph fits exactly, χ² overstates the evidence for each edge: scale it, as quasi-likelihood does."""
         if (dispersion := _dispersion(best)) == 1:
             return best
         hill = self.hill

@@ -16,6 +16,7 @@ from engine.polingam.units import natural
 _EDITS = {
     "add": "Adding {0} → {1}",
     "drop": "Dropping {0} → {1}",
+    "prune": "Dropping the edges that do no work",
     "reverse": "Reversing {0} → {1}",
     "reroot": "Reversing the whole path from {0} to {1}",
     "move": "Moving {0} from under {1} to under {2}",
@@ -36,7 +37,6 @@ class Story:
         self._test, self._last = test, before[-1]
         self._columns = dict(enumerate(columns))
         self._names = dict(self._columns)
-        self._fresh = fresh_names("L", {name for step in before for name in step.graph.nodes})
 
     def adopt(self, names: Mapping[int, str]) -> None:
         self._names |= names
@@ -60,7 +60,8 @@ class Story:
         return sketch.renamed({name: matching.get(name) or next(spare) for name in sketch.latents})
 
     def _named(self, model: Model) -> Graph:
-        self._names |= {node: next(self._fresh) for node in model.latents if node not in self._names}
+        new = [node for node in model.latents if node not in self._names]
+        self._names |= zip(new, fresh_names("L", self._last.graph.nodes), strict=False)
         return self._graph(model, self._names)
 
     def tell(self, end: Candidate, origin: str | None) -> Iterator[DiscoveryStep]:
@@ -80,7 +81,8 @@ class Story:
             yield self._edit(here)
 
     def _edit(self, here: Candidate) -> DiscoveryStep:
-        assert here.move and here.before
+        assert here.move
+        assert here.before
         graph = self._named(here.model)
         labels = [and_list(self._names[node] for node in unit) for unit in here.move.about]
         dropped = here.before.model.edges - here.move.drop - here.model.edges
