@@ -85,7 +85,7 @@ def open_questions(graph: Graph, auxiliaries: Container[str]) -> list[str]:
             ):
                 found.append(
                     f"The data may not tell '{name}' from the noise of '{child}'. "
-                    f"Observing another effect of '{name}' would."
+                    f"Observing another effect of '{name}' helps."
                 )
         found += [
             f"The data cannot say how much of '{parent}' is in '{name}'. Regress '{parent}' out before you use it."

@@ -94,16 +94,17 @@ def _results(found: Sequence[Result], stopped: bool) -> None:
     first = next(iter(by_label.values()))
     rows |= {f"{floor.capitalize()} floor": [run.floors[floor] for run in first] for floor in ("linear", "untrained")}
 
-    left, right = st.columns([1, 1.6])
+    left, right = st.columns([1, 2.2])
     with left:
         values = {label: [scores.conditional_mcc for scores in row] for label, row in rows.items()}
-        plot(figures.spread(values, found), key="train.spread", height=260)
+        plot(figures.spread(values, found), key="train.spread", height=245)
     summary = [
         {"": label, "seeds": len(row)} | dict(pd.DataFrame(map(results.score_row, row)).apply(_spread))
         for label, row in rows.items()
     ]
     with right.container(gap=None):
-        st.dataframe(pd.DataFrame(summary), hide_index=True, row_height=30)
+        widths = {name: st.column_config.Column(width=125) for name in list(summary[0])[2:]}
+        st.dataframe(pd.DataFrame(summary), hide_index=True, row_height=30, column_config=widths)
         st.caption(f"Median (lowest to highest) on held-out rows. The floors are those of “{first[0].label}”.")
     if diverged := [f"{run.label}, seed {run.seed}" for run in found if run.diverged]:
         st.warning(f"These runs diverged, and their last good states are scored: {'; '.join(diverged)}.")
@@ -113,7 +114,7 @@ def _results(found: Sequence[Result], stopped: bool) -> None:
             middle = sorted(runs, key=lambda run: run.scores.conditional_mcc)[(len(runs) - 1) // 2]
             with column:
                 figure = figures.heatmap(groups[label], middle.scores, title=f"{label}, median run")
-                plot(figure, key=f"train.compare.{place}", height=220)
+                plot(figure, key=f"train.compare.{place}", height=210)
     every = [{"run": r.label, "seed": r.seed} | results.score_row(r.scores) | {"CPU seconds": r.seconds} for r in found]
     table_download(pd.DataFrame(every), key="train.compare.csv", stem="comparison", label="Download every run's scores")
 

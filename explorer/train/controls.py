@@ -79,7 +79,6 @@ def show(current: Workspace) -> tuple[str, Plan]:
             example_picker("crl", key="train.example")
         kinds = [kind for kind in DATA_TITLES if kind != study.PICTURES or study.scene_of(graph)]
         data = st.selectbox("Data", kinds, format_func=DATA_TITLES.__getitem__, width=235, **DATA.bind(among=kinds))
-        comparing = VIEW.value == "compare"
         method = st.selectbox("Method", METHODS, format_func=METHODS.__getitem__, width=215, **METHOD.bind())
         st.session_state["train.auxiliaries"] = list(marks.chosen(current))
         st.multiselect(
@@ -88,7 +87,6 @@ def show(current: Workspace) -> tuple[str, Plan]:
             key="train.auxiliaries",
             on_change=lambda: marks.choose(current, st.session_state["train.auxiliaries"]),
             help="The observed sources to condition on. The graph's selection is the default.",
-            disabled=comparing,
         )
         rows = PICTURES if data == study.PICTURES else ROWS
         menu = st.popover("Settings", key="train.settings", on_change="rerun")

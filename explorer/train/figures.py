@@ -131,8 +131,8 @@ def spread(by_label: Mapping[str, Sequence[float]], results: Sequence[Result]) -
     return {
         "data": [
             {
-                "x": [label for label, values in by_label.items() if place < len(values)],
-                "y": [values[place] for values in by_label.values() if place < len(values)],
+                "y": [label for label, values in by_label.items() if place < len(values)],
+                "x": [values[place] for values in by_label.values() if place < len(values)],
                 "name": f"seed {seed}",
                 "mode": "lines+markers",
                 "line": {"width": 1},
@@ -142,9 +142,10 @@ def spread(by_label: Mapping[str, Sequence[float]], results: Sequence[Result]) -
         ],
         "layout": {
             "title": {"text": "Conditional MCC, seed by seed"},
-            "xaxis": {"type": "category", "categoryarray": list(by_label), "fixedrange": True},
-            "yaxis": {"range": [0, 1.05], "fixedrange": True},
+            "yaxis": {"type": "category", "categoryarray": list(by_label)[::-1], "fixedrange": True},
+            "xaxis": {"range": [0, 1.05], "fixedrange": True},
             "showlegend": True,
+            "legend": {"orientation": "h", "font": {"size": 11}},
         },
     }
 

@@ -1,6 +1,5 @@
 """One run: start, pause and stop it, watch it, and replay it."""
 
-import itertools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -165,9 +164,11 @@ def _figures(frames: list[Frame], frame: Frame) -> None:
 
 def _preview(plan: Plan) -> None:
     groups = partition(plan.graph, plan.auxiliaries)
-    left, middle, right = st.columns([1, 1.15, 1])
-    with left:
-        if plan.data != controls.OWN:
+    if plan.data == controls.OWN:
+        middle, right = st.columns(2)
+    else:
+        left, middle, right = st.columns([1, 1.15, 1])
+        with left:
             plot(figures.heatmap(groups, None), key="train.heatmap", height=HEIGHT)
     with middle:
         canvas(
@@ -175,7 +176,7 @@ def _preview(plan: Plan) -> None:
             key="train",
             height=HEIGHT,
             nodes={name: NodeStyle(active=True, badge="aux") for name in plan.auxiliaries},
-            groups=[Group(group, color=color) for group, color in zip(groups, itertools.count(), strict=False)],
+            groups=[Group(group, color=color) for color, group in enumerate(groups)],
             legend=[("latent", "hidden source"), ("measured", "observed source")],
         )
     with right:

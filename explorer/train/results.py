@@ -109,7 +109,7 @@ def _walk(model: "Model", pictures: Any, sources: pd.DataFrame) -> None:
     row = int(left.number_input("Held-out picture", 1, len(sources), typical + 1, key=f"{WALK}.picture", width=200)) - 1
     point = sources.iloc[[row]].copy()
     for place, name in enumerate(sources.columns):
-        low, high = sources[name].quantile([0.02, 0.98])
+        low, high = sources[name].quantile([0.05, 0.95])
         start = float(sources[name].iloc[row])
         slider, strip = right.columns([1, 2.6], vertical_alignment="center")
         point[name] = slider.slider(
@@ -130,8 +130,8 @@ def _walk(model: "Model", pictures: Any, sources: pd.DataFrame) -> None:
     )
     left.caption(
         "Each strip takes one source from low to high and holds the others. A hidden source should move one thing. "
-        "An observed one also moves what it causes. Hidden sources that the graph cannot tell apart may bear each "
-        "other's names, and their signs are arbitrary."
+        "An observed one also moves the hidden ones it causes. Hidden sources that the graph cannot tell apart "
+        "may bear each other's names, and their signs are arbitrary."
     )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import torch
 
-from engine import InputError, crl
+from engine import Graph, InputError, crl, samples
 from engine.crl import decoder, reducers, study
 from engine.crl.inputs import split_table
 from engine.crl.settings import METHODS
@@ -58,6 +58,36 @@ def test_each_baseline_learns(collider, method):
     )
     assert last.loss < first.loss - 1
     assert last.model.checks.tied["z4"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("graph", "options"),
+    [
+        (Graph(edges=[("u", "h")], latents=["h"]), {}),
+        (Graph(edges=[("u", "h")], latents=["h"]), {"method": "paper"}),
+        (Graph(edges=[("a", "m"), ("b", "m")], latents=["a", "b"]), {}),
+        (Graph(["alone", "u", "h"], latents=["alone", "h"]), {}),
+        (Graph(edges=[("u", "a"), ("u", "b")], bidirected=[("a", "b"), ("b", "c")], latents=["a", "b"]), {}),
+        (samples.example("crl_fig1c").graph, {"auxiliaries": ["z2"]}),
+        (samples.example("case2").graph, {}),
+    ],
+)
+def test_any_graph_can_be_drawn_from_and_trained_on(graph, options):
+    data = crl.generate(graph, 400)
+    model = crl.train(graph, data.x, data.observed, **QUICK | options)
+    assert not model.diverged
+    assert np.linalg.matrix_rank(model.encode(data.x)) == len(graph.nodes)
+    assert crl.assumption_3(graph, auxiliaries=model.auxiliaries).needed == 2 * len(model.groups)
+
+
+def test_a_binary_observed_source_is_tolerated_and_remarked_on():
+    sources = np.random.default_rng(0).exponential(size=(2000, 3))
+    sources[:, 0] = sources[:, 0] > 0.7
+    x, graph = sources @ [[1, 2, 0], [0, 1, 1], [1, 0, 1]], Graph(edges=[("u", "a"), ("u", "b")], latents=["a", "b"])
+    truth = pd.DataFrame(sources, columns=["u", "a", "b"])
+    model = crl.train(graph, x, truth[["u"]], steps=200, starts=1, layers=2)
+    assert "'u' takes only 2 values" in model.warnings[0]
+    assert crl.score(truth, model.encode(x), model.groups, ["u"]).conditional_mcc > 0.95
 
 
 def test_units_do_not_matter(collider):
