@@ -22,7 +22,7 @@ from engine.stability import SHARE_OF_ROWS, bootstrap, resample
 T = TypeVar("T")
 
 HS = samples.table("holzinger_swineford")
-SEEDS = range(1000, 1020)
+SEEDS = range(2000, 2020)
 QUESTIONNAIRE_SECONDS, BOOTSTRAP_SECONDS = 30, 60
 
 

@@ -25,8 +25,8 @@ __all__ = ["find_factors"]
 
 CROSS_LOADING = 0.3
 """The least standardised weight for which a column gets a second factor."""
-_MINOR_FACTOR = 0.12
-"""The χ² a row below which a factor is minor. A lone pair whose residuals correlate at 0.4 is worth about this."""
+_MINOR_FACTOR, _MINOR_PAIR = 0.12, 0.25
+"""The χ² a row below which a factor is minor. More is asked of one with two columns, which shared wording can make."""
 _PATIENCE = 3
 _POLISHED = 3
 
@@ -113,12 +113,22 @@ def _without_minor_factors(solution: Solution) -> Solution:
     if df < 1 or special.chdtrc(df, solution.chi2) > 1e-3:
         return solution
     while solution.structure.latents > 1:
-        merged = [_refit(solution, loadings) for loadings in _merges(solution, 4)]
-        best = min(merged, key=lambda trial: trial.chi2, default=None)
-        if best is None or best.chi2 - solution.chi2 > _MINOR_FACTOR * rows:
+        merged = sorted((_refit(solution, loadings) for loadings in _merges(solution, 4)), key=lambda trial: trial.chi2)
+        for best in merged:
+            limit = _MINOR_PAIR if _lone_pairs(best) < _lone_pairs(solution) else _MINOR_FACTOR
+            if best.chi2 - solution.chi2 < limit * rows:
+                break
+        else:
             break
         solution = _without_small_cross_loadings(best)
     return solution
+
+
+def _lone_pairs(solution: Solution) -> int:
+    """How many factors have at most two columns of their own."""
+    structure = solution.structure
+    own = [parents[0] for parents in structure.parents if len(parents) == 1]
+    return sum(own.count(factor) <= 2 for factor in range(structure.measured, structure.size))
 
 
 def _without_weak_loadings(solution: Solution) -> Solution:

@@ -10,7 +10,7 @@ from explorer.canvas import canvas
 from explorer.downloads import graph_download, table_download
 from explorer.explore import figures, state, study, tables, wording
 from explorer.explore.study import Model, Survey
-from explorer.explore.widgets import show_graph, show_notes, show_table, titles
+from explorer.explore.widgets import STEADY, labelled, show_graph, show_notes, show_table, titles
 from explorer.plots import plot
 from explorer.settings import Setting
 from explorer.text import plain, shown_errors
@@ -21,23 +21,31 @@ TYPED = Setting("_explore.typed", "")
 
 
 def show(table: Dataset, survey: Survey) -> None:
-    summary = st.container()
+    summary = st.container(gap="xsmall")
     wide = len(table.columns) > 14
     places = [place for _ in range(2) for place in ([st.container(), st.container()] if wide else st.columns(2))]
     given = state.given_graphs(table)
     models: dict[str, Model] = {}
+    notes = {}
     for key, place in zip([key for key in study.TITLES if key in given or key != "textbook"], places, strict=False):
         with place, st.container(border=True, gap="xsmall", key=f"explore-{key}"):
             st.markdown(f"**{study.TITLES[key]}** &nbsp; :small[:gray[{wording.ABOUT[key]}]]")
             if (key in study.SEARCHES or key in given) and (model := state.model(table, survey, key)):
                 models[key] = model
                 _card(table, survey, model)
+                notes[key] = st.container(gap="xsmall")
             if key == "own":
                 _type_a_model(table, given.get("own"), given.get("textbook"))
+    both = [models[key].warnings if key in models else () for key in study.SEARCHES]
+    shared = [warning for warning in both[0] if warning in both[1]]
+    for key, place in notes.items():
+        with place:
+            show_notes(warning for warning in models[key].warnings if warning not in shared)
     with summary:
         show_table(tables.fits(list(models.values())))
         if models.keys() >= study.SEARCHES.keys():
             st.markdown(plain(wording.difference(models)))
+        show_notes(shared)
     if models:
         st.caption(wording.SAME_ROWS)
         _details(table, models)
@@ -69,10 +77,13 @@ def _card(table: Dataset, survey: Survey, model: Model) -> None:
                 args=(table, survey, model),
             )
     if stability:
-        st.caption("Numbers are standardised weights; percentages say how often each link and cluster came back.")
+        st.caption(
+            f"Percentages say how often a cluster or link came back; links with none did in {STEADY:.0%} or more."
+            if labelled(model)
+            else "Badges and line widths say how often a cluster or link came back. Point at a link for its figures."
+        )
     else:
         state.watch(job)
-    show_notes(model.warnings)
 
 
 def _edit(graph: Graph) -> None:

@@ -1,7 +1,7 @@
 """What the page and the report both show: the models of one table, each with its fit."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -17,6 +17,7 @@ from engine.sem import Fit
 from engine.sem.groups import GroupComparison
 from engine.stability import Stability, SweepPoint, matched_names
 from engine.survey import correlations, pairwise_gin, shapes
+from explorer.explore.placing import in_a_row
 from explorer.workspace import Dataset
 
 SEARCHES = {"indicators": "Indicators only", "plain": "Plain search"}
@@ -110,10 +111,11 @@ def searched(
     found = engine.discover(frame, progress=progress, **options.arguments(search))
     names = matched_names(found.graph, like) if like else {}
     fit = engine.fit(found.graph.renamed(names), frame)
+    undetermined = tuple((names.get(a, a), names.get(b, b)) for a, b in found.undetermined)
     return Model(
         key=search,
-        fit=fit,
-        undetermined=tuple((names.get(a, a), names.get(b, b)) for a, b in found.undetermined),
+        fit=replace(fit, graph=fit.graph.replace(positions=in_a_row(fit, undetermined))),
+        undetermined=undetermined,
         assumed=tuple(names.get(name, name) for name in found.assumed),
         warnings=tuple(dict.fromkeys((*found.warnings, *fit.warnings))),
         runners_up=tuple((other.graph, other.behind) for other in found.runners_up),

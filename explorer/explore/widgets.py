@@ -3,21 +3,19 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
-from engine.graph import Graph, Point
-from engine.layout import layered, node_width
 from engine.stability import Stability
 from explorer.canvas import EdgeStyle, NodeStyle, canvas
-from explorer.explore import tables
+from explorer.explore import placing, tables
 from explorer.explore.study import Model, label
 from explorer.explore.wording import FIT_TERMS, arrow
 from explorer.text import plain
 from explorer.workspace import Dataset
 
-_CANVAS_WIDTH = 620
+STEADY = 0.95
+"""Beside a weight, a link's share of the resamples is written only below this: a graph has little room."""
 _MOST_LABELS = 20
 _ROW_HEIGHT = 28
 
@@ -38,16 +36,8 @@ def titles(table: Dataset, columns: Iterable[object] | None = None) -> list[str]
     return [label(table, str(column)) for column in (table.columns if columns is None else columns)]
 
 
-def _sideways(graph: Graph, height: int) -> dict[str, Point] | None:
-    """Positions that run from left to right, if the graph is too deep to read from the top down in this height."""
-    if graph.positions:
-        return None
-    places = layered(graph)
-    across, down = np.ptp(list(places.values()), axis=0) + 60
-    stretch = (max(map(node_width, graph.nodes)) + 70) / 100
-    if height / down >= min(0.75, _CANVAS_WIDTH / (down * stretch), height / (0.8 * across)):
-        return None
-    return {name: (y * stretch, x * 0.8) for name, (x, y) in places.items()}
+def labelled(model: Model) -> bool:
+    return len(model.graph.edges) <= _MOST_LABELS
 
 
 def show_graph(
@@ -61,15 +51,14 @@ def show_graph(
 ) -> None:
     """A model with its weights, and how often each link came back. A large graph keeps those for its tooltips."""
     graph, fit = model.graph, model.fit
-    labelled = len(graph.edges) <= _MOST_LABELS
 
     def style(edge: tuple[str, str], weight: float) -> EdgeStyle:
         share = stability.links[edge] if stability else None
         recurs = "" if share is None else f"{share:.0%}"
-        lines = [tables.number(weight) if weights else "", recurs]
+        text = tables.number(weight) + f" ({recurs})" * (share is not None and share < STEADY) if weights else recurs
         return EdgeStyle(
             undetermined=edge in model.undetermined,
-            label="\n".join(filter(None, lines)) if labelled else None,
+            label=text if labelled(model) else None,
             width=None if share is None else 0.5 + 2.5 * share,
             tooltip=f"{arrow(graph, edge)}: {tables.number(weight, 3)}"
             + (f", in {recurs} of resamples" if recurs else ""),
@@ -84,7 +73,7 @@ def show_graph(
         graph,
         key=key,
         height=height,
-        positions=_sideways(graph, height),
+        positions=placing.sideways(graph, height),
         nodes=nodes,
         edges={edge: style(edge, weight) for edge, weight in fit.weights.items()},
         pairs={pair: style(pair, weight) for pair, weight in fit.correlations.items()},

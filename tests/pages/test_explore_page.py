@@ -11,6 +11,7 @@ from engine.progress import silent
 from engine.sem.groups import compare_groups
 from engine.stability import bootstrap, sweep_alpha
 from explorer.explore import figures, study, wording
+from explorer.explore.placing import in_a_row
 from explorer.explore.report import html_report
 from explorer.text import plain
 from explorer.workspace import Dataset, Workspace
@@ -165,3 +166,11 @@ def test_known_edges_belong_to_one_table(explore, table, applies):
     known = {"_explore.forbidden": [["x1", "x2"], 7], "_explore.known_for": HS.name}
     page = explore("report", table.with_columns(["x1", "x2", "x3"]), **known)
     assert ("forbidden=[('x1', 'x2')]" in page.code[0].value) == applies
+
+
+def test_factors_in_no_claimed_order_stand_in_one_row():
+    model = study.searched(HS.chosen, "indicators", study.Options(), silent)
+    graph = model.graph
+    assert len({graph.positions[latent][1] for latent in graph.latents}) == 1
+    assert len({graph.positions[column] for column in graph.measured}) == 9
+    assert in_a_row(model.fit, ()) == {}

@@ -1,0 +1,51 @@
+"""Positions for a fitted graph, where the usual layers would mislead or would not fit."""
+
+import networkx as nx
+import numpy as np
+
+from engine.graph import Edge, Graph, Point
+from engine.layout import layered, node_width
+from engine.sem import Fit
+
+_CANVAS_WIDTH = 620
+_GAP, _ROW = 18.0, 130.0
+
+
+def in_a_row(fit: Fit, undetermined: tuple[Edge, ...]) -> dict[str, Point]:
+    """Factors side by side over their columns, if no order among them is claimed: layers would suggest one."""
+    graph = fit.graph
+    between = [edge for edge in graph.edges if edge[1] in graph.latents]
+    if not between or not set(between) <= set(undetermined) or any(map(graph.children, graph.measured)):
+        return {}
+    under: dict[str | None, list[str]] = {}
+    for column in graph.measured:
+        main = max(graph.parents(column), key=lambda latent: abs(fit.weights[latent, column]), default=None)
+        under.setdefault(main, []).append(column)
+    if not under.keys() >= set(graph.latents):
+        return {}
+
+    links: nx.Graph[str] = nx.Graph()
+    links.add_nodes_from(sorted(graph.latents, key=lambda latent: sum(latent in edge for edge in between)))
+    links.add_edges_from(between)
+    places, x = {}, 0.0
+    for latent in (*nx.dfs_preorder_nodes(links), None):
+        left = x
+        for column in under.get(latent, []):
+            places[column] = x + node_width(column) / 2, _ROW
+            x += node_width(column) + _GAP
+        if latent is not None:
+            places[latent] = (left + x - _GAP) / 2, 0.0
+        x += _GAP
+    return places
+
+
+def sideways(graph: Graph, height: int) -> dict[str, Point] | None:
+    """Positions that run from left to right, if the graph is too deep to read from the top down in this height."""
+    if graph.positions:
+        return None
+    places = layered(graph)
+    across, down = np.ptp(list(places.values()), axis=0) + 60
+    stretch = (max(map(node_width, graph.nodes)) + 70) / 100
+    if height / down >= min(0.75, _CANVAS_WIDTH / (down * stretch), height / (0.8 * across)):
+        return None
+    return {name: (y * stretch, x * 0.8) for name, (x, y) in places.items()}
