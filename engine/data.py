@@ -48,8 +48,8 @@ def prepare(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) -> P
     for i, name in enumerate(names):
         values[i] = _numbers(name, frame.iloc[:, i])
     gaps = np.isnan(values)
-    complete = ~gaps.any(axis=0)
-    rows, warnings = int(complete.sum()), []
+    complete = np.flatnonzero(~gaps.any(axis=0))
+    rows, warnings = len(complete), []
     gappy = quoted(names[i] for i in np.argsort(-gaps.sum(axis=1), kind="stable") if gaps[i].any())
     if rows < (needed := max(MIN_ROWS, ROWS_PER_COLUMN * len(names))):
         cause = f" (the rest have gaps in {gappy})" if gappy else ""
@@ -93,7 +93,7 @@ def _numbers(name: str, column: "pd.Series[float]") -> NDArray[np.float64]:
         column = numbers
     if not is_numeric_dtype(column) or is_complex_dtype(column):
         raise InputError(f"Column '{name}' holds {column.dtype} values, not real numbers. Leave it out.")
-    values = column.to_numpy(float, na_value=np.nan)
+    values = np.asarray(column.to_numpy(float, na_value=np.nan), np.float64)
     if len(infinite := np.flatnonzero(np.isinf(values))):
         raise InputError(f"Column '{name}' is infinite in row {infinite[0] + 1}. Correct that value, or empty it.")
     if len(values) and np.isnan(values).all():

@@ -9,24 +9,21 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from engine.data import standardise
-from engine.gin import FastTest, SampleTest
-from engine.graph import Graph
-from engine.polingam.cautions import NOT_LINEAR, coarse, nearly_gaussian
+from engine.gin import OracleTest, SampleTest
+from engine.polingam.cautions import FEW_ROWS, NOT_LINEAR, coarse, nearly_gaussian
 from engine.polingam.directions import Checks
 from engine.polingam.knowledge import Knowledge
 from engine.polingam.refine.climb import Candidate, Climber
 from engine.polingam.refine.cumulants import Cumulants
-from engine.polingam.refine.model import Model
 from engine.polingam.refine.rules import Rules
+from engine.polingam.refine.starts import Starts
 from engine.polingam.refine.story import Story
-from engine.polingam.remedies import CAUTIOUS, CLUSTERS_FIRST
 from engine.polingam.search import search
 from engine.polingam.state import Limits
 from engine.polingam.steps import Discovery, RunnerUp
 from engine.polingam.units import members
 from engine.progress import Progress
 from engine.sem.changes import free_parameters
-from engine.sem.factors import find_factors
 
 MAX_ROWS = 100_000
 """Of a longer table, refinement reads evenly spaced rows."""
@@ -36,7 +33,6 @@ _BUDGET = 5500
 _ENOUGH = 0.3
 """After this share of the budget, a graph that fits needs no second opinion."""
 _EXACT = 0.001
-_OTHER_ALPHA = 0.03
 
 
 def refine(
@@ -55,7 +51,7 @@ class _Refinement:
         limits: Limits,
         progress: Progress,
     ) -> None:
-        self.found, self.frame, self.test = found, frame, test
+        self.found, self.test = found, test
         x, _ = standardise(frame)
         # An order that the data decide, so that neither the order nor the names of the columns can break a tie.
         order = np.argsort(((x @ x.T / len(frame)) ** 2).sum(axis=1) + [c**2 @ c**2 / len(c) for c in x], kind="stable")
@@ -65,11 +61,14 @@ class _Refinement:
             data.weights[:] = 0
         self.uninformative = rounded or 2 * nearly_gaussian(test) > len(columns)
         """Do the data say little beyond their correlations?"""
+        self.scant = self.uninformative and len(frame) < FEW_ROWS
+        """With so little to go on, one climb does: a longer search would only fit the noise."""
         self.rules = Rules(columns, knowledge, limits)
         self.story = Story(columns, test, found.steps)
         budget = _BUDGET * max(1, len(columns) / 30) ** 1.3
         self.hill = Climber(data, self.rules, budget, lambda share: progress(share, "Refining the graph"))
-        self.origins: dict[Model, str | None] = {}
+        self.starts = Starts(found, frame, test, self.rules, self.hill.report, self.uninformative)
+        self.story.adopt(self.starts.names)
         self.finished = False
         """Has some climb reached its summit?"""
 
@@ -86,7 +85,9 @@ class _Refinement:
             best = min(
                 ties, key=lambda c: sum(d.refuted for d in Checks(story.sketch(c.model), self.test).directions())
             )
-        steps = tuple(story.tell(best, self.origins[best.path[0].model]))
+        if self.starts.stalled and not self.rules.knowledge.conflicts(self.found.graph) and not self._confirmed(best):
+            return self._declined(best)
+        steps = tuple(story.tell(best, self.starts.origins[best.path[0].model]))
         graph = steps[-1].graph
         others = [c for c in ranked if c is not best][:_RUNNERS_UP]
         return replace(
@@ -100,6 +101,24 @@ class _Refinement:
             runners_up=tuple(RunnerUp(story.like(c.model, graph), max(c.score - best.score, 0.0)) for c in others),
         )
 
+    def _confirmed(self, best: Candidate) -> bool:
+        """Would the phases find this graph if it were true, by tests that the data do not plainly reject?"""
+        if self.uninformative or self.rules.measurement is not None:
+            return True
+        ideal = search(OracleTest(self.story.sketch(best.model)), self.rules.limits, progress=self.hill.report)
+        relied_on = (evidence.test for step in ideal.steps for evidence in step.tests if evidence.test.holds)
+        return not ideal.unresolved and all(self.test(t.z, t.y).p_value > self.test.alpha**2 for t in relied_on)
+
+    def _declined(self, best: Candidate) -> Discovery:
+        """Leave unresolved what no test can confirm. The best guess becomes the runner-up."""
+        found = self.found
+        return replace(
+            found,
+            steps=(*found.steps, self.story.decline(found.unresolved)),
+            warnings=(*found.warnings, *self._misfit_warnings(best)),
+            runners_up=(RunnerUp(self.story.like(best.model, found.graph), 0.0),),
+        )
+
     def _best(self) -> Candidate:
         factors_only = self.rules.knowledge.indicators_only
         if not (factors_only and self.uninformative):
@@ -110,57 +129,30 @@ class _Refinement:
                 return self._charge_more(best)
         return self._charge_more(self._relate_factors())
 
-    def _starts(self) -> Iterator[Model]:
-        shown, names = self.rules.numbered(self.found.graph)
-        self.story.adopt(names)
-        own = self.rules.obedient(shown)
-        self.origins[own] = None if own == shown else "the nearest graph that obeys what you specified"
-        yield own
-        if self.uninformative or self.rules.knowledge.indicators_only:
-            yield self._factors()
-        if self.uninformative:
-            return
-        test, limits, report = self.test, self.rules.limits, self.hill.report
-        if not isinstance(test, FastTest) or test.x.shape[1] > len(self.frame):
-            test = FastTest(self.frame, test.alpha)
-        other = test.at_level(_OTHER_ALPHA if test.alpha < _OTHER_ALPHA / 5 else test.alpha / 30)
-        for origin, gin, objections in (
-            (f"the phases run at α = {other.alpha:g} with clusters before leaves", other, CLUSTERS_FIRST),
-            (f"the phases run at α = {other.alpha:g}", other, CAUTIOUS),
-            ("the phases run with clusters before leaves", test, CLUSTERS_FIRST),
-        ):
-            yield self._start(origin, search(gin, limits, objections, report).graph)
-        if not self.rules.knowledge.indicators_only:
-            yield self._factors()
-            yield self._start("a graph with no edges", Graph(test.columns))
-
-    def _factors(self) -> Model:
-        return self._start(
-            "the factors that the correlations suggest", find_factors(self.frame, progress=self.hill.report)
-        )
-
-    def _start(self, origin: str, graph: Graph) -> Model:
-        model = self.rules.obedient(self.rules.numbered(graph)[0])
-        self.origins.setdefault(model, origin)
-        return model
-
     def _climb_until_agreed(self) -> Candidate:
-        """Climb from one start after another, until the best graph fits, and a second climb or much work has gone by."""
+        """Climb from one start after another, until the best graph fits and a second climb or much work is done."""
         hill = self.hill
-        feet = map(hill.connect, filter(None, map(hill.start, self._starts())))
+        feet = map(
+            hill.connect, filter(None, map(hill.start, itertools.islice(self.starts, 2 if self.scant else None)))
+        )
         waiting = list(itertools.islice(feet, 2))
         if waiting[0].model.key != waiting[-1].model.key:
-            waiting += itertools.islice(feet, 1)
+            waiting += itertools.islice(feet, 2 if self.starts.stalled else 1)
         # Work may run out, so the best start goes first. The graph on show has a head start.
         own = waiting[0]
         waiting.sort(key=lambda c: c.score - 3 * hill.price * (c is own))
         summits: list[Candidate] = []
+        routes: list[tuple[int, int]] = []
         for foot in itertools.chain(waiting, feet):
             summits.append(hill.climb(foot))
             self.finished |= not hill.tired
             best = min(summits, key=lambda c: c.score)
-            settled = sum(c.model.key == best.model.key for c in summits) > 1 or hill.spent > _ENOUGH * hill.budget
-            if hill.tired or (settled and _dispersion(best) == 1):
+            routes.append((foot.model.key, summits[-1].model.key))
+            # Two climbs from one start are one opinion, unless that start needed no edit.
+            sources = [source for source, summit in routes if summit == best.model.key]
+            agreed = len(set(sources)) > 1 or sources.count(best.model.key) > 1
+            settled = agreed or hill.spent > _ENOUGH * hill.budget
+            if hill.tired or self.scant or (settled and _dispersion(best) == 1):
                 break
         lowest = min(c.score for c in summits)
         return next(c for c in summits if c.score < lowest + 0.5)
@@ -170,7 +162,7 @@ class _Refinement:
 
         That model is built for tables that no sparse graph fits exactly, where a free search chases small misfits.
         """
-        model = self._factors()
+        model = self.starts.factors()
         self.rules.measurement = frozenset(edge for edge in model.edges if edge[1] < model.columns)
         self.hill.budget += self.hill.spent
         foot = self.hill.start(model)
@@ -180,7 +172,7 @@ class _Refinement:
         return best
 
     def _charge_more(self, best: Candidate) -> Candidate:
-        """Where no graph fits exactly, χ² overstates the evidence for each edge: scale it, as quasi-likelihood does."""
+        """Where no graph fits exactly, χ² overstates the evidence for each edge: scale it, as in quasi-likelihood."""
         if (dispersion := _dispersion(best)) == 1:
             return best
         hill = self.hill
@@ -193,18 +185,22 @@ class _Refinement:
         model, limits = best.model, self.rules.limits
         if not self.finished:
             yield "Refinement reached its limit on work before it had tried every edit: a better graph may exist."
-        if (dispersion := _dispersion(best)) == 1:
-            return
-        yield (
-            f"No graph that was tried fits the covariances exactly (χ² is {dispersion:.1f} times its degrees of "
-            "freedom). This one is an approximation that leaves small effects out."
-        )
-        if 2 * len(members(self.found.unresolved)) > model.columns and not self.uninformative:
-            yield NOT_LINEAR.format("the phases could place few of the columns, and no graph fits")
-        if any(self.rules.excess_parents(model, node) == 0 for node in model.nodes):
-            yield f"The limit on parents (max_parents = {limits.max_parents}) bound the search. Raise the limit."
-        if any(len(model.unit[node]) == limits.max_unit_size for node in model.latents):
-            yield f"The limit on unit size (max_unit_size = {limits.max_unit_size}) may have bound the search."
+        yield from self._misfit_warnings(best)
+        # A limit may have bound the search if the graph reaches it, and the phases or the fit asked for more.
+        if self.found.warnings or _dispersion(best) > 1:
+            if any(self.rules.excess_parents(model, node) == 0 for node in model.nodes):
+                yield f"The limit on parents (max_parents = {limits.max_parents}) may have bound the search."
+            if any(len(model.unit[node]) == limits.max_unit_size for node in model.latents):
+                yield f"The limit on unit size (max_unit_size = {limits.max_unit_size}) may have bound the search."
+
+    def _misfit_warnings(self, best: Candidate) -> Iterator[str]:
+        if (dispersion := _dispersion(best)) > 1:
+            yield (
+                f"No graph that was tried fits the covariances exactly: at best, χ² is {dispersion:.1f} times its "
+                "degrees of freedom. Small effects are left out."
+            )
+            if 2 * len(members(self.found.unresolved)) > best.model.columns and not self.uninformative:
+                yield NOT_LINEAR.format("the phases could place few of the columns, and no graph fits")
 
 
 def _dispersion(candidate: Candidate) -> float:

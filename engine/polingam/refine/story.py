@@ -1,6 +1,7 @@
 """Tell the path that refinement took as steps."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from engine.errors import and_list
@@ -11,7 +12,7 @@ from engine.polingam.directions import Checks
 from engine.polingam.refine.climb import Candidate
 from engine.polingam.refine.model import Model
 from engine.polingam.steps import Action, DiscoveryStep
-from engine.polingam.units import natural
+from engine.polingam.units import Unit, listed, natural
 
 _EDITS = {
     "add": "Adding {0} → {1}",
@@ -79,6 +80,14 @@ class Story:
             )
         for here in path[1:]:
             yield self._edit(here)
+
+    def decline(self, unresolved: Sequence[Unit]) -> DiscoveryStep:
+        why = (
+            f"Some graphs would join {listed(unresolved)}, but GIN tests cannot confirm the best of them, so those "
+            "units stay unresolved."
+        )
+        last = self._last
+        return replace(self._step("nothing", why, last.graph), active_after=last.active_after, units=last.units)
 
     def _edit(self, here: Candidate) -> DiscoveryStep:
         assert here.move
