@@ -74,10 +74,10 @@ def cases(part: str, seeds: int) -> Iterator[Case]:
         for label, options in study.by_auxiliaries(same("fig1c")[0]).items():
             yield Case(f"Fig. 1c, {label.lower()}", same("fig1c"), options={"auxiliaries": options["auxiliaries"]})
     else:
-        for name, process in (("1a", "default"), ("1c", "default"), ("1a", "paper"), ("1a", "squashed")):
+        for process in ("default", "paper", "squashed"):
             for method, title in METHODS.items():
                 if (process, method) != ("default", "graph-prior"):  # which is under "figures"
-                    yield Case(f"Fig. {name}, {process} data, {title}", same(f"fig{name}"), process, {"method": method})
+                    yield Case(f"Fig. 1a, {process} data, {title}", same("fig1a"), process, {"method": method})
 
 
 def measure(case: Case) -> bool:

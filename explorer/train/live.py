@@ -185,5 +185,5 @@ def _preview(plan: Plan) -> None:
         if plan.data != controls.OWN:
             st.markdown(
                 "**Press Start.** All the sources are mixed into x, and training sees only x and the observed ones. "
-                "As it finds the hidden ones, the outlined squares should darken and the rest fade."
+                "As it finds the hidden ones, the outlined squares should turn blue and the rest fade."
             )
