@@ -66,7 +66,12 @@ class Setting(Generic[T]):
             value = [item for item in value if item in among]
         elif among is not None and value not in among:
             value = self.default if self.default in among else next(iter(among), None)
+        held = st.session_state.setdefault("settings.held", set())
         if key not in st.session_state or st.session_state[key] != value:
+            held.discard(key)
+        # Streamlit sends a value only in the run that sets it. If the next run overtakes that one, the widget shows
+        # its own default and later reports it as a change. So send it until the browser has been heard to hold it.
+        if key not in held:
             st.session_state[key] = value
 
         def keep() -> None:
@@ -74,6 +79,7 @@ class Setting(Generic[T]):
             # In a burst of reruns the browser repeats the value that it was given, which is no change either.
             if st.session_state[key] not in (None, value):
                 self.set(st.session_state[key])
+                held.add(key)
                 if then is not None:
                     then()
 

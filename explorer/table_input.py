@@ -164,8 +164,7 @@ def _first_rows(dataset: Dataset, remarks: dict[str, str]) -> None:
 def _option_widgets(upload: _Upload, key: str) -> None:
     def bound(option: str, empty: object) -> dict[str, Any]:
         widget = f"{key}.{option}"
-        if widget not in st.session_state or st.session_state[widget] != upload.options.get(option, empty):
-            st.session_state[widget] = upload.options.get(option, empty)
+        st.session_state[widget] = upload.options.get(option, empty)
 
         def change() -> None:
             upload.options[option] = st.session_state[widget]

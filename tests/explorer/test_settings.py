@@ -102,6 +102,14 @@ def test_a_widget_comes_back_as_it_was_left():
     assert (page.slider[0].value, page.selectbox[0].value) == (8, "p")
 
 
+def test_a_value_is_sent_in_every_run_until_the_browser_reports_its_own():
+    page = AppTest.from_function(widgets, default_timeout=60)
+    page.session_state["workspace"] = Workspace(settings={"rows": "7"})
+    sent = page.run().run().slider[0].proto
+    assert (sent.set_value, sent.value) == (True, [7])
+    assert not page.slider[0].set_value(8).run().slider[0].proto.set_value
+
+
 def test_an_example_does_not_lose_the_drawn_graph():
     drawn = Graph(edges=[("a", "b")])
     page = AppTest.from_function(widgets, default_timeout=60)
