@@ -149,7 +149,7 @@ export class GraphView {
     const verdict = VERDICTS[look.verdict] ?? {};
     const own = hue(verdict.hue ?? look.color) ?? (look.changed ? orange : null);
     const color = tint(own ?? text, look.faded ? 0.22 : own ? (verdict.strength ?? 1) : 0.6);
-    const head = { enabled: true, scaleFactor: 0.62, type: look.undetermined ? "vee" : "arrow" };
+    const head = { enabled: true, scaleFactor: 0.62 };
     return {
       id, from, to, twoHeaded, title, look,
       label: [label, look.undetermined && "?", verdict.mark].filter(Boolean).join(" "),
@@ -230,7 +230,7 @@ export class GraphView {
 
   /** Each edge's label goes near the middle of the part that shows, where it covers no node and no other label. */
   paintLabels(context) {
-    Object.assign(context, { font: `13px ${this.colors.font}`, lineWidth: 5, lineJoin: "round" });
+    context.font = `13px ${this.colors.font}`;
     const taken = this.labelled.length ? this.scene.nodes.map(({ id }) => this.box(id)) : [];
     for (const { id, from, to, label, font } of this.labelled) {
       const path = Array.from({ length: 25 }, (_, index) => this.network.body.edges[id].edgeType.getPoint(index / 24));
@@ -242,8 +242,11 @@ export class GraphView {
       const spot = spots.find((box) => !taken.some((other) => overlap(box, other))) ?? spots[0];
       const { x, y } = centre(spot);
       taken.push(spot);
+      // A patch, not a halo: an edge that showed between two digits would read as a decimal point.
+      context.fillStyle = this.colors.paper;
+      outline(context, grown(spot, 1), 5);
+      context.fill();
       context.fillStyle = font.color;
-      context.strokeText(label, x, y);
       context.fillText(label, x, y);
     }
   }

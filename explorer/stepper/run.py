@@ -108,7 +108,7 @@ def carried_out(request: Request, progress: Progress = silent) -> Run:
     truth = request.graph
     if request.table is not None:
         found = discover(request.table.chosen, **request.search, progress=progress)
-        return Run(request, found, staged(found, found.graph), None, None)
+        return Run(request, found, staged(found), None, None)
     if truth is None or not truth.nodes:
         raise InputError("The graph is empty. Choose an example, or add nodes on the Draw page.")
     if request.sampling is None:

@@ -150,13 +150,21 @@ def _changes(before: Graph, after: Graph) -> list[tuple[str, str]]:
     return [row for row in rows.items() if row[1]]
 
 
+def _role(run: Run, latent: str) -> str:
+    """What a latent causes, and what it is only known to be linked to."""
+    found = run.found
+    linked = [tail if head == latent else head for tail, head in found.undetermined if latent in (tail, head)]
+    caused = [name for name in found.graph.children(latent) if name not in linked]
+    parts = [f"{verb} {', '.join(names)}" for verb, names in (("causes", caused), ("linked to", linked)) if names]
+    return "; ".join(["assumed" if latent in found.assumed else "hidden", *parts])
+
+
 def _result(run: Run) -> list[tuple[str, str]]:
     graph, doubtful = run.found.graph, run.found.undetermined
-    effects = {name: [c for c in graph.children(name) if (name, c) not in doubtful] for name in graph.latents}
-    rows = [(name, f"hidden; causes {', '.join(names)}" if names else "hidden") for name, names in effects.items()]
-    rows = rows or [("No hidden cause", "was found.")]
+    rows = [(name, _role(run, name)) for name in graph.latents] or [("Hidden causes", "none found")]
     if doubtful:
-        rows.append(("Direction open", f"{_arrows(doubtful)}: the data do not rule out the reverse."))
+        which = "Every edge" if len(doubtful) == len(graph.edges) > 1 else _arrows(doubtful)
+        rows.append(("Direction open", f"{which}: the data do not rule out the reverse."))
     if run.comparison is not None:
         counts = {"right": run.comparison.right, "missing": run.comparison.missing, "extra": run.comparison.extra}
         rows.append(("Against the truth", ", ".join(f"{len(edges)} {word}" for word, edges in counts.items())))

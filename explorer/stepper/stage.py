@@ -9,6 +9,10 @@ from engine.graph import Graph, Point, fresh_names
 from engine.metrics import compare
 from engine.polingam import Discovery
 from explorer.canvas import screen_places
+from explorer.explore.placing import sideways
+
+_HEIGHT = 450
+"""Of the canvas on a laptop, in pixels."""
 
 
 @dataclass(frozen=True)
@@ -20,10 +24,11 @@ class Stage:
     reference_places: Mapping[str, Point]
 
 
-def staged(found: Discovery, reference: Graph) -> Stage:
-    """Lay a run out like `reference`: the true graph where it is known, else the result."""
-    reference_places = screen_places(reference)
+def staged(found: Discovery, truth: Graph | None = None) -> Stage:
+    """Lay a run out like its reference: the true graph where it is known, else the result."""
     final = found.graph
+    reference = final if truth is None else truth
+    reference_places = (truth is None and sideways(final, _HEIGHT)) or screen_places(reference)
     twins = {name: name for name in final.measured} | _matching(final, reference)
     places = {name: reference_places[twin] for name, twin in twins.items()}
 

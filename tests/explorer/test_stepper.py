@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 
@@ -14,6 +15,7 @@ from explorer.stepper.run import Request, carried_out
 from explorer.stepper.scatter import POINTS, Scatters
 from explorer.stepper.slides import slide, with_question
 from explorer.stepper.slideshow import slideshow
+from explorer.stepper.stage import staged
 
 EXAMPLES = [example.name for example in samples.examples("discovery")]
 
@@ -49,6 +51,21 @@ def test_the_truth_shows_only_on_request():
     assert not [word for word in ("verdict", '"score"', '"wrong": true') if word in json.dumps(slides(run))]
     marked = [any(test["wrong"] and not test["rival"] for test in s["evidence"]) for s in slides(run, truth=True)]
     assert marked.index(True) == run.contradiction
+
+
+def test_the_result_names_every_neighbour_of_a_latent_and_claims_only_settled_directions():
+    run = run_of("case2")
+    latent = run.found.graph.parents("X2")[0]
+    found = replace(run.found, undetermined=(("X1", latent), (latent, "X2")), assumed=(latent,))
+    rest = ", ".join(name for name in found.graph.children(latent) if name != "X2")
+    result = dict(slide(replace(run, found=found), len(found.steps) - 1)["result"])
+    assert result[latent] == f"assumed; causes {rest}; linked to X1, X2"
+
+
+def test_a_deep_result_without_a_truth_runs_from_left_to_right():
+    chain = Graph(edges=[(f"X{number}", f"X{number + 1}") for number in range(8)])
+    places = staged(engine.discover_with_oracle(chain)).places
+    assert all(places[tail][0] < places[head][0] and places[tail][1] == places[head][1] for tail, head in chain.edges)
 
 
 def test_a_cut_is_told_in_the_names_on_the_canvas():
