@@ -31,7 +31,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
         marks.choose(current, marks.chosen(current))
         navigation.go("train")
 # Always one line, so that the graph stays under the mouse when a click turns an example into the user's own.
-st.caption(plain(samples.example(current.example).teaches) if current.example else "Your own graph, or your own marks.")
+about = samples.example(current.example).teaches if current.example else "Your own graph, or your own marks."
+st.caption("Work it out from the graph." if VIEW.value == "choose" and choose.HIDE.value else plain(about))
 
 if current.graph.nodes:
     VIEWS[VIEW.value][1](current)

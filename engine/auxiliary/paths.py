@@ -53,17 +53,17 @@ def connection(graph: Graph, x: str, y: str, given: Names = ()) -> Connection:
     given = node_names(graph, given)
     require_apart([x], [y], given)
     model = graph.expanded()
-    start = f"Given {and_list(given) or 'nothing'}, {x} and {y} are"
+    start, condition = f"{x} and {y} are", f"given {and_list(given) or 'nothing'}"
     for nodes in open_paths(model, x, given):
         if nodes[-1] == y:
-            why = f"{start} dependent: a path between them is open."
+            why = f"{start} dependent {condition}: a path between them is open."
             return Connection(
                 separated=False, paths=(read_path(model, nodes, given),), more=False, why=why, graph=model
             )
     skeleton = model.to_networkx().to_undirected()
     routes = nx.shortest_simple_paths(skeleton, x, y) if nx.has_path(skeleton, x, y) else ()
     paths = tuple(read_path(model, tuple(nodes), given) for nodes in itertools.islice(routes, MOST_PATHS + 1))
-    why = f"{start} independent: {'every path between them is blocked' if paths else 'no path joins them'}."
+    why = f"{start} independent {condition}: {'every path between them is blocked' if paths else 'no path joins them'}."
     return Connection(separated=True, paths=paths[:MOST_PATHS], more=len(paths) > MOST_PATHS, why=why, graph=model)
 
 

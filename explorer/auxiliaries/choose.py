@@ -14,22 +14,28 @@ from engine.errors import and_list
 from explorer import jobs
 from explorer.auxiliaries import marks, picture
 from explorer.components import mount
+from explorer.settings import Setting
 from explorer.text import plain, shown_errors
 from explorer.workspace import Workspace
 
 MOST_FAULTS = 2
+HIDE = Setting("aux.hide", False)
 
 
 def show(current: Workspace) -> None:
     graph, given = current.graph, marks.chosen(current)
     left, right = st.columns([11, 10], gap="medium")
     faults: Sequence[Fault] = ()
+    hidden = right.toggle("Hide the answer", **HIDE.bind())
     with right, shown_errors():
         selection = marks.selection_of(graph)
-        judged = review(graph, given, selection)
-        faults = judged.faults[:MOST_FAULTS]
-        show_review(judged)
-        _subsets(current, selection, given)
+        if hidden:
+            st.info("Into which independent groups do the unobserved sources fall? Would other auxiliaries give more?")
+        else:
+            judged = review(graph, given, selection)
+            faults = judged.faults[:MOST_FAULTS]
+            show_review(judged)
+            _subsets(current, selection, given)
     with left:
         st.caption(
             "Click a node to cycle it: **unobserved** (to be recovered) → **observed** → **auxiliary** "
@@ -43,8 +49,9 @@ def show(current: Workspace) -> None:
             lit=[fault.node for fault in faults],
             lit_means="to blame",
             path=[edge for fault in faults for edge in fault.path.edges],
+            grouped=not hidden,
         )
-    if len(graph.latents) > 1:
+    if len(graph.latents) > 1 and not hidden:
         with right:
             _prospects(current)
 

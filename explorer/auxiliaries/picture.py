@@ -41,13 +41,14 @@ def draw(
     walked: Iterable[Edge] = (),
     faded: Collection[str] = (),
     ball: Ball | None = None,
+    grouped: bool = True,
 ) -> None:
     """Draw the sources in their groups. A two-headed edge appears as the hidden parent that it stands for."""
     model = graph.expanded()
     styles = dict.fromkeys(model.nodes, NodeStyle(ghost=True, tooltip="Stands for a two-headed edge; in no group"))
-    styles |= dict.fromkeys(graph.measured, NodeStyle())
+    styles |= dict.fromkeys(graph.nodes, NodeStyle())
     styles |= dict.fromkeys(given, NodeStyle(active=True, color="blue", badge="aux"))
-    for number, group in enumerate(partition(graph, given)):
+    for number, group in enumerate(partition(graph, given) if grouped else ()):
         hue = _GROUP_HUES[number % len(_GROUP_HUES)]
         styles |= dict.fromkeys(group, NodeStyle(color=hue, badge=f"G{number + 1}"))
 

@@ -23,6 +23,16 @@ def test_a_fresh_tab_opens_on_the_best_choice_for_the_collider_example(open_page
     assert {example.title for example in samples.examples("crl")} == set(page.selectbox[0].options)
 
 
+def test_a_hidden_answer_is_nowhere_on_the_page_until_it_is_shown(open_page):
+    page = open_page("auxiliaries", on(FIG_1C, hide=True))
+    (drawn,) = page.get("bidi_component")
+    assert '"G1"' not in drawn.proto.json
+    assert not page.success
+    page.toggle[0].set_value(False).run()
+    assert '"G1"' in page.get("bidi_component")[0].proto.json
+    assert page.success[0].value == plain("This is the best choice.")
+
+
 @pytest.mark.parametrize(("latents", "cure"), [((), "as unobserved"), (("a", "b"), "as observed")])
 def test_a_graph_without_both_kinds_of_source_is_told_what_to_mark(open_page, latents, cure):
     page = open_page("auxiliaries", on(Graph(edges=[("a", "b")], latents=latents)))
