@@ -1,6 +1,6 @@
 """Measure what docs/real-data.md reports: factors found, the calibration of resampling, and speed.
 
-python -m benchmarks.real_data [factors] [calibration] [speed]
+python -m benchmarks.real_data [factors] [calibration] [speed] [resampling]
 """
 
 import argparse
@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 HS = samples.table("holzinger_swineford")
 SEEDS = range(2000, 2020)
+SEARCHES = {"indicators only": True, "plain search": False}
 QUESTIONNAIRE_SECONDS, BOOTSTRAP_SECONDS = 30, 60
 
 
@@ -104,21 +105,33 @@ def speed() -> bool:
     model, frame = HS.model, HS.frame[list(HS.columns)]
     assert model is not None
     fitting = statistics.median(timed(lambda: engine.fit(model, frame))[1] for _ in range(50))
-    print(f"| work on Holzinger-Swineford | time |\n|---|---|\n| `fit`, CPU | {1000 * fitting:.0f} ms |")
-    slowest = 0.0
-    for title, limited in (("indicators only", True), ("plain search", False)):
-        _, seconds = timed(partial(bootstrap, frame, workers=2, indicators_only=limited), time.perf_counter)
+    print(f"| work on Holzinger-Swineford | CPU |\n|---|---|\n| `fit` | {1000 * fitting:.0f} ms |")
+    for title, limited in SEARCHES.items():
+        seconds = timed(partial(bootstrap, frame, model, resamples=20, workers=1, indicators_only=limited))[1]
+        print(f"| one resample, {title} | {seconds / 20:.2f} s |", flush=True)
+    return True
+
+
+def resampling() -> bool:
+    """The wall clock, so it needs two idle cores."""
+    frame, slowest = HS.frame[list(HS.columns)], 0.0
+    print("| 200 resamples on two workers | wall clock |\n|---|---|")
+    for title, limited in SEARCHES.items():
+        seconds = timed(partial(bootstrap, frame, workers=2, indicators_only=limited), time.perf_counter)[1]
         slowest = max(slowest, seconds)
-        print(f"| 200 resamples, {title}, two workers, wall clock | {seconds:.0f} s |", flush=True)
+        print(f"| {title} | {seconds:.0f} s |", flush=True)
     return slowest < BOOTSTRAP_SECONDS
 
 
 def main() -> int:
-    parts = {part.__name__: part for part in (factors, calibration, speed)}
+    parts = {part.__name__: part for part in (factors, calibration, speed, resampling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"some of {', '.join(parts)} (default: all)")
     met = True
-    for name in parser.parse_args().parts or parts:
+    names = parser.parse_args().parts or list(parts)
+    if unknown := set(names) - set(parts):
+        parser.error(f"there is no part called {', '.join(sorted(unknown))}")
+    for name in names:
         met &= parts[name]()
         print()
     return int(not met)

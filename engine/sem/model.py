@@ -106,7 +106,7 @@ class Solution:
     def scoring(self) -> Array:
         """The regression of each node (a row) on the measured ones."""
         measured = self.structure.measured
-        return np.linalg.solve(self.implied[:measured, :measured], self.implied[:measured]).T
+        return np.asarray(np.linalg.solve(self.implied[:measured, :measured], self.implied[:measured]).T, dtype=float)
 
     @cached_property
     def joint(self) -> Array:

@@ -58,6 +58,8 @@ class Model:
     comparable: bool = True
     """Whether it covers exactly the chosen columns, so that its χ² and BIC can be set beside the others'."""
     undetermined: tuple[Edge, ...] = ()
+    imposed: tuple[Edge, ...] = ()
+    """The edges whose direction the settings decided, and not the data."""
     assumed: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     runners_up: tuple[tuple[Graph, float], ...] = ()
@@ -116,6 +118,11 @@ def searched(
         key=search,
         fit=replace(fit, graph=fit.graph.replace(positions=in_a_row(fit, undetermined))),
         undetermined=undetermined,
+        imposed=tuple(
+            (a, b)
+            for a, b in fit.graph.edges
+            if (a, b) in options.required or (b, a) in options.forbidden or (search == "indicators" and b in frame)
+        ),
         assumed=tuple(names.get(name, name) for name in found.assumed),
         warnings=tuple(dict.fromkeys((*found.warnings, *fit.warnings))),
         runners_up=tuple((other.graph, other.behind) for other in found.runners_up),

@@ -94,7 +94,8 @@ def weights(model: Model, stability: Stability | None = None) -> pd.DataFrame:
             "In the data's units": _digits(row["estimate"], 4),
         }
         if model.undetermined:
-            cells["Direction"] = "" if not directed else "undetermined" if edge in model.undetermined else "supported"
+            unsure = "undetermined" if edge in model.undetermined else "assumed" if edge in model.imposed else ""
+            cells["Direction"] = (unsure or "supported") if directed else ""
         rows.append(cells | ({"Recurs": f"{stability.links[edge]:.0%}"} if stability else {}))
     return pd.DataFrame(rows)
 

@@ -10,7 +10,7 @@ from engine import Graph, read_table, samples, simulate
 from engine.progress import silent
 from engine.sem.groups import compare_groups
 from engine.stability import bootstrap, sweep_alpha
-from explorer.explore import figures, study, wording
+from explorer.explore import figures, study, tables, wording
 from explorer.explore.placing import in_a_row
 from explorer.explore.report import html_report
 from explorer.text import plain
@@ -174,3 +174,4 @@ def test_factors_in_no_claimed_order_stand_in_one_row():
     assert len({graph.positions[latent][1] for latent in graph.latents}) == 1
     assert len({graph.positions[column] for column in graph.measured}) == 9
     assert in_a_row(model.fit, ()) == {}
+    assert set(tables.weights(model)["Direction"]) == {"assumed", "undetermined"}
