@@ -51,7 +51,7 @@ def discover(
     """
     objections, limits = _objections(mode), Limits(max_parents, max_unit_size)
     data = prepare(frame)
-    knowledge = Knowledge.checked(list(data.frame.columns), indicators_only, forbidden, required)
+    knowledge = Knowledge.checked(list(data.frame.columns), indicators_only, forbidden, required, max_parents)
     gin = sample_test(test, data.frame, alpha)
     refining = refine and mode == "best" and len(gin.columns) > 1
     found = search(gin, limits, objections, part_of(progress, 0, 0.3 if refining else 1))
@@ -138,10 +138,9 @@ def _finish(found: Discovery) -> Discovery:
             "and a nonlinear link between its children would look the same."
         )
     graph, last = found.graph, found.steps[-1]
-    counts = [(len(graph.latents), "latent"), (len(graph.edges), "edge")]
-    why = "The search is over, with " + " and ".join(f"{n} {noun}{'s' * (n != 1)}" for n, noun in counts)
+    why = f"The search is over, with {_count(graph.latents, 'latent')} and {_count(graph.edges, 'edge')}"
     if found.undetermined:
-        why += f"; the data leave the direction of {len(found.undetermined)} open"
+        why += f"; the data leave {_count(found.undetermined, 'direction')} open"
     if found.unresolved:
         why += f"; the parents of {listed(found.unresolved)} stay unresolved"
     done = DiscoveryStep(
@@ -155,3 +154,7 @@ def _finish(found: Discovery) -> Discovery:
         units=found.units,
     )
     return replace(found, steps=(*found.steps, done), warnings=tuple(warnings))
+
+
+def _count(things: Sequence[object], noun: str) -> str:
+    return f"{len(things)} {noun}{'' if len(things) == 1 else 's'}"

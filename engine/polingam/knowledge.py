@@ -16,7 +16,12 @@ class Knowledge:
 
     @classmethod
     def checked(
-        cls, columns: Sequence[str], indicators_only: bool, forbidden: Iterable[Edge], required: Iterable[Edge]
+        cls,
+        columns: Sequence[str],
+        indicators_only: bool,
+        forbidden: Iterable[Edge],
+        required: Iterable[Edge],
+        max_parents: int,
     ) -> "Knowledge":
         """Refuse knowledge that names no column, or that no graph could obey."""
         known = cls(
@@ -30,9 +35,11 @@ class Knowledge:
                 "Give up one of the two."
             )
         try:
-            Graph(edges=sorted(known.required))
+            graph = Graph(edges=sorted(known.required))
         except InputError as error:
             raise InputError(f"The required edges conflict. {error}") from None
+        if crowded := [name for name in graph.nodes if len(graph.parents(name)) > max_parents]:
+            raise InputError(f"More edges into {quoted(crowded)} are required than max_parents allows. Raise it.")
         return known
 
     def conflicts(self, graph: Graph) -> list[str]:

@@ -75,7 +75,8 @@ def _identify(
         why = f"{unit.label} turns out to be {same.label} again, so the two merge."
         return state.step("III", "merge", why, [same], line=(3, 7), tests=tests)
     state.substitute(unit, (renamed,))
-    why = f"{unit.label} overlaps {listed(partners)}: it holds {and_list(known)}, and becomes {renamed.label}."
+    which = "one of its latents is" if len(known) == 1 else f"{len(known)} of its latents are"
+    why = f"{unit.label} overlaps {listed(partners)}: {which} really {and_list(known)}, so it becomes {renamed.label}."
     return state.step("III", "overlap", why, [renamed], line=(3, 6), tests=tests)
 
 

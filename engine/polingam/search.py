@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from engine.gin.base import GinTest
+from engine.polingam.knowledge import arrows
 from engine.polingam.phase1 import Objection, phase_one
 from engine.polingam.phase2 import phase_two
 from engine.polingam.phase3 import phase_three
@@ -35,7 +36,7 @@ def search(
     return Discovery(
         graph=steps[-1].graph,
         steps=tuple(steps),
-        warnings=tuple(_limit_warnings(state)),
+        warnings=tuple(_warnings(state)),
         units=state.latent_units(),
         assumed=tuple(state.assumed),
         unresolved=unresolved,
@@ -65,7 +66,9 @@ def _steps(state: State, objections: Sequence[Objection]) -> Iterator[DiscoveryS
     yield from check_roots(state)
 
 
-def _limit_warnings(state: State) -> Iterator[str]:
+def _warnings(state: State) -> Iterator[str]:
+    if state.contradicted:
+        yield f"The tests contradict one another: {arrows(state.contradicted)} would close a cycle, and is left out."
     if crowded := sorted(state.too_many_parents, key=lambda unit: unit.members):
         yield (
             f"The limit on parents (max_parents = {state.limits.max_parents}) bound the search: {listed(crowded)} "

@@ -53,6 +53,8 @@ class State:
         self.largest_tried = limits.max_unit_size
         """The largest unit that the latest Phase II looked for."""
         self.assumed: list[str] = []
+        self.contradicted: set[Edge] = set()
+        """Edges that were left out, as they would close a cycle."""
         self._names = fresh_names("L", set(test.columns))
         self._memory_of: list[Unit] = []
         self._memory: dict[Hashable, Any] = {}
@@ -106,7 +108,17 @@ class State:
                 above[name] = tuple(parent for parent in above.get(name, names) if parent in names)
         latents = sorted(set(members(self.latent_units())) - set(self.test.columns), key=natural)
         edges: list[Edge] = [(parent, name) for name, parents in above.items() for parent in parents]
-        return Graph([*self.test.columns, *latents], edges, latents=latents)
+        try:
+            return Graph([*self.test.columns, *latents], edges, latents=latents)
+        except InputError:
+            # On a sample, tests about two units that share a variable can contradict each other. The first stands.
+            graph = Graph([*self.test.columns, *latents], latents=latents)
+            for parent, child in edges:
+                if parent in graph.descendants([child]):
+                    self.contradicted.add((parent, child))
+                else:
+                    graph = graph.replace(edges=[*graph.edges, (parent, child)])
+            return graph
 
     def step(self, phase: Phase, action: Action, why: str, subject: Iterable[Unit] = (), **more: Any) -> DiscoveryStep:
         """A snapshot, with what has changed since the last one."""

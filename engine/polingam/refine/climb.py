@@ -1,7 +1,7 @@
 """The local search: make the best edit until none helps."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -39,6 +39,12 @@ class Candidate:
         while path[-1].before:
             path.append(path[-1].before)
         return path[::-1]
+
+
+def first_of_best(candidates: Sequence[Candidate], margin: float = 0.01) -> Candidate:
+    """Graphs that the data cannot tell apart differ only by rounding, which must not choose between them."""
+    lowest = min(c.score for c in candidates)
+    return next(c for c in candidates if c.score <= lowest + margin)
 
 
 class Climber:
@@ -114,7 +120,11 @@ class Climber:
             return None, np.inf
         if self._scores.get(model.key, -np.inf) > here.score:
             return None, self._scores[model.key]
-        fitted, score = self._fit(model, here, here.score, self.price * (max(model.size - here.model.size, 0) + 1))
+        # Pruning may win back what the edit added, and one edge more. On covariances alone near-ties abound, and
+        # following them all up costs much for little.
+        spare = -0.5 if self.data.ignored else 1
+        slack = self.price * max(max(model.size - here.model.size, 0) + spare, -0.02)
+        fitted, score = self._fit(model, here, here.score, slack)
         found = self._pruned(self._keep(model, fitted, here, edit), here.score) if fitted else None
         self._scores[model.key] = score = found.score if found else score
         return found, score
@@ -177,7 +187,7 @@ class Climber:
         while not self.tired:
             edits = self._additions(here.model, Changes(here.fitted.solution), 2)
             tried = [found for edit in edits if (found := self.attempt(here, edit)[0])]
-            best = min(tried, key=lambda c: c.score, default=here)
+            best = first_of_best([here, *tried])
             if best.score > here.score - self.price:
                 break
             here = best
@@ -200,9 +210,13 @@ class Climber:
             queue = []
             for edit in self._edits(here):
                 gain, when = past.get(edit[2:], (0.0, -1))
-                if gain > -2 * self.price or when <= max(changed_at.get(node, -1) for node in edit.nodes):
+                if (
+                    (gain > -2 * self.price and not self.data.ignored)
+                    or gain > 0
+                    or when <= max(changed_at.get(node, -1) for node in edit.nodes)
+                ):
                     queue.append((gain, edit))
-            queue.sort(key=lambda item: -item[0])
+            queue.sort(key=lambda item: -round(item[0], 2))
             best = here
             for gain, edit in queue:
                 # After the first full look, an edit that beats what the next one last offered is taken at once.
@@ -210,8 +224,8 @@ class Climber:
                     break
                 found, score = self.attempt(here, edit)
                 past[edit[2:]] = here.score - score, turn
-                if found and found.score < best.score:
-                    best = found
+                if found:
+                    best = first_of_best([best, found])
             if best.score > here.score - _LEAST_GAIN:
                 break
             changed_at |= dict.fromkeys(itertools.chain(*(best.model.edges ^ here.model.edges)), turn)

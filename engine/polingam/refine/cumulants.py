@@ -52,6 +52,8 @@ class Cumulants:
         """Each tensor applied to the direction of a childless column's noise, which no graph changes."""
         self.weights = self._weights(white)
         """What a unit of squared misfit in each tensor is worth, on the scale of χ²."""
+        self.ignored = False
+        """Set where the tensors would only mislead: the misfit is then the χ² alone."""
 
     def _store(self, white: Array) -> None:
         self._a, self._b = np.triu_indices(self.columns)

@@ -52,6 +52,9 @@ class _Point:
         self.chi2 = data.rows * float(
             2 * np.log(root.diagonal()).sum() + self.sample.trace() - columns - data.log_determinant
         )
+        if data.ignored:
+            self.misfit = self.chi2 if np.isfinite(self.chi2) else np.inf
+            return
 
         self.v = v = data.whitener @ self.effects[:columns, :size]
         self.gram = gram = v.T @ v
@@ -83,7 +86,7 @@ class _Point:
         products = white.T @ white
         slope = data.rows * (white.T @ self.sample @ white - products)[u, w]
         curvature = data.rows * information(products, cells)
-        if not edges:
+        if data.ignored or not edges:
             return slope, curvature
 
         # A change in the weight j → i moves the effects of each noise l by v[:, i]·T[j, l].

@@ -13,7 +13,7 @@ from engine.gin import OracleTest, SampleTest
 from engine.polingam.cautions import FEW_ROWS, NOT_LINEAR, coarse, nearly_gaussian
 from engine.polingam.directions import Checks
 from engine.polingam.knowledge import Knowledge
-from engine.polingam.refine.climb import Candidate, Climber
+from engine.polingam.refine.climb import Candidate, Climber, first_of_best
 from engine.polingam.refine.cumulants import Cumulants
 from engine.polingam.refine.rules import Rules
 from engine.polingam.refine.starts import Starts
@@ -57,12 +57,12 @@ class _Refinement:
         order = np.argsort(((x @ x.T / len(frame)) ** 2).sum(axis=1) + [c**2 @ c**2 / len(c) for c in x], kind="stable")
         columns = [str(frame.columns[i]) for i in order]
         data = Cumulants(x[order])
-        if rounded := 2 * coarse(test) > len(columns):
-            data.weights[:] = 0
-        self.uninformative = rounded or 2 * nearly_gaussian(test) > len(columns)
+        self.rounded = 2 * coarse(test) > len(columns)
+        self.uninformative = self.rounded or 2 * nearly_gaussian(test) > len(columns)
         """Do the data say little beyond their correlations?"""
         self.scant = self.uninformative and len(frame) < FEW_ROWS
         """With so little to go on, one climb does: a longer search would only fit the noise."""
+        data.ignored = self.rounded or self.scant
         self.rules = Rules(columns, knowledge, limits)
         self.story = Story(columns, test, found.steps)
         budget = _BUDGET * max(1, len(columns) / 30) ** 1.3
@@ -121,6 +121,13 @@ class _Refinement:
 
     def _best(self) -> Candidate:
         factors_only = self.rules.knowledge.indicators_only
+        if self.rounded and not factors_only:
+            # Rating scales fit no sparse graph exactly. At the plain price, edges among items would crowd out factors.
+            factors = self._relate_factors()
+            self.rules.measurement = None
+            if _dispersion(factors) > 1:
+                self.hill.start(next(iter(self.starts)))
+                return self._charge_more(factors)
         if not (factors_only and self.uninformative):
             best = self._climb_until_agreed()
             if _dispersion(best) == 1:
@@ -146,7 +153,7 @@ class _Refinement:
         for foot in itertools.chain(waiting, feet):
             summits.append(hill.climb(foot))
             self.finished |= not hill.tired
-            best = min(summits, key=lambda c: c.score)
+            best = first_of_best(summits, 0.5)
             routes.append((foot.model.key, summits[-1].model.key))
             # Two climbs from one start are one opinion, unless that start needed no edit.
             sources = [source for source, summit in routes if summit == best.model.key]
@@ -154,8 +161,7 @@ class _Refinement:
             settled = agreed or hill.spent > _ENOUGH * hill.budget
             if hill.tired or self.scant or (settled and _dispersion(best) == 1):
                 break
-        lowest = min(c.score for c in summits)
-        return next(c for c in summits if c.score < lowest + 0.5)
+        return best
 
     def _relate_factors(self) -> Candidate:
         """Keep the factor model's loadings, and find only the edges among its latents.
@@ -178,8 +184,8 @@ class _Refinement:
         hill = self.hill
         hill.charge_more(dispersion)
         hill.budget = max(hill.budget, hill.spent + hill.budget / 5)
-        reached = (c for c in hill.seen.values() if self.rules.allow(c.model) and (c.before is None or c.gain > 0))
-        return hill.climb(min(reached, key=lambda c: c.score))
+        reached = (c for c in hill.seen.values() if self.rules.allow(c.model) and (c.before is None or c.gain > 0.5))
+        return hill.climb(first_of_best([hill.seen[best.model.key], *reached], 0.5))
 
     def _warnings(self, best: Candidate) -> Iterator[str]:
         model, limits = best.model, self.rules.limits

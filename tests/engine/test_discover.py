@@ -1,0 +1,182 @@
+"""`discover` on samples."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import engine
+from benchmarks.graphs import case
+from engine import Graph, InputError, compare, discover, samples
+
+CHAIN = Graph(edges=[(f"X{i}", f"X{i + 1}") for i in range(1, 6)])
+
+
+def says(found, phrase):
+    return any(phrase in warning for warning in found.warnings)
+
+
+@pytest.mark.parametrize("name", ["case1", "case2", "case3", "second_order", "many_roots"])
+def test_examples_are_found_without_complaint(name):
+    frame, truth = case(name, 5000, 0)
+    found = discover(frame)
+    assert compare(found.graph, truth).f1 == 1
+    assert (found.warnings, found.steps[-1].graph) == ((), found.graph)
+
+
+@pytest.mark.parametrize("test", ["fast", "hsic"])
+def test_the_published_mode_is_the_phases_alone(test):
+    frame, truth = case("latent_chain", 5000, 1)
+    found = discover(frame, mode="paper", test=test)
+    assert compare(found.graph, truth).f1 == 1
+    assert not any(step.beyond_paper for step in found.steps)
+
+
+def test_postponing_and_refining_each_repair_the_published_search():
+    tables = [case("random", 5000, seed, noise="laplace") for seed in (0, 3, 6, 7, 9)]
+    paper, postponed, refined = (
+        np.mean([compare(discover(frame, **options).graph, truth).f1 for frame, truth in tables])
+        for options in ({"mode": "paper"}, {"refine": False}, {})
+    )
+    assert paper + 0.05 < postponed < refined
+    assert refined > 0.95
+
+
+def test_edits_are_steps_beyond_the_paper_and_runners_up_come_in_order():
+    frame, _ = case("case3", 5000, 10)
+    found, plain = discover(frame), discover(frame, refine=False)
+    edits = [step for step in found.steps if step.phase == "refine"]
+    assert found.steps[: len(plain.steps) - 1] == plain.steps[:-1]
+    assert edits[-1].graph == found.graph != plain.graph
+    assert all(step.beyond_paper for step in edits)
+    behind = [other.behind for other in found.runners_up]
+    assert behind
+    assert behind == sorted(behind)
+    assert all(compare(other.graph, found.graph).f1 < 1 for other in found.runners_up)
+
+
+@pytest.mark.parametrize("mode", ["paper", "best"])
+@pytest.mark.parametrize(("seed", "noise"), [(6, "squared-exponential"), (9, "laplace"), (14, "uniform")])
+def test_column_order_units_offsets_and_reruns_change_nothing(mode, seed, noise):
+    frame, _ = case("random", 1500, seed, noise=noise)
+    rng = np.random.default_rng(0)
+    scales = rng.choice([-1, 1], frame.shape[1]) * 10.0 ** rng.integers(-150, 150, frame.shape[1])
+    found, other = discover(frame, mode=mode), discover(((frame + 1000) * scales).iloc[:, ::-1], mode=mode)
+    assert (other.graph, set(other.undetermined)) == (found.graph, set(found.undetermined))
+    assert discover(frame, mode=mode) == found
+
+
+@pytest.mark.parametrize("graph", [CHAIN, samples.example("latent_chain").graph], ids=["measured", "latent"])
+@pytest.mark.parametrize(("noise", "low", "high"), [("gaussian", 0.9, 1), ("squared-exponential", 0, 0.1)])
+def test_directions_are_claimed_only_where_noise_shows_them(graph, noise, low, high):
+    runs = [discover(engine.simulate(graph, 5000, noise=noise, seed=seed)) for seed in range(3)]
+    assert low <= sum(len(run.undetermined) for run in runs) / sum(len(run.graph.edges) for run in runs) <= high
+    assert all(says(run, "close to Gaussian") == (noise == "gaussian") for run in runs)
+
+
+def test_refinement_does_not_guess_where_the_graph_is_unidentifiable():
+    frame, truth = case("case_a", 5000, 1)
+    found = discover(frame)
+    assert compare(found.graph, truth).extra == ()
+    assert {"X2", "X3", "X4"} <= {unit.label for unit in found.unresolved}
+    assert says(found, "unresolved")
+    assert found.runners_up
+
+
+@pytest.mark.parametrize("link", [np.square, lambda x: np.exp(2 * x), lambda x: np.sin(3 * x)])
+def test_nonlinear_data_get_a_warning(link):
+    frame = engine.simulate(Graph("abcd"), 3000, noise="uniform")
+    for parent, child in ["ab", "bc", "ad"]:
+        frame[child] = 0.3 * frame[child] + link(frame[parent] / frame[parent].abs().max() * 2)
+    assert says(discover(frame), "nonlinear")
+
+
+def test_prior_knowledge_is_obeyed_or_the_conflict_named():
+    frame = engine.simulate(CHAIN, 2000)
+    knowledge = {"forbidden": [("X2", "X3")], "required": [("X6", "X1")]}
+    edges = discover(frame, **knowledge).graph.edges
+    assert ("X6", "X1") in edges
+    assert ("X2", "X3") not in edges
+    assert says(discover(frame, mode="paper", **knowledge), "forbidden X2 → X3 and it lacks the required X6 → X1")
+
+
+def test_indicators_only_leaves_no_column_a_cause():
+    frame, truth = case("case3", 5000, 0)
+    assert compare(discover(frame, indicators_only=True).graph, truth).f1 == 1
+    found = discover(engine.simulate(CHAIN, 1000), indicators_only=True).graph
+    assert found.edges
+    assert {parent for parent, _ in found.edges} <= set(found.latents)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"forbidden": [("X1", "X2")], "required": [("X1", "X2")]}, "X1 → X2 is both"),
+        ({"required": [("X1", "X2")], "indicators_only": True}, "indicators_only"),
+        ({"required": [("X1", "X2"), ("X2", "X1")]}, "cycle"),
+        ({"required": [("X1", "X3"), ("X2", "X3")], "max_parents": 1}, "'X3'.*max_parents"),
+        ({"forbidden": [("X1", "Q")]}, "'Q'"),
+        ({"forbidden": ["X1"]}, "pair"),
+        ({"mode": "fast"}, "'fast'"),
+        ({"max_parents": 0}, "max_parents"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(InputError, match=message):
+        discover(engine.simulate(CHAIN, 100), **options)
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        (lambda f: 3.0, "'bad' is constant"),
+        (lambda f: 5 - 2 * f.X2, "'bad' is a duplicate of 'X2'"),
+        (lambda f: f.X1 + f.X4, "'bad' is a linear combination of 'X1' and 'X4'"),
+        (lambda f: f.X1.where(f.index != 6, np.inf), "'bad' is infinite in row 7"),
+        (lambda f: ["yes", "no"] * 100, "'bad' holds text, such as 'yes'"),
+        (lambda f: pd.Categorical(["yes", "no"] * 100), "'bad' holds text"),
+        (lambda f: pd.date_range("2020-01-01", periods=200), "'bad' holds datetime"),
+        (lambda f: np.nan, "'bad' is empty"),
+        (lambda f: (f.X1**2).where(f.index < 9), "9 are complete.*'bad'"),
+    ],
+)
+def test_a_bad_column_is_named(column, message):
+    with pytest.raises(InputError, match=message):
+        discover(engine.simulate(CHAIN, 200).assign(bad=column))
+
+
+def test_gaps_few_rows_and_rounded_totals_are_warned_of():
+    frame = engine.simulate(CHAIN, 200).assign(total=lambda f: (f.X1 + f.X2).round(3))
+    frame.loc[:4, "X3"] = np.nan
+    found = discover(frame, mode="paper")
+    assert len(found.frame) == 195
+    assert says(found, "Dropped 5 of 200 rows")
+    assert says(found, "195 rows are few")
+    assert says(found, "'total' is almost exactly a linear combination of 'X1' and 'X2'")
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5])
+def test_independent_columns_of_any_kind_get_no_edges(columns):
+    rng = np.random.default_rng(1)
+    kinds = [
+        rng.exponential(size=600),
+        rng.random(600) < 0.5,
+        np.arange(600) == 3,
+        rng.integers(0, 5, 600),
+        rng.random(600),
+    ]
+    graph = discover(pd.DataFrame(dict(enumerate(kinds[:columns])))).graph
+    assert (graph.nodes, graph.edges) == (tuple(map(str, range(columns))), ())
+
+
+@pytest.mark.parametrize("calls", [3, 300])
+def test_progress_can_cancel(calls):
+    shares = []
+
+    def progress(share, message):
+        shares.append(share)
+        if len(shares) == calls:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        discover(case("random", 2000, 2, noise="laplace")[0], progress=progress)
+    assert 0 <= min(shares) <= max(shares) <= 1
