@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: run setup test check
+.PHONY: run setup test check bench
 
 run: .venv/app.stamp
 	$(BIN)/hidden-causes $(ARGS)
@@ -18,6 +18,12 @@ check: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Discovery beside its peers, which get an environment of their own. The other benchmarks are in docs/benchmarks.md.
+bench: setup
+	$(ONE_THREAD) $(BIN)/python -m benchmarks.gin_calibration
+	$(ONE_THREAD) $(BIN)/python -m benchmarks.discovery_accuracy
+	$(ONE_THREAD) $(BIN)/python -m benchmarks.discovery_speed
 
 .venv/app.stamp: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11")'

@@ -5,7 +5,9 @@ from typing import Any
 
 from engine.errors import InputError
 from engine.graph import Graph
+from engine.simulate import simulate
 
+# These load on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
     "parse_graph": "formats",
     "read_graph": "formats",
@@ -22,8 +24,6 @@ _HOMES = {
     "select_auxiliaries": "auxiliary",
 }
 
-from engine.simulate import simulate  # noqa: E402
-
 __all__ = ["Graph", "InputError", "simulate", *_HOMES]
 
 
@@ -33,3 +33,7 @@ def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(importlib.import_module(f"engine.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'engine' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__, "crl"})
