@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from explorer.cli import _output
+from explorer.cli import _output, _table_input
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,21 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     search.add_argument("--max-parents", type=int, metavar="N", help="the most parent units of one unit")
     search.add_argument("--max-unit-size", type=int, metavar="N", help="the most latents in one unit")
 
-    reading = parser.add_argument_group("reading the table (each is worked out if left out)")
-    reading.add_argument("--missing", action="append", default=[], metavar="CODE", help="marks a gap; may be repeated")
-    reading.add_argument("--header", type=int, metavar="LINE", help="the header's line, or 0 for none")
-    reading.add_argument("--delimiter", metavar="SIGN")
-    reading.add_argument("--decimal", choices=(".", ","), metavar="SIGN")
-    reading.add_argument("--encoding", metavar="NAME")
-    reading.add_argument("--sheet", metavar="NAME")
+    _table_input.add_arguments(parser)
 
 
 def keywords(args: argparse.Namespace) -> dict[str, Any]:
     """Read the table, print what was assumed to standard error, and give the arguments of `engine.discover`."""
-    from engine.formats import read_table
-
-    reading = {name: getattr(args, name) for name in ("missing", "header", "delimiter", "decimal", "encoding", "sheet")}
-    table = read_table(args.table, columns=args.columns, **reading)
+    table = _table_input.read(args, args.columns)
     _output.tell("Note", table.notes)
     plain = ("mode", "alpha", "test", "indicators_only", "max_parents", "max_unit_size")
     return {name: value for name in plain if (value := getattr(args, name)) is not None} | {
