@@ -242,9 +242,9 @@ export class GraphView {
       const spot = spots.find((box) => !taken.some((other) => overlap(box, other))) ?? spots[0];
       const { x, y } = centre(spot);
       taken.push(spot);
-      // A patch, not a halo: an edge that showed between two digits would read as a decimal point.
+      // A patch, not a halo: an edge that came near the digits would read as a decimal point or a minus.
       context.fillStyle = this.colors.paper;
-      outline(context, grown(spot, 1), 5);
+      outline(context, around({ x, y }, half + 3, 8), 5);
       context.fill();
       context.fillStyle = font.color;
       context.fillText(label, x, y);

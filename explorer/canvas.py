@@ -20,6 +20,8 @@ Color = int | Literal["blue", "orange", "green", "red", "violet", "grey"]
 
 _LONGEST_LABEL = 32
 _WIDEST = 1500
+_LEGIBLE = 0.75
+"""The least zoom at which names are read with ease."""
 _LINE_HEIGHT = 62.0
 _OPTIONS = {
     "physics": False,
@@ -189,6 +191,31 @@ def apply_drags(drawn: dict[str, Any], key: str) -> dict[str, Point]:
 def screen_places(graph: Graph) -> dict[str, Point]:
     """The graph's own positions, or else a layout that a screen can hold."""
     return layout.placed(graph) if graph.positions else _folded(layout.layered(graph))
+
+
+def sideways(graph: Graph, width: int, height: int, tallest: int) -> tuple[dict[str, Point], int] | None:
+    """Positions from left to right, and the canvas height that they need, from `height` up to `tallest`.
+
+    None unless the graph, being deep or long-named, is hard to read from the top down and easier this way.
+    """
+    if graph.positions or not graph.nodes:
+        return None
+    # Names now take room between the layers, so within a layer the nodes are spaced as if they had short ones.
+    short = {name: chr(0x100 + number) for number, name in enumerate(graph.nodes)}
+    compact = layout.layered(graph.renamed(short))
+    widest = max(map(layout.node_width, graph.nodes))
+    layers = sorted({y for _, y in compact.values()})
+    turned = {name: (layers.index(compact[s][1]) * (widest + 70), compact[s][0] * 0.8) for name, s in short.items()}
+
+    def size(places: dict[str, Point]) -> tuple[float, float]:
+        across, down = frame_around(list(places.values()))["span"]
+        return across + widest + 16, down + 60
+
+    (across, down), (turned_across, turned_down) = size(screen_places(graph)), size(turned)
+    turned_zoom = min(1, width / turned_across, tallest / turned_down)
+    if min(width / across, height / down) >= min(_LEGIBLE, turned_zoom):
+        return None
+    return turned, round(min(max(height, turned_down * turned_zoom + 30), tallest))
 
 
 def _folded(places: dict[str, Point]) -> dict[str, Point]:

@@ -1,13 +1,11 @@
-"""Positions for a fitted graph, where the usual layers would mislead or would not fit."""
+"""Positions for a fitted graph, where the usual layers would mislead."""
 
 import networkx as nx
-import numpy as np
 
-from engine.graph import Edge, Graph, Point
-from engine.layout import layered, node_width
+from engine.graph import Edge, Point
+from engine.layout import node_width
 from engine.sem import Fit
 
-_CANVAS_WIDTH = 620
 _GAP, _ROW = 18.0, 130.0
 
 
@@ -37,15 +35,3 @@ def in_a_row(fit: Fit, undetermined: tuple[Edge, ...]) -> dict[str, Point]:
             places[latent] = (left + x - _GAP) / 2, 0.0
         x += _GAP
     return places
-
-
-def sideways(graph: Graph, height: int) -> dict[str, Point] | None:
-    """Positions that run from left to right, if the graph is too deep to read from the top down in this height."""
-    if graph.positions:
-        return None
-    places = layered(graph)
-    across, down = np.ptp(list(places.values()), axis=0) + 60
-    stretch = (max(map(node_width, graph.nodes)) + 70) / 100
-    if height / down >= min(0.75, _CANVAS_WIDTH / (down * stretch), height / (0.8 * across)):
-        return None
-    return {name: (y * stretch, x * 0.8) for name, (x, y) in places.items()}

@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from engine.stability import Stability
-from explorer.canvas import EdgeStyle, NodeStyle, canvas
-from explorer.explore import placing, tables
+from explorer.canvas import EdgeStyle, NodeStyle, canvas, sideways
+from explorer.explore import tables
 from explorer.explore.study import Model, label
 from explorer.explore.wording import FIT_TERMS, arrow
 from explorer.text import plain
@@ -16,6 +16,7 @@ from explorer.workspace import Dataset
 
 STEADY = 0.95
 """Beside a weight, a link's share of the resamples is written only below this: a graph has little room."""
+_WIDTH, _TALLEST = 620, 460
 _MOST_LABELS = 20
 _ROW_HEIGHT = 28
 
@@ -69,11 +70,12 @@ def show_graph(
         children = "; ".join(titles(table, graph.children(name)))
         badge = f"{stability.clusters[name]:.0%}" if stability else ""
         nodes[name] = NodeStyle(ghost=name in model.assumed, badge=badge, tooltip=f"Hidden cause of {children}")
+    positions, height = sideways(graph, _WIDTH, height, _TALLEST) or (None, height)
     canvas(
         graph,
         key=key,
         height=height,
-        positions=placing.sideways(graph, height),
+        positions=positions,
         nodes=nodes,
         edges={edge: style(edge, weight) for edge, weight in fit.weights.items()},
         pairs={pair: style(pair, weight) for pair, weight in fit.correlations.items()},

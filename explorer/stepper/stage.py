@@ -8,10 +8,9 @@ from engine import layout
 from engine.graph import Graph, Point, fresh_names
 from engine.metrics import compare
 from engine.polingam import Discovery
-from explorer.canvas import screen_places
-from explorer.explore.placing import sideways
+from explorer.canvas import screen_places, sideways
 
-_HEIGHT = 450
+_WIDTH, _HEIGHT = 780, 450
 """Of the canvas on a laptop, in pixels."""
 
 
@@ -28,7 +27,8 @@ def staged(found: Discovery, truth: Graph | None = None) -> Stage:
     """Lay a run out like its reference: the true graph where it is known, else the result."""
     final = found.graph
     reference = final if truth is None else truth
-    reference_places = (truth is None and sideways(final, _HEIGHT)) or screen_places(reference)
+    turned = sideways(final, _WIDTH, _HEIGHT, _HEIGHT) if truth is None else None
+    reference_places = turned[0] if turned else screen_places(reference)
     twins = {name: name for name in final.measured} | _matching(final, reference)
     places = {name: reference_places[twin] for name, twin in twins.items()}
 

@@ -68,6 +68,13 @@ def test_a_deep_result_without_a_truth_runs_from_left_to_right():
     assert all(places[tail][0] < places[head][0] and places[tail][1] == places[head][1] for tail, head in chain.edges)
 
 
+def test_long_names_are_stacked_and_short_ones_stay_in_a_row():
+    for stem, axis in (("Loss of interest ", 0), ("X", 1)):
+        graph = Graph(edges=[("L", f"{stem}{number}") for number in range(7)], latents=["L"])
+        places = staged(engine.discover_with_oracle(graph)).places
+        assert len({places[name][axis] for name in graph.measured}) == 1
+
+
 def test_a_cut_is_told_in_the_names_on_the_canvas():
     graph = samples.example("case2").graph.renamed({"L1": "first", "L2": "second"})
     run = carried_out(Request(graph=graph, search={"mode": "paper"}))
