@@ -40,7 +40,7 @@ class Outcome:
         total = len(self.right) + len(self.missing)
         parts = [
             f"It finds {len(self.right)} of the {total} edges"
-            if total != 1
+            if total > 1
             else f"It finds {'the' if self.right else 'no'} edge"
         ]
         if self.extra:
@@ -86,8 +86,10 @@ def show(graph: Graph, rule: Identifiability) -> None:
         st.info("Add some measured nodes, and the answer appears here as you draw.")
         return
     headline = st.empty()
+    hidden = graph.latents or graph.bidirected
+    reason = "Every latent has enough pure children." if hidden else "Nothing is hidden, so Phase I is enough."
     if rule.identifiable:
-        headline.info("The graph passes the peeling rule.")
+        headline.info(reason)
     else:
         more = len(rule.problems) - _MOST_PROBLEMS
         problems = [*rule.problems[:_MOST_PROBLEMS], *[f"… and {more} more."] * (more > 0)]
@@ -101,10 +103,10 @@ def show(graph: Graph, rule: Identifiability) -> None:
     if outcome is None:
         return
     if rule.identifiable and outcome.exact:
-        headline.success("**Yes.** The graph passes the peeling rule.")
+        headline.success(f"**Yes.** {reason}")
     elif rule.identifiable:
         headline.warning(
-            "**Not by this search.** The graph passes the peeling rule, but the exact oracle has the last word. "
+            "**Not by this search.** No latent lacks pure children, but the exact oracle has the last word. "
             f"The search tries up to {DEFAULT_MAX_PARENTS} parents and units of {DEFAULT_MAX_UNIT_SIZE} latents."
         )
     st.markdown(f"**The exact oracle.** {plain(outcome.summary)}")

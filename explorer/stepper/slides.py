@@ -36,8 +36,9 @@ _ABOUT = {
     "roots": ("Appendix C.5: the root check", "What is still active when the phases stop has no parent left to find."),
     "refine": (
         "Beyond the paper: refinement",
-        "Small changes to the graph are tried, and kept where it then explains the covariances better. "
-        "Every extra edge or hidden cause costs points, so a change has to earn its place.",
+        "Small changes to the graph are tried, and kept where it then explains the data better: the "
+        "covariances, and the skew and tails where the noise is not Gaussian. Fit is counted in points, as in BIC. "
+        "Every extra edge or hidden cause costs some, so a change has to earn its place.",
     ),
 }
 
