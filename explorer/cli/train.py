@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine import Graph, InputError
-from explorer.cli import _graph_input, _output
+from explorer.cli import _graph_input, _output, _table_input
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 HELP = "recover a graph's hidden (latent) sources from their mixtures"
 
-_READING = ("missing", "header", "delimiter", "decimal", "encoding", "sheet")
 _SCORES = {
     "conditional_mcc": "conditional MCC",
     "mcc": "raw MCC",
@@ -43,12 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     pair: dict[str, Any] = {"nargs": 2, "action": "append", "default": [], "metavar": ("SOURCE", "COLUMN")}
     own.add_argument("--source", **pair, help="an observed source's column, if named otherwise; may be repeated")
     own.add_argument("--load", type=Path, metavar="FILE", help="apply this saved model to the table, with no training")
-    own.add_argument("--missing", action="append", default=[], metavar="CODE", help="marks a gap; may be repeated")
-    own.add_argument("--header", type=int, metavar="LINE", help="the header's line, or 0 for none")
-    own.add_argument("--delimiter", metavar="SIGN")
-    own.add_argument("--decimal", choices=(".", ","), metavar="SIGN")
-    own.add_argument("--encoding", metavar="NAME")
-    own.add_argument("--sheet", metavar="NAME")
+    _table_input.add_arguments(parser)
 
     how = parser.add_argument_group("training (the sizes default to each method's own)")
     how.add_argument("--method", choices=("graph-prior", "paper", "gin", "ivae"), default="graph-prior")
@@ -98,9 +92,7 @@ def _check(args: argparse.Namespace) -> None:
 
 def _read(args: argparse.Namespace, named: list[str]) -> "pd.DataFrame":
     """The table's usual columns, and those `named` even if they look like ids."""
-    from engine.formats import read_table
-
-    table = read_table(args.table, **{name: getattr(args, name) for name in _READING})
+    table = _table_input.read(args)
     table = table.choose(dict.fromkeys([*table.chosen, *(name for name in named if name in table.full)]))
     _output.tell("Note", table.notes)
     return table.frame

@@ -181,7 +181,8 @@ def _preview(plan: Plan) -> None:
         )
     with right:
         st.markdown(f"**{METHODS[plan.method]}.** {ABOUT[plan.method]}")
-        st.markdown(f"**What the graph allows.** {plain(recoverable(groups))}")
+        maybe = " Training may do better, with no guarantee." * any(len(group) > 1 for group in groups)
+        st.markdown(f"**What the theory promises.** {plain(recoverable(groups))}{maybe}")
         if plan.data != controls.OWN:
             st.markdown(
                 "**Press Start.** All the sources are mixed into x, and training sees only x and the observed ones. "

@@ -30,8 +30,8 @@ _SCORES = {
         "an estimate fits them just as well.",
     ),
     "block": ("Block score", "The mean canonical correlation in each group. Mixing within a group costs nothing."),
-    "disentanglement": ("D", "Disentanglement (Eq. 10): 1 when each estimate follows only one true source."),
-    "completeness": ("C", "Completeness (Eq. 11): 1 when each true source shows in only one estimate."),
+    "disentanglement": ("Disentanglement", "D of Eq. 10: 1 when each estimate follows only one true source."),
+    "completeness": ("Completeness", "C of Eq. 11: 1 when each true source shows in only one estimate."),
 }
 
 
