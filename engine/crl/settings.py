@@ -71,5 +71,5 @@ _TUNED: dict[str, dict[str, Any]] = {
     "graph-prior": {},
     "paper": {"steps": 1500, "learning_rate": 0.01, "layers": 4, "width": 32, "starts": 1},
     "gin": {"steps": 1500, "learning_rate": 0.03, "layers": 4, "width": 32, "starts": 1},
-    "ivae": {"steps": 2500, "learning_rate": 0.003, "layers": 3, "width": 64, "starts": 1},
+    "ivae": {"steps": 2500, "learning_rate": 0.015, "layers": 3, "width": 64, "starts": 1},
 }
