@@ -13,13 +13,13 @@ MAX_SETS = 50_000
 """Larger units are not looked for while that would take more tests than this."""
 
 
-def phase_two(state: State) -> Iterator[DiscoveryStep]:
+def phase_two(state: State, largest: int) -> Iterator[DiscoveryStep]:
     # Every test of the phase is against the units that were active when it began.
     active, candidates = tuple(state.active), list(state.active)
     rivals: tuple[Evidence, ...] = ()
     acted = False
-    state.largest_tried = state.limits.max_unit_size
-    for size in range(1, state.limits.max_unit_size + 1):
+    state.largest_tried = largest
+    for size in range(1, largest + 1):
         columns = len(b_of(candidates))
         if columns < 2 * size:
             break

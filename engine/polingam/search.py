@@ -56,7 +56,8 @@ def _steps(state: State, objections: Sequence[Objection]) -> Iterator[DiscoveryS
         if len(state.active) <= 1:
             break
         old = set(state.active)
-        yield from phase_two(state)
+        limits = state.limits.hurried(len(state.test.columns)) if postponed else state.limits
+        yield from phase_two(state, limits.max_unit_size)
         yield from phase_three(state, [unit for unit in state.active if unit not in old])
         now = frozenset(unit.b for unit in state.active)
         if now in seen and not postponed:

@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 DEFAULT_MAX_PARENTS = 8
 DEFAULT_MAX_UNIT_SIZE = 3
+_WIDE = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Limits:
         for name, value in vars(self).items():
             if not value >= 1 or value % 1:
                 raise InputError(f"{name} is {value}. Use a whole number from 1 up.")
+
+    def hurried(self, columns: int) -> "Limits":
+        """For a pass that is not the last word. In a wide table, units of three latents take most of the time."""
+        return replace(self, max_unit_size=min(self.max_unit_size, 2)) if columns > _WIDE else self
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Starts:
             (f"the phases run at α = {other.alpha:g}", other, CAUTIOUS),
             ("the phases run with clusters before leaves", test, CLUSTERS_FIRST),
         ):
-            found = search(gin, self._rules.limits, objections, self._report)
+            found = search(gin, self._rules.limits.hurried(len(gin.columns)), objections, self._report)
             self.stalled &= bool(found.unresolved)
             yield self._start(origin, found.graph)
         if not self._factors_first:
