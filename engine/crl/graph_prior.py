@@ -174,7 +174,7 @@ def _unmixing(task: Task, flow: Flow, prior: Prior, start: int) -> Array:
     """The matrix that best takes a start's sources to their noises."""
     z = flow(task.split(task.training[:512])[0].T)[0]
     sources, noises = (as_array((part[start].T - part[start].mean(1)).nan_to_num()) for part in (z, prior.noise(z)))
-    return np.linalg.lstsq(sources, noises, rcond=None)[0].T
+    return np.linalg.lstsq(sources, noises, rcond=None)[0].T.astype(np.float64)
 
 
 def _named(task: Task, flow: Flow, unmixing: Array | None = None) -> Flow:
@@ -189,7 +189,7 @@ def _named(task: Task, flow: Flow, unmixing: Array | None = None) -> Flow:
         copies = x[:EFFECT_ROWS].repeat_interleave(size, 0).requires_grad_()
         picked = named.encode(copies).reshape(-1, size, size).diagonal(dim1=1, dim2=2)
         (jacobians,) = torch.autograd.grad(picked.sum(), copies)
-    effects = np.linalg.inv(as_array(jacobians).reshape(-1, size, size))
+    effects = np.linalg.inv(as_array(jacobians).reshape(-1, size, size)).astype(np.float64)
     if unmixing is None:
         named.follow_with(arrange.straighten(task.structure, z, effects))
     else:

@@ -48,7 +48,7 @@ def generate_images(scene: str, rows: int = 20_000, *, seed: int = 0, progress: 
 
 def render(scene: str, **sources: float) -> NDArray[np.uint8]:
     """One picture, as RGBA × height × width."""
-    painter: Callable[..., _Canvas] = _pendulum if scene == "pendulum" else _flow  # type: ignore[assignment]
+    painter: Callable[..., _Canvas] = _pendulum if scene == "pendulum" else _flow
     return (painter(**sources).image + 0.5).astype(np.uint8)
 
 

@@ -130,7 +130,7 @@ def _run(
             elif bad == PATIENCE or not math.isfinite(checkpoint.loss):
                 break
             progress(start + (end - start) * step / settings.steps, checkpoint.stage)
-    except (np.linalg.LinAlgError, torch.linalg.LinAlgError):  # type: ignore[attr-defined]
+    except (np.linalg.LinAlgError, torch.linalg.LinAlgError):
         if not good:
             raise
         bad = PATIENCE

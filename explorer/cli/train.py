@@ -116,7 +116,8 @@ def _train(args: argparse.Namespace, graph: Graph) -> tuple["Frame", Any, Any]:
     from engine.crl.inputs import split_table
 
     names = ("method", "auxiliaries", "seed", "steps", "batch", "layers", "width", "starts", "learning_rate", "volume")
-    options = {name: getattr(args, name) for name in (*names, "device")} | {"live": False, "decoder": bool(args.save)}
+    options: dict[str, Any] = {name: getattr(args, name) for name in (*names, "device")}
+    options |= {"live": False, "decoder": bool(args.save)}
     if args.table is not None:
         sources = dict(args.source)
         frame = _read(args, [*graph.measured, *sources.values(), *(args.columns or ())])
@@ -164,7 +165,7 @@ def _report(last: "Frame", assumption: Any) -> Iterator[str]:
     yield f"Observed sources against their coordinates: {', '.join(f'{n} {r:.3f}' for n, r in checks.tied.items())}"
     if checks.dependence:
         first, second, *found = max(checks.dependence, key=lambda pair: max(pair[2:]))
-        yield f"Most dependence left between groups: {max(found):.3f}, between {{{first}}} and {{{second}}}"  # type: ignore[type-var]
+        yield f"Most dependence left between groups: {max(found):.3f}, between {{{first}}} and {{{second}}}"
     if last.scores and last.floors:
         yield ""
         yield " " * 15 + "".join(f"  {title:>5}" for title in _SCORES.values())

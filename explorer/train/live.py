@@ -83,7 +83,7 @@ def _start(plan: Plan, own: tuple[pd.DataFrame, pd.DataFrame] | None) -> None:
         row["linear floor"] = last.floors["linear"].conditional_mcc
         st.session_state[EARLIER] = [*st.session_state.get(EARLIER, []), row][-KEPT_RUNS:]
     run = st.session_state[RUN] = Run(plan, own[0] if own else None)
-    options = controls.options(plan.method) | {"seed": plan.seed, "auxiliaries": plan.auxiliaries}
+    options: dict[str, Any] = controls.options(plan.method) | {"seed": plan.seed, "auxiliaries": plan.auxiliaries}
 
     def work(control: Control) -> None:
         control.progress(0, "Getting ready")

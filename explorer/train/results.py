@@ -40,7 +40,9 @@ def score_row(found: Scores) -> dict[str, Any]:
 
 
 def table(frame: pd.DataFrame, place: Any = st) -> None:
-    formats = {name: st.column_config.NumberColumn(format="%.3f") for name in frame.select_dtypes("floating")}
+    formats = {
+        name: st.column_config.NumberColumn(format="%.3f") for name in frame.select_dtypes(["float32", "float64"])
+    }
     place.dataframe(frame, hide_index=True, column_config=formats)
 
 
