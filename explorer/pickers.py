@@ -66,9 +66,18 @@ def _menu(
     then: Callable[[], None] | None,
     width: int | Literal["stretch"],
 ) -> None:
+    # When something else has changed the choice, such as an upload, the browser may still send the old one back.
+    # A new key makes that reach a menu that no longer exists.
+    record = f"{key}.held"
+    version, held = st.session_state.get(record, (0, shown or _OWN))
+    version += held != (shown or _OWN)
+    st.session_state[record] = version, shown or _OWN
+    key = f"{key}.{version}" if version else key
+
     def change() -> None:
         if st.session_state[key] == (shown or _OWN):
             return  # in a burst of reruns the browser repeats the value that it was given, which is no choice
+        st.session_state[record] = version, st.session_state[key]
         choose(st.session_state[key])
         if then is not None:
             then()

@@ -141,13 +141,19 @@ def _summary(table: Table | None, dataset: Dataset, key: str, choose: bool) -> N
         st.warning(plain("\n".join(warnings)))
     if choose:
         widget = f"{key}.columns"
-        st.session_state[widget] = [name for name in dataset.columns if name in numeric]
+        _show(widget, [name for name in dataset.columns if name in numeric])
 
         def pick() -> None:
             picked = set(st.session_state[widget])
             workspace().set_table(dataset.with_columns(name for name in numeric if name in picked))
 
         st.multiselect("Columns to use", numeric, key=widget, on_change=pick)
+
+
+def _show(widget: str, value: object) -> None:
+    """Set a widget only if it differs: a value sent on every run could overtake a choice that is on its way."""
+    if widget not in st.session_state or st.session_state[widget] != value:
+        st.session_state[widget] = value
 
 
 def _first_rows(dataset: Dataset, remarks: dict[str, str]) -> None:
@@ -164,7 +170,7 @@ def _first_rows(dataset: Dataset, remarks: dict[str, str]) -> None:
 def _option_widgets(upload: _Upload, key: str) -> None:
     def bound(option: str, empty: object) -> dict[str, Any]:
         widget = f"{key}.{option}"
-        st.session_state[widget] = upload.options.get(option, empty)
+        _show(widget, upload.options.get(option, empty))
 
         def change() -> None:
             upload.options[option] = st.session_state[widget]

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 
@@ -17,3 +19,11 @@ def open_page():
         return page
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def keep_main_module():
+    """AppTest leaves its page as `__main__`, which any process spawned by a later test would run."""
+    main = sys.modules["__main__"]
+    yield
+    sys.modules["__main__"] = main
