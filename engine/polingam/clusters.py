@@ -49,10 +49,13 @@ class Clustering:
         self._owner = owner
 
     def _unspoiled(self, clusters: list[Cluster], spoilers: Callable[[Cluster], list[Query]]) -> list[Cluster]:
-        """The clusters none of whose spoilers holds."""
-        asked = [spoilers(cluster) for cluster in clusters]
-        verdicts = iter(self._test.batch(self.pool, list(itertools.chain(*asked))))
-        return [c for c, queries in zip(clusters, asked, strict=True) if not sum(next(verdicts).holds for _ in queries)]
+        """The clusters none of whose spoilers holds. One that holds spares the rest their tests."""
+        alive = [(cluster, spoilers(cluster)) for cluster in clusters]
+        while asked := [(cluster, left.pop()) for cluster, left in alive if left]:
+            verdicts = self._test.batch(self.pool, [query for _, query in asked])
+            spoiled = {cluster.query for (cluster, _), v in zip(asked, verdicts, strict=True) if v.holds}
+            alive = [(cluster, left) for cluster, left in alive if cluster.query not in spoiled]
+        return [cluster for cluster, _ in alive]
 
     def _subsets(self, cluster: Cluster) -> list[Query]:
         return [Query(y, cluster.query.without) for y in itertools.combinations(cluster.query.y, self._size - 1)]
