@@ -7,7 +7,10 @@ import pytest
 import engine
 from benchmarks.random_graph import random_graph
 from engine import compare, discover_with_oracle, parse_graph, samples
+from engine.gin import OracleTest
 from engine.polingam import LISTINGS, first_contradiction, identifiability
+from engine.polingam.state import Limits, State
+from engine.polingam.units import Unit
 
 UNIDENTIFIABLE = {"case_a", "case_b", "case_c"}
 EXAMPLES = [example for example in samples.examples("discovery") if example.name not in UNIDENTIFIABLE]
@@ -128,3 +131,13 @@ def test_the_first_step_that_the_oracle_contradicts_is_found():
     steps = engine.discover(engine.simulate(truth, 300, noise="gaussian"), mode="paper").steps
     assert first_contradiction(steps, truth) == 1
     assert steps[1].action == "leaf"
+
+
+def test_contradictory_placements_leave_the_graph_acyclic():
+    state = State(OracleTest(parse_graph("dag { a b c d }")), Limits())
+    a, b, *_ = state.active
+    state.active.append(holding_a := Unit(("a", "L1"), ("a", "c"), ("d", "b")))
+    state.place(a, [b])
+    state.place(b, [holding_a])
+    assert set(state.graph().edges) == {("b", "a"), ("L1", "b")}
+    assert state.contradicted == {("a", "b")}
