@@ -66,7 +66,7 @@ def test_a_saved_file_restores_the_work_and_a_bad_one_keeps_it(new_app):
     expect_state(second, 1, "exact tests")
     upload.set_input_files({"name": "whole.json", "mimeType": "application/json", "buffer": saved})
     expect_state(second, 2, "700 rows")
-    expect(second.page.locator(".st-key-stepper-example input")).to_have_value(re.compile("Case 1"))
+    expect(second.page.locator("[class*='st-key-stepper-example'] input")).to_have_value(re.compile("Case 1"))
 
 
 def test_a_bad_link_is_explained_in_plain_text(app):

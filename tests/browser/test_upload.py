@@ -34,7 +34,12 @@ def test_a_semicolon_csv_is_previewed_corrected_and_searched(app):
 
     menu.get_by_text("Missing-value codes").click()
     codes = menu.get_by_role("combobox", name="Codes that mean missing")
-    codes.click()
+    # A list of options closes when its surroundings scroll, so let the section finish unfolding first.
+    expect(menu.get_by_role("combobox", name="Encoding")).to_be_visible()
+    page.wait_for_function("() => document.getAnimations().every((a) => a.playState !== 'running')")
+    codes.scroll_into_view_if_needed()
+    app.settle()
+    codes.fill("-999")
     page.get_by_role("option", name="-999", exact=True).click()
     expect(menu).to_contain_text("3 of 2,000 rows will be dropped for gaps in 'c'")
     app.settle()
