@@ -61,7 +61,7 @@ class Control:
         self._job.checkpoint()
 
     def publish(self, snapshot: Any) -> None:
-        self._job.snapshots.append(snapshot)
+        self._job.keep(snapshot)
         self._job.checkpoint()
 
 
@@ -89,6 +89,7 @@ class Job(Generic[T]):
         self._paused = False
         self._outcome: State | None = None
         self._cancel = threading.Event()
+        self._changing = threading.Lock()
         self._thread = threading.Thread(target=self._run, args=(work,), name=f"job: {title}", daemon=True)
         self._thread.start()
 
@@ -112,12 +113,20 @@ class Job(Generic[T]):
         self._paused = False
 
     def cancel(self) -> None:
-        self._cancel.set()
+        """Stop at the next report. From now on the job gains no snapshot and no result, so a page can stop polling."""
+        with self._changing:
+            self._cancel.set()
 
     def wait(self, seconds: float | None = None) -> bool:
         """Wait for the thread to end, and say whether it has."""
         self._thread.join(seconds)
         return not self._thread.is_alive()
+
+    def keep(self, snapshot: Any) -> None:
+        """Called by the work's thread: add a snapshot, unless the job was cancelled while it was being made."""
+        with self._changing:
+            if not self._cancel.is_set():
+                self.snapshots.append(snapshot)
 
     def checkpoint(self) -> None:
         """Called by the work's thread: return when it may go on."""
@@ -138,18 +147,21 @@ class Job(Generic[T]):
             self._cancel.wait(_TICK)
 
     def _run(self, work: Callable[[Control], T]) -> None:
-        outcome: State = "cancelled"
         try:
             self.checkpoint()
-            self.result = work(Control(self))
-            self.share, outcome = 1.0, "done"
-        except Cancelled:
-            pass
+            self._end("done", result=work(Control(self)))
         except Exception as error:
             if not isinstance(error, InputError):
                 logging.getLogger(__name__).exception("The job '%s' failed", self.title)
-            self.error, outcome = error, "failed"
-        finally:
-            if self._queue:
-                self._queue.leave(self)
-            self._outcome = "cancelled" if self._cancel.is_set() else outcome
+            self._end("failed", error=error)
+        except BaseException:
+            self._end("cancelled")
+
+    def _end(self, outcome: State, result: T | None = None, error: Exception | None = None) -> None:
+        if self._queue:
+            self._queue.leave(self)
+        with self._changing:
+            if not self._cancel.is_set():
+                self.result, self.error = result, error
+                self.share = 1.0 if outcome == "done" else self.share
+                self._outcome = outcome

@@ -12,6 +12,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 ROOT = Path(__file__).parents[2]
 PATIENCE = 60_000
@@ -61,6 +63,30 @@ def _listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+class Reruns:
+    """Whether the server still owes the tab a rerun. The page itself looks idle until a busy server's first answer."""
+
+    def __init__(self):
+        self.state = "answered"
+
+    def follow(self, connection):
+        self.state = "answered"
+        connection.on("framesent", self._sent)
+        connection.on("framereceived", self._received)
+
+    def _sent(self, frame):
+        message = BackMsg.FromString(frame)
+        if message.HasField("rerun_script") and not message.rerun_script.is_auto_rerun:
+            self.state = "asked"
+
+    def _received(self, frame):
+        message = ForwardMsg.FromString(frame)
+        if self.state == "asked" and message.HasField("new_session"):
+            self.state = "running"
+        elif self.state == "running" and message.HasField("script_finished"):
+            self.state = "asked" if message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN else "answered"
+
+
 class App:
     """One laptop-sized tab. `problems` collects script errors and requests that try to leave this computer."""
 
@@ -74,6 +100,8 @@ class App:
         self.context.on("request", lambda request: self._watch(request.url))
         self.page = self.context.new_page()
         self.page.on("websocket", lambda connection: self._watch(connection.url))
+        self.reruns = Reruns()
+        self.page.on("websocket", self.reruns.follow)
         self.page.on("pageerror", lambda error: self.problems.append(f"script error: {error.stack or error}"))
 
     def _watch(self, url):
@@ -95,8 +123,16 @@ class App:
         """Wait for the rerun that the last action began. Background jobs may still run: use `expect` for those."""
         for _ in range(2):
             self.page.wait_for_timeout(80)
+            self.until(lambda: self.reruns.state == "answered")
             self.page.wait_for_function(SETTLED)
         assert not self.page.get_by_test_id("stException").all_inner_texts()
+
+    def until(self, holds):
+        """Wait for something that `expect` cannot look at."""
+        deadline = time.monotonic() + PATIENCE / 1000
+        while not holds():
+            assert time.monotonic() < deadline, "it never came to hold"
+            self.page.wait_for_timeout(20)
 
     def canvas(self, key):
         name = "".join(letter if letter.isalnum() or letter in "_-" else "-" for letter in key)

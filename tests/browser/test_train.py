@@ -19,6 +19,9 @@ def test_the_heatmap_changes_as_it_trains_and_the_run_can_be_paused_left_and_sto
     def click(name):
         page.get_by_role("button", name=name, exact=True).click()
 
+    def heatmap():
+        return chart.evaluate("chart => chart.data[0].z")
+
     click("Start")
     expect(status).to_be_visible()
     expect(chart.locator(".heatmap-label")).to_have_count(4)
@@ -39,11 +42,15 @@ def test_the_heatmap_changes_as_it_trains_and_the_run_can_be_paused_left_and_sto
     click("Stop")
     expect(status).to_contain_text("Stopped")
     app.settle()
-    stopped = chart.evaluate("chart => chart.data[0].z")
+    stopped, stopped_at = heatmap(), status.inner_text()
     page.get_by_role("slider").press("ArrowLeft")
     expect(status).not_to_contain_text("Stopped")
+    app.until(lambda: heatmap() != stopped)
     app.settle()
-    assert chart.evaluate("chart => chart.data[0].z") != stopped
+    page.get_by_role("slider").press("End")
+    expect(status).to_have_text(stopped_at)
+    app.until(lambda: heatmap() == stopped)
+    app.settle()
     with page.expect_download() as download:
         click("Download recovered sources")
     assert len(download.value.path().read_text().splitlines()) == 3001

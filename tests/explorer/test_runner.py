@@ -77,6 +77,22 @@ def test_cancel_passes_through_the_works_own_handlers(finish):
     assert (job.state, job.result, job.snapshots[0]) == ("cancelled", None, 0)
 
 
+@pytest.mark.parametrize("last", [lambda control: control.publish("late"), lambda _: "late", lambda _: 1 / 0])
+def test_a_cancelled_job_gains_nothing_from_the_work_it_had_in_hand(finish, last):
+    def work(control):
+        control.publish("shown")
+        control.progress(0.5, "busy")
+        finish.wait()
+        return last(control)
+
+    job = Job(work)
+    until(lambda: job.message)
+    job.cancel()
+    finish.set()
+    assert job.wait(PATIENCE)
+    assert (job.state, job.snapshots, job.result, job.error) == ("cancelled", ["shown"], None, None)
+
+
 def test_jobs_queue_in_order_and_a_paused_one_steps_aside(finish):
     queue = Queue(1)
     first, second, third = (Job(counting(finish), queue=queue) for _ in range(3))
