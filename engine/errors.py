@@ -1,4 +1,4 @@
-"""The one error that bad input raises."""
+"""The one error that bad input raises, and the phrases that messages are made of."""
 
 from collections.abc import Iterable
 
@@ -21,3 +21,8 @@ def and_list(items: Iterable[str]) -> str:
     """Join phrases as a sentence would: a, b and c."""
     *head, last = list(items) or [""]
     return f"{', '.join(head)} and {last}" if head else last
+
+
+def counted(number: int, noun: str) -> str:
+    """1 row, or 2,000 rows."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"

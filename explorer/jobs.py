@@ -9,6 +9,7 @@ from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from engine import InputError
+from engine.errors import counted
 from explorer.runner import Control, Job, Queue, heavy_slots
 from explorer.text import plain
 
@@ -70,7 +71,7 @@ def show_progress(job: Job[Any]) -> None:
     def bar() -> None:
         if not job.active:
             st.rerun()
-        waiting = f"waiting for {job.ahead} other job{'s' * (job.ahead > 1)} to end"
+        waiting = f"waiting for {counted(job.ahead, 'other job')} to end"
         doing = {"queued": waiting, "paused": "paused"}.get(job.state, job.message)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.progress(job.share, plain(" · ".join(filter(None, [job.title, doing]))))

@@ -8,7 +8,7 @@ from engine.auxiliary.ball import Names, node_names
 from engine.auxiliary.groups import Groups, braced, partition
 from engine.auxiliary.paths import Path, open_paths, openers, read_path
 from engine.auxiliary.selection import Selection, select_auxiliaries
-from engine.errors import and_list
+from engine.errors import and_list, counted
 from engine.graph import Graph
 
 __all__ = ["Fault", "Review", "review"]
@@ -49,7 +49,7 @@ def review(graph: Graph, chosen: Names, selection: Selection | None = None) -> R
     if not chosen:
         verdict, why = "empty", f"No auxiliary is chosen, and the method needs at least one. The best choice is {name}."
     elif count < most:
-        verdict, why = "worse", f"Worse than the best: {count} group{'s' * (count > 1)}, where {name} gives {most}."
+        verdict, why = "worse", f"Worse than the best: {counted(count, 'group')}, where {name} gives {most}."
     elif len(chosen) > len(best.selected):
         verdict, why = "wasteful", f"As many groups as the best, but {name} gets them with fewer auxiliaries."
     elif not best.exact:

@@ -14,6 +14,7 @@ import numpy as np
 from engine.crl.linear import Array
 from engine.crl.structure import Structure
 from engine.crl.synthetic import Mechanism, draw, mechanisms
+from engine.errors import counted
 from engine.graph import Graph
 
 SETTINGS_TRIED = 400
@@ -31,9 +32,9 @@ class Variability:
         return self.rank >= self.needed
 
     def __str__(self) -> str:
-        ways = f"the auxiliaries change the hidden sources' density in {self.rank} independent way"
+        ways = f"the auxiliaries change the hidden sources' density in {counted(self.rank, 'independent way')}"
         verdict = "holds" if self.holds else "fails"
-        return f"Assumption 3 {verdict}: {ways}{'s' * (self.rank != 1)}, and {self.needed} are needed."
+        return f"Assumption 3 {verdict}: {ways}, and {self.needed} are needed."
 
 
 def assumption_3(

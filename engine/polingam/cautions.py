@@ -1,6 +1,7 @@
 """Warnings about data that do not suit the method."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,7 +12,7 @@ NOT_LINEAR = (
     "The data are plainly not linear with independent noises, or their graph is beyond this method: {}. Do not trust "
     "this graph. If the relations are nonlinear, as with raw concentrations or counts, try transforming the columns."
 )
-FEW_ROWS = 500
+_FEW_ROWS = 500
 _NEARLY_GAUSSIAN = 30
 """A Jarque-Bera statistic. Gaussian columns average 2; directions begin to show at a few times this value."""
 _FEW_VALUES = 11
@@ -19,35 +20,59 @@ _PLAINLY = 1e-6
 _PLAIN_SHARE = 0.25
 
 
-def nearly_gaussian(test: SampleTest) -> int:
-    """How many columns show little non-Gaussianity, both as they are and as regression residuals."""
-    precision = np.linalg.inv(test.correlation)
-    residuals = (row / np.sqrt(row[i]) @ test.x for i, row in enumerate(precision))
-    return sum(max(map(_jarque_bera, pair)) < _NEARLY_GAUSSIAN for pair in zip(test.x, residuals, strict=True))
+@dataclass(frozen=True)
+class Signal:
+    """How much a table can say beyond its correlations. What holds of most columns is taken to hold of the table."""
 
+    rows: int
+    columns: int
+    gaussian_columns: int
+    """Those that show little non-Gaussianity, both as they are and as regression residuals."""
+    coarse_columns: int
+    """Those that take only a few values, as rating scales do."""
 
-def coarse(test: SampleTest) -> int:
-    """How many columns take only a few values, as rating scales do."""
-    return sum(all(len(np.unique(part)) <= _FEW_VALUES for part in (x[:200], x)) for x in test.x)
+    @classmethod
+    def of(cls, test: SampleTest) -> "Signal":
+        precision = np.linalg.inv(test.correlation)
+        residuals = (row / np.sqrt(row[i]) @ test.x for i, row in enumerate(precision))
+        gaussian = sum(max(map(_jarque_bera, pair)) < _NEARLY_GAUSSIAN for pair in zip(test.x, residuals, strict=True))
+        coarse = sum(all(len(np.unique(part)) <= _FEW_VALUES for part in (x[:200], x)) for x in test.x)
+        return cls(test.x.shape[1], len(test.x), gaussian, coarse)
 
+    @property
+    def gaussian(self) -> bool:
+        return 2 * self.gaussian_columns > self.columns
 
-def data_cautions(test: SampleTest) -> Iterator[str]:
-    columns, rows = test.x.shape
-    if rows < FEW_ROWS:
-        yield (
-            f"{rows} rows are few for independence tests: a wrong statement often passes for lack of power. Read the "
-            "graph as a suggestion, and look at its stability."
-        )
-    if 2 * (count := nearly_gaussian(test)) > columns:
-        yield (
-            f"{count} of the {columns} columns are too close to Gaussian, at this many rows, for the noise to reveal "
-            "directions. Clusters can still be found."
-        )
-    if 2 * (count := coarse(test)) > columns:
-        yield (
-            f"{count} of the {columns} columns take only a few values, as rating scales do. Rounding makes them "
-            "non-Gaussian in a way that says nothing about directions, so the graph rests on their correlations."
-        )
+    @property
+    def rounded(self) -> bool:
+        return 2 * self.coarse_columns > self.columns
+
+    @property
+    def uninformative(self) -> bool:
+        return self.gaussian or self.rounded
+
+    @property
+    def scant(self) -> bool:
+        """With so little to go on, a long search would only fit the noise."""
+        return self.uninformative and self.rows < _FEW_ROWS
+
+    def cautions(self) -> Iterator[str]:
+        if self.rows < _FEW_ROWS:
+            yield (
+                f"{self.rows} rows are few for independence tests: a wrong statement often passes for lack of power. "
+                "Read the graph as a suggestion, and look at its stability."
+            )
+        if self.gaussian:
+            yield (
+                f"{self.gaussian_columns} of the {self.columns} columns are too close to Gaussian, at this many rows, "
+                "for the noise to reveal directions. Clusters can still be found."
+            )
+        if self.rounded:
+            yield (
+                f"{self.coarse_columns} of the {self.columns} columns take only a few values, as rating scales do. "
+                "Rounding makes them non-Gaussian in a way that says nothing about directions, so the graph rests on "
+                "their correlations."
+            )
 
 
 def model_cautions(statements: Sequence[Evidence]) -> Iterator[str]:

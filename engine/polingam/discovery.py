@@ -6,10 +6,10 @@ from dataclasses import replace
 import pandas as pd
 
 from engine.data import prepare
-from engine.errors import InputError, and_list, quoted
+from engine.errors import InputError, and_list, counted, quoted
 from engine.gin import OracleTest, SampleTest, sample_test
 from engine.graph import Edge, Graph
-from engine.polingam.cautions import coarse, data_cautions, model_cautions
+from engine.polingam.cautions import Signal, model_cautions
 from engine.polingam.directions import Checks
 from engine.polingam.knowledge import Knowledge
 from engine.polingam.phase1 import Objection
@@ -55,10 +55,11 @@ def discover(
     gin = sample_test(test, data.frame, alpha)
     refining = refine and mode == "best" and len(gin.columns) > 1
     found = search(gin, limits, objections, part_of(progress, 0, 0.3 if refining else 1))
+    signal = Signal.of(gin)
     if refining:
-        found = refine_graph(found, data.frame, gin, knowledge, limits, part_of(progress, 0.3, 1))
-    found = _judged(found, gin, knowledge)
-    return _finish(replace(found, frame=data.frame, warnings=(*data.warnings, *data_cautions(gin), *found.warnings)))
+        found = refine_graph(found, data.frame, gin, signal, knowledge, limits, part_of(progress, 0.3, 1))
+    found = _judged(found, gin, signal, knowledge)
+    return _finish(replace(found, frame=data.frame, warnings=(*data.warnings, *signal.cautions(), *found.warnings)))
 
 
 def discover_with_oracle(
@@ -92,7 +93,7 @@ def _objections(mode: str) -> Sequence[Objection]:
     return _OBJECTIONS[mode]
 
 
-def _judged(found: Discovery, test: SampleTest, knowledge: Knowledge) -> Discovery:
+def _judged(found: Discovery, test: SampleTest, signal: Signal, knowledge: Knowledge) -> Discovery:
     """Mark what the data do not support: directions, latents that no test can confirm, and the model itself."""
     graph, checks = found.graph, Checks(found.graph, test)
     untestable = [
@@ -106,7 +107,7 @@ def _judged(found: Discovery, test: SampleTest, knowledge: Knowledge) -> Discove
         )
     ]
     assumed = tuple(name for name in graph.latents if name in found.assumed or any(name in unit for unit in untestable))
-    directions = [] if 2 * coarse(test) > len(test.columns) else checks.directions()
+    directions = [] if signal.rounded else checks.directions()
     supported = {edge for direction in directions if direction.supported for edge in direction.edges}
     undetermined = tuple(
         edge
@@ -138,9 +139,9 @@ def _finish(found: Discovery) -> Discovery:
             "and a nonlinear link between its children would look the same."
         )
     graph, last = found.graph, found.steps[-1]
-    why = f"The search is over, with {_count(graph.latents, 'latent')} and {_count(graph.edges, 'edge')}"
+    why = f"The search is over, with {counted(len(graph.latents), 'latent')} and {counted(len(graph.edges), 'edge')}"
     if found.undetermined:
-        why += f"; the data leave {_count(found.undetermined, 'direction')} open"
+        why += f"; the data leave {counted(len(found.undetermined), 'direction')} open"
     if found.unresolved:
         why += f"; the parents of {listed(found.unresolved)} stay unresolved"
     done = DiscoveryStep(
@@ -154,7 +155,3 @@ def _finish(found: Discovery) -> Discovery:
         units=found.units,
     )
     return replace(found, steps=(*found.steps, done), warnings=tuple(warnings))
-
-
-def _count(things: Sequence[object], noun: str) -> str:
-    return f"{len(things)} {noun}{'' if len(things) == 1 else 's'}"

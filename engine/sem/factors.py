@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import special
 
 from engine.data import prepare, standardise
+from engine.errors import counted
 from engine.graph import Graph, fresh_names
 from engine.progress import Progress, silent
 from engine.sem.changes import Changes
@@ -85,7 +86,7 @@ def _search(cov: Array, rows: int, progress: Progress) -> Solution:
     fitted: dict[Grouping, Solution] = {}
     lowest, waited = math.inf, 0
     for count, grouping in enumerate(groupings(cov), 1):
-        progress(1.6 * count / len(cov), f"Grouping the columns under {count} factor{'s' * (count > 1)}")
+        progress(1.6 * count / len(cov), f"Grouping the columns under {counted(count, 'factor')}")
         if grouping not in fitted:
             loadings = [(len(cov) + factor, column) for factor, group in enumerate(grouping) for column in group]
             fitted[grouping] = fit_ml(_correlated(len(cov), loadings)[0], cov, rows, max_iterations=15, tolerance=0.1)

@@ -10,7 +10,7 @@ from engine.auxiliary import Review, Selection, measure_next, recoverable, revie
 from engine.auxiliary.groups import braced, spelled
 from engine.auxiliary.review import Fault
 from engine.auxiliary.search import EXACT_LIMIT
-from engine.errors import and_list
+from engine.errors import and_list, counted
 from explorer import jobs
 from explorer.auxiliaries import marks, picture
 from explorer.components import mount
@@ -60,7 +60,7 @@ def show_review(judged: Review) -> None:
     """The groups, what they allow, and how the choice stands."""
     count = len(judged.groups)
     named = ", ".join(f"G{number} = {braced(group)}" for number, group in enumerate(judged.groups, 1))
-    st.markdown(f"**{count} group{'s' * (count > 1)}:** {plain(named)}  \n{plain(recoverable(judged.groups))}")
+    st.markdown(f"**{counted(count, 'group')}:** {plain(named)}  \n{plain(recoverable(judged.groups))}")
     sentences = [judged.why, *(fault.why for fault in judged.faults[:MOST_FAULTS])]
     {"best": st.success, "wasteful": st.info}.get(judged.verdict, st.warning)(plain(" ".join(sentences)))
 
@@ -99,7 +99,7 @@ def _prospects(current: Workspace) -> None:
         return
     first = prospects[0]
     if first.gain > 0:
-        advice = f"Observing {first.source} too helps most: the others gain {first.gain} group{'s' * (first.gain > 1)}."
+        advice = f"Observing {first.source} too helps most: the others gain {counted(first.gain, 'group')}."
     elif first.freed:
         advice = f"Observing {first.source} too would let {and_list(first.freed)} be recovered singly."
     else:

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from engine import Graph, InputError, parse_graph
-from engine.errors import quoted
+from engine.errors import counted, quoted
 from engine.formats import write_graph
 from explorer import navigation, stepper
 from explorer.canvas import canvas
@@ -166,7 +166,7 @@ def _details(table: Dataset, models: dict[str, Model]) -> None:
         figure = figures.heatmap(residuals, titles(table, residuals.columns), strength=residuals.to_numpy() / 0.25)
         plot(figure, key="explore.residuals", height=390)
     if model.runners_up:
-        with st.expander(f"Runners-up: {wording.count(len(model.runners_up), 'other graph')} that the search reached"):
+        with st.expander(f"Runners-up: {counted(len(model.runners_up), 'other graph')} that the search reached"):
             _runners_up(model)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from engine import Graph
-from engine.errors import and_list
+from engine.errors import and_list, counted
 from engine.sem.groups import GroupComparison
 from engine.stability import Stability
 from engine.survey import SHAPES
@@ -40,10 +40,6 @@ RESAMPLING = (
 )
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def arrow(graph: Graph, edge: tuple[str, str]) -> str:
     return f"{edge[0]} {'→' if edge in graph.edges else '↔'} {edge[1]}"
 
@@ -63,7 +59,7 @@ def gaussianity(shapes: pd.DataFrame) -> str:
     )
     if 2 * (shapes["distinct"] <= _SHORT_SCALE).sum() > len(shapes):
         outlook = "Most take only a few values. A short scale makes such shapes by itself, so trust no direction."
-    return f"Of {count(len(shapes), 'column')}: {and_list(parts)}. {outlook}"
+    return f"Of {counted(len(shapes), 'column')}: {and_list(parts)}. {outlook}"
 
 
 def pairs(p_values: pd.DataFrame, alpha: float) -> str:
@@ -86,7 +82,7 @@ def difference(models: Mapping[str, Model]) -> str:
     if causes:
         examples = and_list([arrow(plain.graph, edge) for edge in causes[:2]])
         why = (
-            f"The searches differ because the plain one lets columns be causes: it has {count(len(causes), 'edge')} "
+            f"The searches differ because the plain one lets columns be causes: it has {counted(len(causes), 'edge')} "
             "from columns "
             f"({'such as ' * (len(causes) > 2)}{examples}). A chain among columns can mimic a hidden common cause."
         )
@@ -111,10 +107,10 @@ def steadiness(stability: Stability) -> str:
     """The gist of a resampling."""
     latents = len(stability.graph.latents)
     same = stability.latent_counts.get(latents, 0)
-    text = f"{same:.0%} of {count(stability.resamples, 'resample')} had {count(latents, 'hidden cause')}, as here."
+    text = f"{same:.0%} of {counted(stability.resamples, 'resample')} had {counted(latents, 'hidden cause')}, as here."
     if stability.links:
         steady = sum(share >= 0.8 for share in stability.links.values())
-        text += f" {steady} of its {count(len(stability.links), 'link')} came back in at least 80% of them."
+        text += f" {steady} of its {counted(len(stability.links), 'link')} came back in at least 80% of them."
     return text
 
 

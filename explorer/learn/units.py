@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from engine import gin_test, teaching
+from engine.errors import counted
 from engine.gin import GinResult
 from engine.graph import Edge
 from explorer.canvas import Group, canvas
@@ -32,7 +33,7 @@ def show() -> None:
     count = st.segmented_control(
         "Latents",
         (1, 2, 3),
-        format_func=lambda k: f"{k} latent{'s' * (k > 1)}",
+        format_func=lambda k: counted(k, "latent"),
         label_visibility="collapsed",
         **LATENTS.bind(),
     )
@@ -61,7 +62,7 @@ def show() -> None:
     result = tested(count, y)
     mix = dict(zip(y, result.omega, strict=True))
     verdict, bars = st.columns([3, 2])
-    columns, latents = f"{len(y)} column{'s' * (len(y) > 1)}", f"{count} latent{'s' * (count > 1)}"
+    columns, latents = counted(len(y), "column"), counted(count, "latent")
     if not result.holds:
         verdict.warning(f"**✗ The test fails.** {columns} cannot cancel {latents}.")
     elif len(y) > count + 1:

@@ -10,6 +10,7 @@ from engine.auxiliary import partition, recoverable
 from engine.crl import study
 from engine.crl.settings import METHODS
 from engine.crl.study import Frame
+from engine.errors import counted
 from explorer import jobs
 from explorer.canvas import Group, NodeStyle, canvas
 from explorer.plots import plot
@@ -112,7 +113,7 @@ def buttons(job: Job[Any]) -> None:
     if st.button("Stop", width=90, key="train.stop"):
         job.cancel()
         st.rerun()
-    waiting = f"Waiting for {job.ahead} other job{'s' * (job.ahead > 1)} to end"
+    waiting = f"Waiting for {counted(job.ahead, 'other job')} to end"
     st.progress(job.share, plain({"queued": waiting, "paused": "Paused"}.get(job.state, job.message or "Starting")))
 
 

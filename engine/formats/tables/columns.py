@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from engine.errors import quoted
+from engine.errors import counted, quoted
 from engine.formats import limits
 from engine.formats.source import ChoiceNeeded, excerpt
 from engine.formats.tables.numbers import Floats, Readings, read_numbers
-from engine.formats.tables.sheet import Sheet, counted
+from engine.formats.tables.sheet import Sheet
 
 __all__ = ["Column", "convert"]
 

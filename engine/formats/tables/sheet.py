@@ -10,13 +10,13 @@ from typing import Literal
 
 import pyarrow as pa
 
-from engine.errors import InputError, and_list
+from engine.errors import InputError, and_list, counted
 from engine.formats import limits
 from engine.formats.source import excerpt
 from engine.formats.tables.delimited import Row
 from engine.formats.tables.numbers import GAPS, is_number
 
-__all__ = ["Header", "Sheet", "arrange", "check_size", "counted"]
+__all__ = ["Header", "Sheet", "arrange", "check_size"]
 
 Header = int | bool | None
 
@@ -37,10 +37,6 @@ class Sheet:
 
     def place(self, row: int) -> str:
         return f"{self.line_word} {self.lines[row]}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -8,13 +8,13 @@ from functools import cached_property
 
 import pandas as pd
 
-from engine.errors import InputError, quoted
+from engine.errors import InputError, counted, quoted
 from engine.formats import limits
 from engine.formats.source import Source, decode, opened
 from engine.formats.tables import binary
 from engine.formats.tables.columns import Column, convert
 from engine.formats.tables.delimited import DELIMITERS, find_delimiter, split_rows, text_lines
-from engine.formats.tables.sheet import Header, Sheet, arrange, check_size, counted
+from engine.formats.tables.sheet import Header, Sheet, arrange, check_size
 
 __all__ = ["Table", "read_table"]
 

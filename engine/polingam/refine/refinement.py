@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 
 from engine.data import standardise
 from engine.gin import OracleTest, SampleTest
-from engine.polingam.cautions import FEW_ROWS, NOT_LINEAR, coarse, nearly_gaussian
+from engine.polingam.cautions import NOT_LINEAR, Signal
 from engine.polingam.directions import Checks
 from engine.polingam.knowledge import Knowledge
 from engine.polingam.refine.climb import Candidate, Climber, first_of_best
@@ -36,9 +36,16 @@ _EXACT = 0.001
 
 
 def refine(
-    found: Discovery, frame: pd.DataFrame, test: SampleTest, knowledge: Knowledge, limits: Limits, progress: Progress
+    found: Discovery,
+    frame: pd.DataFrame,
+    test: SampleTest,
+    signal: Signal,
+    knowledge: Knowledge,
+    limits: Limits,
+    progress: Progress,
 ) -> Discovery:
-    return _Refinement(found, frame.iloc[:: -(-len(frame) // MAX_ROWS)], test, knowledge, limits, progress).result()
+    rows = frame.iloc[:: -(-len(frame) // MAX_ROWS)]
+    return _Refinement(found, rows, test, signal, knowledge, limits, progress).result()
 
 
 class _Refinement:
@@ -47,27 +54,23 @@ class _Refinement:
         found: Discovery,
         frame: pd.DataFrame,
         test: SampleTest,
+        signal: Signal,
         knowledge: Knowledge,
         limits: Limits,
         progress: Progress,
     ) -> None:
-        self.found, self.test = found, test
+        self.found, self.test, self.signal = found, test, signal
         x, _ = standardise(frame)
         # An order that the data decide, so that neither the order nor the names of the columns can break a tie.
         order = np.argsort(((x @ x.T / len(frame)) ** 2).sum(axis=1) + [c**2 @ c**2 / len(c) for c in x], kind="stable")
         columns = [str(frame.columns[i]) for i in order]
         data = Cumulants(x[order])
-        self.rounded = 2 * coarse(test) > len(columns)
-        self.uninformative = self.rounded or 2 * nearly_gaussian(test) > len(columns)
-        """Do the data say little beyond their correlations?"""
-        self.scant = self.uninformative and len(frame) < FEW_ROWS
-        """With so little to go on, one climb does: a longer search would only fit the noise."""
-        data.ignored = self.rounded or self.scant
+        data.ignored = signal.rounded or signal.scant
         self.rules = Rules(columns, knowledge, limits)
         self.story = Story(columns, test, found.steps)
         budget = _BUDGET * max(1, len(columns) / 30) ** 1.3
         self.hill = Climber(data, self.rules, budget, lambda share: progress(share, "Refining the graph"))
-        self.starts = Starts(found, frame, test, self.rules, self.hill.report, self.uninformative)
+        self.starts = Starts(found, frame, test, self.rules, self.hill.report, signal.uninformative)
         self.story.adopt(self.starts.names)
         self.finished = False
         """Has some climb reached its summit?"""
@@ -80,7 +83,7 @@ class _Refinement:
         # Between graphs that fit about equally well, the GIN tests decide.
         if (
             len(ties := [c for c in ranked[:_RUNNERS_UP] if c.score < best.score + hill.price]) > 1
-            and not self.uninformative
+            and not self.signal.uninformative
         ):
             best = min(
                 ties, key=lambda c: sum(d.refuted for d in Checks(story.sketch(c.model), self.test).directions())
@@ -103,7 +106,7 @@ class _Refinement:
 
     def _confirmed(self, best: Candidate) -> bool:
         """Would the phases find this graph if it were true, by tests that the data do not plainly reject?"""
-        if self.uninformative or self.rules.measurement is not None:
+        if self.signal.uninformative or self.rules.measurement is not None:
             return True
         ideal = search(OracleTest(self.story.sketch(best.model)), self.rules.limits, progress=self.hill.report)
         relied_on = (evidence.test for step in ideal.steps for evidence in step.tests if evidence.test.holds)
@@ -120,27 +123,28 @@ class _Refinement:
         )
 
     def _best(self) -> Candidate:
-        factors_only = self.rules.knowledge.indicators_only
-        if self.rounded and not factors_only:
+        if self.rules.knowledge.indicators_only:
+            return self._best_with_indicators_only()
+        if self.signal.rounded:
             # Rating scales fit no sparse graph exactly. At the plain price, edges among items would crowd out factors.
             factors = self._relate_factors()
             self.rules.measurement = None
             if _dispersion(factors) > 1:
                 self.hill.start(next(iter(self.starts)))
                 return self._charge_more(factors)
-        if not (factors_only and self.uninformative):
-            best = self._climb_until_agreed()
-            if _dispersion(best) == 1:
-                return best
-            if not factors_only:
-                return self._charge_more(best)
+        return self._charge_more(self._climb_until_agreed())
+
+    def _best_with_indicators_only(self) -> Candidate:
+        """A free search where the data can guide one to a graph that fits, and otherwise the factor model."""
+        if not self.signal.uninformative and _dispersion(best := self._climb_until_agreed()) == 1:
+            return best
         return self._charge_more(self._relate_factors())
 
     def _climb_until_agreed(self) -> Candidate:
         """Climb from one start after another, until the best graph fits and a second climb or much work is done."""
         hill = self.hill
         feet = map(
-            hill.connect, filter(None, map(hill.start, itertools.islice(self.starts, 2 if self.scant else None)))
+            hill.connect, filter(None, map(hill.start, itertools.islice(self.starts, 2 if self.signal.scant else None)))
         )
         waiting = list(itertools.islice(feet, 2))
         if waiting[0].model.key != waiting[-1].model.key:
@@ -159,7 +163,7 @@ class _Refinement:
             sources = [source for source, summit in routes if summit == best.model.key]
             agreed = len(set(sources)) > 1 or sources.count(best.model.key) > 1
             settled = agreed or hill.spent > _ENOUGH * hill.budget
-            if hill.tired or self.scant or (settled and _dispersion(best) == 1):
+            if hill.tired or self.signal.scant or (settled and _dispersion(best) == 1):
                 break
         return best
 
@@ -205,7 +209,7 @@ class _Refinement:
                 f"No graph that was tried fits the covariances exactly: at best, χ² is {dispersion:.1f} times its "
                 "degrees of freedom. Small effects are left out."
             )
-            if 2 * len(members(self.found.unresolved)) > best.model.columns and not self.uninformative:
+            if 2 * len(members(self.found.unresolved)) > best.model.columns and not self.signal.uninformative:
                 yield NOT_LINEAR.format("the phases could place few of the columns, and no graph fits")
 
 
