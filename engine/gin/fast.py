@@ -7,7 +7,8 @@ Each column x gets the features x and cos(jπu), j = 1..3, where u is its mid-ra
    does not grow with the rows, and most statements of a search end here.
 2. *Confirm.* Smooth features of the residual r = ωᵀY must be uncorrelated with the features of Z as well.
    An error in ω moves those moments along known directions, which are projected out. (Rank features of r would
-   reject true statements when the noise's density has a spike.)
+   reject true statements when the noise's density has a spike.) This stage tests one ω, so it is left out where
+   the screen cannot tell that ω from an unrelated one: it would reject a guess, and not the statement.
 
 Heavy tails on both sides make either statistic vary more than a χ², so it is referred to a scaled χ² of the right
 variance. The two p-values are combined by Bonferroni's rule.
@@ -38,6 +39,8 @@ _CLEAR = 1e-3
 # The screen's own copy of x is clipped here, in standard deviations. Two heavy tails that meet in one row would
 # otherwise reject a true statement.
 _CLIP = 3.0
+_PINNED = 20.0
+"""The screen pins ω down when every ω with an uncorrelated residual scores at least this much worse."""
 
 
 class FastTest(SampleTest):
@@ -74,8 +77,8 @@ class FastTest(SampleTest):
         return other
 
     def _run(self, z: Names, y: Names) -> GinResult:
-        (statistic,), _, (vectors,) = self._screen(z, [Query(y)])
-        _, p_value, statistic = self._verdict(z, Query(y), vectors, statistic)
+        (statistics,), _, (vectors,) = self._screen(z, [Query(y)])
+        _, p_value, statistic = self._verdict(z, Query(y), vectors, statistics)
         return self._result(z, y, vectors[:, 0], statistic, p_value)
 
     def batch(self, pool: Names, queries: Sequence[Query]) -> list[Verdict]:
@@ -89,12 +92,14 @@ class FastTest(SampleTest):
                 self.tick()
                 chunk = alike[start : start + _CHUNK]
                 statistics, p_values, vectors = self._screen(pool, [queries[i] for i in chunk])
-                for j, (i, statistic, p) in enumerate(zip(chunk, statistics.tolist(), p_values.tolist(), strict=True)):
+                for j, (i, least, p) in enumerate(
+                    zip(chunk, statistics[:, 0].tolist(), p_values.tolist(), strict=True)
+                ):
                     clear = p < _CLEAR * self.alpha
                     verdicts[i] = (
-                        Verdict(False, p, statistic)
+                        Verdict(False, p, least)
                         if clear
-                        else self._verdict(pool, queries[i], vectors[j], statistic)
+                        else self._verdict(pool, queries[i], vectors[j], statistics[j])
                     )
         return verdicts
 
@@ -115,7 +120,7 @@ class FastTest(SampleTest):
         return self._pools[pool]
 
     def _screen(self, pool: Names, queries: Sequence[Query]) -> tuple[Array, Array, Array]:
-        """Statistics, p-values and canonical vectors (ω first) for queries of one shape."""
+        """For queries of one shape: each canonical vector's statistic, the p-value, and those vectors. ω is first."""
         precision, coefficients, explained = self._pool(pool)
         counts = self._count[self._at(pool)]
         y = np.array([self._at(query.y) for query in queries])
@@ -133,11 +138,12 @@ class FastTest(SampleTest):
         values, vectors = np.linalg.eigh(whiten @ explained @ whiten.mT)
         size = y.shape[1]
         # Bartlett's correction of the row count matters when the features are many.
-        statistics = -(self._rows - 1 - (features + size + 1) / 2) * np.log1p(-np.clip(values[:, 0], 0, 1 - 1e-12))
+        rows = self._rows - 1 - (features + size + 1) / 2
+        statistics = -rows[:, None] * np.log1p(-np.clip(values, 0, 1 - 1e-12))
         df = features - size + 1
-        return statistics, np.where(df > 0, chdtrc(np.maximum(df, 1), statistics), 1.0), whiten.mT @ vectors
+        return statistics, np.where(df > 0, chdtrc(np.maximum(df, 1), statistics[:, 0]), 1.0), whiten.mT @ vectors
 
-    def _verdict(self, pool: Names, query: Query, vectors: Array, screened: float) -> Verdict:
+    def _verdict(self, pool: Names, query: Query, vectors: Array, screened: Array) -> Verdict:
         key = query.z(pool), query.y
         if key not in self._confirmed:
             self.tick()
@@ -145,14 +151,17 @@ class FastTest(SampleTest):
         p_value, statistic = self._confirmed[key]
         return Verdict(p_value > self.alpha, p_value, statistic)
 
-    def _confirm(self, pool: Names, query: Query, vectors: Array, screened: float) -> tuple[float, float]:
+    def _confirm(self, pool: Names, query: Query, vectors: Array, screened: Array) -> tuple[float, float]:
         """The p-value and the statistic of both stages together."""
         y, z = self._at(query.y), self._at(query.z(pool))
         free = int(self._count[z].sum()) - len(y) + 1
         if free <= 0:
             return 1.0, 0.0
         residual = (vectors[:, 0] @ self._some_x[y]).astype(np.float32)
-        rows = len(residual)
+        rows, tails = len(residual), self._tails[z].sum()
+        p_screen = _p_value(screened[0], free, tails * _excess_kurtosis(residual[None]) / self._rows)
+        if len(y) > 1 and screened[1] - screened[0] < _PINNED:
+            return p_screen, float(screened[0])
         cos, sin = np.cos(residual), np.sin(residual)
         waves = np.stack([cos, sin, cos * cos, cos * sin])
         waves -= waves.sum(axis=1, keepdims=True) / rows
@@ -160,10 +169,8 @@ class FastTest(SampleTest):
         kept = spread > 1e-5
         waves = (axes[:, kept] / np.sqrt(spread[kept])).T.astype(np.float32) @ waves
         statistic = rows * self._dependence(pool, query, vectors, waves)
-        tails = self._tails[z].sum()
-        p_screen = _p_value(screened, free, tails * _excess_kurtosis(residual[None]) / self._rows)
         p_confirm = _p_value(statistic, free * len(waves), tails * _excess_kurtosis(waves) / rows)
-        return min(1.0, 2 * min(p_screen, p_confirm)), float(screened + statistic)
+        return min(1.0, 2 * min(p_screen, p_confirm)), float(screened[0] + statistic)
 
     def _dependence(self, pool: Names, query: Query, vectors: Array, waves: NDArray[np.float32]) -> float:
         """The squared size of the whitened moments of `waves` with Z's features, less what an error in ω can cause."""

@@ -43,6 +43,16 @@ def test_true_statements_are_seldom_rejected_and_reversed_edges_nearly_always(no
     assert np.mean([not test(["b"], ["a", "b"]).holds for test in edges]) >= 0.9
 
 
+@pytest.mark.parametrize("noise", NON_GAUSSIAN)
+def test_the_level_holds_where_z_is_too_small_to_pin_omega_down(noise):
+    graph = engine.parse_graph("L [latent] M [latent] L -> {a b} b -> M -> {c d}")
+    assert OracleTest(graph).holds(("b",), ("a", "b", "c"))
+    tests = [FastTest(engine.simulate(graph, 2000, noise=noise, seed=seed)) for seed in range(150)]
+    p_values = [test(["b"], ["a", "b", "c"]).p_value for test in tests]
+    assert np.mean(np.less(p_values, 0.05)) <= 0.08
+    assert min(p_values) > 1e-5
+
+
 def test_tied_values_keep_the_level():
     rng = np.random.default_rng(0)
     frames = [engine.simulate(Graph("abcd"), 400, seed=seed) for seed in range(200)]
