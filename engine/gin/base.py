@@ -57,6 +57,8 @@ class Verdict(NamedTuple):
     holds: bool
     p_value: float
     statistic: float
+    doubtful: bool = False
+    """It holds only because it cannot be rejected: the ω that was tried fails, but the data do not rule out others."""
 
     @property
     def merit(self) -> tuple[float, float]:

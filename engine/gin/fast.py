@@ -7,8 +7,8 @@ Each column x gets the features x and cos(jπu), j = 1..3, where u is its mid-ra
    does not grow with the rows, and most statements of a search end here.
 2. *Confirm.* Smooth features of the residual r = ωᵀY must be uncorrelated with the features of Z as well.
    An error in ω moves those moments along known directions, which are projected out. (Rank features of r would
-   reject true statements when the noise's density has a spike.) This stage tests one ω, so it is left out where
-   the screen cannot tell that ω from an unrelated one: it would reject a guess, and not the statement.
+   reject true statements when the noise's density has a spike.) This stage tests one ω, so it cannot reject
+   where the screen hardly prefers that ω to an unrelated one: it would reject a guess, and not the statement.
 
 Heavy tails on both sides make either statistic vary more than a χ², so it is referred to a scaled χ² of the right
 variance. The two p-values are combined by Bonferroni's rule.
@@ -39,7 +39,7 @@ _CLEAR = 1e-3
 # The screen's own copy of x is clipped here, in standard deviations. Two heavy tails that meet in one row would
 # otherwise reject a true statement.
 _CLIP = 3.0
-_PINNED = 20.0
+_PINNED = 30.0
 """The screen pins ω down when every ω with an uncorrelated residual scores at least this much worse."""
 
 
@@ -68,7 +68,7 @@ class FastTest(SampleTest):
         self._some_x = np.ascontiguousarray(self.x[:, ::stride])
         self._some_features = np.ascontiguousarray(flat[:, ::stride])
         self._pools: dict[Names, tuple[Array, Array, Array]] = {}
-        self._confirmed: dict[tuple[Names, Names], tuple[float, float]] = {}
+        self._confirmed: dict[tuple[Names, Names], tuple[float, float, float]] = {}
 
     def at_level(self, alpha: float) -> "FastTest":
         """The same test at another α, sharing all that has been computed."""
@@ -78,8 +78,8 @@ class FastTest(SampleTest):
 
     def _run(self, z: Names, y: Names) -> GinResult:
         (statistics,), _, (vectors,) = self._screen(z, [Query(y)])
-        _, p_value, statistic = self._verdict(z, Query(y), vectors, statistics)
-        return self._result(z, y, vectors[:, 0], statistic, p_value)
+        verdict = self._verdict(z, Query(y), vectors, statistics)
+        return self._result(z, y, vectors[:, 0], verdict.statistic, verdict.p_value)
 
     def batch(self, pool: Names, queries: Sequence[Query]) -> list[Verdict]:
         verdicts = [Verdict(True, 1.0, 0.0)] * len(queries)
@@ -147,21 +147,21 @@ class FastTest(SampleTest):
         key = query.z(pool), query.y
         if key not in self._confirmed:
             self.tick()
-            self._confirmed[key] = self._confirm(pool, query, vectors, screened)
-        p_value, statistic = self._confirmed[key]
-        return Verdict(p_value > self.alpha, p_value, statistic)
+            self._confirmed[key] = self._confirm(pool, query, vectors, screened[0])
+        p_screen, p_confirm, confirmed = self._confirmed[key]
+        p_value = min(1.0, 2 * min(p_screen, p_confirm))
+        if len(screened) > 1 and screened[1] - screened[0] < _PINNED:
+            return Verdict(p_screen > self.alpha, p_screen, float(screened[0]), doubtful=p_value <= self.alpha)
+        return Verdict(p_value > self.alpha, p_value, float(screened[0] + confirmed))
 
-    def _confirm(self, pool: Names, query: Query, vectors: Array, screened: Array) -> tuple[float, float]:
-        """The p-value and the statistic of both stages together."""
+    def _confirm(self, pool: Names, query: Query, vectors: Array, screened: float) -> tuple[float, float, float]:
+        """The p-value of each stage, and the second one's statistic."""
         y, z = self._at(query.y), self._at(query.z(pool))
         free = int(self._count[z].sum()) - len(y) + 1
         if free <= 0:
-            return 1.0, 0.0
+            return 1.0, 1.0, 0.0
         residual = (vectors[:, 0] @ self._some_x[y]).astype(np.float32)
-        rows, tails = len(residual), self._tails[z].sum()
-        p_screen = _p_value(screened[0], free, tails * _excess_kurtosis(residual[None]) / self._rows)
-        if len(y) > 1 and screened[1] - screened[0] < _PINNED:
-            return p_screen, float(screened[0])
+        rows = len(residual)
         cos, sin = np.cos(residual), np.sin(residual)
         waves = np.stack([cos, sin, cos * cos, cos * sin])
         waves -= waves.sum(axis=1, keepdims=True) / rows
@@ -169,8 +169,10 @@ class FastTest(SampleTest):
         kept = spread > 1e-5
         waves = (axes[:, kept] / np.sqrt(spread[kept])).T.astype(np.float32) @ waves
         statistic = rows * self._dependence(pool, query, vectors, waves)
+        tails = self._tails[z].sum()
+        p_screen = _p_value(screened, free, tails * _excess_kurtosis(residual[None]) / self._rows)
         p_confirm = _p_value(statistic, free * len(waves), tails * _excess_kurtosis(waves) / rows)
-        return min(1.0, 2 * min(p_screen, p_confirm)), float(screened[0] + statistic)
+        return p_screen, p_confirm, statistic
 
     def _dependence(self, pool: Names, query: Query, vectors: Array, waves: NDArray[np.float32]) -> float:
         """The squared size of the whitened moments of `waves` with Z's features, less what an error in ω can cause."""

@@ -57,7 +57,7 @@ class OracleTest(GinTest):
         return Verdict(rank < len(y), float(rank < len(y)), rank)
 
     def _run(self, z: Names, y: Names) -> GinResult:
-        holds, p_value, rank = self._decide(z, y)
+        holds, p_value, rank, _ = self._decide(z, y)
         return GinResult(z=z, y=y, omega=np.empty(0), statistic=rank, p_value=p_value, holds=holds, cut=self._cut(z, y))
 
     def _cut(self, z: Names, y: Names) -> Names:

@@ -8,6 +8,7 @@ import heapq
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from engine.gin.base import GinTest, Names, Query, Verdict
 from engine.polingam.steps import Evidence
@@ -64,6 +65,7 @@ class Clustering:
         y, without = cluster.query
         return [Query(y, tuple(name for name in without if name not in unit.a)) for unit in cluster.units]
 
+    @cached_property
     def groups(self) -> list[tuple[tuple[Unit, ...], Cluster]]:
         """Disjoint groups whose members can all replace one another, each with its best cluster; the largest first."""
         found = []
@@ -128,7 +130,7 @@ def impurity(test: GinTest, active: Sequence[Unit], pair: Sequence[Unit], size: 
             Query((*cause.b, effect.b[0], *c), a_of(owner[column] for column in c) if rest else ()) for c in witnesses
         ]
         for query, verdict in zip(queries, test.batch(pool, queries), strict=True):
-            if verdict.holds:
+            if verdict.holds and not verdict.doubtful:
                 shorter = [Query(y, query.without) for y in itertools.combinations(query.y, len(query.y) - 1)]
                 against = *test.batch(pool, shorter), *test.batch(swapped, [query])
                 if all(v.p_value <= test.alpha**4 for v in against):

@@ -53,7 +53,7 @@ def phase_one(state: State, objections: Sequence[Objection] = ()) -> Iterator[Di
             "nothing",
             "No active unit can be placed as a leaf whose parents are all active, so Phase I changes nothing.",
             line=(1, 13),
-            rivals=nearest_rejected(state.test, [claims[-1] for claims in tried.values() if claims]),
+            rivals=partial(nearest_rejected, state.test, [claims[-1] for claims in tried.values() if claims]),
         )
     yield from refind_children(state)
 
@@ -84,5 +84,5 @@ def _place(state: State, leaf: Leaf, rivals: list[Leaf]) -> DiscoveryStep:
         [leaf.unit],
         line=(1, 7),
         tests=(leaf.evidence(state.test),),
-        rivals=nearest_rejected(state.test, rivals),
+        rivals=partial(nearest_rejected, state.test, rivals),
     )

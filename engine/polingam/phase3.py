@@ -47,8 +47,8 @@ def phase_three(state: State, new: Sequence[Unit]) -> Iterator[DiscoveryStep]:
             else "Phase II made no new unit, so Phase III has nothing to check."
         )
         nearest = heapq.nlargest(_RIVALS, rejected, key=lambda row: row[0].merit)
-        rivals = tuple(_evidence(state, *row[1:]) for row in nearest)
-        yield state.step("III", "nothing", why, line=(3, 11 if new else 23), rivals=rivals)
+        rivals = (_evidence(state, *row[1:]) for row in nearest)
+        yield state.step("III", "nothing", why, line=(3, 11 if new else 23), rivals=lambda: tuple(rivals))
 
 
 def _evidence(state: State, unit: Unit, other: Unit, z: Names, y: Names) -> Evidence:

@@ -8,20 +8,26 @@ from engine.polingam.phase1 import Objection, phase_one
 from engine.polingam.phase2 import phase_two
 from engine.polingam.phase3 import phase_three
 from engine.polingam.roots import check_roots
-from engine.polingam.state import Limits, State
+from engine.polingam.state import Limits, State, Style
 from engine.polingam.steps import Discovery, DiscoveryStep
 from engine.polingam.units import b_of, listed
 from engine.progress import Progress, silent
 
+_ON_SHOW = Style()
+
 
 def search(
-    test: GinTest, limits: Limits, objections: Sequence[Objection] = (), progress: Progress = silent
+    test: GinTest,
+    limits: Limits,
+    objections: Sequence[Objection] = (),
+    progress: Progress = silent,
+    style: Style = _ON_SHOW,
 ) -> Discovery:
     """Run the three phases. The steps stop short of the closing one, as refinement may follow.
 
     `objections` postpone leaves. Each time the leaves wait in vain for a cluster, the first objection left is waived.
     """
-    state = State(test, limits)
+    state = State(test, limits, style)
 
     def report() -> None:
         share = 1 - len(state.active) / len(test.columns)

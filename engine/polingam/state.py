@@ -35,6 +35,17 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Style:
+    """How a run that only serves refinement differs from the one on show."""
+
+    rivals: bool = True
+    """Whether steps carry the nearest rejected statements, which take tests of their own."""
+    doubts_pairs: bool = False
+    """Whether a lone pair gives way to a larger unit that holds it. Two children of a larger unit pass as a pair when
+    their weights are nearly proportional, and may leave it too few to be found."""
+
+
+@dataclass(frozen=True)
 class Waiting:
     """A child that Algorithm 4 cut loose, until Algorithm 5 can find its parents again."""
 
@@ -44,9 +55,10 @@ class Waiting:
 
 
 class State:
-    def __init__(self, test: GinTest, limits: Limits) -> None:
+    def __init__(self, test: GinTest, limits: Limits, style: Style) -> None:
         self.test = test
         self.limits = limits
+        self.style = style
         self.iteration = 0
         # Sorting makes every tie fall the same way whatever the order of the columns.
         self.active = [Unit.measured(name) for name in sorted(test.columns, key=natural)]
@@ -125,7 +137,15 @@ class State:
                     graph = graph.replace(edges=[*graph.edges, (parent, child)])
             return graph
 
-    def step(self, phase: Phase, action: Action, why: str, subject: Iterable[Unit] = (), **more: Any) -> DiscoveryStep:
+    def step(
+        self,
+        phase: Phase,
+        action: Action,
+        why: str,
+        subject: Iterable[Unit] = (),
+        rivals: Callable[[], tuple[Evidence, ...]] = tuple,
+        **more: Any,
+    ) -> DiscoveryStep:
         """A snapshot, with what has changed since the last one."""
         before, self._shown_active = self._shown_active, tuple(self.active)
         old, subject = self._shown_graph, tuple(subject)
@@ -142,5 +162,6 @@ class State:
             active_after=self._shown_active,
             units=self.latent_units(),
             subject=subject,
+            rivals=rivals() if self.style.rivals else (),
             **more,
         )

@@ -82,6 +82,45 @@ def test_refinement_does_not_guess_where_the_graph_is_unidentifiable():
     assert found.runners_up
 
 
+@pytest.mark.parametrize("seed", [0, 20, 24])
+def test_idle_edges_do_not_make_an_unidentifiable_graph_pass_for_a_unit_of_two(seed):
+    frame, truth = case("case_b", 5000, seed)
+    found = discover(frame)
+    assert found.unresolved
+    assert compare(found.graph, truth).ordering_rate == 1
+
+
+def test_a_declined_graph_that_is_true_is_the_runner_up():
+    frame, truth = case("case_b", 5000, 0)
+    assert compare(discover(frame).runners_up[0].graph, truth).f1 == 1
+
+
+def test_a_pair_with_proportional_weights_does_not_hide_a_unit_of_two():
+    frame, truth = case("two_latent_unit", 5000, 12)
+    assert discover(frame, refine=False).unresolved
+    assert compare(discover(frame).graph, truth).f1 == 1
+
+
+@pytest.mark.parametrize("seed", [11, 80])
+def test_a_gain_that_chance_explains_adds_no_edge_to_a_finished_search(seed):
+    frame, truth = case("case1", 5000, seed)
+    found = discover(frame)
+    assert found.graph == truth
+    assert len(found.runners_up[0].graph.edges) > len(truth.edges)
+
+
+@pytest.mark.parametrize("seed", [70, 99])
+def test_a_guessed_omega_does_not_refute_the_true_graph(seed):
+    frame, truth = case("random", 5000, seed)
+    assert compare(discover(frame).graph, truth).f1 == 1
+
+
+@pytest.mark.parametrize("seed", [5, 15])
+def test_a_guessed_omega_does_not_prove_a_pure_pair_impure(seed):
+    frame, truth = case("case3", 5000, seed)
+    assert compare(discover(frame, mode="paper").graph, truth).f1 == 1
+
+
 @pytest.mark.parametrize("link", [np.square, lambda x: np.exp(2 * x), lambda x: np.sin(3 * x)])
 def test_nonlinear_data_get_a_warning(link):
     frame = engine.simulate(Graph("abcd"), 3000, noise="uniform")

@@ -9,7 +9,7 @@ from benchmarks.random_graph import random_graph
 from engine import compare, discover_with_oracle, parse_graph, samples
 from engine.gin import OracleTest
 from engine.polingam import LISTINGS, first_contradiction, identifiability
-from engine.polingam.state import Limits, State
+from engine.polingam.state import Limits, State, Style
 from engine.polingam.units import Unit
 
 UNIDENTIFIABLE = {"case_a", "case_b", "case_c"}
@@ -134,7 +134,7 @@ def test_the_first_step_that_the_oracle_contradicts_is_found():
 
 
 def test_contradictory_placements_leave_the_graph_acyclic():
-    state = State(OracleTest(parse_graph("dag { a b c d }")), Limits())
+    state = State(OracleTest(parse_graph("dag { a b c d }")), Limits(), Style())
     a, b, *_ = state.active
     state.active.append(holding_a := Unit(("a", "L1"), ("a", "c"), ("d", "b")))
     state.place(a, [b])

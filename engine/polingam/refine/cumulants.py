@@ -58,23 +58,24 @@ class Cumulants:
     def _store(self, white: Array) -> None:
         self._a, self._b = np.triu_indices(self.columns)
         pairs = len(self._a)
-        self._twice = np.where(self._a == self._b, 1.0, 2.0)[:, None]
+        self._twice = np.where(self._a == self._b, 1.0, 2.0)
         self._pair = np.zeros((self.columns, self.columns), np.intp)
-        self._pair[self._a, self._b] = self._pair[self._b, self._a] = np.arange(pairs)
-        self._moments = np.zeros((self.columns + pairs, pairs))
+        self._pair[self._a, self._b] = self._pair[self._b, self._a] = self.columns + np.arange(pairs)
+        self._moments = np.zeros((pairs, self.columns + pairs))
         for start in range(0, self.rows, _CHUNK):
             block = white[:, start : start + _CHUNK]
             products = block[self._a] * block[self._b]
-            self._moments[: self.columns] += block @ products.T / self.rows
-            self._moments[self.columns :] += products @ products.T / self.rows
+            self._moments[:, : self.columns] += products @ block.T / self.rows
+            self._moments[:, self.columns :] += products @ products.T / self.rows
 
     def contract(self, v: Array) -> Array:
         """K₃(·, v, v) and K₄(·, v, v, v) for each column of `v`."""
         result = np.empty((2, *v.shape))
         if self.columns <= _TENSOR_COLUMNS:
-            both = self._moments @ (v.take(self._a, 0) * v.take(self._b, 0) * self._twice)
-            result[0] = both[: self.columns]
-            result[1] = (both[self.columns :].take(self._pair, 0) * v).sum(axis=1)
+            across = np.ascontiguousarray(v.T)
+            both = (across.take(self._a, 1) * across.take(self._b, 1) * self._twice) @ self._moments
+            result[0] = both[:, : self.columns].T
+            result[1] = (both.take(self._pair, 1) @ across[:, :, None])[:, :, 0].T
         else:
             y = v.T.astype(np.float32) @ self._white
             square = y * y

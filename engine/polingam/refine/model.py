@@ -12,8 +12,10 @@ Link = tuple[int, int]
 Group = tuple[int, ...]
 
 CHOICE = 0.3
-"""The share of an edge's price that is for choosing it. This and the two costs are in parameters."""
+"""The share of an edge's price that is for choosing it. This and the costs are in parameters."""
 LATENT_COST = 0.2
+TWIN_COST = 0.6
+"""For each latent of a unit after the first. Without it, a large unit is a cheap way to fit anything."""
 SHORT_COST = 1.5
 
 
@@ -80,19 +82,28 @@ class Model:
             below[node] = node if node < self.columns else hash(tuple(sorted(below[c] for c in self.children(node))))
         return hash(frozenset(Counter((below[a], below[b]) for a, b in self.edges).items()))
 
+    @property
+    def parameters(self) -> float:
+        """The graph's complexity with every edge at one price."""
+        return len(self.edges) + LATENT_COST * len(self.latents)
+
     @cached_property
     def size(self) -> float:
         """The graph's complexity, in parameters.
 
         Part of an edge's price is for its weight and part for choosing it, so edges between whole units come cheaper.
         """
-        return (1 - CHOICE) * len(self.edges) + CHOICE * len(self.unit_edges) + LATENT_COST * len(self.latents)
+        twins = len(self.nodes) - len(set(self.unit.values()))
+        return self.parameters - CHOICE * (len(self.edges) - len(self.unit_edges)) + TWIN_COST * twins
 
     @cached_property
+    def short(self) -> tuple[Group, ...]:
+        """The units that have too few pure children for PO-LiNGAM to identify them."""
+        return peel_nodes({node: self.parents(node) for node in self.order}, range(self.columns)).short
+
+    @property
     def cost(self) -> float:
-        """The size, and more for each unit that PO-LiNGAM could not identify."""
-        short = peel_nodes({node: self.parents(node) for node in self.order}, range(self.columns)).short
-        return self.size + SHORT_COST * len(short)
+        return self.size + SHORT_COST * len(self.short)
 
     @cached_property
     def structure(self) -> Structure:

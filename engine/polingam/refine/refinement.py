@@ -9,16 +9,15 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from engine.data import standardise
-from engine.gin import OracleTest, SampleTest
+from engine.gin import SampleTest
 from engine.polingam.cautions import NOT_LINEAR, Signal
-from engine.polingam.directions import Checks
 from engine.polingam.knowledge import Knowledge
 from engine.polingam.refine.climb import Candidate, Climber, first_of_best
 from engine.polingam.refine.cumulants import Cumulants
+from engine.polingam.refine.judge import Judge
 from engine.polingam.refine.rules import Rules
 from engine.polingam.refine.starts import Starts
 from engine.polingam.refine.story import Story
-from engine.polingam.search import search
 from engine.polingam.state import Limits
 from engine.polingam.steps import Discovery, RunnerUp
 from engine.polingam.units import members
@@ -33,6 +32,8 @@ _BUDGET = 5500
 _ENOUGH = 0.3
 """After this share of the budget, a graph that fits needs no second opinion."""
 _EXACT = 0.001
+_CHANCE = 0.5
+"""In parameters. Among so many edits one may gain this much by chance, so it overturns no finished search."""
 
 
 def refine(
@@ -80,16 +81,11 @@ class _Refinement:
         best = self._best()
         near = sorted((c for c in hill.seen.values() if c.model.key != best.model.key), key=lambda c: c.score)
         ranked = [best, *(c for c in near if self.rules.allow(c.model))]
-        # Between graphs that fit about equally well, the GIN tests decide.
-        if (
-            len(ties := [c for c in ranked[:_RUNNERS_UP] if c.score < best.score + hill.price]) > 1
-            and not self.signal.uninformative
-        ):
-            best = min(
-                ties, key=lambda c: sum(d.refuted for d in Checks(story.sketch(c.model), self.test).directions())
-            )
-        if self.starts.stalled and not self.rules.knowledge.conflicts(self.found.graph) and not self._confirmed(best):
-            return self._declined(best)
+        judge = Judge(hill, story, self.test)
+        if not self.signal.uninformative:
+            best = judge.least_refuted(ranked)
+            if self._may_decline() and ((rival := judge.sparser(best, ranked)) or not judge.confirms(best)):
+                return self._declined(rival or best)
         steps = tuple(story.tell(best, self.starts.origins[best.path[0].model]))
         graph = steps[-1].graph
         others = [c for c in ranked if c is not best][:_RUNNERS_UP]
@@ -104,13 +100,10 @@ class _Refinement:
             runners_up=tuple(RunnerUp(story.like(c.model, graph), max(c.score - best.score, 0.0)) for c in others),
         )
 
-    def _confirmed(self, best: Candidate) -> bool:
-        """Would the phases find this graph if it were true, by tests that the data do not plainly reject?"""
-        if self.signal.uninformative or self.rules.measurement is not None:
-            return True
-        ideal = search(OracleTest(self.story.sketch(best.model)), self.rules.limits, progress=self.hill.report)
-        relied_on = (evidence.test for step in ideal.steps for evidence in step.tests if evidence.test.holds)
-        return not ideal.unresolved and all(self.test(t.z, t.y).p_value > self.test.alpha**2 for t in relied_on)
+    def _may_decline(self) -> bool:
+        """Did the phases stall, with a graph that could stand as the result?"""
+        rules = self.rules
+        return self.starts.stalled and rules.measurement is None and not rules.knowledge.conflicts(self.found.graph)
 
     def _declined(self, best: Candidate) -> Discovery:
         """Leave unresolved what no test can confirm. The best guess becomes the runner-up."""
@@ -141,7 +134,10 @@ class _Refinement:
         return self._charge_more(self._relate_factors())
 
     def _climb_until_agreed(self) -> Candidate:
-        """Climb from one start after another, until the best graph fits and a second climb or much work is done."""
+        """Climb from one start after another, until the best graph fits and a second climb or much work is done.
+
+        An unidentifiable summit is more often a wrong turn than the truth, so only a second climb settles on one.
+        """
         hill = self.hill
         feet = map(
             hill.connect, filter(None, map(hill.start, itertools.islice(self.starts, 2 if self.signal.scant else None)))
@@ -162,10 +158,11 @@ class _Refinement:
             # Two climbs from one start are one opinion, unless that start needed no edit.
             sources = [source for source, summit in routes if summit == best.model.key]
             agreed = len(set(sources)) > 1 or sources.count(best.model.key) > 1
-            settled = agreed or hill.spent > _ENOUGH * hill.budget
+            settled = agreed or (hill.spent > _ENOUGH * hill.budget and not best.model.short)
             if hill.tired or self.signal.scant or (settled and _dispersion(best) == 1):
                 break
-        return best
+        shown = own.path[0]
+        return shown if not self.found.unresolved and shown.score < best.score + _CHANCE * hill.price else best
 
     def _relate_factors(self) -> Candidate:
         """Keep the factor model's loadings, and find only the edges among its latents.

@@ -11,6 +11,7 @@ from engine.polingam.refine.model import Model
 from engine.polingam.refine.rules import Rules
 from engine.polingam.remedies import CAUTIOUS, CLUSTERS_FIRST
 from engine.polingam.search import search
+from engine.polingam.state import Style
 from engine.polingam.steps import Discovery
 from engine.polingam.units import members
 from engine.progress import Progress
@@ -37,17 +38,22 @@ class Starts:
         yield self._own
         if self._factors_first:
             yield self.factors()
-        yield from self._completed(self._found)
         test = self._test
         if not isinstance(test, FastTest) or test.x.shape[1] > len(self._frame):
             test = FastTest(self._frame, test.alpha)
+        limits = self._rules.limits.hurried(len(test.columns))
+        if self._found.unresolved and limits.max_unit_size > 1:
+            found = search(test, limits, CAUTIOUS, self._report, Style(rivals=False, doubts_pairs=True))
+            if found.graph != self._found.graph:
+                yield self._start("the phases run with larger units before pairs", found.graph)
+        yield from self._completed(self._found)
         other = test.at_level(_OTHER_ALPHA if test.alpha < _OTHER_ALPHA / 5 else test.alpha / 30)
         for origin, gin, objections in (
             (f"the phases run at α = {other.alpha:g} with clusters before leaves", other, CLUSTERS_FIRST),
             (f"the phases run at α = {other.alpha:g}", other, CAUTIOUS),
             ("the phases run with clusters before leaves", test, CLUSTERS_FIRST),
         ):
-            found = search(gin, self._rules.limits.hurried(len(gin.columns)), objections, self._report)
+            found = search(gin, limits, objections, self._report, Style(rivals=False))
             self.stalled &= bool(found.unresolved)
             yield self._start(origin, found.graph)
         if not self._factors_first:

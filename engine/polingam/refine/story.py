@@ -76,7 +76,7 @@ class Story:
             yield self._step("restart", f"Refinement starts again from {origin}.", self._named(first))
         elif len(path) == 1:
             yield self._step(
-                "nothing", "No edit that was tried fits the data better, so the graph stays.", self._last.graph
+                "nothing", "No edit that was tried fits the data clearly better, so the graph stays.", self._last.graph
             )
         for here in path[1:]:
             yield self._edit(here)
