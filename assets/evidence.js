@@ -71,14 +71,16 @@ function exact({ z, y, cut, holds }) {
   );
 }
 
-function sampled({ z, y, omega, p, against, holds, wrong, scatter }, colors) {
+function sampled({ z, y, omega, p, against, holds, doubtful, wrong, scatter }, colors) {
   const terms = omega.map((weight, index) => {
     const sign = weight.startsWith("-") ? "− " : index ? "+ " : "";
     return `${sign}${weight.replace(/^-/, "")}·${y[index][0]}`.replace(" ", "\u00a0");
   });
-  const reason = holds
-    ? "The test finds no link between this mix and Z. Independent ranks fill the square evenly."
-    : "Even the best mix depends on Z. Independent ranks would fill the square evenly.";
+  const reason = doubtful
+    ? "This mix depends on Z, but Z is too weak to rule out other mixes, so the test cannot reject."
+    : holds
+      ? "The test finds no link between this mix and Z. Independent ranks fill the square evenly."
+      : "Even the best mix depends on Z. Independent ranks would fill the square evenly.";
   const facts = element(
     "div.facts",
     {},

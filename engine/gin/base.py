@@ -36,6 +36,8 @@ class GinResult:
     cut: Names | None = None
     """Under the oracle: a smallest set of nodes through which every ancestor of Z reaches Y. GIN holds exactly
     when it has fewer nodes than Y."""
+    doubtful: bool = False
+    """It holds only because it cannot be rejected: this ω fails, but Z is too weak to rule out others."""
 
     def __post_init__(self) -> None:
         self.omega.setflags(write=False)
@@ -58,7 +60,6 @@ class Verdict(NamedTuple):
     p_value: float
     statistic: float
     doubtful: bool = False
-    """It holds only because it cannot be rejected: the ω that was tried fails, but the data do not rule out others."""
 
     @property
     def merit(self) -> tuple[float, float]:

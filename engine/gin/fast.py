@@ -17,6 +17,7 @@ variance. The two p-values are combined by Bonferroni's rule.
 import copy
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -79,7 +80,7 @@ class FastTest(SampleTest):
     def _run(self, z: Names, y: Names) -> GinResult:
         (statistics,), _, (vectors,) = self._screen(z, [Query(y)])
         verdict = self._verdict(z, Query(y), vectors, statistics)
-        return self._result(z, y, vectors[:, 0], verdict.statistic, verdict.p_value)
+        return replace(self._result(z, y, vectors[:, 0], verdict.statistic, verdict.p_value), doubtful=verdict.doubtful)
 
     def batch(self, pool: Names, queries: Sequence[Query]) -> list[Verdict]:
         verdicts = [Verdict(True, 1.0, 0.0)] * len(queries)
@@ -151,7 +152,7 @@ class FastTest(SampleTest):
         p_screen, p_confirm, confirmed = self._confirmed[key]
         p_value = min(1.0, 2 * min(p_screen, p_confirm))
         if len(screened) > 1 and screened[1] - screened[0] < _PINNED:
-            return Verdict(p_screen > self.alpha, p_screen, float(screened[0]), doubtful=p_value <= self.alpha)
+            return Verdict(p_screen > self.alpha, p_screen, float(screened[0]), p_value <= self.alpha < p_screen)
         return Verdict(p_value > self.alpha, p_value, float(screened[0] + confirmed))
 
     def _confirm(self, pool: Names, query: Query, vectors: Array, screened: float) -> tuple[float, float, float]:

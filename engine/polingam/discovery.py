@@ -13,7 +13,7 @@ from engine.polingam.cautions import Signal, model_cautions
 from engine.polingam.directions import Checks
 from engine.polingam.knowledge import Knowledge
 from engine.polingam.phase1 import Objection
-from engine.polingam.refine import refine as refine_graph
+from engine.polingam.refine import Refinement
 from engine.polingam.remedies import CAUTIOUS
 from engine.polingam.search import search
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, Limits
@@ -57,7 +57,7 @@ def discover(
     found = search(gin, limits, objections, part_of(progress, 0, 0.3 if refining else 1))
     signal = Signal.of(gin)
     if refining:
-        found = refine_graph(found, data.frame, gin, signal, knowledge, limits, part_of(progress, 0.3, 1))
+        found = Refinement(found, data.frame, gin, signal, knowledge, limits, part_of(progress, 0.3, 1)).result()
     found = _judged(found, gin, signal, knowledge)
     return _finish(replace(found, frame=data.frame, warnings=(*data.warnings, *signal.cautions(), *found.warnings)))
 

@@ -96,6 +96,11 @@ def _verdict(result: GinResult) -> None:
     evidence = plain(f"({figures_text}) for ωᵀY = {mix.removeprefix('+ ')}.")
     if not result.holds:
         st.warning(f"**✗ Rejected** {evidence} Even this best mix depends on Z.")
+    elif result.doubtful:
+        st.info(
+            f"**? Undecided** {evidence} This mix depends on Z, but Z is too weak to rule out others. "
+            "Add columns to Z, or take some out of Y."
+        )
     elif len(result.y) == 1:
         st.success(f"**✓ Holds** {evidence} No dependence on Z shows.")
     else:

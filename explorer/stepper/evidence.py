@@ -36,6 +36,7 @@ def _entry(run: Run, step: DiscoveryStep, item: Evidence) -> dict[str, Any]:
     return entry | {
         "p": _p_value(test.p_value),
         "against": f"{relation} α = {run.request.alpha:g}" if test.holds == (test.p_value >= run.request.alpha) else "",
+        "doubtful": bool(test.doubtful),
         "omega": [f"{weight:.3g}" for weight in test.omega],
         "scatter": run.scatters.of(test),
     }

@@ -48,9 +48,12 @@ def test_the_level_holds_where_z_is_too_small_to_pin_omega_down(noise):
     graph = engine.parse_graph("L [latent] M [latent] L -> {a b} b -> M -> {c d}")
     assert OracleTest(graph).holds(("b",), ("a", "b", "c"))
     tests = [FastTest(engine.simulate(graph, 2000, noise=noise, seed=seed)) for seed in range(150)]
-    p_values = [test(["b"], ["a", "b", "c"]).p_value for test in tests]
+    results = [test(["b"], ["a", "b", "c"]) for test in tests]
+    p_values = [result.p_value for result in results]
     assert np.mean(np.less(p_values, 0.05)) <= 0.08
     assert min(p_values) > 1e-5
+    assert {result.holds for result in results if result.doubtful} == {True}
+    assert not any(test(["b"], ["b", "c"]).doubtful for test in tests)
 
 
 def test_tied_values_keep_the_level():

@@ -81,6 +81,13 @@ def test_the_bench_runs_the_chosen_test(explore):
     assert "Rejected" in explore("tests", **{"_explore.y": ["x1", "x7"]}).warning[0].value
 
 
+def test_the_bench_says_when_z_is_too_weak_to_decide(explore):
+    chosen = {"_explore.y": ["X1", "X5", "X6"], "_explore.z": ["X1"]}
+    page = explore("tests", Dataset.from_sample("second_order_skewed"), **chosen)
+    assert "Undecided" in page.info[0].value
+    assert not page.success
+
+
 def test_a_typed_model_joins_the_table_of_fit(explore):
     page = explore("models")
     assert fit_table(page).loc["Textbook model", ["χ²", "df", "CFI"]].tolist() == ["85.306", "24", "0.931"]

@@ -36,20 +36,7 @@ _CHANCE = 0.5
 """In parameters. Among so many edits one may gain this much by chance, so it overturns no finished search."""
 
 
-def refine(
-    found: Discovery,
-    frame: pd.DataFrame,
-    test: SampleTest,
-    signal: Signal,
-    knowledge: Knowledge,
-    limits: Limits,
-    progress: Progress,
-) -> Discovery:
-    rows = frame.iloc[:: -(-len(frame) // MAX_ROWS)]
-    return _Refinement(found, rows, test, signal, knowledge, limits, progress).result()
-
-
-class _Refinement:
+class Refinement:
     def __init__(
         self,
         found: Discovery,
@@ -61,6 +48,7 @@ class _Refinement:
         progress: Progress,
     ) -> None:
         self.found, self.test, self.signal = found, test, signal
+        frame = frame.iloc[:: -(-len(frame) // MAX_ROWS)]
         x, _ = standardise(frame)
         # An order that the data decide, so that neither the order nor the names of the columns can break a tie.
         order = np.argsort(((x @ x.T / len(frame)) ** 2).sum(axis=1) + [c**2 @ c**2 / len(c) for c in x], kind="stable")
