@@ -14,7 +14,8 @@ T = TypeVar("T")
 
 DEFAULT_MAX_PARENTS = 8
 DEFAULT_MAX_UNIT_SIZE = 3
-_WIDE = 20
+WIDE = 20
+"""Columns. Past this many, a run of the phases is no longer cheap."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Limits:
 
     def hurried(self, columns: int) -> "Limits":
         """For a pass that is not the last word. In a wide table, units of three latents take most of the time."""
-        return replace(self, max_unit_size=min(self.max_unit_size, 2)) if columns > _WIDE else self
+        return replace(self, max_unit_size=min(self.max_unit_size, 2)) if columns > WIDE else self
 
 
 @dataclass(frozen=True)

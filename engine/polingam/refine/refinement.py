@@ -18,7 +18,7 @@ from engine.polingam.refine.judge import Judge
 from engine.polingam.refine.rules import Rules
 from engine.polingam.refine.starts import Starts
 from engine.polingam.refine.story import Story
-from engine.polingam.state import Limits
+from engine.polingam.state import WIDE, Limits
 from engine.polingam.steps import Discovery, RunnerUp
 from engine.polingam.units import members
 from engine.progress import Progress
@@ -130,11 +130,13 @@ class Refinement:
         feet = map(
             hill.connect, filter(None, map(hill.start, itertools.islice(self.starts, 2 if self.signal.scant else None)))
         )
-        waiting = list(itertools.islice(feet, 2))
-        if waiting[0].model.key != waiting[-1].model.key:
+        own = next(feet)
+        # On a wide table each further start is dear, so a finished search that fits is climbed before any is made.
+        trusted = not (self.found.unresolved or self.signal.uninformative) and _dispersion(own) == 1
+        waiting = [own] if trusted and self.signal.columns > WIDE else [own, *itertools.islice(feet, 1)]
+        if own.model.key != waiting[-1].model.key:
             waiting += itertools.islice(feet, 2 if self.starts.stalled else 1)
         # Work may run out, so the best start goes first. The graph on show has a head start.
-        own = waiting[0]
         waiting.sort(key=lambda c: c.score - 3 * hill.price * (c is own))
         summits: list[Candidate] = []
         routes: list[tuple[int, int]] = []
