@@ -49,7 +49,7 @@ def show(plan: Plan) -> None:
             jobs.show_error(job.error)
         if job is not None and job.snapshots:
             _results(list(job.snapshots), stopped=job.state == "cancelled")
-        elif job is None or not job.active:
+        else:
             st.markdown(
                 "Each seed draws new data, and every run of that seed trains on the same rows. "
                 "A run takes about as long as one under **One run**, and results appear as they come."
@@ -103,7 +103,8 @@ def _results(found: Sequence[Result], stopped: bool) -> None:
         for label, row in rows.items()
     ]
     with right.container(gap=None):
-        widths = {name: st.column_config.Column(width=125) for name in list(summary[0])[2:]}
+        sizes = {"": 155, "seeds": 55}
+        widths = {name: st.column_config.Column(width=sizes.get(name, 125)) for name in summary[0]}
         st.dataframe(pd.DataFrame(summary), hide_index=True, row_height=30, column_config=widths)
         st.caption(f"Median (lowest to highest) on held-out rows. The floors are those of “{first[0].label}”.")
     if diverged := [f"{run.label}, seed {run.seed}" for run in found if run.diverged]:

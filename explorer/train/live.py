@@ -67,8 +67,10 @@ def show(plan: Plan, own: tuple[pd.DataFrame, pd.DataFrame] | None) -> None:
         frame = _toolbar(plan, own, job, frames)
         if frame is not None:
             _figures(frames, frame)
+        elif job is not None and job.active:
+            _preview(st.session_state[RUN].plan, started=True)
         else:
-            _preview(st.session_state[RUN].plan if job and job.active else plan)
+            _preview(plan, started=False)
 
     watch()
     if job is not None and job.snapshots and not job.active:
@@ -104,11 +106,13 @@ def _start(plan: Plan, own: tuple[pd.DataFrame, pd.DataFrame] | None) -> None:
 
 def buttons(job: Job[Any]) -> None:
     """Pause or Resume, Stop, and the progress of an active job."""
-    paused = job.state == "paused"
-    if st.button(
-        "Resume" if paused else "Pause", type="primary" if paused else "secondary", width=90, key="train.pause"
-    ):
-        (job.resume if paused else job.pause)()
+    # A click that meets a timed rerun is sent twice. Under one key, the second would undo the first.
+    if job.state == "paused":
+        if st.button("Resume", type="primary", width=90, key="train.resume"):
+            job.resume()
+            st.rerun()
+    elif st.button("Pause", width=90, key="train.pause"):
+        job.pause()
         st.rerun()
     if st.button("Stop", width=90, key="train.stop"):
         job.cancel()
@@ -124,9 +128,12 @@ def _toolbar(plan: Plan, own: Any, job: Job[Any] | None, frames: list[Frame]) ->
         if job is not None and job.active:
             buttons(job)
         else:
-            if st.button("Start", type="primary", width=90, disabled=plan.data == controls.OWN and own is None):
+            unready = plan.data == controls.OWN and own is None
+            if st.button("Start", type="primary", width=90, disabled=unready):
                 _start(plan, own)
                 st.rerun()
+            if unready:
+                st.caption("First give each observed source a column of its own, above.", width="content")
             if len(by_step := {frame.step: frame for frame in frames}) > 1 and frames[0].scores:
                 steps = list(by_step)
                 with st.container(horizontal=True, vertical_alignment="center"):
@@ -163,7 +170,7 @@ def _figures(frames: list[Frame], frame: Frame) -> None:
     results.scores(frame.scores, frame.floors)
 
 
-def _preview(plan: Plan) -> None:
+def _preview(plan: Plan, started: bool) -> None:
     groups = partition(plan.graph, plan.auxiliaries)
     if plan.data == controls.OWN:
         middle, right = st.columns(2)
@@ -186,6 +193,7 @@ def _preview(plan: Plan) -> None:
         st.markdown(f"**What the theory promises.** {plain(recoverable(groups))}{maybe}")
         if plan.data != controls.OWN:
             st.markdown(
-                "**Press Start.** All the sources are mixed into x, and training sees only x and the observed ones. "
+                f"**{'What to watch' if started else 'Press Start'}.** "
+                "All the sources are mixed into x, and training sees only x and the observed ones. "
                 "As it finds the hidden ones, the outlined squares should turn blue and the rest fade."
             )

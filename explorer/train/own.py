@@ -1,15 +1,17 @@
 """The user's own table: say which columns are what, or apply a saved model to it."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 import streamlit as st
 
 import engine.crl
 from engine.crl.inputs import split_table
-from explorer import jobs
+from engine.errors import InputError, counted
 from explorer.settings import Setting
 from explorer.table_input import table_input
 from explorer.text import plain, shown_errors
-from explorer.train import live, results
+from explorer.train import controls, live, results
 from explorer.workspace import Workspace
 
 MIXTURES: Setting[list[str]] = Setting("_train.mixtures", [])
@@ -18,7 +20,8 @@ MIXTURES: Setting[list[str]] = Setting("_train.mixtures", [])
 def show(current: Workspace) -> tuple[pd.DataFrame, pd.DataFrame] | None:
     """Draw the choices, and give x and the observed sources once they are complete."""
     found = None
-    with st.expander("Your table", expanded=jobs.get(live.JOB) is None):
+    run: live.Run | None = st.session_state.get(live.RUN)
+    with st.expander("Your table", expanded=run is None or run.plan.data != controls.OWN):
         left, right = st.columns(2, gap="medium")
         with left:
             table_input("train.table", choose=False)
@@ -36,9 +39,9 @@ def show(current: Workspace) -> tuple[pd.DataFrame, pd.DataFrame] | None:
             if len(sources) == len(current.graph.measured):
                 usual = [name for name in numeric if name in (*current.table.columns, *sources.values(), *columns)]
                 found = split_table(current.graph, numeric[usual], sources, columns)
-                st.caption(plain(f"x is {', '.join(found[0].columns[:30])}{'…' * (found[0].shape[1] > 30)}"))
+                st.caption(plain(f"x is {_listed(list(found[0].columns))}"))
         with right, st.popover("Apply a saved model"), st.container(width=460), shown_errors():
-            _apply(numeric, columns)
+            _apply(numeric, columns or list(found[0].columns if found else current.table.columns))
     return found
 
 
@@ -60,10 +63,25 @@ def _sources(current: Workspace, columns: list[str]) -> dict[str, str]:
     return found
 
 
-def _apply(numeric: pd.DataFrame, columns: list[str]) -> None:
+def _apply(numeric: pd.DataFrame, mixtures: list[str]) -> None:
+    """A model that knows its columns' names takes those. Any other takes `mixtures`, in their order."""
     file = st.file_uploader("A model that this page or the command line saved", "npz", key="train.saved")
-    if file is not None:
-        model = engine.crl.load(file.getvalue())
-        x = numeric[columns] if columns and model.columns is None else numeric
-        results.table(model.encode(x.head(5)))
-        results.sources_download(model, x, key="train.applied")
+    if file is None:
+        return
+    model = engine.crl.load(file.getvalue())
+    if len(model.shape) > 1:
+        raise InputError("This model was trained on pictures, so it cannot read a table. Choose another model.")
+    if model.columns is None and len(mixtures) != model.shape[0]:
+        raise InputError(
+            f"This model reads {counted(model.shape[0], 'column')}, and x has {len(mixtures)}. "
+            "Choose them under “Mixtures (x)”, in the order that it was trained on."
+        )
+    x = numeric if model.columns else numeric[mixtures]
+    first = model.encode(x.head(3))
+    results.sources_download(model, x, key="train.applied")
+    st.caption(plain(f"The first rows, recovered from {_listed(model.columns or mixtures)}"))
+    results.table(first)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:30]) + "…" * (len(names) > 30)

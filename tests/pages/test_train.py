@@ -1,9 +1,13 @@
+import threading
+
 import pandas as pd
 import pytest
 
 from engine import Graph, crl, samples
 from engine.crl import decoder, reducers
 from engine.crl.settings import METHODS
+from explorer import jobs
+from explorer.runner import Job, Queue
 from explorer.workspace import Dataset, Workspace
 
 GRAPH = samples.example("crl_fig1c").graph
@@ -17,8 +21,12 @@ def quick(example="crl_fig1c", **settings):
     return ws
 
 
+def button(page, label):
+    return next(button for button in page.button if button.label == label)
+
+
 def run(page, label="Start", job="train"):
-    next(button for button in page.button if button.label == label).click().run()
+    button(page, label).click().run()
     found = page.session_state["jobs"][job]
     assert found.wait(100)
     assert not page.run().exception
@@ -80,12 +88,104 @@ def test_a_users_table_is_checked_and_not_scored(open_page):
     ws = quick(data="own")
     ws.set_table(Dataset(name="mine", frame=frame, columns=tuple(frame)))
     page = open_page("train", ws)
-    assert next(button for button in page.button if button.label == "Start").disabled
+    assert button(page, "Start").disabled
     page.selectbox("setting._train.source.z4").select("cause").run()
     model = run(page).snapshots[-1].model
     assert model.columns == tuple("abcd")
     assert not page.metric
     assert page.dataframe[-2].value.set_index("observed source").iloc[:, 0].to_dict() == model.checks.tied
+
+
+def test_the_table_opens_after_a_run_on_generated_data_and_says_why_start_is_off(open_page):
+    page = open_page("train", quick())
+    run(page)
+    page.selectbox("setting.train.data").select("own").run()
+    assert page.expander[0].proto.expanded
+    assert "First give each observed source a column" in text(page)
+
+
+def applied(open_page, model, frame, mixtures=()):
+    ws = quick(data="own")
+    ws.settings["_train.mixtures"] = list(mixtures)
+    ws.set_table(Dataset(name="mine", frame=frame, columns=tuple(name for name in frame if name != "id")))
+    page = open_page("train", ws)
+    page.file_uploader(key="train.saved").set_value(("model.npz", model.to_bytes(), "application/zip")).run()
+    assert not page.exception
+    return page
+
+
+@pytest.mark.parametrize(
+    ("named", "columns", "mixtures"),
+    [
+        (True, "id d c b a z2 z4", ""),
+        (False, "id a b c d z2 z4", ""),
+        (False, "id a b c d", ""),
+        (False, "d c b a z2", "abcd"),
+    ],
+)
+def test_a_saved_model_reads_the_right_columns(open_page, named, columns, mixtures):
+    data = crl.generate(GRAPH, 300)
+    x = pd.DataFrame(data.x, columns=list("abcd"))
+    model = crl.train(GRAPH, x if named else data.x, data.observed, steps=5, layers=2, starts=1)
+    page = applied(open_page, model, x.join(data.observed).assign(id=range(300))[columns.split()], mixtures)
+    pd.testing.assert_frame_equal(page.dataframe[-1].value, model.encode(x.head(3)))
+    assert "recovered from a, b, c, d" in text(page)
+
+
+def test_a_saved_model_that_does_not_fit_the_table_says_what_to_do(open_page, monkeypatch):
+    data = crl.generate(GRAPH, 300)
+    frame = pd.DataFrame(data.x, columns=list("abcd")).join(data.observed).assign(e=data.x[:, 0] ** 2)
+    model = crl.train(GRAPH, data.x, data.observed, steps=5, layers=2, starts=1)
+    assert "reads 4 columns, and x has 5. Choose them under “Mixtures (x)”" in text(applied(open_page, model, frame))
+
+    monkeypatch.setattr(reducers, "STEPS", 1)
+    scene = crl.generate_images("pendulum", 200)
+    model = crl.train(scene.graph, scene.x, scene.observed, steps=1, layers=2, starts=1, decoder=False)
+    assert "trained on pictures, so it cannot read a table" in text(applied(open_page, model, frame))
+
+
+@pytest.fixture
+def other_tab(monkeypatch):
+    """Another user's job holds the only slot, until the event is set."""
+    queue, end = Queue(1), threading.Event()
+    monkeypatch.setattr(jobs, "_heavy_queue", lambda: queue)
+    Job(lambda _: end.wait(), queue=queue)
+    yield end
+    end.set()
+
+
+def test_a_queued_run_says_so_can_be_stopped_and_runs_in_its_turn(open_page, other_tab):
+    page = open_page("train", quick())
+    button(page, "Start").click().run()
+    assert page.get("progress")[0].proto.text == "Waiting for 1 other job to end"
+    assert "Press Start" not in text(page)
+    stopped = page.session_state["jobs"]["train"]
+    button(page, "Stop").click().run()
+    assert stopped.wait(100)
+    assert (stopped.state, stopped.snapshots) == ("cancelled", [])
+
+    button(page, "Start").click().run()
+    other_tab.set()
+    assert page.session_state["jobs"]["train"].wait(100)
+    assert "**Finished**, step 10 of 10" in text(page.run())
+
+
+@pytest.mark.usefixtures("other_tab")
+@pytest.mark.parametrize(
+    ("view", "start", "name"), [("run", "Start", "train"), ("compare", "All four methods", "train.compare")]
+)
+def test_a_click_that_arrives_twice_is_not_undone(open_page, view, start, name):
+    """The browser sends a click again with a timed rerun that falls in the same moment."""
+    page = open_page("train", quick(view=view))
+    button(page, start).click().run()
+    job = page.session_state["jobs"][name]
+    for label, state in [("Pause", "paused"), ("Resume", "queued"), ("Pause", "paused"), ("Stop", "cancelled")]:
+        button(page, label).click()
+        click = page._tree.get_widget_states()
+        page._run(click)
+        page._run(click)
+        assert job.state == state
+    assert job.wait(100)
 
 
 def test_pictures_end_with_a_slider_for_each_source(open_page, monkeypatch):
