@@ -23,9 +23,10 @@ export default function (root, send) {
 
   function line({ cells, names, current }) {
     const [first, ...rest] = cells.map(String);
-    const lead = element("td", { title: first }, element("button", {}, first));
+    const lead = element("td", { title: first }, element("button", {}, element("span", {}, first)));
     const properties = { ariaCurrent: String(current), onclick: () => send({ names }) };
-    return element("tr", properties, lead, ...rest.map((text) => element("td", { title: text }, text)));
+    const others = rest.map((text) => element("td", { title: text }, element("span", {}, text)));
+    return element("tr", properties, lead, ...others);
   }
 
   function draw() {

@@ -56,3 +56,12 @@ def test_quick_clicks_are_not_undone_by_the_menu_of_examples(app):
         app.page.wait_for_timeout(100)
     app.settle()
     assert badges(canvas) == {"u": "aux", "z1": "aux", "z2": None, "z3": None, "z4": "G1"}
+
+
+def test_a_split_with_long_names_is_shown_whole(app):
+    table = app.open("auxiliaries?example=crl_pendulum&auxiliaries=angle").page.locator(".st-key-choices-subsets")
+    expect(table.locator("tbody tr").first).to_contain_text("{shadow_length} {shadow_position}")
+    cut_off = """parts => parts
+      .filter((part) => part.scrollWidth > part.clientWidth + 1 || part.scrollHeight > part.clientHeight + 1)
+      .map((part) => part.textContent)"""
+    assert table.locator(".scroll, td, td span").evaluate_all(cut_off) == []
