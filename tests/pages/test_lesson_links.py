@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from streamlit.testing.v1.element_tree import Block
 
-from engine import samples
+from engine import discover, fit, samples
 from explorer import links
 from explorer.learn.path import STOPS
 from explorer.settings import Setting
@@ -61,3 +61,22 @@ def test_a_link_opens_at_the_right_state(open_page, monkeypatch, link, promised)
     assert not [*page.exception, *page.error]
     assert set(fields) - {"example", "graph", "table", "columns", "auxiliaries"} <= read
     assert promised in words_on(page)
+
+
+def test_holzinger_swineford_gives_what_its_plan_draws_out():
+    """The links are opened without refinement, so what it finds is held here."""
+    table = samples.table("holzinger_swineford")
+    frame = table.frame[list(table.columns)]
+
+    def factors(graph):
+        return sorted(" ".join(sorted(set(graph.children(name)) - set(graph.latents))) for name in graph.latents)
+
+    plain, tests_only = discover(frame).graph, discover(frame, indicators_only=True)
+    assert not plain.latents
+    assert factors(tests_only.graph) == ["x1 x2 x3 x9", "x4 x5 x6", "x7 x8 x9"]
+    assert set(tests_only.undetermined) == {edge for edge in tests_only.graph.edges if edge[1] not in frame}
+    assert 0 < fit(tests_only.graph, frame).bic - fit(plain, frame).bic <= 10
+
+    without = discover(frame.drop(columns="x9"), indicators_only=True).graph
+    assert factors(without) == ["x1 x2 x3", "x4 x5 x6", "x7 x8"]
+    assert "The residual variance of 'x8' is negative" in " ".join(fit(without, frame).warnings)
