@@ -25,8 +25,12 @@ def in_a_row(fit: Fit, undetermined: tuple[Edge, ...]) -> dict[str, Point]:
     links: nx.Graph[str] = nx.Graph()
     links.add_nodes_from(sorted(graph.latents, key=lambda latent: sum(latent in edge for edge in between)))
     links.add_edges_from(between)
+    row = list(nx.dfs_preorder_nodes(links))
+    # Either end may come first. Going by name keeps graphs that are shown side by side from mirroring each other.
+    if (len(row[0]), row[0]) > (len(row[-1]), row[-1]):
+        row.reverse()
     places, x = {}, 0.0
-    for latent in (*nx.dfs_preorder_nodes(links), None):
+    for latent in (*row, None):
         left = x
         for column in under.get(latent, []):
             places[column] = x + node_width(column) / 2, _ROW

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from engine import Graph, read_table, samples, simulate
+from engine import Graph, fit, read_table, samples, simulate
 from engine.progress import silent
 from engine.sem.groups import compare_groups
 from engine.stability import bootstrap, sweep_alpha
@@ -115,6 +115,15 @@ def test_groups_open_on_the_two_schools(explore):
     fits = explore("groups", **{"explore.group_model": "textbook"}).dataframe[0].value
     assert fits[["Rows", "χ²"]].to_numpy().tolist()[2] == ["301", "115.851"]
     assert fits["Group"].tolist()[:2] == ["Grant-White", "Pasteur"]
+
+
+@pytest.mark.parametrize("between", [[("L1", "L2"), ("L2", "L3")], [("L2", "L1")], [("L3", "L2")]])
+@pytest.mark.parametrize("latents", [("L1", "L2", "L3"), ("L3", "L2", "L1")])
+def test_graphs_of_the_same_factors_do_not_mirror_each_other(between, latents):
+    loadings = [(f"L{n // 3 + 1}", f"x{n + 1}") for n in range(9)]
+    graph = Graph(latents, [*loadings, *between], latents=latents)
+    places = in_a_row(fit(graph, HS.chosen), tuple(between))
+    assert places["L1"][0] < places["L3"][0]
 
 
 def test_the_reason_for_a_difference_names_edges_and_the_better_fit():
