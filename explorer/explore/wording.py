@@ -51,11 +51,11 @@ def p_text(p: float) -> str:
 def gaussianity(shapes: pd.DataFrame) -> str:
     """How much the columns' shapes can say about direction."""
     none, mild, clear = (int((shapes["shape"] == shape).sum()) for shape in SHAPES)
-    parts = [f"{n} {shape}" for n, shape in ((clear, SHAPES[2]), (mild, SHAPES[1]), (none, "close to Gaussian")) if n]
+    parts = [f"{n} {shape}" for n, shape in ((clear, SHAPES[2]), (mild, SHAPES[1]), (none, "Gaussian-looking")) if n]
     outlook = (
         "That is what lets the GIN test tell causes from effects."
         if 2 * clear >= len(shapes)
-        else "Directions come from non-Gaussian shapes, so expect many to stay undetermined."
+        else "Directions come from non-Gaussian shapes, and mild ones seldom suffice: expect many to stay undetermined."
     )
     if 2 * (shapes["distinct"] <= _SHORT_SCALE).sum() > len(shapes):
         outlook = "Most take only a few values. A short scale makes such shapes by itself, so trust no direction."
