@@ -18,6 +18,29 @@ _FLAGS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0":
 _LARGEST = 2**53 - 1  # what a browser's numbers can hold
 
 
+@dataclass
+class _Delivery:
+    """When to send a widget its value. Streamlit sends one only in the run that sets it.
+
+    If the next run overtakes that one, the widget shows its own default, and later reports it as a change. So the value
+    is sent until the browser has been heard from. But a value that is on its way overwrites what the user has chosen
+    meanwhile. So a change that follows a sending is sent back, to have the last word.
+    """
+
+    heard: bool = False
+    sent: bool = False
+    owed: bool = False
+
+    def hear_change(self) -> None:
+        self.heard, self.owed = True, self.sent
+
+    def is_due(self, widget_agrees: bool) -> bool:
+        """Call this once for each run that draws the widget."""
+        self.heard &= widget_agrees
+        self.sent, self.owed = self.owed or not self.heard, False
+        return self.sent
+
+
 @dataclass(frozen=True)
 class Setting(Generic[T]):
     """One value of the type of `default`: a bool, int, float, str, or a list or dict that JSON can hold.
@@ -66,12 +89,8 @@ class Setting(Generic[T]):
             value = [item for item in value if item in among]
         elif among is not None and value not in among:
             value = self.default if self.default in among else next(iter(among), None)
-        held = st.session_state.setdefault("settings.held", set())
-        if key not in st.session_state or st.session_state[key] != value:
-            held.discard(key)
-        # Streamlit sends a value only in the run that sets it. If the next run overtakes that one, the widget shows
-        # its own default and later reports it as a change. So send it until the browser has been heard to hold it.
-        if key not in held:
+        delivery: _Delivery = st.session_state.setdefault("settings.deliveries", {}).setdefault(key, _Delivery())
+        if delivery.is_due(key in st.session_state and st.session_state[key] == value):
             st.session_state[key] = value
 
         def keep() -> None:
@@ -79,7 +98,7 @@ class Setting(Generic[T]):
             # In a burst of reruns the browser repeats the value that it was given, which is no change either.
             if st.session_state[key] not in (None, value):
                 self.set(st.session_state[key])
-                held.add(key)
+                delivery.hear_change()
                 if then is not None:
                     then()
 

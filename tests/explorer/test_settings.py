@@ -107,7 +107,17 @@ def test_a_value_is_sent_in_every_run_until_the_browser_reports_its_own():
     page.session_state["workspace"] = Workspace(settings={"rows": "7"})
     sent = page.run().run().slider[0].proto
     assert (sent.set_value, sent.value) == (True, [7])
-    assert not page.slider[0].set_value(8).run().slider[0].proto.set_value
+    page.slider[0].set_value(8).run()
+    assert not page.run().slider[0].proto.set_value
+
+
+def test_a_change_that_a_value_in_flight_may_have_overwritten_is_sent_back():
+    page = AppTest.from_function(widgets, default_timeout=60).run()
+    for value in (8, 2):
+        sent = page.slider[0].set_value(value).run().slider[0].proto
+        assert (sent.set_value, sent.value) == (True, [value])
+    page.run()
+    assert not page.slider[0].set_value(3).run().slider[0].proto.set_value
 
 
 def test_an_example_does_not_lose_the_drawn_graph():
