@@ -64,7 +64,9 @@ class FastTest(SampleTest):
             self._cov += block @ block.T / rows
             self._cross += block @ self.x[:, start : start + _CHUNK].T / rows
         # A feature that ties have emptied becomes one that is uncorrelated with everything, and is not counted.
-        np.fill_diagonal(self._cov, 1 + _RIDGE)
+        # The others keep their own rounded lengths: set to 1, features that repeat one another would not factorise.
+        lengths = self._cov.diagonal()
+        np.fill_diagonal(self._cov, np.where(lengths > 0, lengths, 1) + _RIDGE)
         stride = -(-rows // _CONFIRM_ROWS)
         self._some_x = np.ascontiguousarray(self.x[:, ::stride])
         self._some_features = np.ascontiguousarray(flat[:, ::stride])

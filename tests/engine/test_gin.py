@@ -64,6 +64,16 @@ def test_tied_values_keep_the_level():
     assert 0.01 <= np.mean([engine.gin_test(f, ["a", "b", "d"], ["c"]).p_value < 0.05 for f in frames]) <= 0.08
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_rating_scales_whose_features_repeat_one_another_are_tested(seed):
+    frame = engine.simulate(Graph("abcd"), 300, seed=seed)
+    frame["a"] = np.random.default_rng(seed).integers(0, 4, 300)
+    frame["b"] = frame.a.map({0: 1, 1: 3, 2: 0, 3: 2})
+    frame["d"] += frame.b
+    assert engine.gin_test(frame, ["a", "b"], ["c"]).holds
+    assert not engine.gin_test(frame, ["a", "b"], ["d"]).holds
+
+
 @pytest.mark.parametrize("test", ["fast", "hsic"])
 def test_omega_cancels_the_cause_in_the_columns_own_units(test):
     frame = engine.simulate(Graph("ae"), 20_000, noise="exponential")
