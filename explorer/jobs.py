@@ -71,13 +71,16 @@ def show_progress(job: Job[Any]) -> None:
     def bar() -> None:
         if not job.active:
             st.rerun()
-        waiting = f"waiting for {counted(job.ahead, 'other job')} to end"
-        doing = {"queued": waiting, "paused": "paused"}.get(job.state, job.message)
+        doing = {"queued": waiting(job), "paused": "paused"}.get(job.state, job.message)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.progress(job.share, plain(" · ".join(filter(None, [job.title, doing]))))
             st.button("Cancel", key=f"jobs.cancel.{id(job)}", on_click=job.cancel)
 
     bar()
+
+
+def waiting(job: Job[Any]) -> str:
+    return f"waiting for {counted(job.ahead, 'other job')} to end"
 
 
 def show_error(error: Exception) -> None:

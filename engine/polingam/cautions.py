@@ -15,7 +15,8 @@ NOT_LINEAR = (
 _FEW_ROWS = 500
 _NEARLY_GAUSSIAN = 30
 """A Jarque-Bera statistic. Gaussian columns average 2; directions begin to show at a few times this value."""
-_FEW_VALUES = 11
+FEW_VALUES = 11
+"""The most distinct values that a rating scale has."""
 _PLAINLY = 1e-6
 _PLAIN_SHARE = 0.25
 
@@ -36,7 +37,7 @@ class Signal:
         precision = np.linalg.inv(test.correlation)
         residuals = (row / np.sqrt(row[i]) @ test.x for i, row in enumerate(precision))
         gaussian = sum(max(map(_jarque_bera, pair)) < _NEARLY_GAUSSIAN for pair in zip(test.x, residuals, strict=True))
-        coarse = sum(all(len(np.unique(part)) <= _FEW_VALUES for part in (x[:200], x)) for x in test.x)
+        coarse = sum(all(len(np.unique(part)) <= FEW_VALUES for part in (x[:200], x)) for x in test.x)
         return cls(test.x.shape[1], len(test.x), gaussian, coarse)
 
     @property

@@ -6,12 +6,11 @@ import pandas as pd
 
 from engine import Graph
 from engine.errors import and_list, counted
+from engine.polingam.cautions import FEW_VALUES
 from engine.sem.groups import GroupComparison
 from engine.stability import Stability
 from engine.survey import SHAPES
 from explorer.explore.study import Model
-
-_SHORT_SCALE = 11
 
 ABOUT = {
     "indicators": "Assumes that no column causes anything, as with the scores of a test battery.",
@@ -57,7 +56,7 @@ def gaussianity(shapes: pd.DataFrame) -> str:
         if 2 * clear >= len(shapes)
         else "Directions come from non-Gaussian shapes, and mild ones seldom suffice: expect many to stay undetermined."
     )
-    if 2 * (shapes["distinct"] <= _SHORT_SCALE).sum() > len(shapes):
+    if 2 * (shapes["distinct"] <= FEW_VALUES).sum() > len(shapes):
         outlook = "Most take only a few values. A short scale makes such shapes by itself, so trust no direction."
     return f"Of {counted(len(shapes), 'column')}: {and_list(parts)}. {outlook}"
 

@@ -10,7 +10,6 @@ from engine.auxiliary import partition, recoverable
 from engine.crl import study
 from engine.crl.settings import METHODS
 from engine.crl.study import Frame
-from engine.errors import counted
 from explorer import jobs
 from explorer.canvas import Group, NodeStyle, canvas
 from explorer.plots import plot
@@ -117,7 +116,7 @@ def buttons(job: Job[Any]) -> None:
     if st.button("Stop", width=90, key="train.stop"):
         job.cancel()
         st.rerun()
-    waiting = f"Waiting for {counted(job.ahead, 'other job')} to end"
+    waiting = jobs.waiting(job).capitalize()
     st.progress(job.share, plain({"queued": waiting, "paused": "Paused"}.get(job.state, job.message or "Starting")))
 
 
