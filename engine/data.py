@@ -1,7 +1,9 @@
-"""Check a table before any estimator sees it."""
+"""The dataset that every estimator reads: a checked table that keeps its gaps and knows each column's kind."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,8 +17,12 @@ __all__ = ["Prepared", "prepare"]
 MAX_COLUMNS = 300
 MIN_ROWS = 30
 ROWS_PER_COLUMN = 3
+FEW_VALUES = 11
+"""The most distinct values that a rating scale has: 0 to 10."""
 _COLLINEAR = 1e-9
 """A column of which the earlier ones leave less than this share of the variance is their combination."""
+
+Kind = Literal["continuous", "ordinal", "binary"]
 
 
 @dataclass(frozen=True)
@@ -27,43 +33,85 @@ class Prepared:
     warnings: tuple[str, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Float columns with text names. Gaps stay, as NaN, and each column's kind is decided here and nowhere else."""
+
+    frame: pd.DataFrame
+    kinds: Mapping[str, Kind]
+
+    @classmethod
+    def of(
+        cls, frame: pd.DataFrame, columns: Iterable[Hashable] | None = None, ordered: Iterable[str] = ()
+    ) -> "Dataset":
+        """Take `columns` (or all), and refuse what is not numbers. Those in `ordered` are always ordinal."""
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(
+                f"The data are a {type(frame).__name__}. Pass a pandas DataFrame with a column per variable."
+            )
+        if columns is not None:
+            columns = list(columns)
+            if unknown := [name for name in columns if name not in frame.columns]:
+                raise InputError(
+                    f"The table has no column {quoted(unknown)}. Its columns are {quoted(frame.columns, 20)}."
+                )
+            frame = frame[columns]
+        names = pd.Index([str(name) for name in frame.columns])
+        if not 1 <= len(names) <= MAX_COLUMNS:
+            raise InputError(f"The table has {len(names)} columns. Choose between 1 and {MAX_COLUMNS} of them.")
+        if names.has_duplicates:
+            raise InputError(f"Several columns are named {quoted(names[names.duplicated()].unique())}. Rename them.")
+        if blank := [i + 1 for i, name in enumerate(names) if not name.strip()]:
+            raise InputError(f"Column {blank[0]} has no name. Name it, or leave it out.")
+        values = np.empty((len(names), len(frame)))
+        for i, name in enumerate(names):
+            values[i] = _numbers(name, frame.iloc[:, i])
+        ordered = set(ordered)
+        kinds = {name: _kind(column, name in ordered) for name, column in zip(names, values, strict=True)}
+        return cls(pd.DataFrame(values.T, columns=names, index=frame.index, copy=False), kinds)
+
+    @property
+    def rows_needed(self) -> int:
+        return max(MIN_ROWS, ROWS_PER_COLUMN * self.frame.shape[1])
+
+    @cached_property
+    def gappy(self) -> tuple[str, ...]:
+        """The columns that have gaps, those with most first."""
+        counts = self.frame.isna().sum().sort_values(ascending=False, kind="stable")
+        return tuple(counts.index[counts > 0])
+
+    def complete(self) -> Prepared:
+        """The rows that have no gap, for estimators that can use no others."""
+        frame, gappy, warnings = self.frame, quoted(self.gappy), []
+        clean = frame.dropna() if self.gappy else frame
+        if len(clean) < self.rows_needed:
+            cause = f" (the rest have gaps in {gappy})" if gappy else ""
+            raise InputError(
+                f"Too few rows: {len(clean)} are complete{cause}, and the columns {quoted(frame.columns)} need at "
+                f"least {self.rows_needed}. Add rows, or choose fewer columns."
+            )
+        if lost := len(frame) - len(clean):
+            warnings.append(f"Dropped {lost} of {len(frame)} rows as incomplete: they have gaps in {gappy}.")
+        check_varying(clean)
+        return Prepared(clean, (*warnings, *check_collinearity(clean)))
+
+
 def prepare(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) -> Prepared:
     """Take `columns` (or all), drop rows with a gap in them, and refuse what no estimator could use."""
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"The data are a {type(frame).__name__}. Pass a pandas DataFrame with a column per variable.")
-    if columns is not None:
-        columns = list(columns)
-        if unknown := [name for name in columns if name not in frame.columns]:
-            raise InputError(f"The table has no column {quoted(unknown)}. Its columns are {quoted(frame.columns, 20)}.")
-        frame = frame[columns]
-    names = pd.Index([str(name) for name in frame.columns])
-    if not 1 <= len(names) <= MAX_COLUMNS:
-        raise InputError(f"The table has {len(names)} columns. Choose between 1 and {MAX_COLUMNS} of them.")
-    if names.has_duplicates:
-        raise InputError(f"Several columns are named {quoted(names[names.duplicated()].unique())}. Rename them.")
-    if blank := [i + 1 for i, name in enumerate(names) if not name.strip()]:
-        raise InputError(f"Column {blank[0]} has no name. Name it, or leave it out.")
+    return Dataset.of(frame, columns).complete()
 
-    values = np.empty((len(names), len(frame)))
-    for i, name in enumerate(names):
-        values[i] = _numbers(name, frame.iloc[:, i])
-    gaps = np.isnan(values)
-    complete = np.flatnonzero(~gaps.any(axis=0))
-    rows, warnings = len(complete), []
-    gappy = quoted(names[i] for i in np.argsort(-gaps.sum(axis=1), kind="stable") if gaps[i].any())
-    if rows < (needed := max(MIN_ROWS, ROWS_PER_COLUMN * len(names))):
-        cause = f" (the rest have gaps in {gappy})" if gappy else ""
-        raise InputError(
-            f"Too few rows: {rows} are complete{cause}, and the columns {quoted(names)} need at least {needed}. "
-            "Add rows, or choose fewer columns."
-        )
-    if rows < len(frame):
-        warnings.append(f"Dropped {len(frame) - rows} of {len(frame)} rows as incomplete: they have gaps in {gappy}.")
-        values = values[:, complete]
-    if len(constant := names[values.min(axis=1) == values.max(axis=1)]):
+
+def check_varying(frame: pd.DataFrame) -> None:
+    if len(constant := frame.columns[frame.min() == frame.max()]):
         raise InputError(f"Column {quoted(constant)} is constant, so it says nothing about causes. Leave it out.")
-    clean = pd.DataFrame(values.T, columns=names, index=frame.index[complete], copy=False)
-    return Prepared(clean, (*warnings, *_check_collinearity(clean)))
+
+
+def _kind(column: NDArray[np.float64], ordered: bool) -> Kind:
+    for part in (column[:200], column):
+        levels = len(np.unique(part[~np.isnan(part)]))
+        if levels > FEW_VALUES and not ordered:
+            return "continuous"
+    return "binary" if levels <= 2 else "ordinal"
 
 
 def standardise(frame: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -101,7 +149,7 @@ def _numbers(name: str, column: "pd.Series[float]") -> NDArray[np.float64]:
     return values
 
 
-def _check_collinearity(frame: pd.DataFrame) -> list[str]:
+def check_collinearity(frame: pd.DataFrame) -> list[str]:
     """Refuse a column that is a combination of others; warn of those that nearly are, as rounded totals are."""
     x, _ = standardise(frame)
     correlation = x @ x.T / len(frame)
