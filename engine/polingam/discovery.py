@@ -13,13 +13,13 @@ from engine.polingam.cautions import Signal, model_cautions
 from engine.polingam.directions import Checks
 from engine.polingam.knowledge import Knowledge
 from engine.polingam.phase1 import Objection
-from engine.polingam.refine import Refinement
 from engine.polingam.remedies import CAUTIOUS
 from engine.polingam.search import search
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, Limits
 from engine.polingam.steps import Discovery, DiscoveryStep
 from engine.polingam.units import listed
 from engine.progress import Progress, part_of, silent
+from engine.search import Refinement
 
 _OBJECTIONS: dict[str, Sequence[Objection]] = {"best": CAUTIOUS, "paper": ()}
 

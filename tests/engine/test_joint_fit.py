@@ -6,8 +6,8 @@ import pytest
 import engine
 from engine import Graph, samples
 from engine.data import standardise
-from engine.polingam.refine import cumulants, fitting
-from engine.polingam.refine.cumulants import Cumulants
+from engine.search import cumulants, fitting
+from engine.search.cumulants import Cumulants
 from engine.sem.ml import Structure, fit_ml
 
 

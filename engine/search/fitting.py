@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from engine.gin.base import Array
-from engine.polingam.refine.cumulants import Cumulants
+from engine.search.cumulants import Cumulants
 from engine.sem.model import Solution, Structure, effects, information
 
 _ORDERS = np.array([3.0, 4.0])

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.polingam.refine.cumulants import Cumulants
-from engine.polingam.refine.fitting import Fitted, fit_jointly
-from engine.polingam.refine.model import Model
-from engine.polingam.refine.moves import Move, links, move, moves
-from engine.polingam.refine.pruning import clutter, pruned, slight_edges
-from engine.polingam.refine.rules import Rules
+from engine.search.cumulants import Cumulants
+from engine.search.fitting import Fitted, fit_jointly
+from engine.search.model import Model
+from engine.search.moves import Move, links, move, moves
+from engine.search.pruning import clutter, pruned, slight_edges
+from engine.search.rules import Rules
 from engine.sem.changes import Changes
 from engine.sem.ml import fit_ml
 from engine.sem.starts import starting_values

@@ -6,9 +6,9 @@ teaches nothing. So an indicator's further edges must be sizeable, and so must a
 
 import numpy as np
 
-from engine.polingam.refine.fitting import Fitted
-from engine.polingam.refine.model import CHOICE, Group, Link, Model
-from engine.polingam.refine.moves import links
+from engine.search.fitting import Fitted
+from engine.search.model import CHOICE, Group, Link, Model
+from engine.search.moves import links
 
 SIZEABLE = 0.3
 """A standardised weight."""

@@ -12,16 +12,16 @@ from engine.data import standardise
 from engine.gin import SampleTest
 from engine.polingam.cautions import NOT_LINEAR, Signal
 from engine.polingam.knowledge import Knowledge
-from engine.polingam.refine.climb import Candidate, Climber, first_of_best
-from engine.polingam.refine.cumulants import Cumulants
-from engine.polingam.refine.judge import Judge
-from engine.polingam.refine.rules import Rules
-from engine.polingam.refine.starts import Starts
-from engine.polingam.refine.story import Story
 from engine.polingam.state import WIDE, Limits
 from engine.polingam.steps import Discovery, RunnerUp
 from engine.polingam.units import members
 from engine.progress import Progress
+from engine.search.climb import Candidate, Climber, first_of_best
+from engine.search.cumulants import Cumulants
+from engine.search.judge import Judge
+from engine.search.rules import Rules
+from engine.search.starts import Starts
+from engine.search.story import Story
 from engine.sem.changes import free_parameters
 
 MAX_ROWS = 100_000

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from engine.polingam.refine.model import Group, Link, Model
+from engine.search.model import Group, Link, Model
 
 NEW = -1
 """Stands for the latent that a move creates."""

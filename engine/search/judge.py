@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from engine.gin import OracleTest, SampleTest
 from engine.polingam.directions import Checks
-from engine.polingam.refine.climb import Candidate, Climber
-from engine.polingam.refine.story import Story
 from engine.polingam.search import search
 from engine.polingam.state import Style
+from engine.search.climb import Candidate, Climber
+from engine.search.story import Story
 
 _TIES = 4
 _ROTATION = 2

@@ -7,14 +7,14 @@ import pandas as pd
 
 from engine.gin import FastTest, SampleTest
 from engine.graph import Graph, fresh_names
-from engine.polingam.refine.model import Model
-from engine.polingam.refine.rules import Rules
 from engine.polingam.remedies import CAUTIOUS, CLUSTERS_FIRST
 from engine.polingam.search import search
 from engine.polingam.state import Style
 from engine.polingam.steps import Discovery
 from engine.polingam.units import members
 from engine.progress import Progress
+from engine.search.model import Model
+from engine.search.rules import Rules
 from engine.sem.factors import find_factors
 
 _OTHER_ALPHA = 0.03

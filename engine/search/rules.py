@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from engine.graph import Graph
 from engine.polingam.knowledge import Knowledge
-from engine.polingam.refine.model import Link, Model
 from engine.polingam.state import Limits
+from engine.search.model import Link, Model
 
 
 class Rules:

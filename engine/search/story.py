@@ -9,10 +9,10 @@ from engine.gin.sample import SampleTest
 from engine.graph import Graph, fresh_names
 from engine.metrics import compare
 from engine.polingam.directions import Checks
-from engine.polingam.refine.climb import Candidate
-from engine.polingam.refine.model import Model
 from engine.polingam.steps import Action, DiscoveryStep
 from engine.polingam.units import Unit, listed, natural
+from engine.search.climb import Candidate
+from engine.search.model import Model
 
 _EDITS = {
     "add": "Adding {0} → {1}",

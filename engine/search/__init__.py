@@ -4,4 +4,4 @@ One early mistake of the greedy phases spoils all that follows, and a test that 
 graphs serve as starts for a local search that weighs all the evidence at once.
 """
 
-from engine.polingam.refine.refinement import Refinement as Refinement
+from engine.search.refinement import Refinement as Refinement
