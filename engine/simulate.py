@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from engine.errors import InputError, quoted
 from engine.graph import Graph
+from engine.kinds import KINDS, draw
 
-__all__ = ["NOISES", "simulate"]
+__all__ = ["KINDS", "NOISES", "simulate"]
 
 MAX_CELLS = 200_000_000
 
@@ -25,17 +26,26 @@ NOISES = tuple(_DRAWS)
 
 
 def simulate(
-    graph: Graph, rows: int = 5000, *, noise: str = "squared-exponential", gaussian: Iterable[str] = (), seed: int = 0
+    graph: Graph,
+    rows: int = 5000,
+    *,
+    kind: str = "paper",
+    noise: str = "squared-exponential",
+    gaussian: Iterable[str] = (),
+    seed: int = 0,
 ) -> pd.DataFrame:
     """Sample the measured nodes: each node is a weighted sum of its parents, plus independent noise.
 
-    Weights are uniform on [-2, -0.5] ∪ [0.5, 2], and depend on the seed and the graph alone, not on the order
-    in which it was written. The nodes named in `gaussian` get Gaussian noise whatever `noise` says.
+    In the kind "paper", weights are uniform on [-2, -0.5] ∪ [0.5, 2] and every noise is of the family `noise`. The
+    other `KINDS` resemble real tables, and each node draws a mild noise of its own. Weights depend on the seed and
+    the graph alone, not on the order in which it was written. The nodes named in `gaussian` get Gaussian noise.
     """
     gaussian = {gaussian} if isinstance(gaussian, str) else set(gaussian)
     graph.require(sorted(gaussian))
     if noise not in _DRAWS:
         raise InputError(f"There is no noise called '{noise}'. Choose among {quoted(NOISES)}.")
+    if kind not in KINDS:
+        raise InputError(f"There is no kind of table called '{kind}'. Choose among {quoted(KINDS, 10)}.")
     if not graph.measured:
         raise InputError("The graph has no measured node, so there is nothing to sample. Mark some as measured.")
     if seed < 0:
@@ -46,6 +56,9 @@ def simulate(
         raise InputError(f"{rows:,} rows were asked for. Choose between 1 and {most:,} for this graph.")
 
     rng = np.random.default_rng(seed)
+    if kind != "paper":
+        values = draw(model, rows, kind, model.nodes if noise == "gaussian" else gaussian, rng)
+        return pd.DataFrame({name: values[name] for name in graph.measured})
     weights = {edge: rng.uniform(0.5, 2) * rng.choice((-1, 1)) for edge in sorted(model.edges)}
     values = {name: _DRAWS["gaussian" if name in gaussian else noise](rng, rows) for name in sorted(model.nodes)}
     for name in model.order:
