@@ -13,7 +13,9 @@ from scipy.linalg import lapack
 
 from engine.gin.base import Array
 from engine.search.cumulants import Cumulants
-from engine.sem.model import Solution, Structure, effects, information
+from engine.sem.likelihood import Gaussian, information
+from engine.sem.model import Solution, Structure, effects
+from engine.sem.optimiser import Descent, Floor
 
 _ORDERS = np.array([3.0, 4.0])
 _RIDGE = 1e-7
@@ -44,16 +46,10 @@ class _Point:
         structure, columns = layout.structure, data.columns
         size = structure.size
         self.effects = effects(*structure.matrices(theta))
-        root, failed = lapack.dpotrf(self.effects[:columns, size : size + columns], lower=1)
-        if failed:
-            return
-        self.whitener = lapack.dtrtri(root, lower=1)[0]
-        self.sample = self.whitener @ data.correlation @ self.whitener.T
-        self.chi2 = data.rows * float(
-            2 * np.log(root.diagonal()).sum() + self.sample.trace() - columns - data.log_determinant
-        )
-        if data.ignored:
-            self.misfit = self.chi2 if np.isfinite(self.chi2) else np.inf
+        self.gaussian = Gaussian(self.effects[:columns, size : size + columns])
+        self.chi2 = data.rows * (self.gaussian.misfit(data.correlation) - columns - data.log_determinant)
+        if data.ignored or self.chi2 == np.inf:
+            self.misfit = self.chi2
             return
 
         self.v = v = data.whitener @ self.effects[:columns, :size]
@@ -78,13 +74,14 @@ class _Point:
         misfit = self.chi2 - float(data.weights @ (self.cumulants * seen).sum(axis=1))
         self.misfit = misfit if np.isfinite(misfit) else np.inf
 
+    def moved(self, step: Array) -> "_Point":
+        return _Point(self.data, self.layout, self.theta + step)
+
     def quadratic(self) -> tuple[Array, Array]:
-        """g and H, such that a step δ changes the misfit by about δᵀHδ - 2gᵀδ."""
         data, layout, edges = self.data, self.layout, self.layout.edges
-        u, w = cells = layout.structure.cells
-        white = self.whitener @ self.effects[: data.columns]
-        products = white.T @ white
-        slope = data.rows * (white.T @ self.sample @ white - products)[u, w]
+        cells = layout.structure.cells
+        products, scores = self.gaussian.products(self.effects[: data.columns])
+        slope = data.rows * scores[cells]
         curvature = data.rows * information(products, cells)
         if data.ignored or not edges:
             return slope, curvature
@@ -159,53 +156,23 @@ def fit_jointly(
     point = _Point(data, layout, structure.vector(weights, residuals))
     if point.misfit == np.inf:
         return None, np.inf, 1
-    damping, spent, earlier = _LEAST_DAMPING, 1, [np.inf] * 3
-    for iteration in range(_ITERATIONS + 1):
-        slope, curvature = point.quadratic()
-        step = _step(point.theta, slope, curvature, size, damping)
-        promise = float(2 * slope @ step - step @ curvature @ step)
+    descent, earlier = Descent(point, Floor(size, _LEAST_VARIANCE, 0.97), _LEAST_DAMPING), [np.inf] * 3
+    for iteration in descent:
+        point, promise = descent.point, descent.promise
         if mark is not None and point.misfit - (2.5 if iteration < 2 else 1.2) * promise > mark + slack:
-            return None, point.misfit - promise, spent
+            return None, point.misfit - promise, descent.evaluations
         enough = _TOLERANCE if mark is None else max(3 * _TOLERANCE, abs(point.misfit - mark) / 8)
         # Along a curved valley the steps keep promising more than they give.
         if promise < enough or earlier[-3] - point.misfit < enough or iteration == _ITERATIONS:
             break
         earlier.append(point.misfit)
-        for length in (1, 0.4, 0.12, 0.03):
-            trial, spent = _Point(data, layout, point.theta + length * step), spent + 1
-            if point.misfit - trial.misfit > 0.1 * length * promise:
-                point = trial
-                break
-        damping = max(damping / 10, _LEAST_DAMPING) if length == 1 else max(damping * 10, 1e-5 / length)
-        if damping > 100:
-            break
 
+    point = descent.point
     weights, residuals = structure.matrices(point.theta)
     spread = np.sqrt(np.maximum(point.effects[:, size:].diagonal(), 1e-100))
     spread[: data.columns] = 1
     weights, residuals = weights * spread / spread[:, None], residuals / spread / spread[:, None]
-    solution = Solution(structure, data.correlation, data.rows, weights, residuals, point.chi2, True, iteration)
-    return Fitted(solution, point.misfit, point.theta, curvature), point.misfit, spent
-
-
-def _step(theta: Array, slope: Array, curvature: Array, variances: int, damping: float) -> Array:
-    """The damped Gauss-Newton step. A variance that it would make negative shrinks, and the rest adjust to that."""
-    diagonal = np.abs(curvature.diagonal()) + 1e-10
-    extra, target = damping * diagonal, slope
-    floor = np.maximum(-0.97 * theta[-variances:], _LEAST_VARIANCE - theta[-variances:])
-    step = np.zeros_like(slope)
-    for _ in range(4):
-        system = curvature.copy()
-        system.ravel()[:: len(slope) + 1] += extra
-        _, solved, failed = lapack.dposv(system.T, target, lower=1, overwrite_a=1)
-        if failed:
-            extra = extra * 1000
-            continue
-        step = solved
-        if not (low := step[-variances:] < floor - 1e-3 * np.abs(floor) - 1e-12).any():
-            break
-        held = np.flatnonzero(low) + len(slope) - variances
-        extra[held], target = 1e6 * diagonal[held], target.copy()
-        target[held] = extra[held] * floor[low]
-    np.maximum(step[-variances:], floor, out=step[-variances:])
-    return step
+    solution = Solution(
+        structure, data.correlation, data.rows, weights, residuals, point.chi2, True, descent.iterations
+    )
+    return Fitted(solution, point.misfit, point.theta, descent.curvature), point.misfit, descent.evaluations

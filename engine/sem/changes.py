@@ -5,7 +5,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.linalg import lapack
 
-from engine.sem.model import Array, Solution, Structure, effects, information
+from engine.sem.likelihood import Gaussian, information
+from engine.sem.model import Array, Solution, Structure, effects
 
 __all__ = ["Changes", "free_parameters"]
 
@@ -19,10 +20,10 @@ class Changes:
         self.solution = solution
         structure = solution.structure
         measured = structure.measured
-        whitener = np.linalg.inv(np.linalg.cholesky(solution.implied[:measured, :measured]))
-        white = whitener @ solution.effects[:measured]
-        self._products = white.T @ white
-        self._slopes = white.T @ (whitener @ solution.cov @ whitener.T) @ white - self._products
+        gaussian = Gaussian(solution.implied[:measured, :measured])
+        if gaussian.misfit(solution.cov) == np.inf:
+            raise np.linalg.LinAlgError("The implied covariance matrix is not positive definite.")
+        self._products, self._slopes = gaussian.products(solution.effects[:measured])
         self._theta = structure.vector(solution.weights, solution.residuals)
         u, v = structure.cells
         curvature = information(self._products, structure.cells)

@@ -61,7 +61,7 @@ class Gaps:
         rows, spread, correction, uncertainties = self.seen.copy(), np.zeros(size * size), 0.0, []
         for columns, counts, members, patterns in self.batches:
             block = precision[columns[:, :, None], columns[:, None]]
-            uncertainty = np.linalg.inv(block)
+            uncertainty = np.asarray(np.linalg.inv(block), float)
             correction += float(counts @ (np.linalg.slogdet(block)[1] - columns.shape[1]))
             at = columns[patterns]
             pull = np.take_along_axis(self.seen[members] @ precision, at, 1)

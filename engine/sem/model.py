@@ -120,14 +120,3 @@ def effects(weights: Array, residuals: Array) -> Array:
     identity = np.eye(len(weights))
     total = lapack.dgesv(identity - weights, identity)[2]
     return np.concatenate((total, total @ residuals @ total.T), axis=1)
-
-
-def information(products: Array, cells: tuple[Indices, Indices]) -> Array:
-    """The Fisher information of one row, from the products [T C]ᵀ Σ⁻¹ [T C] over the measured nodes."""
-    u, v = cells
-    by_u, by_v = products.take(u, 0), products.take(v, 0)
-    crossed = by_u.take(v, 1)
-    result = by_u.take(u, 1)
-    result *= by_v.take(v, 1)
-    result += crossed * crossed.T
-    return result
