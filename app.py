@@ -1,8 +1,10 @@
 """Hidden Causes: the navigation. Start it with `hidden-causes` or `streamlit run app.py`."""
 
 import streamlit as st
+from starlette.middleware import Middleware
 
-from explorer import ASSETS, components, keeping, navigation
+from explorer import ASSETS, components, navigation
+from explorer.shell import frame, identity, server
 
 
 def main() -> None:
@@ -11,14 +13,8 @@ def main() -> None:
     st.html(ASSETS / "app.css")
     page = st.navigation(navigation.pages(), position="top")
     st.set_page_config(page_title=f"{page.title} · Hidden Causes")
-    with st.container(key="frame"):
-        keeping.open_address()
-        keeping.menu()
-        address = st.container()
-    page.run()
-    with address:
-        keeping.update_address()
+    frame.show(page)
 
 
 # With a folder named pages/, a plain script would let a deep link bypass the navigation above.
-app = st.App(main, routes=components.routes())
+app = st.App(main, routes=components.routes(), middleware=[Middleware(identity.GiveToken)], lifespan=server.lifespan)

@@ -9,5 +9,9 @@ export default function () {
     if (url.href !== location.href) history.replaceState(history.state, "", url);
   };
   const timer = setInterval(write, 400);
-  return { update: (fresh) => (query = fresh), destroy: () => clearInterval(timer) };
+  const update = (fresh) => {
+    query = fresh;
+    write();
+  };
+  return { update, destroy: () => clearInterval(timer) };
 }

@@ -18,7 +18,7 @@ import threadpoolctl
 from engine.errors import InputError
 from engine.progress import Progress, silent
 
-__all__ = ["run_all"]
+__all__ = ["check_cluster", "run_all"]
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -113,6 +113,11 @@ def _end_with(parent: int) -> None:
 
     if os.name == "posix":  # on Windows a launcher may stand between the two
         threading.Thread(target=watch, daemon=True).start()
+
+
+def check_cluster(address: str) -> None:
+    """Raise `InputError` unless a Dask scheduler answers at this address."""
+    _connect(address).close()
 
 
 def _connect(address: str) -> Any:

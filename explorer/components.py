@@ -71,14 +71,17 @@ def routes() -> list[BaseRoute]:
 def mount(name: str, *, key: str, data: Any, on_event: Callable[[Event], None] | None = None) -> None:
     """Show assets/<name>.js with this data. `on_event` gets what the widget sends: each once, in order."""
     widget = f"{name}-{key}".replace("__", "_-")  # Streamlit keeps "__" for itself
-    inbox: _Inbox = st.session_state.setdefault("components.inboxes", {}).setdefault(widget, _Inbox())
+    inboxes: dict[str, _Inbox] = st.session_state.setdefault("components.inboxes", {})
+    new, inbox = widget not in inboxes, inboxes.setdefault(widget, _Inbox())
 
     def receive() -> bool:
-        return inbox.deliver(st.session_state[widget].get("events") or [], on_event)
+        # Events that come before the widget was ever drawn are those that a tab sent to the server before a restart.
+        return inbox.deliver(st.session_state[widget].get("events") or [], None if new else on_event)
 
     _component(name)(key=widget, data={"data": data, "handled": inbox.handled}, on_events_change=receive)
     # The run that brought an event may have been stopped before it came to the callback.
-    if receive():
+    received, new = receive(), False
+    if received:
         st.rerun()
 
 

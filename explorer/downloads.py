@@ -8,6 +8,7 @@ import streamlit as st
 from engine.formats import GRAPH_FORMATS, to_csv, write_graph
 from engine.graph import Edge, Graph
 from explorer.settings import Setting
+from explorer.shell.binding import bound
 from explorer.text import plain
 
 FORMAT = Setting("_download.format", "dagitty", choices=tuple(GRAPH_FORMATS))
@@ -32,15 +33,13 @@ def graph_download(
         return
     doubtful = tuple(undetermined)
     with menu, st.container(width=560):
-        widget = f"{key}.format"
-        st.session_state[widget] = chosen = FORMAT.value
+        chosen = FORMAT.value
         st.segmented_control(
             "Format",
             GRAPH_FORMATS,
             format_func=lambda name: GRAPH_FORMATS[name].title,
-            key=widget,
-            on_change=lambda: FORMAT.set(st.session_state[widget] or chosen),
             label_visibility="collapsed",
+            **bound(f"{key}.format", chosen, FORMAT.set),
         )
         kind = GRAPH_FORMATS[chosen]
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -7,12 +7,14 @@ import streamlit as st
 
 from engine import Graph
 from engine.experiments import DEFAULT_SEEDS, DEFAULT_SIZES, Experiment, accuracy_by_rows
+from engine.progress import Progress
 from engine.simulate import NOISES
 from explorer import jobs
 from explorer.downloads import table_download
 from explorer.plots import plot
-from explorer.runner import Control
+from explorer.service import Cost, Spec, costs
 from explorer.settings import Setting
+from explorer.workspace import workspace
 
 SIZE_CHOICES = (100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000)
 MODES = {"best": ("Best estimate", "circle", "solid"), "paper": ("As published", "square", "dash")}
@@ -53,32 +55,33 @@ def plan_form(graph: Graph) -> Plan:
         graph, tuple(size for size in SIZE_CHOICES if min(first, last) <= size <= max(first, last)), seeds, noise
     )
 
-    def work(control: Control) -> Experiment:
-        return accuracy_by_rows(graph, plan.sizes, seeds=seeds, noise=noise, progress=control.progress)
-
     if st.button(f"Run {len(MODES) * len(plan.sizes) * seeds} searches", type="primary", width="stretch"):
-        jobs.start(_JOB, work, title="Searching", heavy=True)
-        st.session_state["experiments.plan"] = plan
+        name = workspace().example or "your graph"
+        label = f"Experiment on {name}: {plan.sizes[0]:,} to {plan.sizes[-1]:,} rows, {seeds} seeds, {noise} noise"
+        jobs.start(_JOB, Spec(carried_out, plan), title="Searching", label=label, about=plan)
     return plan
 
 
+@costs(lambda plan: Cost.of_cells(len(plan.graph.nodes) * plan.sizes[-1], plan.seeds * len(plan.sizes)))
+def carried_out(plan: Plan, progress: Progress, scheduler: str | None) -> Experiment:
+    options: dict[str, Any] = {"seeds": plan.seeds, "noise": plan.noise, "scheduler": scheduler}
+    return accuracy_by_rows(plan.graph, plan.sizes, progress=progress, **options)
+
+
 def show(plan: Plan) -> None:
-    """The latest job's progress, error or result."""
-    job = jobs.get(_JOB)
-    if job is None or job.state == "cancelled":
+    """The latest run's progress or error, and the latest result."""
+    with st.container():
+        jobs.watch(jobs.get(_JOB))
+    finished = next((job for job in reversed(jobs.history(_JOB)) if job.state == "done"), None)
+    if finished and (result := finished.result):
+        if finished.about != plan:
+            st.warning("These results are for an earlier graph or earlier settings. Press **Run** to renew them.")
+        _result(result)
+    elif not jobs.busy(_JOB):
         st.info(
-            ("Cancelled. " if job else "")
-            + "Press **Run**. Data are simulated from the graph with random weights, the search sees only the measured "
+            "Press **Run**. Data are simulated from the graph with random weights, the search sees only the measured "
             "columns, and what it finds is scored against the graph."
         )
-    elif job.active:
-        jobs.show_progress(job)
-    elif job.error is not None:
-        jobs.show_error(job.error)
-    elif job.result is not None:
-        if st.session_state["experiments.plan"] != plan:
-            st.warning("These results are for an earlier graph or earlier settings. Press **Run** to renew them.")
-        _result(job.result)
 
 
 def _result(result: Experiment) -> None:

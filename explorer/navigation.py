@@ -1,5 +1,6 @@
 """The pages, and moving between them."""
 
+import copy
 from urllib.parse import parse_qsl, urlsplit
 
 import streamlit as st
@@ -17,7 +18,10 @@ TITLES = {
     "auxiliaries": "Auxiliaries",
     "train": "Train",
     "experiments": "Experiments",
+    "my_work": "My work",
 }
+_PREFIXES = {"step_through": "", "auxiliaries": "aux"}
+"""What a page's settings start with, where that is not its name."""
 
 
 def page(name: str) -> StreamlitPage:
@@ -34,7 +38,13 @@ def go(name: str) -> None:
 
 
 def open_link(link: str) -> None:
-    """Follow a link such as "step_through?example=case2&step=5" within this tab."""
+    """Follow a link such as "step_through?example=case2&step=5" in this tab. Other pages keep their settings."""
     parts = urlsplit(link)
-    replace_workspace(links.restored(dict(parse_qsl(parts.query, keep_blank_values=True)), workspace()))
-    go(parts.path.strip("/") or "home")
+    name, base = parts.path.strip("/") or "home", copy.copy(workspace())
+    for setting in [setting for setting in base.settings if not setting.startswith("_")]:
+        if (setting.partition(".")[0] if "." in setting else "") == _PREFIXES.get(name, name):
+            del base.settings[setting]
+    if name in ("auxiliaries", "train"):
+        base.auxiliaries = None
+    replace_workspace(links.restored(dict(parse_qsl(parts.query, keep_blank_values=True)), base))
+    go(name)

@@ -6,9 +6,10 @@ from typing import Literal
 import streamlit as st
 
 from engine import samples
+from explorer.shell.binding import bound
 from explorer.workspace import Dataset, workspace
 
-_OWN = ""
+_OWN, _NONE = "", "-"
 
 
 def example_picker(
@@ -50,10 +51,13 @@ def table_picker(
     own = current.own_table
     titles = ({_OWN: own.name} if own else {}) | {table.name: table.title for table in samples.tables()}
 
+    if current.missing:
+        titles = {_NONE: "Choose a table"} | titles
+
     def choose(name: str) -> None:
         current.set_table(own if own and name == _OWN else Dataset.from_sample(name))
 
-    _menu(label, titles, current.table.sample, choose, key, collapsed, then, width)
+    _menu(label, titles, _NONE if current.missing else current.table.sample, choose, key, collapsed, then, width)
 
 
 def _menu(
@@ -66,29 +70,16 @@ def _menu(
     then: Callable[[], None] | None,
     width: int | Literal["stretch"],
 ) -> None:
-    # When something else has changed the choice, such as an upload, the browser may still send the old one back.
-    # A new key makes that reach a menu that no longer exists.
-    record = f"{key}.held"
-    version, held = st.session_state.get(record, (0, shown or _OWN))
-    version += held != (shown or _OWN)
-    st.session_state[record] = version, shown or _OWN
-    key = f"{key}.{version}" if version else key
-
-    def change() -> None:
-        if st.session_state[key] == (shown or _OWN):
-            return  # in a burst of reruns the browser repeats the value that it was given, which is no choice
-        st.session_state[record] = version, st.session_state[key]
-        choose(st.session_state[key])
+    def change(name: str) -> None:
+        choose(name)
         if then is not None:
             then()
 
-    st.session_state[key] = shown or _OWN
     st.selectbox(
         label,
         list(titles),
         format_func=titles.__getitem__,
-        key=key,
-        on_change=change,
         label_visibility="collapsed" if collapsed else "visible",
         width=width,
+        **bound(key, shown or _OWN, change),
     )

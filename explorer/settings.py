@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import streamlit as st
 
+from explorer.shell.binding import bound
 from explorer.text import plain
 from explorer.workspace import workspace
 
@@ -16,29 +17,6 @@ T = TypeVar("T")
 
 _FLAGS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
 _LARGEST = 2**53 - 1  # what a browser's numbers can hold
-
-
-@dataclass
-class _Delivery:
-    """When to send a widget its value. Streamlit sends one only in the run that sets it.
-
-    If the next run overtakes that one, the widget shows its own default, and later reports it as a change. So the value
-    is sent until the browser has been heard from. But a value that is on its way overwrites what the user has chosen
-    meanwhile. So a change that follows a sending is sent back, to have the last word.
-    """
-
-    heard: bool = False
-    sent: bool = False
-    owed: bool = False
-
-    def hear_change(self) -> None:
-        self.heard, self.owed = True, self.sent
-
-    def is_due(self, widget_agrees: bool) -> bool:
-        """Call this once for each run that draws the widget."""
-        self.heard &= widget_agrees
-        self.sent, self.owed = self.owed or not self.heard, False
-        return self.sent
 
 
 @dataclass(frozen=True)
@@ -83,26 +61,18 @@ class Setting(Generic[T]):
 
         Give `among` when the widget's options vary. `then` is called after the user changes the value.
         """
-        key = f"setting.{self.name}"
         value: Any = self.value
         if among is not None and isinstance(value, list | tuple):
             value = [item for item in value if item in among]
         elif among is not None and value not in among:
             value = self.default if self.default in among else next(iter(among), None)
-        delivery: _Delivery = st.session_state.setdefault("settings.deliveries", {}).setdefault(key, _Delivery())
-        if delivery.is_due(key in st.session_state and st.session_state[key] == value):
-            st.session_state[key] = value
 
-        def keep() -> None:
-            # A segmented control or a number field reports None when it is cleared: the value then stays.
-            # In a burst of reruns the browser repeats the value that it was given, which is no change either.
-            if st.session_state[key] not in (None, value):
-                self.set(st.session_state[key])
-                delivery.hear_change()
-                if then is not None:
-                    then()
+        def keep(chosen: T) -> None:
+            self.set(chosen)
+            if then is not None:
+                then()
 
-        return {"key": key, "on_change": keep}
+        return bound(f"setting.{self.name}", value, keep)
 
     def _stored(self) -> dict[str, Any]:
         current = workspace()

@@ -14,6 +14,10 @@ from engine import InputError
 from engine.formats import ChoiceNeeded, Table, limits, read_table
 from engine.formats.tables.binary import sheet_names
 from engine.formats.tables.delimited import DELIMITERS
+from explorer.shell import library
+from explorer.shell.binding import bound
+from explorer.shell.privacy import where_data_go
+from explorer.shell.tab import tab
 from explorer.text import plain
 from explorer.workspace import Dataset, workspace
 
@@ -47,8 +51,8 @@ class _Upload:
     data: bytes
     options: dict[str, Any] = field(default_factory=dict)
     table: Table | None = None
-    read_with: dict[str, Any] = field(default_factory=dict)
-    """The options that gave `table`. They differ from `options` while those give an error."""
+    id: str = ""
+    """That of the dataset made from `table`."""
     error: InputError | None = None
 
 
@@ -65,6 +69,7 @@ def table_input(key: str, *, label: str = "Upload a table", choose: bool = True)
         max_upload_size=limits.TABLE_BYTES // limits.MB,
         help="CSV, TSV, .dat, Excel, Parquet, SPSS or Stata, with a column for each variable and a row for each case.",
     )
+    st.caption(where_data_go())
     dataset = workspace().table
     good: _Upload | None = st.session_state.get(_GOOD)
     if failed := st.session_state.get(_FAILED):
@@ -84,9 +89,8 @@ def table_input(key: str, *, label: str = "Upload a table", choose: bool = True)
 
 
 def reading_options(dataset: Dataset) -> dict[str, Any] | None:
-    """The keywords with which `read_table` gave this table, or None if it is not the upload."""
-    good: _Upload | None = st.session_state.get(_GOOD)
-    return dict(good.read_with) if good and good.table and good.table.full is dataset.frame else None
+    """The keywords with which `read_table` gave this table, or None if it is a sample."""
+    return None if dataset.sample else dict(dataset.reading)
 
 
 def _receive(widget: str) -> None:
@@ -108,10 +112,16 @@ def _read(upload: _Upload) -> None:
         before, picked = {column.name for column in upload.table.columns if column.numeric}, workspace().table.columns
         usable = (column for column in table.columns if column.numeric)
         table = table.choose(c.name for c in usable if (c.name in picked if c.name in before else c.suggested))
-    upload.table, upload.read_with, upload.error = table, dict(upload.options), None
+    dataset = Dataset(
+        name=upload.name, frame=table.full, columns=table.chosen, notes=table.assumed, reading=dict(upload.options)
+    )
+    # The earlier reading of the same file goes to the bin of "My work".
+    if upload.id not in ("", dataset.id) and (earlier := tab().library.item(library.TABLE, upload.id)):
+        tab().library.set_deleted(earlier, True)
+    upload.table, upload.id, upload.error = table, dataset.id, None
     st.session_state[_GOOD] = upload
     st.session_state.pop(_FAILED, None)
-    workspace().set_table(Dataset(name=upload.name, frame=table.full, columns=table.chosen, notes=table.assumed))
+    workspace().set_table(dataset)
 
 
 def _show_error(upload: _Upload, dataset: Dataset) -> None:
@@ -123,7 +133,7 @@ def _show_error(upload: _Upload, dataset: Dataset) -> None:
 
 
 def _summary(table: Table | None, dataset: Dataset, key: str, choose: bool) -> None:
-    """`table` is None for one that came in a workspace file, which cannot be read again."""
+    """`table` is None for one that was saved or came in a workspace file, which cannot be read again."""
     numeric = list(dataset.frame.select_dtypes("number").columns)
     notes, warnings = list(dataset.notes), []
     if table is not None:
@@ -140,20 +150,12 @@ def _summary(table: Table | None, dataset: Dataset, key: str, choose: bool) -> N
     if warnings:
         st.warning(plain("\n".join(warnings)))
     if choose:
-        widget = f"{key}.columns"
-        _show(widget, [name for name in dataset.columns if name in numeric])
 
-        def pick() -> None:
-            picked = set(st.session_state[widget])
+        def pick(picked: list[str]) -> None:
             workspace().set_table(dataset.with_columns(name for name in numeric if name in picked))
 
-        st.multiselect("Columns to use", numeric, key=widget, on_change=pick)
-
-
-def _show(widget: str, value: object) -> None:
-    """Set a widget only if it differs: a value sent on every run could overtake a choice that is on its way."""
-    if widget not in st.session_state or st.session_state[widget] != value:
-        st.session_state[widget] = value
+        shown = [name for name in dataset.columns if name in numeric]
+        st.multiselect("Columns to use", numeric, **bound(f"{key}.columns", shown, pick))
 
 
 def _first_rows(dataset: Dataset, remarks: dict[str, str]) -> None:
@@ -168,21 +170,18 @@ def _first_rows(dataset: Dataset, remarks: dict[str, str]) -> None:
 
 
 def _option_widgets(upload: _Upload, key: str) -> None:
-    def bound(option: str, empty: object) -> dict[str, Any]:
-        widget = f"{key}.{option}"
-        _show(widget, upload.options.get(option, empty))
-
-        def change() -> None:
-            upload.options[option] = st.session_state[widget]
-            if upload.options[option] in (None, _AUTOMATIC):
+    def tied(option: str, empty: object) -> dict[str, Any]:
+        def change(value: object) -> None:
+            upload.options[option] = value
+            if value in (None, _AUTOMATIC):
                 del upload.options[option]
             _read(upload)
 
-        return {"key": widget, "on_change": change}
+        return bound(f"{key}.{option}", upload.options.get(option, empty), change, clearable=True)
 
     def menu(option: str, label: str, titles: dict[str, str]) -> None:
         titles = {_AUTOMATIC: "Automatic", **titles}
-        st.selectbox(label, titles, format_func=titles.__getitem__, width=220, **bound(option, _AUTOMATIC))
+        st.selectbox(label, titles, format_func=titles.__getitem__, width=220, **tied(option, _AUTOMATIC))
 
     with (
         st.expander("Missing-value codes, and how the file is read", expanded=upload.error is not None),
@@ -195,7 +194,7 @@ def _option_widgets(upload: _Upload, key: str) -> None:
             placeholder="Pick or type one",
             help="Empty cells, NA, NaN, a dot and spreadsheet errors always count as gaps.",
             width=220,
-            **bound("missing", []),
+            **tied("missing", []),
         )
         st.number_input(
             "Header is on line (0: none)",
@@ -204,7 +203,7 @@ def _option_widgets(upload: _Upload, key: str) -> None:
             value=None,
             placeholder="Automatic",
             width=220,
-            **bound("header", None),
+            **tied("header", None),
         )
         sheets = upload.table.sheets if upload.table else sheet_names(upload.data)
         if len(sheets) > 1:

@@ -1,6 +1,8 @@
 """Everything that one browser tab has chosen. A link or a saved file is this, written out."""
 
+import copy
 import hashlib
+import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -31,6 +33,8 @@ class Dataset:
     """What was assumed in reading it."""
     sample: str | None = None
     """Its name among the sample tables; None for an upload."""
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    """The keywords with which `read_table` read an upload."""
 
     @staticmethod
     @cache
@@ -50,11 +54,20 @@ class Dataset:
         return self.frame[list(self.columns)]
 
     @cached_property
+    def _cells(self) -> bytes:
+        digest = hashlib.sha256(repr(list(self.frame.columns)).encode())
+        digest.update(pd.util.hash_pandas_object(self.frame, index=False).to_numpy().tobytes())
+        return digest.digest()
+
+    @property
     def fingerprint(self) -> str:
         """Equal for equal cells and chosen columns."""
-        digest = hashlib.sha256(repr((list(self.frame.columns), list(self.columns))).encode())
-        digest.update(pd.util.hash_pandas_object(self.frame, index=False).to_numpy().tobytes())
-        return digest.hexdigest()
+        return hashlib.sha256(self._cells + repr(self.columns).encode()).hexdigest()
+
+    @property
+    def id(self) -> str:
+        """What links and "My work" call an upload. It gives nothing of the table away."""
+        return hashlib.sha256(self._cells + self.name.encode()).hexdigest()[:12]
 
 
 @dataclass(eq=False)
@@ -77,11 +90,31 @@ class Workspace:
     """The settings, such as the current step, that mean nothing on another graph."""
     chosen: bool = False
     """Whether the user has picked or changed a graph."""
+    graph_id: str = field(default_factory=lambda: secrets.token_hex(6))
+    """Which of the graphs in "My work" `own_graph` is."""
+    graph_title: str = ""
+    """What to call it there, if it is new."""
+    missing: str | None = None
+    """The id of an upload that was asked for and is not there. While it is set, no page may show `table`."""
+    runs: dict[str, list[str]] = field(default_factory=dict)
+    """The keys of the runs that were started under each name, the latest last."""
 
     def __post_init__(self) -> None:
         if self.example is None or self.graph != samples.example(self.example).graph:
             self.example, self.own_graph, self.chosen = None, self.graph, True
-        self.set_table(self.table)
+        if self.table.sample is None:
+            self.own_table = self.table
+
+    def __copy__(self) -> "Workspace":
+        """A copy that later changes leave alone."""
+        changeable = {name: copy.deepcopy(getattr(self, name)) for name in ("settings", "graph_settings", "runs")}
+        return replace(self, **changeable)
+
+    @property
+    def untouched(self) -> bool:
+        """Whether it holds nothing that a new tab would not."""
+        default = self.table is Dataset.from_sample(DEFAULT_TABLE) and self.auxiliaries is None
+        return default and not (self.chosen or self.settings or self.runs or self.missing)
 
     def suggest(self, name: str) -> None:
         """Show a page's own first example, until the user has made a choice that other pages should follow."""
@@ -89,23 +122,29 @@ class Workspace:
         if not self.chosen:
             self.graph, self.example = samples.example(name).graph, name
 
-    def set_graph(self, graph: Graph) -> None:
-        """Make this the current graph. With nodes only moved, it is still the same example."""
+    def set_graph(self, graph: Graph, *, edit: bool = False, title: str = "") -> None:
+        """Make this the current graph. With nodes only moved, it is still the same example.
+
+        An `edit` of the user's own graph changes it in "My work". Any other graph is added there, under `title`.
+        """
+        editing = edit and self.example is None and self.graph == self.own_graph
         if graph != self.graph:
             self.example = self.auxiliaries = None
             for name in self.graph_settings:
                 self.settings.pop(name, None)
         self.graph, self.chosen = graph, True
         if self.example is None:
+            if not editing and graph != self.own_graph:
+                self.graph_id, self.graph_title = secrets.token_hex(6), title
             self.own_graph = graph
 
     def load_example(self, name: str) -> None:
-        own = self.own_graph
+        own = self.own_graph, self.graph_id
         self.set_graph(samples.example(name).graph)
-        self.example, self.own_graph = name, own
+        self.example, (self.own_graph, self.graph_id) = name, own
 
     def set_table(self, table: Dataset) -> None:
-        self.table = table
+        self.table, self.missing = table, None
         if table.sample is None:
             self.own_table = table
 

@@ -4,7 +4,7 @@ import streamlit as st
 
 from engine import samples
 from explorer import navigation
-from explorer.auxiliaries import choose, marks, picture, trace
+from explorer.auxiliaries import choose, marks, trace
 from explorer.pickers import example_picker
 from explorer.settings import Setting
 from explorer.text import plain
@@ -21,7 +21,7 @@ current = workspace()
 current.suggest("crl_fig1c")
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    example_picker("crl", key=f"aux.example.{picture.clicks()}", collapsed=True)
+    example_picker("crl", key="aux.example", collapsed=True)
     st.segmented_control(
         "View", VIEWS, format_func=lambda name: VIEWS[name][0], label_visibility="collapsed", **VIEW.bind()
     )

@@ -7,7 +7,8 @@ from engine.polingam import identifiability
 from explorer import navigation
 from explorer.downloads import graph_download
 from explorer.draw import loading, verdict
-from explorer.draw.editor import editor, show_canvas, show_examples
+from explorer.draw.editor import editor, show_canvas
+from explorer.pickers import example_picker
 from explorer.stepper import open_graph
 from explorer.text import plain
 from explorer.workspace import workspace
@@ -17,8 +18,8 @@ graph = current.graph
 rule = identifiability(graph)
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    show_examples()
-    st.button("New", on_click=lambda: editor().change(Graph(), refit=True), help="Start on an empty canvas.")
+    example_picker(key="draw.example", collapsed=True)
+    st.button("New", on_click=lambda: editor().change(Graph(), refit=True, title=""), help="Start on an empty canvas.")
     loading.file_menu()
     graph_download(graph, key="draw.download", stem=current.example or "graph", label="Download")
     if st.button("Step through it", type="primary", disabled=not graph.measured):

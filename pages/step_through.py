@@ -4,6 +4,7 @@ import streamlit as st
 
 from engine import samples
 from explorer import jobs
+from explorer.service import Spec
 from explorer.stepper import controls, options, view
 from explorer.stepper.run import carried_out, requested
 from explorer.workspace import DEFAULT_EXAMPLE, workspace
@@ -17,7 +18,7 @@ with st.container(gap="xsmall"):
         controls.toolbar()
 
     request = requested(current)
-    run = jobs.compute("stepper", request, lambda control: carried_out(request, control.progress), title="Searching")
+    run = jobs.compute("stepper", Spec(carried_out, request), title="Searching")
     if run is not None:
         if request.table is not None:
             sample = request.table.sample

@@ -14,6 +14,7 @@ from engine.errors import and_list, counted
 from explorer import jobs
 from explorer.auxiliaries import marks, picture
 from explorer.components import mount
+from explorer.service import Spec
 from explorer.settings import Setting
 from explorer.text import plain, shown_errors
 from explorer.workspace import Workspace
@@ -92,9 +93,7 @@ def _subsets(current: Workspace, selection: Selection, given: tuple[str, ...]) -
 def _prospects(current: Workspace) -> None:
     graph = current.graph
     st.markdown("##### What should I measure next?")
-    prospects = jobs.compute(
-        "aux.prospects", graph, lambda control: measure_next(graph, progress=control.progress), title="Comparing"
-    )
+    prospects = jobs.compute("aux.prospects", Spec(measure_next, graph.replace(positions={})), title="Comparing")
     if not prospects:
         return
     first = prospects[0]

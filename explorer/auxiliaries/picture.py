@@ -3,8 +3,6 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
-import streamlit as st
-
 from engine.auxiliary import partition
 from engine.graph import Edge, Graph
 from explorer.canvas import Ball, Color, EdgeStyle, NodeStyle, canvas
@@ -13,19 +11,6 @@ from explorer.components import Event
 # No blue or orange: those mark an auxiliary and the place to look.
 _GROUP_HUES: tuple[Color, ...] = ("green", "violet", 5, 6, 7, "red")
 _LEGEND = (("latent", "unobserved (G1, G2…: its group)"), ("measured", "observed"), ("active", "auxiliary"))
-
-
-_CLICKS = "aux.clicks"
-
-
-def clicks() -> int:
-    """How often a node has been clicked. A widget that clicks overwrite puts this in its key.
-
-    When clicks come fast, the browser sends such a widget's old value with the next one, and Streamlit would take
-    that for the user's change and undo the click before.
-    """
-    count: int = st.session_state.get(_CLICKS, 0)
-    return count
 
 
 def draw(
@@ -54,7 +39,6 @@ def draw(
 
     def receive(event: Event) -> None:
         if event["type"] == "click" and event["node"] in graph.nodes:
-            st.session_state[_CLICKS] = clicks() + 1
             on_click(event["node"])
 
     canvas(

@@ -1,7 +1,5 @@
 """Why the groups are what they are: the ball's way through the graph, and the paths between two nodes."""
 
-from typing import Any
-
 import streamlit as st
 
 from engine.auxiliary import BallStep, bayes_ball, connection
@@ -10,6 +8,7 @@ from explorer.auxiliaries import marks, picture
 from explorer.canvas import Ball
 from explorer.player import player
 from explorer.settings import Setting
+from explorer.shell.binding import bound
 from explorer.text import plain
 from explorer.workspace import Workspace
 
@@ -127,16 +126,13 @@ def show_paths(current: Workspace) -> None:
 def _node_menu(label: str, names: list[str], setting: Setting[str]) -> str:
     """A menu for a setting that a click on the graph also changes."""
     shown = setting.value if setting.value in names else names[0]
-    key = f"{setting.name}.{picture.clicks()}"
 
-    def keep() -> None:
-        if st.session_state[key] != shown:
-            setting.set(st.session_state[key])
-            STEP.reset()
-            PATH.reset()
+    def keep(name: str) -> None:
+        setting.set(name)
+        STEP.reset()
+        PATH.reset()
 
-    st.session_state[key] = shown
-    st.selectbox(label, names, key=key, on_change=keep)
+    st.selectbox(label, names, **bound(setting.name, shown, keep))
     return shown
 
 
@@ -158,15 +154,13 @@ def _given(current: Workspace) -> None:
     if not observed:
         st.caption("Nothing is given, as no node is marked as observed.")
         return
-    key = "aux.given"
 
-    def keep() -> None:
-        marks.choose(current, st.session_state[key])
+    def keep(names: list[str]) -> None:
+        marks.choose(current, names)
         STEP.reset()
         PATH.reset()
 
-    st.session_state[key] = list(marks.chosen(current))
-    label, tie = "Given (the auxiliaries)", dict[str, Any](key=key, on_change=keep)
+    label, tie = "Given (the auxiliaries)", bound("aux.given", list(marks.chosen(current)), keep)
     if len(observed) <= _MOST_PILLS:
         st.pills(label, observed, selection_mode="multi", format_func=plain, **tie)
     else:

@@ -12,14 +12,13 @@ from engine.formats import to_dagitty
 from explorer.canvas import NodeStyle, canvas
 from explorer.components import Event
 from explorer.draw.edits import edited
-from explorer.pickers import example_picker
 from explorer.workspace import Workspace, workspace
 
 UNDO_STEPS = 200
 HEIGHT = "max(420px, calc(100vh - 175px))"
 
-State = tuple[Graph, str | None]
-"""A graph, and its name among the examples."""
+State = tuple[Graph, str | None, str]
+"""A graph, its name among the examples, and its id in "My work"."""
 
 
 @dataclass
@@ -40,10 +39,6 @@ class Editor:
     text: str = ""
     text_of: Graph | None = None
     """The graph that `text` was written for. Until that changes, the text stays as the user typed it."""
-    text_version: int = 0
-    menu_version: int = 0
-    """Parts of the keys of the text pane and the example menu, raised when an edit rewrites those widgets. In a burst
-    of gestures the browser sends their old values again, which under the same key would count as the user's change."""
     lock: threading.Lock = field(default_factory=threading.Lock)
     """A rerun may begin while the one before it still handles a gesture."""
 
@@ -54,19 +49,18 @@ class Editor:
             self.future.clear()
             self.fits += 1
             self.refusal = ""
-        self.present = current.graph, current.example
+        self.present = current.graph, current.example, current.graph_id
         if self.text_of != current.graph:
             self.write_text()
 
     def write_text(self) -> None:
         self.text_of = self.present[0]
-        self.text_version += 1
         self.text = to_dagitty(self.text_of, positions=False)
 
-    def change(self, graph: Graph, *, refit: bool = False) -> None:
+    def change(self, graph: Graph, *, refit: bool = False, title: str | None = None) -> None:
+        """Edit the graph or, given a `title`, begin another."""
         fits = self.fits
-        self.workspace.set_graph(graph)
-        self.menu_version += self.workspace.example != self.present[1]
+        self.workspace.set_graph(graph, edit=title is None, title=title or "")
         self.catch_up()
         self.fits = fits + refit
 
@@ -93,13 +87,14 @@ class Editor:
                 self.change(result, refit=event["type"] == "tidy")
 
     def restore(self, state: State) -> None:
-        graph, example = state
+        graph, example, name = state
         self.fits += len(set(graph.nodes) ^ set(self.present[0].nodes)) > 2
-        self.menu_version += example != self.present[1]
         self.present = state
         if example is not None:
             self.workspace.load_example(example)
         self.workspace.set_graph(graph)
+        if example is None:
+            self.workspace.graph_id = name
         self.catch_up()
 
 
@@ -110,22 +105,13 @@ def _same(a: Graph, b: Graph) -> bool:
 def editor() -> Editor:
     """This tab's editor, brought up to date with the workspace."""
     current = workspace()
-    found: Editor = st.session_state.setdefault("draw.editor", Editor(current, (current.graph, current.example)))
+    found: Editor = st.session_state.setdefault(
+        "draw.editor", Editor(current, (current.graph, current.example, current.graph_id))
+    )
     with found.lock:
         found.workspace = current
         found.catch_up()
     return found
-
-
-def show_examples() -> None:
-    state = editor()
-    version = state.menu_version
-
-    def ignore_if_replaced() -> None:
-        if version != state.menu_version:
-            state.restore(state.present)
-
-    example_picker(key=f"draw.example.{version}", collapsed=True, then=ignore_if_replaced)
 
 
 def show_canvas(short: Iterable[tuple[str, int]]) -> None:

@@ -11,6 +11,7 @@ from engine.formats import ChoiceNeeded, limits, load_graph
 from engine.formats.dot import NO_LATENTS
 from explorer.draw.editor import editor
 from explorer.draw.edits import retyped
+from explorer.shell.binding import bound
 from explorer.text import plain
 
 _LOAD, _FILE, _LATENTS = "draw.load", "draw.file", "draw.latents"
@@ -49,17 +50,12 @@ def file_menu() -> None:
 
 
 def text_pane() -> None:
-    state = editor()
-    key = f"draw.text.{state.text_version}"
-    st.session_state.setdefault(key, state.text)
     st.text_area(
         "The graph as text",
-        key=key,
-        on_change=_receive_text,
-        args=(key, state.text),
         height=520,
         help="DAGitty syntax: `a -> b` is an edge, `a <-> b` a two-headed one, and `L [latent]` a hidden cause. "
         "Put names with spaces in double quotes. You can also paste lavaan, Tetrad, DOT or CSV here.",
+        **bound("draw.text", editor().text, _receive_text, typed=True),
     )
     st.caption("Ctrl+Enter or Tab applies it.")
 
@@ -82,14 +78,11 @@ def notices() -> None:
         st.info(plain(" ".join(load.notes)))
         with st.container(horizontal=True, vertical_alignment="bottom"):
             if load.ask_latents:
-                st.session_state[_LATENTS] = list(load.about.latents)
                 st.multiselect(
                     "Which nodes are latent?",
                     load.about.nodes,
-                    key=_LATENTS,
-                    on_change=_mark_latents,
-                    args=(load,),
                     placeholder="None",
+                    **bound(_LATENTS, list(load.about.latents), lambda names: _mark_latents(load, names)),
                 )
             st.button("Close", on_click=_dismiss)
 
@@ -107,8 +100,8 @@ def _dismiss() -> None:
     editor().write_text()
 
 
-def _mark_latents(load: _Load) -> None:
-    load.about = editor().present[0].replace(latents=st.session_state[_LATENTS])
+def _mark_latents(load: _Load, names: list[str]) -> None:
+    load.about = editor().present[0].replace(latents=names)
     editor().change(load.about)
 
 
@@ -119,11 +112,9 @@ def _receive_file() -> None:
         _read(_Load(file.getvalue(), file.name, editor().present[0]))
 
 
-def _receive_text(key: str, shown: str) -> None:
-    if st.session_state[key] == shown:  # the browser is only repeating a pane that has since been replaced
-        return
+def _receive_text(text: str) -> None:
     state = editor()
-    state.text = st.session_state[key]
+    state.text = text
     _read(_Load((state.text if state.text.strip() else "dag {}").encode(errors="replace"), "", state.present[0]))
 
 
@@ -136,9 +127,11 @@ def _read(load: _Load, **answers: object) -> None:
     except InputError as error:
         load.error = error.with_traceback(None)
         return
-    old, typed = state.present[0], (state.text, state.text_version)
+    old, typed = state.present[0], state.text
     graph = found.graph if load.name else retyped(old, found.graph)
-    state.change(graph, refit=bool(load.name) or not graph.positions or bool(found.graph.positions))
+    refit = bool(load.name) or not graph.positions or bool(found.graph.positions)
+    another = load.name or set(old.nodes).isdisjoint(graph.nodes)
+    state.change(graph, refit=refit, title=load.name if another else None)
     notes = [note for note in found.notes if note != NO_LATENTS]
     if found.undetermined:
         edges = quoted(f"{a} → {b}" for a, b in found.undetermined)
@@ -150,5 +143,5 @@ def _read(load: _Load, **answers: object) -> None:
         notes.insert(0, f"{load.name or 'The text'} was read as {_TITLES[found.format]}.")
         state.write_text()
     elif not found.graph.positions:
-        state.text, state.text_version = typed
+        state.text = typed
     load.about, load.error, load.notes = graph, None, tuple(notes)

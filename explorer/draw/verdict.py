@@ -13,6 +13,7 @@ from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE
 from engine.progress import Progress, silent
 from explorer import jobs
 from explorer.canvas import EdgeStyle, NodeStyle, canvas
+from explorer.service import Spec
 from explorer.text import plain
 
 MOST_NODES_UNASKED = 40
@@ -99,7 +100,7 @@ def show(graph: Graph, rule: Identifiability) -> None:
         st.caption("On a graph this large it may take a while.")
         return
     with st.container():
-        outcome = jobs.compute("draw.oracle", graph, lambda job: ask_oracle(graph, job.progress), title="Exact oracle")
+        outcome = jobs.compute("draw.oracle", Spec(ask_oracle, graph.replace(positions={})), title="Exact oracle")
     if outcome is None:
         return
     if rule.identifiable and outcome.exact:

@@ -13,6 +13,7 @@ from explorer.explore import figures, state, wording
 from explorer.explore.study import Survey, label
 from explorer.explore.widgets import titles
 from explorer.plots import plot
+from explorer.service import Spec
 from explorer.settings import Setting
 from explorer.stepper.options import TESTS
 from explorer.text import plain
@@ -69,12 +70,7 @@ def _bench(table: Dataset, frame: pd.DataFrame) -> None:
     if not y or not z:
         st.info("Choose at least one column for Y, and one for Z. A column may be in both.")
         return
-    result = jobs.compute(
-        "explore.test",
-        (table.fingerprint, y, z, test, alpha),
-        lambda _: engine.gin_test(frame, z, y, test=test, alpha=alpha),
-        title="Testing",
-    )
+    result = jobs.compute("explore.test", Spec(engine.gin_test, frame, z, y, test=test, alpha=alpha), title="Testing")
     if result is None:
         return
     _verdict(result)

@@ -2,22 +2,22 @@
 
 import streamlit as st
 
-from engine import InputError, samples
-from engine.progress import part_of
+from engine import Graph, InputError, samples
+from engine.progress import Progress, part_of
 from engine.sem.groups import MAX_GROUPS, GroupComparison, compare_groups, split
 from explorer import jobs
 from explorer.explore import figures, state, study, tables, wording
 from explorer.explore.study import Model, Survey
 from explorer.explore.widgets import show_graph, show_notes, show_table
 from explorer.plots import plot
-from explorer.runner import Control
+from explorer.service import Spec
 from explorer.settings import Setting
 from explorer.text import plain
 from explorer.workspace import Dataset
 
 BY = Setting("_explore.group", "")
-SHOWN = "explore.groups.shown"
-"""Where the session notes the last comparison shown, for the report."""
+SHOWN: Setting[list[str]] = Setting("_explore.groups_shown", [])
+"""The table, model and column of the last comparison shown, for the report."""
 MODEL = Setting("explore.group_model", "indicators", choices=tuple(study.TITLES))
 
 
@@ -29,10 +29,25 @@ def candidates(table: Dataset) -> list[str]:
 
 
 def comparison(table: Dataset, model: Model, by: str) -> GroupComparison | None:
-    inputs = table.fingerprint, model.graph, by
-    return jobs.compute(
-        "explore.groups", inputs, lambda _: compare_groups(model.graph, study.complete_rows(table), by), title="Fitting"
-    )
+    return jobs.compute("explore.groups", Spec(_compared, table, model.graph, by), title="Fitting")
+
+
+def _compared(table: Dataset, graph: Graph, by: str) -> GroupComparison:
+    return compare_groups(graph, study.complete_rows(table), by)
+
+
+def _searched(
+    table: Dataset, by: str, search: str, options: study.Options, like: Graph, progress: Progress
+) -> dict[str, Model | InputError]:
+    parts = split(table.frame[list(dict.fromkeys([*table.columns, by]))], by)
+    found: dict[str, Model | InputError] = {}
+    for number, (name, rows) in enumerate(parts.items()):
+        report = part_of(progress, number / len(parts), (number + 1) / len(parts))
+        try:
+            found[name] = study.searched(rows, search, options, report, like=like)
+        except InputError as error:
+            found[name] = error
+    return found
 
 
 def show(table: Dataset, survey: Survey) -> None:
@@ -48,7 +63,7 @@ def show(table: Dataset, survey: Survey) -> None:
         )
     if (model := state.model(table, survey, key)) is None or (compared := comparison(table, model, by)) is None:
         return
-    st.session_state[SHOWN] = table.fingerprint, key, by
+    SHOWN.set([table.fingerprint, key, by])
 
     st.markdown(f"**One graph, fitted to each group.** {plain(wording.group_differences(compared))}")
     show_table(tables.group_fits(compared.fits))
@@ -67,19 +82,8 @@ def _searches(table: Dataset, whole: Model, by: str) -> None:
     search, options = whole.key if whole.key in study.SEARCHES else "indicators", state.options()
     st.markdown(f"**{study.SEARCHES[search]}, run on each group alone.** With fewer rows, expect less agreement.")
 
-    def work(control: Control) -> dict[str, Model | InputError]:
-        parts = split(table.frame[list(dict.fromkeys([*table.columns, by]))], by)
-        found: dict[str, Model | InputError] = {}
-        for number, (name, rows) in enumerate(parts.items()):
-            progress = part_of(control.progress, number / len(parts), (number + 1) / len(parts))
-            try:
-                found[name] = study.searched(rows, search, options, progress, like=whole.graph)
-            except InputError as error:
-                found[name] = error
-        return found
-
-    inputs = table.fingerprint, by, search, options, whole.graph
-    results = list((jobs.compute("explore.group_searches", inputs, work, title="Searching") or {}).items())
+    spec = Spec(_searched, table, by, search, options, whole.graph)
+    results = list((jobs.compute("explore.group_searches", spec, title="Searching") or {}).items())
     for number, (name, result) in enumerate(results):
         if number % 2 == 0:
             row = st.columns(2)

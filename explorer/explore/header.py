@@ -8,6 +8,7 @@ from explorer.explore import state
 from explorer.explore.study import label
 from explorer.pickers import table_picker
 from explorer.settings import Setting
+from explorer.shell.binding import bound
 from explorer.table_input import table_input
 from explorer.text import plain
 from explorer.workspace import Dataset, workspace
@@ -37,12 +38,10 @@ def _settings(table: Dataset) -> None:
 def _columns(table: Dataset) -> None:
     usable = [name for name in table.frame.columns if name in table.columns or table.frame[name].dtype.kind in "biuf"]
 
-    def choose() -> None:
-        picked = set(st.session_state["explore.columns"])
+    def choose(picked: list[str]) -> None:
         workspace().set_table(table.with_columns(name for name in usable if name in picked))
 
-    st.session_state["explore.columns"] = list(table.columns)
-    st.multiselect("Columns to use", usable, key="explore.columns", on_change=choose)
+    st.multiselect("Columns to use", usable, **bound("explore.columns", list(table.columns), choose))
 
 
 def _knowledge(table: Dataset) -> None:

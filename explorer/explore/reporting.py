@@ -59,7 +59,7 @@ def _gather(table: Dataset, survey: Survey) -> Findings:
 
 def _groups(table: Dataset, models: dict[str, Model]) -> Grouped | None:
     """The comparison that the Groups view last showed for this table."""
-    fingerprint, key, by = st.session_state.get(groups.SHOWN, (None, None, None))
+    fingerprint, key, by = [*map(str, groups.SHOWN.value), "", "", ""][:3]
     if fingerprint != table.fingerprint or key not in models:
         return None
     compared = groups.comparison(table, models[key], by)

@@ -1,23 +1,20 @@
 """The page's settings, and its results so far. A function that returns None has drawn a progress bar or an error."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
-import streamlit as st
 
 from engine import Graph
 from engine.graph import Edge
 from engine.polingam import DEFAULT_ALPHA
-from engine.stability import Stability, bootstrap, sweep_alpha
+from engine.progress import Progress
+from engine.stability import ALPHAS, Stability, SweepPoint, bootstrap, sweep_alpha
 from explorer import jobs
 from explorer.explore import study
 from explorer.explore.study import Model, Options, Survey
-from explorer.runner import Control, Job
+from explorer.service import Cost, Job, Spec, costs
 from explorer.settings import Setting
 from explorer.workspace import Dataset, workspace
-
-T = TypeVar("T")
 
 ALPHA = Setting("explore.alpha", DEFAULT_ALPHA, low=1e-8, high=0.5)
 REFINE = Setting("explore.refine", True)
@@ -45,32 +42,20 @@ def options() -> Options:
 
 
 def survey(table: Dataset) -> Survey | None:
-    return jobs.compute("explore.survey", table.fingerprint, lambda _: study.survey(table), title="Reading the table")
+    return jobs.compute("explore.survey", Spec(study.survey, table), title="Reading the table")
 
 
 def pairs(table: Dataset, found: Survey) -> pd.DataFrame | None:
-    alpha = ALPHA.value
-    return jobs.compute(
-        "explore.pairs",
-        (table.fingerprint, alpha),
-        lambda control: study.pairs(found.data.frame, alpha, control.progress),
-        title="Testing",
-    )
+    return jobs.compute("explore.pairs", Spec(study.pairs, found.data.frame, ALPHA.value), title="Testing")
 
 
 def model(table: Dataset, found: Survey, key: str) -> Model | None:
     """The result of a search, or the fit of the textbook's or the user's graph, which must exist."""
-    title, chosen = study.TITLES[key], options()
     if key in study.SEARCHES:
-        return jobs.compute(
-            f"explore.{key}",
-            (table.fingerprint, chosen),
-            lambda control: study.searched(found.data.frame, key, chosen, control.progress),
-            title=title,
-        )
-    graph = given_graphs(table)[key]
-    inputs = table.fingerprint, graph, graph.positions
-    return jobs.compute(f"explore.{key}", inputs, lambda _: study.stated(table, key, graph), title=title)
+        spec = Spec(study.searched, found.data.frame, key, options())
+    else:
+        spec = Spec(study.stated, table, key, given_graphs(table)[key])
+    return jobs.compute(f"explore.{key}", spec, title=study.TITLES[key])
 
 
 def given_graphs(table: Dataset) -> dict[str, Graph]:
@@ -80,18 +65,18 @@ def given_graphs(table: Dataset) -> dict[str, Graph]:
     return {key: graph for key, graph in (("textbook", study.textbook(table)), ("own", fitting)) if graph}
 
 
-def _asked(key: str, inputs: object) -> Job[Any] | None:
-    """The job that a button started under `key`, if it was for these inputs. One for other inputs is stopped."""
-    job = jobs.get(key)
-    if job and st.session_state.get(f"{key}.inputs") != inputs:
-        job.cancel()
-        return None
-    return job
+@costs(lambda frame, graph, keywords: Cost.of_cells(frame.size, keywords["resamples"]))
+def _resampled(
+    frame: pd.DataFrame, graph: Graph, keywords: dict[str, Any], progress: Progress, scheduler: str | None
+) -> Stability:
+    return bootstrap(frame, graph, progress=progress, scheduler=scheduler, **keywords)
 
 
-def _ask(key: str, inputs: object, work: Callable[[Control], Any], title: str) -> None:
-    st.session_state[f"{key}.inputs"] = inputs
-    jobs.start(key, work, title=title, heavy=True)
+@costs(lambda frame, keywords: Cost.of_cells(frame.size, len(ALPHAS)))
+def _swept(
+    frame: pd.DataFrame, keywords: dict[str, Any], progress: Progress, scheduler: str | None
+) -> tuple[SweepPoint, ...]:
+    return sweep_alpha(frame, progress=progress, scheduler=scheduler, **keywords)
 
 
 def _resampling_inputs(table: Dataset) -> object:
@@ -99,7 +84,7 @@ def _resampling_inputs(table: Dataset) -> object:
 
 
 def resampling(table: Dataset, search: str) -> Job[Stability] | None:
-    return _asked(f"explore.resampling.{search}", _resampling_inputs(table))
+    return jobs.get(f"explore.resampling.{search}", about=_resampling_inputs(table))
 
 
 def stability(table: Dataset, key: str) -> Stability | None:
@@ -109,47 +94,33 @@ def stability(table: Dataset, key: str) -> Stability | None:
 
 
 def resample(table: Dataset, found: Survey, result: Model) -> None:
-    keywords: dict[str, Any] = options().arguments(result.key) | {"resamples": RESAMPLES.value, "seed": SEED.value}
-    _ask(
+    keywords = options().arguments(result.key) | {"resamples": RESAMPLES.value, "seed": SEED.value}
+    jobs.start(
         f"explore.resampling.{result.key}",
-        _resampling_inputs(table),
-        lambda control: bootstrap(found.data.frame, result.graph, progress=control.progress, **keywords),
-        result.title,
+        Spec(_resampled, found.data.frame, result.graph, keywords),
+        title=result.title,
+        label=f"{RESAMPLES.value} resamples of {table.name}: {result.title.lower()}",
+        about=_resampling_inputs(table),
     )
 
 
 def sweeping(table: Dataset, search: str) -> Job[Any] | None:
-    return _asked(f"explore.sweep.{search}", (table.fingerprint, options()))
+    return jobs.get(f"explore.sweep.{search}", about=(table.fingerprint, options()))
 
 
 def sweep(table: Dataset, found: Survey, search: str) -> None:
-    keywords = options().arguments(search)
-    _ask(
+    jobs.start(
         f"explore.sweep.{search}",
-        (table.fingerprint, options()),
-        lambda control: sweep_alpha(found.data.frame, progress=control.progress, **keywords),
-        "Trying other α",
+        Spec(_swept, found.data.frame, options().arguments(search)),
+        title="Trying other α",
+        label=f"Other α on {table.name}: {study.SEARCHES[search].lower()}",
+        about=(table.fingerprint, options()),
     )
 
 
 def busy() -> bool:
     """Whether something that belongs in the report is still being worked out."""
-    keys = [
-        *study.TITLES,
-        "pairs",
-        *(f"{job}.{key}" for job in ("resampling", "sweep") for key in study.SEARCHES),
-    ]
-    return any(job.active for key in keys if (job := jobs.get(f"explore.{key}")))
+    return jobs.busy("explore.")
 
 
-def watch(job: Job[T] | None) -> T | None:
-    """The result of a job that a button started; until then, its progress or its error."""
-    if job is None:
-        return None
-    if job.active:
-        jobs.show_progress(job)
-    elif job.state == "failed" and job.error:
-        jobs.show_error(job.error)
-    elif job.state == "cancelled":
-        st.caption("Cancelled.")
-    return job.result if job.state == "done" else None
+watch = jobs.watch

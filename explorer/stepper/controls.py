@@ -72,7 +72,7 @@ def export_menu(run: Run, *, title: str, truth: bool, intro: str) -> None:
         graph = found.graph.replace(positions=run.stage.places)
         graph_download(graph, key="stepper.graph", undetermined=found.undetermined, label="Save the final graph")
         if st.button("Edit the final graph"):
-            workspace().set_graph(graph)
+            workspace().set_graph(graph, title="Found by a search")
             go("draw")
 
 

@@ -10,6 +10,7 @@ from engine.graph import Edge
 from engine.metrics import Comparison, compare
 from engine.polingam import DEFAULT_ALPHA, Discovery, discover, discover_with_oracle, first_contradiction
 from engine.progress import Progress, silent
+from explorer.service import Cost, costs
 from explorer.settings import Setting
 from explorer.stepper import options
 from explorer.stepper.scatter import Scatters
@@ -22,13 +23,11 @@ class Request:
     """All that a search depends on, so that equal requests can share one result."""
 
     graph: Graph | None = None
-    table: Dataset | None = field(default=None, compare=False)
+    table: Dataset | None = None
     sampling: dict[str, Any] | None = None
     """Arguments of `simulate`. With a graph and none of these, the tests are exact."""
     search: dict[str, Any] = field(default_factory=dict)
     """Arguments of `discover`."""
-    identity: object = None
-    """What `graph` and `table` leave out of a comparison: positions, and the table's cells."""
 
     @property
     def summary(self) -> str:
@@ -90,12 +89,9 @@ def requested(workspace: Workspace) -> Request:
     if source == "table":
         table = workspace.table
         search |= {"forbidden": known_edges(options.FORBIDDEN, table), "required": known_edges(options.REQUIRED, table)}
-        return Request(table=table, search=search, identity=(table.name, table.fingerprint))
+        return Request(table=table, search=search)
     sampling = {"rows": options.ROWS.value, "noise": options.NOISE.value, "seed": options.SEED.value}
-    graph = workspace.graph
-    return Request(
-        graph=graph, sampling=sampling if source == "samples" else None, search=search, identity=graph.positions
-    )
+    return Request(graph=workspace.graph, sampling=sampling if source == "samples" else None, search=search)
 
 
 def known_edges(setting: Setting[list[Any]], table: Dataset) -> list[Edge]:
@@ -104,6 +100,14 @@ def known_edges(setting: Setting[list[Any]], table: Dataset) -> list[Edge]:
     return [(tail, head) for tail, head in pairs if tail in table.columns and head in table.columns]
 
 
+def _cost(request: Request) -> Cost:
+    if request.table is not None:
+        return Cost.of_cells(len(request.table.frame) * len(request.table.columns))
+    nodes = len(request.graph.nodes) + len(request.graph.bidirected) if request.graph else 0
+    return Cost.of_cells(nodes * request.sampling["rows"]) if request.sampling else Cost(0, 0.05 + (nodes / 40) ** 3)
+
+
+@costs(_cost)
 def carried_out(request: Request, progress: Progress = silent) -> Run:
     truth = request.graph
     if request.table is not None:

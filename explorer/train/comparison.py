@@ -1,6 +1,5 @@
 """Several runs side by side, on the same data for each seed."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,13 @@ from engine.crl.study import Result
 from explorer import jobs
 from explorer.downloads import table_download
 from explorer.plots import plot
-from explorer.runner import Control
+from explorer.service import Job, Spec
 from explorer.settings import Setting
 from explorer.text import plain, shown_errors
-from explorer.train import controls, figures, live, results
+from explorer.train import controls, figures, live, results, work
 from explorer.train.controls import Plan
 
-JOB, ABOUT = "train.compare", "train.compare.about"
+JOB = "train.compare"
 SEEDS = Setting("train.seeds", 3, low=1, high=20)
 
 
@@ -31,7 +30,7 @@ def show(plan: Plan) -> None:
     job = jobs.get(JOB)
     polling = job is not None and job.state in ("queued", "running")
 
-    @st.fragment(run_every=0.7 if polling else None)
+    @st.fragment(run_every=jobs.pace(job, 0.7) if job and polling else None)
     def watch() -> None:
         if job is not None and polling != (job.state in ("queued", "running")):
             st.rerun()
@@ -45,10 +44,12 @@ def show(plan: Plan) -> None:
             if kind is not None:
                 _start(plan, kind)
                 st.rerun()
-        if job is not None and job.error is not None:
-            jobs.show_error(job.error)
-        if job is not None and job.snapshots:
-            _results(list(job.snapshots), stopped=job.state == "cancelled")
+        if job is not None and job.problem:
+            jobs.watch(job)
+        # A comparison that ended before its first result leaves the one before it on show.
+        ended = [] if job is None or job.active else jobs.history(JOB)
+        if shown := next((other for other in (job, *reversed(ended)) if other and other.snapshot_parts), None):
+            _results(shown)
         else:
             st.markdown(
                 "Each seed draws new data, and every run of that seed trains on the same rows. "
@@ -75,20 +76,14 @@ def _start(plan: Plan, kind: str) -> None:
         variants = {k: controls.options(v["method"]) | given for k, v in study.by_method().items()}
         about += f"given {', '.join(plan.auxiliaries)}"
     groups = {label: partition(plan.graph, variant["auxiliaries"]) for label, variant in variants.items()}
-    st.session_state[ABOUT] = about, groups
-    seeds = range(plan.seed, plan.seed + SEEDS.value)
-
-    def work(control: Control) -> None:
-        runs = study.compare(plan.graph, variants, seeds, process=plan.data, rows=plan.rows, progress=control.progress)
-        for result in runs:
-            control.publish(result)
-
-    jobs.start(JOB, work, title="Comparing", heavy=True)
+    spec = Spec(work.compared, plan.graph, variants, range(plan.seed, plan.seed + SEEDS.value), plan.data, plan.rows)
+    jobs.start(JOB, spec, title="Comparing", label=f"Comparison: {about}", about=(about, groups))
 
 
-def _results(found: Sequence[Result], stopped: bool) -> None:
-    about, groups = st.session_state[ABOUT]
-    st.markdown("**Stopped early** · " * stopped + plain(about))
+def _results(job: Job[Any]) -> None:
+    found: list[Result] = job.snapshots
+    about, groups = job.about
+    st.markdown("**Stopped early** · " * (not job.active and job.state != "done") + plain(about))
     by_label = {label: [result for result in found if result.label == label] for label in groups}
     rows: dict[str, list[Scores]] = {label: [run.scores for run in runs] for label, runs in by_label.items() if runs}
     first = next(iter(by_label.values()))

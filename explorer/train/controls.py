@@ -14,6 +14,7 @@ from engine.crl.synthetic import MIN_ROWS, PROCESSES
 from explorer.auxiliaries import marks
 from explorer.pickers import example_picker
 from explorer.settings import Setting
+from explorer.shell.binding import bound
 from explorer.workspace import Workspace
 
 OWN = "own"
@@ -59,6 +60,10 @@ class Plan:
     method: str
     auxiliaries: tuple[str, ...]
 
+    def __str__(self) -> str:
+        given = f"given {', '.join(self.auxiliaries)}"
+        return " · ".join([self.title, DATA_TITLES[self.data], METHODS[self.method], given, f"seed {self.seed}"])
+
     @property
     def about_data(self) -> str:
         """What the data are, and whether assumption 3 holds for them."""
@@ -80,13 +85,11 @@ def show(current: Workspace) -> tuple[str, Plan]:
         kinds = [kind for kind in DATA_TITLES if kind != study.PICTURES or study.scene_of(graph)]
         data = st.selectbox("Data", kinds, format_func=DATA_TITLES.__getitem__, width=235, **DATA.bind(among=kinds))
         method = st.selectbox("Method", METHODS, format_func=METHODS.__getitem__, width=215, **METHOD.bind())
-        st.session_state["train.auxiliaries"] = list(marks.chosen(current))
         st.multiselect(
             "Auxiliaries",
             graph.measured,
-            key="train.auxiliaries",
-            on_change=lambda: marks.choose(current, st.session_state["train.auxiliaries"]),
             help="The observed sources to condition on. The graph's selection is the default.",
+            **bound("train.auxiliaries", list(marks.chosen(current)), lambda names: marks.choose(current, names)),
         )
         rows = PICTURES if data == study.PICTURES else ROWS
         menu = st.popover("Settings", key="train.settings", on_change="rerun")

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from engine.crl.scores import Scores
-from engine.crl.study import Frame, Result
+from engine.crl.study import Result
 from explorer.text import plot_text
+from explorer.train.work import Frame
 
 Figure = dict[str, Any]
 

@@ -1,29 +1,25 @@
 """One run: start, pause and stop it, watch it, and replay it."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from engine.auxiliary import partition, recoverable
-from engine.crl import study
 from engine.crl.settings import METHODS
-from engine.crl.study import Frame
 from explorer import jobs
 from explorer.canvas import Group, NodeStyle, canvas
 from explorer.plots import plot
-from explorer.runner import Control, Job
+from explorer.service import Job, Spec
 from explorer.settings import Setting
 from explorer.text import plain
-from explorer.train import controls, figures, results
+from explorer.train import controls, figures, results, work
 from explorer.train.controls import Plan
+from explorer.train.work import Frame
 
-JOB, RUN, EARLIER, REPLAY = "train", "train.run", "train.earlier", "train.replay"
+JOB, REPLAY = "train", "train.replay"
 RAW = Setting("train.raw", False)
 HEIGHT = 330
-KEPT_PICTURES = 300
-KEPT_RUNS = 20
 
 ABOUT = {
     "graph-prior": "This project's method. An invertible network maps x to sources whose density follows the graph, "
@@ -38,19 +34,9 @@ ABOUT = {
 }
 
 
-@dataclass
-class Run:
-    """`x` is what the results encode: the user's table, or held-out rows that the job puts here."""
-
-    plan: Plan
-    x: Any = field(default=None, repr=False)
-
-    def __str__(self) -> str:
-        plan = self.plan
-        given = f"given {', '.join(plan.auxiliaries)}"
-        return " · ".join(
-            [plan.title, controls.DATA_TITLES[plan.data], METHODS[plan.method], given, f"seed {plan.seed}"]
-        )
+def plan_of(job: Job[Any]) -> Plan:
+    plan: Plan = job.about["plan"]
+    return plan
 
 
 def show(plan: Plan, own: tuple[pd.DataFrame, pd.DataFrame] | None) -> None:
@@ -58,49 +44,45 @@ def show(plan: Plan, own: tuple[pd.DataFrame, pd.DataFrame] | None) -> None:
     job = jobs.get(JOB)
     polling = job is not None and job.state in ("queued", "running")
 
-    @st.fragment(run_every=0.3 if polling else None)
+    @st.fragment(run_every=jobs.pace(job, 0.3) if job and polling else None)
     def watch() -> None:
         if job is not None and polling != (job.state in ("queued", "running")):
             st.rerun()
-        frames: list[Frame] = list(job.snapshots) if job else []
+        frames: list[Frame] = job.snapshots if job else []
         frame = _toolbar(plan, own, job, frames)
         if frame is not None:
             _figures(frames, frame)
         elif job is not None and job.active:
-            _preview(st.session_state[RUN].plan, started=True)
+            _preview(plan_of(job), started=True)
         else:
             _preview(plan, started=False)
 
     watch()
-    if job is not None and job.snapshots and not job.active:
-        results.show(job.snapshots[-1].model, st.session_state[RUN].x)
-    if earlier := st.session_state.get(EARLIER):
+    if job is not None and not job.active and (frames := job.snapshots):
+        results.show(frames[-1].model, frames[0].held_out if job.about["x"] is None else job.about["x"])
+    if earlier := [row for other in jobs.history(JOB) if other is not job and (row := _row(other))]:
         with st.expander(f"Earlier runs ({len(earlier)})"):
             results.table(pd.DataFrame(reversed(earlier)))
+            st.caption("Each is under My work, with its model.")
+
+
+def _row(job: Job[Any]) -> dict[str, Any] | None:
+    last: Frame | None = job.last_snapshot
+    if last is None or last.scores is None or last.floors is None:
+        return None
+    row = {"run": str(plan_of(job)), "steps": last.step} | results.score_row(last.scores)
+    return row | {"linear floor": last.floors["linear"].conditional_mcc}
 
 
 def _start(plan: Plan, own: tuple[pd.DataFrame, pd.DataFrame] | None) -> None:
-    if (job := jobs.get(JOB)) and job.snapshots and (last := job.snapshots[-1]).scores:
-        row = {"run": str(st.session_state[RUN]), "steps": last.step} | results.score_row(last.scores)
-        row["linear floor"] = last.floors["linear"].conditional_mcc
-        st.session_state[EARLIER] = [*st.session_state.get(EARLIER, []), row][-KEPT_RUNS:]
-    run = st.session_state[RUN] = Run(plan, own[0] if own else None)
     options: dict[str, Any] = controls.options(plan.method) | {"seed": plan.seed, "auxiliaries": plan.auxiliaries}
-
-    def work(control: Control) -> None:
-        control.progress(0, "Getting ready")
-        if own is not None:
-            frames = study.watch(plan.graph, *own, progress=control.progress, **options)
-        else:
-            data = study.make_data(plan.graph, plan.data, plan.rows, plan.seed, control.progress)
-            run.x = study.split(data)[1].x[: KEPT_PICTURES if plan.data == study.PICTURES else None].copy()
-            frames = study.watch_scored(data, progress=control.progress, **options)
-        for frame in frames:
-            control.publish(frame)
-
+    if own is None:
+        spec = Spec(work.on_generated, plan.graph, plan.data, plan.rows, options)
+    else:
+        spec = Spec(work.on_table, plan.graph, *own, options)
     for key in [key for key in st.session_state if str(key).startswith((REPLAY, results.WALK))]:
         del st.session_state[key]
-    jobs.start(JOB, work, title="Training", heavy=True)
+    jobs.start(JOB, spec, title="Training", label=str(plan), about={"plan": plan, "x": own[0] if own else None})
 
 
 def buttons(job: Job[Any]) -> None:
@@ -142,14 +124,14 @@ def _toolbar(plan: Plan, own: Any, job: Job[Any] | None, frames: list[Frame]) ->
         if frame is not None and frame.scores:
             st.toggle("Raw correlations", help="Without regressing the auxiliaries out.", **RAW.bind())
     with st.container():
-        if job is not None and job.error is not None:
-            jobs.show_error(job.error)
+        if job is not None and job.problem:
+            jobs.watch(job)
         elif job is not None and frames and frames[-1].model.diverged:
             st.error(plain(frames[-1].model.warnings[0]))
     if job is not None and frame is not None:
-        ending = {"cancelled": "Stopped", "done": frames[-1].stage, "failed": "Failed"}.get(job.state, frame.stage)
+        ending = {"cancelled": "Stopped", "failed": "Failed", "interrupted": "Interrupted"}.get(job.state, frame.stage)
         state = ending if frame is frames[-1] else frame.stage
-        st.markdown(f"**{state}**, step {frame.step:,} of {frame.steps:,} · {plain(st.session_state[RUN])}")
+        st.markdown(f"**{state}**, step {frame.step:,} of {frame.steps:,} · {plain(plan_of(job))}")
     return frame
 
 

@@ -8,6 +8,7 @@ import streamlit as st
 import engine.crl
 from engine.crl.inputs import split_table
 from engine.errors import InputError, counted
+from explorer import jobs
 from explorer.settings import Setting
 from explorer.table_input import table_input
 from explorer.text import plain, shown_errors
@@ -20,8 +21,8 @@ MIXTURES: Setting[list[str]] = Setting("_train.mixtures", [])
 def show(current: Workspace) -> tuple[pd.DataFrame, pd.DataFrame] | None:
     """Draw the choices, and give x and the observed sources once they are complete."""
     found = None
-    run: live.Run | None = st.session_state.get(live.RUN)
-    with st.expander("Your table", expanded=run is None or run.plan.data != controls.OWN):
+    run = jobs.get(live.JOB)
+    with st.expander("Your table", expanded=run is None or live.plan_of(run).data != controls.OWN):
         left, right = st.columns(2, gap="medium")
         with left:
             table_input("train.table", choose=False)
@@ -78,7 +79,7 @@ def _apply(numeric: pd.DataFrame, mixtures: list[str]) -> None:
         )
     x = numeric if model.columns else numeric[mixtures]
     first = model.encode(x.head(3))
-    results.sources_download(model, x, key="train.applied")
+    results.sources_download(lambda: model.encode(x), key="train.applied")
     st.caption(plain(f"The first rows, recovered from {_listed(model.columns or mixtures)}"))
     results.table(first)
 

@@ -1,6 +1,6 @@
 """Scores, checks, downloads and traversals of a run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 from engine.crl.scores import Scores
 from engine.formats import to_csv
 from explorer.text import plain
+from explorer.train.work import Trained
 
 if TYPE_CHECKING:
     from engine.crl.model import Model
@@ -56,7 +57,7 @@ def scores(found: Scores, floors: Mapping[str, Scores]) -> None:
             st.caption(f"floors: linear {linear:.2f}, untrained {untrained:.2f}")
 
 
-def checks(model: "Model", left: DeltaGenerator, right: DeltaGenerator) -> None:
+def checks(model: Trained, left: DeltaGenerator, right: DeltaGenerator) -> None:
     found = model.checks
     left.markdown("**Can the observed sources be read from x?**")
     table(pd.DataFrame(found.tied.items(), columns=["observed source", "correlation with its coordinate"]), left)
@@ -72,29 +73,34 @@ def checks(model: "Model", left: DeltaGenerator, right: DeltaGenerator) -> None:
         right.caption("There is only one group, so there is nothing to check.")
 
 
-def show(model: "Model", x: Any) -> None:
+def show(model: Trained, x: Any) -> None:
     """What follows a run that has ended."""
     for warning in model.warnings[model.diverged :]:
         st.warning(plain(warning))
     with st.container(horizontal=True, vertical_alignment="center"):
         own = isinstance(x, pd.DataFrame)
         about = "A row for each row of your table." if own else f"For {len(x):,} held-out rows."
-        sources_download(model, x, key="train.sources", about=about)
+        sources_download(lambda: model.loaded.encode(x), key="train.sources", about=about)
         st.download_button(
-            "Download model", model.to_bytes, "model.npz", "application/zip", key="train.model", on_click="ignore"
+            "Download model",
+            lambda: model.file.data,
+            model.file.name,
+            "application/zip",
+            key="train.model",
+            on_click="ignore",
         )
         if model.has_decoder:
             st.caption("Below, sliders walk each recovered source through the decoder.")
         elif len(model.shape) > 1:
             st.caption("The decoder is trained last. Let a run finish to walk through its sources.")
     if model.has_decoder:
-        _walk(model, x, model.encode(x))
+        _walk(model.loaded, x, model.loaded.encode(x))
 
 
-def sources_download(model: "Model", x: Any, *, key: str, about: str | None = None) -> None:
+def sources_download(sources: Callable[[], pd.DataFrame], *, key: str, about: str | None = None) -> None:
     st.download_button(
         "Download recovered sources",
-        lambda: to_csv(model.encode(x)),
+        lambda: to_csv(sources()),
         "sources.csv",
         "text/csv",
         key=key,

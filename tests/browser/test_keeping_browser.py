@@ -72,8 +72,10 @@ def test_a_saved_file_restores_the_work_and_a_bad_one_keeps_it(new_app):
 def test_a_bad_link_is_explained_in_plain_text(app):
     name = "<b>x</b> **a** :red[b] :smile: www.c.test $d$ ![e](f) a -> b"
     app.open(f"step_through?example={quote(name)}")
-    message = app.page.get_by_test_id("stToast")
+    message = app.page.get_by_test_id("stAlert")
     expect(message).to_contain_text("This link could not be opened")
     assert name in message.text_content().replace("\u2060", "")
     assert not message.get_by_test_id("stMarkdownContainer").locator("p *").count()
+    assert not app.page.locator(".count").count()
+    app.page.get_by_role("button", name="Go on without the link").click()
     expect_state(app, 0, "exact tests")

@@ -43,7 +43,7 @@ def test_typing_keeps_places_even_through_a_renaming():
 
 def test_undo_returns_to_the_example_and_a_new_edit_ends_redo():
     current = Workspace()
-    state = Editor(current, (current.graph, current.example))
+    state = Editor(current, (current.graph, current.example, current.graph_id))
     state.handle({"type": "delete", "nodes": ["X1"]})
     assert (current.example, "X1" in state.text) == (None, False)
     state.handle({"type": "undo"})

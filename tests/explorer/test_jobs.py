@@ -1,72 +1,75 @@
-import threading
+"""How a page asks for work, and what it shows meanwhile."""
 
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from engine import InputError
+from explorer.service import Spec
+from explorer.workspace import Workspace
+from tests.explorer import chores
 
 
-def squares():
+def computing():
     import streamlit as st
 
     from explorer import jobs
+    from explorer.settings import Setting
 
-    number, calls, finish, error = (st.session_state[name] for name in ("number", "calls", "finish", "error"))
-
-    def work(control):
-        calls.append(number)
-        while not finish.wait(0.01):
-            control.progress(0.5, "**half**")
-        if error:
-            raise error
-        return number**2
-
-    st.text(jobs.compute("square", number, work, title="Squaring"))
+    st.text(jobs.compute("chore", st.session_state["spec"](Setting("number", 3).value), title="Working"))
 
 
 @pytest.fixture
-def page():
-    page = AppTest.from_function(squares, default_timeout=60)
-    finish = threading.Event()
-    for name, value in {"number": 3, "calls": [], "finish": finish, "error": None}.items():
-        page.session_state[name] = value
-    yield page
-    finish.set()
+def page(pool, tmp_path):
+    page = AppTest.from_function(computing, default_timeout=60)
+    page.session_state["workspace"] = Workspace()
+    page.session_state["spec"] = lambda number: Spec(chores.wait_for, str(tmp_path / str(number)), number)
+    return page
 
 
-def finished(page):
-    page.session_state["finish"].set()
-    assert page.run().session_state["jobs"]["square"].wait(30)
+def asking(page, number):
+    page.session_state["workspace"].settings["number"] = number
     return page.run()
 
 
-def test_results_are_kept_by_their_inputs(page):
-    shown = []
-    for number in (3, 4, 3):
-        page.session_state["number"] = number
-        shown.append(finished(page).text[0].value)
-    assert (shown, page.session_state["calls"]) == (["9", "16", "9"], [3, 4])
+def finished(page):
+    assert page.run().session_state["jobs"]["chore"].wait(30)
+    return page.run()
 
 
-def test_new_inputs_cancel_the_work_on_the_old(page):
-    old = page.run().session_state["jobs"]["square"]
-    page.session_state["number"] = 4
-    page.run()
-    assert old.wait(30)
+def test_results_are_kept_by_their_inputs(page, tmp_path):
+    page.session_state["spec"] = lambda number: Spec(chores.square, number, str(tmp_path / "log"))
+    assert [finished(asking(page, number)).text[0].value for number in (3, 4, 3)] == ["9", "16", "9"]
+    assert (tmp_path / "log").read_text() == "3 4 "
+
+
+def test_new_inputs_cancel_the_work_on_the_old_until_they_come_back(page, tmp_path):
+    old = page.run().session_state["jobs"]["chore"]
+    asking(page, 4)
     assert old.state == "cancelled"
+    (tmp_path / "3").touch()
+    assert finished(asking(page, 3)).text[0].value == "3"
 
 
-def test_cancelled_work_waits_to_be_asked_again(page):
+def test_cancelled_work_waits_to_be_asked_again(page, tmp_path):
     page.run()
     assert (page.text[0].value, page.button[0].label) == ("None", "Cancel")
     page.button[0].click().run()
-    assert (page.info[0].value, page.button[0].label) == ("Cancelled.", "Run again")
+    (tmp_path / "3").touch()
+    assert (page.run().info[0].value, page.button[0].label) == ("Cancelled.", "Run again")
     page.button[0].click().run()
-    assert finished(page).text[0].value == "9"
+    assert finished(page).text[0].value == "3"
 
 
-@pytest.mark.parametrize(("error", "words"), [(InputError("*x* is bad"), r"\*x\* is bad"), (KeyError(1), "fault")])
-def test_an_error_is_shown_as_text(page, error, words):
-    page.session_state["error"] = error
+def test_cancel_leaves_a_way_back_to_the_last_result(page, tmp_path):
+    (tmp_path / "3").touch()
+    asking(finished(page), 4).button[0].click().run()
+    assert page.button[1].label == "Back to the last result"
+    assert page.button[1].click().run().text[0].value == "3"
+    assert (tmp_path / "3.log").read_text() == "3 "
+
+
+@pytest.mark.parametrize(("fault", "words"), [(False, r"\*x\* is bad"), (True, "fault")])
+def test_an_error_is_shown_as_text(page, fault, words):
+    page.session_state["spec"] = lambda _: Spec(chores.fail, fault)
     assert words in finished(page).error[0].value
+    assert len(page.button) == fault
     assert not page.exception

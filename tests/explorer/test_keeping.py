@@ -63,8 +63,8 @@ def test_a_link_restores_a_drawn_graph_and_holds_nothing_of_an_upload():
     query = links.query(full_workspace())
     restored = followed(query)
     assert_same_graph(restored, full_workspace())
-    assert restored.settings == {"alpha": "0.01", "truth": "true"}
-    assert restored.table.sample == "holzinger_swineford"
+    assert restored.settings == {"alpha": "0.01", "truth": "true", "source": "table", "step": "3"}
+    assert restored.missing == full_workspace().table.id
     assert "secret" not in query
     assert "mine" not in query
 
@@ -94,7 +94,7 @@ def packed(content):
         ("auxiliaries=[1]", "not a list of names"),
         ("graph=dag{a->b->a}", "cycle"),
         (packed(b'{"nodes": ["a"]}')[:-6], "cut short"),
-        (packed(b" " * 2_000_000), "damaged"),
+        (packed(b" " * 2_000_000), "larger than the limit of 1,000,000 bytes"),
         (packed(b"[]"), "damaged"),
         (packed(b'{"nodes": "abc"}'), "damaged"),
         (packed(json.dumps({"nodes": [f"n{i}" for i in range(1001)]}).encode()), "over 1,000 nodes"),

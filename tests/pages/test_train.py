@@ -1,14 +1,12 @@
-import threading
-
 import pandas as pd
 import pytest
 
 from engine import Graph, crl, samples
 from engine.crl import decoder, reducers
 from engine.crl.settings import METHODS
-from explorer import jobs
-from explorer.runner import Job, Queue
+from explorer.service import Spec
 from explorer.workspace import Dataset, Workspace
+from tests.explorer import chores
 
 GRAPH = samples.example("crl_fig1c").graph
 
@@ -145,13 +143,11 @@ def test_a_saved_model_that_does_not_fit_the_table_says_what_to_do(open_page, mo
 
 
 @pytest.fixture
-def other_tab(monkeypatch):
-    """Another user's job holds the only slot, until the event is set."""
-    queue, end = Queue(1), threading.Event()
-    monkeypatch.setattr(jobs, "_heavy_queue", lambda: queue)
-    Job(lambda _: end.wait(), queue=queue)
-    yield end
-    end.set()
+def other_tab(pool, tmp_path):
+    """Other users' jobs fill the queue, until this file exists."""
+    for lane, seconds in enumerate((5, 5, 500)):
+        pool.submit("other", Spec(chores.wait_for, str(tmp_path / "go"), lane, seconds=seconds))
+    return tmp_path / "go"
 
 
 def test_a_queued_run_says_so_can_be_stopped_and_runs_in_its_turn(open_page, other_tab):
@@ -165,7 +161,7 @@ def test_a_queued_run_says_so_can_be_stopped_and_runs_in_its_turn(open_page, oth
     assert (stopped.state, stopped.snapshots) == ("cancelled", [])
 
     button(page, "Start").click().run()
-    other_tab.set()
+    other_tab.touch()
     assert page.session_state["jobs"]["train"].wait(100)
     assert "**Finished**, step 10 of 10" in text(page.run())
 

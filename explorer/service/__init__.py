@@ -1,0 +1,7 @@
+"""Jobs, the processes that run them, and the store that keeps users' work. Nothing here knows of Streamlit."""
+
+from explorer.service.codec import File
+from explorer.service.job import Job
+from explorer.service.spec import Cost, Spec, costs
+
+__all__ = ["Cost", "File", "Job", "Spec", "costs"]

@@ -1,0 +1,36 @@
+"""What surrounds every page: its work is restored before it runs, and saved when it has."""
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from explorer.components import mount
+from explorer.shell import menu, opening, privacy
+from explorer.shell.tab import tab
+from explorer.workspace import workspace
+
+
+def show(page: StreamlitPage) -> None:
+    with st.container(key="frame"):
+        opening.open_address()
+        menu.show()
+        bar = st.container()
+    this, current, linked = tab(), workspace(), not opening.link_is_bad()
+    this.page = page.url_path or "home"
+
+    def save() -> str:
+        address = opening.address(current)
+        if linked:
+            this.save(current, address)
+        return address
+
+    notices = st.container(key="notices")
+    save()  # what a click has changed, before a slow page is drawn
+    try:
+        if not opening.lacks_something(this.page):
+            page.run()
+    finally:
+        address = save()
+    with notices:
+        privacy.warn_if_unsaved()
+    with bar:
+        mount("address", key="bar", data=address)

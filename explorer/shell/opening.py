@@ -1,0 +1,93 @@
+"""What a new tab starts from: the saved tab that had its address, the work that was left off, or a link."""
+
+from collections.abc import Mapping
+from urllib.parse import parse_qsl
+
+import streamlit as st
+
+from engine import InputError
+from explorer import links
+from explorer.pickers import table_picker
+from explorer.shell import server
+from explorer.shell.library import TAB, Library
+from explorer.shell.tab import tab
+from explorer.table_input import table_input
+from explorer.text import plain
+from explorer.workspace import Workspace, workspace
+
+_BAD_LINK = "opening.problem"
+
+
+def open_address() -> None:
+    """On a tab's first run, restore what its address describes."""
+    if "tab" in st.session_state and tab().forgotten:
+        st.session_state.clear()
+        st.session_state["workspace"] = Workspace()
+    if "workspace" in st.session_state:
+        return
+    library, problem = tab().library, None
+    try:
+        found = opened(library, st.query_params.to_dict())
+    except InputError as error:
+        found, problem = opened(library, {}), str(error)
+    tab().begin(found)
+    st.session_state.update({_BAD_LINK: problem, "workspace": found})
+
+
+def opened(library: Library, fields: Mapping[str, str]) -> Workspace:
+    saved = [item.content for item in library.items(TAB)]
+    if not fields and saved and not server.is_open(saved[0]["session"]):
+        return library.workspace(saved[0]["workspace"])
+    for content in saved if fields else ():
+        if dict(parse_qsl(content["address"], keep_blank_values=True)) == fields:
+            return library.workspace(content["workspace"])
+    base = Workspace()
+    if saved:
+        last = library.workspace(saved[0]["workspace"])
+        base.own_graph, base.graph_id, base.own_table, base.runs = (
+            last.own_graph,
+            last.graph_id,
+            last.own_table,
+            last.runs,
+        )
+        # What a link leaves out names an upload's columns, so it goes with that upload.
+        if last.own_table and fields.get("upload") == last.own_table.id:
+            base.settings = {name: value for name, value in last.settings.items() if name.startswith("_")}
+    return links.restored(fields, base, library.table)
+
+
+def address(current: Workspace) -> str:
+    """The query that the address bar should show."""
+    try:
+        return "" if current.untouched else links.query(current)
+    except InputError:
+        return ""
+
+
+def link_is_bad() -> bool:
+    return bool(st.session_state.get(_BAD_LINK))
+
+
+def lacks_something(page: str) -> bool:
+    """If the address asked for what is not there, say so. The page must not then be drawn, with other data."""
+    if link_is_bad():
+        st.error(plain(f"This link could not be opened. {st.session_state[_BAD_LINK]}"))
+        st.button("Go on without the link", type="primary", on_click=lambda: st.session_state.update({_BAD_LINK: None}))
+        return True
+    current = workspace()
+    if not current.missing or not _shows_table(page, current):
+        return False
+    st.warning(
+        "**The table that this link is about is not here.** It was uploaded in another browser, or has been deleted or "
+        "has expired. A link never holds the data: upload the same file, or open a workspace file."
+    )
+    table_picker(key="opening.table", label="Or choose another table", collapsed=False, width=400)
+    table_input("opening.input")
+    return True
+
+
+def _shows_table(page: str, current: Workspace) -> bool:
+    only_if = {"step_through": ("source", "table"), "train": ("train.data", "own")}
+    if page in only_if:
+        return bool(current.settings.get(only_if[page][0]) == only_if[page][1])
+    return page not in ("home", "learn", "draw", "auxiliaries", "experiments", "my_work")
