@@ -20,6 +20,8 @@ class GraphFile:
     format: str
     notes: tuple[str, ...] = ()
     undetermined: tuple[Edge, ...] = ()
+    losses: tuple[str, ...] = ()
+    """Those of the notes that say what a graph cannot hold."""
 
 
 def checked_name(name: str) -> str:
@@ -45,10 +47,16 @@ class Draft:
         self.undetermined: dict[Edge, None] = {}
         self.positions: dict[str, Point] = {}
         self.notes: list[str] = []
+        self.losses: list[str] = []
         self._written = 0
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.place}: {message}" if self.place else message)
+
+    def lose(self, note: str) -> None:
+        """Note something in the file that changes the model, and that a graph cannot hold."""
+        self.notes.append(note)
+        self.losses.append(note)
 
     def node(self, name: str, *, latent: bool = False) -> str:
         """Add a node, and give the name under which it is stored."""
@@ -122,4 +130,4 @@ class Draft:
         graph = Graph(
             self.nodes, self.edges, latents=self.latents, bidirected=self.bidirected, positions=self.positions
         )
-        return GraphFile(graph, format, tuple(self.notes), tuple(self.undetermined))
+        return GraphFile(graph, format, tuple(self.notes), tuple(self.undetermined), tuple(self.losses))

@@ -67,21 +67,29 @@ def respelled(names: Iterable[str], format: str) -> dict[str, str]:
     return renamed
 
 
-def write_graph(graph: Graph, format: str = "dagitty", *, undetermined: Iterable[Edge] = ()) -> Export:
+def write_graph(
+    graph: Graph, format: str = "dagitty", *, undetermined: Iterable[Edge] = (), estimates: pd.DataFrame | None = None
+) -> Export:
     """The graph in one of `GRAPH_FORMATS`, with the `undetermined` edges marked as such.
 
+    `estimates` are the `parameters` of a fit of the graph. lavaan gets them as starting values.
+
     >>> print(write_graph(Graph(edges=[("mood", "Q 1")], latents=["mood"]), "lavaan").text, end="")
-    # Q_1 stands for: Q 1
+    # Q_1 stands for Q 1
     mood =~ Q_1
+    Q_1 ~~ 0*Q_1  # in the graph, but covariances cannot estimate it
     """
     if format not in GRAPH_FORMATS:
         raise InputError(f"A graph cannot be written as '{format}'. Choose among {quoted(GRAPH_FORMATS)}.")
     kind = GRAPH_FORMATS[format]
     renamed = respelled(graph.nodes, format)
     doubtful = {(renamed.get(a, a), renamed.get(b, b)) for a, b in undetermined}
-    content = kind.write(graph.renamed(renamed), doubtful)
     if format == "lavaan":
-        content = "".join(f"# {new} stands for: {_one_line(old)}\n" for old, new in renamed.items()) + str(content)
+        values = None if estimates is None else estimates.replace({"lhs": renamed, "rhs": renamed})
+        comments = "".join(lavaan.comment(f"{new} stands for {_one_line(old)}") for old, new in renamed.items())
+        content: str | bytes = comments + lavaan.write(graph.renamed(renamed), doubtful, values)
+    else:
+        content = kind.write(graph.renamed(renamed), doubtful)
     notes = tuple(f"{kind.title} cannot spell '{old}', so it is written '{new}'." for old, new in renamed.items())
     return Export(content.encode() if isinstance(content, str) else content, kind.suffix, kind.mime, renamed, notes)
 

@@ -1,6 +1,7 @@
 """Read a graph in whichever format it comes."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from engine.formats.draft import Draft, GraphFile
 from engine.formats.source import Source, decode, opened
 from engine.graph import Graph
 
-__all__ = ["load_graph", "parse_graph", "read_graph"]
+__all__ = ["load_graph", "parse_graph", "parse_model", "read_graph", "read_model"]
 
 _READERS = {
     "dagitty": dagitty.read,
@@ -62,7 +63,7 @@ def read_graph(
     latents: Iterable[str] = (),
 ) -> Graph:
     """The graph in a file of DAGitty, lavaan, Tetrad, DOT, JSON or CSV. The options are those of `load_graph`."""
-    return load_graph(source, format=format, matrix=matrix, header=header, latents=latents).graph
+    return _announced(load_graph(source, format=format, matrix=matrix, header=header, latents=latents))
 
 
 def parse_graph(
@@ -80,9 +81,39 @@ def parse_graph(
     """
     if not isinstance(text, str):
         raise InputError(f"A graph's text is needed, not {type(text).__name__}. Use read_graph for files and bytes.")
+    return _announced(_load(text, format, matrix, header, latents))
+
+
+def parse_model(text: str) -> tuple[Graph | str, tuple[str, ...]]:
+    """A model to fit, with notes on what was assumed: lavaan's syntax stays text, and any other becomes a graph."""
+    draft = Draft()
+    bare = _cleaned(text, draft)
+    if _detected(bare) == "lavaan":
+        return bare, tuple(draft.notes)
+    found = _load(text, None, None, None, ())
+    return found.graph, found.notes
+
+
+def read_model(source: Source) -> tuple[Graph | str, tuple[str, ...]]:
+    """The model in a file, as `parse_model` gives it."""
+    with opened(source, limits.GRAPH_BYTES) as data:
+        return parse_model(decode(data)[0])
+
+
+def _announced(found: GraphFile) -> Graph:
+    for loss in found.losses:
+        warnings.warn(loss, stacklevel=3)
+    return found.graph
+
+
+def _cleaned(text: str, draft: Draft) -> str:
     if len(text) > limits.GRAPH_BYTES:
         raise InputError(f"The text is longer than the limit of {limits.GRAPH_BYTES:,} characters. Load a part of it.")
-    return _load(text, format, matrix, header, latents).graph
+    text = re.sub("\r\r?\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
+    text = _out_of_r(_FENCE.sub("", text), draft)
+    if not text.strip():
+        raise InputError("There is no graph here. Write one, such as dag { a -> b }.")
+    return text
 
 
 def _load(text: str, format: str | None, matrix: str | None, header: bool | None, latents: Iterable[str]) -> GraphFile:
@@ -91,10 +122,7 @@ def _load(text: str, format: str | None, matrix: str | None, header: bool | None
     if matrix not in (None, *graph_csv.MATRIX_WAYS):
         raise InputError(f"A matrix cannot point '{matrix}'. Choose between {quoted(graph_csv.MATRIX_WAYS)}.")
     draft = Draft()
-    text = re.sub("\r\r?\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
-    text = _out_of_r(_FENCE.sub("", text), draft)
-    if not text.strip():
-        raise InputError("There is no graph here. Write one, such as dag { a -> b }.")
+    text = _cleaned(text, draft)
     format = format or _detected(text)
     if format == "csv":
         format = graph_csv.read(text, draft, matrix=matrix, header=header)

@@ -1,74 +1,84 @@
 """A solution's parameters in the data's units and standardised, with standard errors by the delta method."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-
 import numpy as np
+from scipy import special
 
-from engine.sem.changes import Changes
-from engine.sem.model import Array, Solution
+from engine.sem.implied import Layout
+from engine.sem.inference import Inference
+from engine.sem.model import Array
 
 _UNKNOWABLE = 1e3
 """A standardised error this large, times √rows, comes from a direction in which the likelihood is flat."""
 
 
-def choose_markers(solution: Solution, upwards: list[int]) -> dict[int, int]:
-    """For each latent, the child that lends it a scale and a sign: the first pure measured one, as in lavaan."""
-    structure, markers = solution.structure, {}
-    for latent in upwards:
-        size = np.abs(solution.weights[:, latent])
-        children = [child for parent, child in structure.edges if parent == latent and size[child] > 1e-8]
-        ranks = [(size[c] < 0.05, c >= structure.measured, len(structure.parents[c]) > 1) for c in children]
-        if children:
-            markers[latent] = children[ranks.index(min(ranks))]
-    return markers
+def standardising(layout: Layout, values: Array, gradients: bool = True) -> tuple[Array, Array]:
+    """What each row of a group is multiplied by to give every node variance 1, and the gradients of its logarithm.
+
+    As in lavaan, a covariance becomes the correlation of the two residuals.
+    """
+    total, residuals = layout.matrices(values)
+    effects = np.concatenate((total, total @ residuals @ total.T), axis=1)
+    size, (u, v), ops = layout.size, (layout.u, layout.v), layout.ops
+    variances = effects[:, size:].diagonal().copy()
+    variances[layout.constant] = 1
+
+    # Each row is divided by one spread, and then divided or multiplied by a second.
+    pairs = (ops == "~~") & ~layout.variances
+    spreads = np.sqrt(np.append(variances, np.abs(residuals.diagonal())))
+    first, second = u + size * pairs, np.where(layout.in_matrix, v % size, layout.constant) + size * pairs
+    power = np.where(v >= size, 1.0, -1.0)
+    factors = spreads[second] ** power / spreads[first]
+    if not gradients:
+        return factors, np.empty(0)
+    by_node = effects[:, u] * effects[:, v] * (layout.half * layout.in_matrix) / variances[:, None]
+    own = (u == np.arange(size)[:, None]) * layout.variances / (2 * np.where(values == 0, np.inf, values))
+    logs = np.concatenate((by_node, own))
+    logs[~np.isfinite(logs)] = 0
+    return factors, power[:, None] * logs[second] - logs[first]
 
 
-def signed(solution: Solution, markers: Mapping[int, int]) -> Solution:
-    """The same solution, with each latent pointing the way its marker does."""
-    signs = np.ones(solution.structure.size)
-    for latent, marker in markers.items():
-        signs[latent] = np.sign(solution.weights[marker, latent]) * signs[marker]
-    flips = np.outer(signs, signs)
-    return replace(solution, weights=solution.weights * flips, residuals=solution.residuals * flips)
-
-
-def estimates(solution: Solution, markers: Mapping[int, int], spreads: Array) -> dict[str, Array]:
-    """Columns with one entry a parameter. An error is NaN for a marker, and where the model is not identified."""
-    structure, changes = solution.structure, Changes(solution)
-    size, count = structure.size, len(structure.cells[0])
-    theta = structure.vector(solution.weights, solution.residuals)
-    u, v = structure.cells
-    power, twice = np.where(v >= size, -1.0, 1.0), np.where(u == v, 2.0, 1.0)
-
-    def rescaled(scales: Array, log_gradients: Array) -> tuple[Array, Array]:
-        factor = twice * scales[u] * scales[v % size] ** power
-        gradients = np.eye(count) + theta[:, None] * (log_gradients[u] + power[:, None] * log_gradients[v % size])
-        return theta * factor, changes.errors(gradients) * np.abs(factor)
-
+def estimates(inference: Inference) -> dict[str, Array]:
+    """Columns with an entry for each row, and then for each definition. An error is NaN if nothing settles it."""
+    point = inference.point
+    layout, space, values, moves = point.layout, point.space, point.values, inference.moves
+    count, definitions = len(layout.u), layout.table.definitions
     with np.errstate(all="ignore"):
-        standard, standard_error = rescaled(1 / np.sqrt(solution.implied.diagonal()), -changes.spread_gradients)
-        # A covariance is standardised as the correlation of the two residuals.
-        pairs = slice(len(structure.edges), count - size)
-        own = np.eye(count)[-size:] / theta[-size:, None]
-        correlation, error = rescaled(1 / np.sqrt(solution.residuals.diagonal()), -np.nan_to_num(own) / 2)
-        standard[pairs], standard_error[pairs] = correlation[pairs], error[pairs]
-
-        scales, log_gradients = np.concatenate((spreads, np.ones(structure.latents))), np.zeros((size, count))
-        fixed = [structure.edges.index(edge) for edge in markers.items()]
-        for (latent, marker), at in zip(markers.items(), fixed, strict=True):
-            scales[latent] = scales[marker] * theta[at]
-            log_gradients[latent] = log_gradients[marker]
-            log_gradients[latent, at] += 1 / theta[at]
-        raw, raw_error = rescaled(scales, log_gradients)
-
-    flat = standard_error * np.sqrt(solution.rows) > _UNKNOWABLE
-    raw_error[fixed] = np.nan
-    raw_error[flat] = standard_error[flat] = np.nan
-    return {
-        "estimate": raw,
-        "error": raw_error,
-        "standardised": standard,
-        "standardised error": standard_error,
-        "flat": flat,
-    }
+        standard, standard_moves = np.empty_like(values), np.empty_like(moves)
+        for first in range(0, len(values), count):
+            own = slice(first, first + count)
+            factors, logs = standardising(layout, values[own])
+            standard[own] = np.where(values[own] == 0, 0, values[own] * factors)
+            standard_moves[own] = np.nan_to_num(factors)[:, None] * moves[own] + np.nan_to_num(standard[own, None]) * (
+                logs @ moves[own]
+            )
+        scales = np.tile(layout.ops == "~*~", len(point.losses))
+        standard[scales], standard_moves[scales] = 1, 0
+        standard_moves[~np.isfinite(standard_moves) | (np.abs(standard_moves) > 1e100)] = 0
+        still = np.array([not row.free for row in layout.table.rows])
+        columns = {
+            "est": values * space.units,
+            "se": np.where(still, 0, inference.errors(moves) * space.units),
+            "std": standard,
+            "std_se": np.where(np.isfinite(standard), inference.errors(standard_moves), np.nan),
+        }
+        rows = sum(loss.rows for loss in point.losses)
+        flat = (columns["std_se"] * np.sqrt(rows) > _UNKNOWABLE) & np.tile(layout.ops != "~1", len(point.losses))
+        flat &= np.abs(standard) < 10
+        columns["se"][flat & ~still] = columns["std_se"][flat] = np.nan
+        if definitions:
+            raw, gradients = space.evaluate(values, definitions)
+            unitless, unit_gradients = space.evaluate(standard / space.units, definitions)
+            more = (raw, inference.errors(gradients @ moves), unitless)
+            more_se = inference.errors(np.nan_to_num(unit_gradients / space.units) @ standard_moves)
+            columns = {
+                name: np.append(old, new) for (name, old), new in zip(columns.items(), (*more, more_se), strict=True)
+            }
+        est, se = columns["est"], columns["se"]
+        z = np.where(se > 0, est / se, np.nan)
+        half = special.ndtri(0.975) * se
+        return columns | {
+            "z": z,
+            "pvalue": 2 * special.ndtr(-np.abs(z)),
+            "ci_lower": est - half,
+            "ci_upper": est + half,
+        }

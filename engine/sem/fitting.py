@@ -1,169 +1,217 @@
-"""Fit any graph to a table by maximum likelihood, and say what is wrong with the result."""
+"""Fit lavaan text, or any graph, to a table, and say what is wrong with the result."""
 
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from engine.data import prepare, standardise
 from engine.errors import InputError, quoted
-from engine.graph import Edge, Graph
+from engine.graph import Graph
+from engine.sem import guesses
 from engine.sem.changes import free_parameters
-from engine.sem.estimates import choose_markers, estimates, signed
-from engine.sem.indices import Indices, indices
+from engine.sem.estimates import estimates
+from engine.sem.implied import Layout
+from engine.sem.indices import indices
+from engine.sem.inference import Inference
 from engine.sem.ml import fit_ml
-from engine.sem.model import Array, Solution, Structure
+from engine.sem.model import Array, Solution
+from engine.sem.request import Request, read
+from engine.sem.result import Fit
+from engine.sem.solving import RUNAWAY, Solved, solve
+from engine.sem.specification import Design, from_graph, from_syntax
+from engine.sem.table import ParameterTable
 
 __all__ = ["Fit", "fit"]
 
-_RESTARTS = 4
+MOST_PARAMETERS = 4_000
 _TOLERANCE = 1e-9
 
 
-@dataclass(frozen=True, kw_only=True)
-class Fit(Indices):
-    """A fitted graph. Read `warnings` before trusting it."""
+def fit(
+    model: Graph | str | None = None,
+    frame: pd.DataFrame | None = None,
+    *,
+    estimator: str = "ML",
+    missing: str = "listwise",
+    ordered: Iterable[str] | bool = (),
+    group: str | None = None,
+    equal: Iterable[str] = (),
+    partial: Iterable[str] = (),
+    adjust: Iterable[str] = (),
+    covariance: pd.DataFrame | None = None,
+    rows: int | None = None,
+    graph: Graph | None = None,
+) -> Fit:
+    """Fit `model` to the columns of `frame` that it names, or to a `covariance` matrix of so many `rows`.
 
-    graph: Graph
-    weights: dict[Edge, float]
-    """Standardised, keyed by (parent, child)."""
-    errors: dict[Edge, float]
-    """The standard errors of `weights`: NaN where a weight is not identified."""
-    correlations: dict[Edge, float]
-    """For each of `graph.bidirected`, the correlation of the two residuals."""
-    converged: bool
-    identified: bool
-    """If not, `parameters` and `df` count only the parameters that covariances can tell apart."""
-    negative_variances: tuple[str, ...]
-    warnings: tuple[str, ...]
-    _solution: Solution = field(repr=False, compare=False)
-    _columns: dict[str, Array] = field(repr=False, compare=False)
-    _frame: pd.DataFrame = field(repr=False, compare=False)
+    lavaan text means what `sem()` takes it to mean. A graph means exactly its edges: `a <-> b` is a covariance of
+    residuals, and nodes that nothing joins are uncorrelated, even roots.
 
-    @cached_property
-    def estimates(self) -> pd.DataFrame:
-        """Each weight, covariance and residual variance, in the data's units (scaled as in lavaan) and standardised."""
-        graph, values = self.graph, self._columns
-        rows = [
-            *(("weight", *edge) for edge in graph.edges),
-            *(("covariance", *pair) for pair in graph.bidirected),
-            *(("variance", name, name) for name in (*self._frame.columns, *sorted(graph.latents))),
-        ]
-        with np.errstate(all="ignore"):
-            p_values = 2 * special.ndtr(-np.abs(values["estimate"] / values["error"]))
-        return pd.DataFrame(rows, columns=["kind", "from", "to"]).assign(**values, p=p_values)
-
-    @cached_property
-    def residuals(self) -> pd.DataFrame:
-        """The sample's correlations less the model's."""
-        names, order = self._frame.columns, list(self.graph.measured)
-        implied = self._solution.implied[: len(names), : len(names)]
-        spread = np.sqrt(implied.diagonal())
-        return pd.DataFrame(self._solution.cov - implied / spread / spread[:, None], names, names).loc[order, order]
-
-    @cached_property
-    def scores(self) -> pd.DataFrame:
-        """Regression factor scores for each complete row, on the scale where a latent has variance 1."""
-        values = self._solution.scoring[self._frame.shape[1] :] @ standardise(self._frame)[0]
-        return pd.DataFrame(values.T, self._frame.index, sorted(self.graph.latents))[list(self.graph.latents)]
-
-
-def fit(graph: Graph, frame: pd.DataFrame) -> Fit:
-    """Fit `graph` to the columns of `frame` that its measured nodes name, leaving out rows with a gap in them.
-
-    `a <-> b` is a covariance of residuals. Nodes that nothing joins are held to be uncorrelated, even roots.
+    `estimator` is "ML" or "MLR", and `missing` is "listwise" or "fiml". `ordered` names ordinal columns and implies
+    WLSMV, for which `missing` may be "pairwise". Each value of the column `group` gets parameters of its own, but for
+    the kinds in `equal`; `partial` exempts single ones, such as "x3 ~ 1". Every column is regressed on those in
+    `adjust`. `graph` is the first release's name for `model`.
     """
-    if not isinstance(graph, Graph) or not isinstance(frame, pd.DataFrame):
-        raise InputError("fit needs a graph and then a DataFrame, as in fit(read_graph(path), read_table(path).frame).")
-    if not graph.measured:
-        raise InputError("The graph has no measured node, so there is nothing to fit. Mark some as measured.")
-    frame = frame.rename(columns=str)
-    if absent := [name for name in graph.measured if name not in frame.columns]:
-        raise InputError(
-            f"The table has no column {quoted(absent)}. Rename those nodes, or mark them as latent. "
-            f"Its columns are {quoted(frame.columns, 20)}."
-        )
-    data = prepare(frame[sorted(graph.measured)])
-    values, spreads = standardise(data.frame)
-    names = [*sorted(graph.measured), *sorted(graph.latents)]
-    structure = Structure.named(names[: len(spreads)], names[len(spreads) :], graph.edges, graph.bidirected)
-    parameters = free_parameters(structure)
-    solution, bounded = _maximise(structure, values @ values.T / len(data.frame), len(data.frame), parameters)
-    markers = choose_markers(solution, [names.index(name) for name in reversed(graph.order) if name in graph.latents])
-    solution = signed(solution, markers)
-    columns = estimates(solution, markers, spreads)
+    request = read(
+        graph if model is None else model,
+        frame,
+        estimator=estimator,
+        missing=missing,
+        ordered=ordered,
+        group=group,
+        adjust=adjust,
+        covariance=covariance,
+        rows=rows,
+    )
+    return fit_request(request, request.design(equal, partial))
 
-    links = [*(f"{a} → {b}" for a, b in graph.edges), *(f"{a} ↔ {b}" for a, b in graph.bidirected)]
-    unknown = [link for link, flat in zip(links, columns.pop("flat"), strict=False) if flat]
-    identified = parameters == len(links) + len(spreads) and not unknown
-    lowest = 1e-8 if bounded else -1e-6
-    negative = tuple(name for name, left in zip(names, solution.residuals.diagonal(), strict=True) if left < lowest)
-    standard, errors = columns["standardised"].tolist(), columns["standardised error"].tolist()
-    measures = indices(solution, parameters, spreads)
-    return Fit(
-        **asdict(measures),
-        graph=graph,
-        weights=dict(zip(graph.edges, standard, strict=False)),
-        errors=dict(zip(graph.edges, errors, strict=False)),
-        correlations=dict(zip(graph.bidirected, standard[len(graph.edges) :], strict=False)),
-        converged=solution.converged and not bounded,
+
+def fit_request(request: Request, design: Design) -> Fit:
+    if request.syntax is None:
+        assert isinstance(request.model, Graph)
+        return _fit_graph(request, request.model, design)
+    layout = _layout(request, from_syntax(request.syntax, design))
+    losses, table = request.losses(layout.table.has_means), layout.table
+    # A growth curve's fixed loadings are what tells its factors apart, so the graph alone is a poor guide to it.
+    pinned = sum(row.op == "=~" and not row.free and not row.absent for row in table.block) > len(table.latents)
+    unscaled = guesses.best_unscaled(
+        guesses.structure_of(layout), guesses.pooled_correlations(losses), request.observed.rows, restart=not pinned
+    )
+    starts = itertools.chain([guesses.from_solution(layout, losses, unscaled)], guesses.others(layout, losses))
+    return _result(request, solve(layout, losses, starts, 1 + pinned))
+
+
+def refit(earlier: Fit, table: ParameterTable) -> Fit:
+    """Fit the same rows with others of them free, starting from an earlier fit's values."""
+    layout = _layout(earlier.request, table)
+    losses, before = earlier.point.losses, earlier.point
+    start = before.values * before.space.units / np.tile(layout.units, table.groups)
+    found = solve(layout, losses, itertools.chain([start], guesses.others(layout, losses)))
+    return _result(earlier.request, found, before.directions.shape[1] - earlier.free_parameters)
+
+
+def _layout(request: Request, table: ParameterTable) -> Layout:
+    if (count := sum(row.free for row in table.rows)) > MOST_PARAMETERS:
+        raise InputError(f"The model has {count:,} free parameters, and {MOST_PARAMETERS:,} is the limit. Fit a part.")
+    return Layout(table, request.observed.spreads)
+
+
+def _fit_graph(request: Request, graph: Graph, design: Design) -> Fit:
+    """It is solved without markers first, so that no latent takes its scale from a child that it hardly moves."""
+    layout = _layout(request, from_graph(graph, {}, replace(design, equal=frozenset(), partial=())))
+    structure, losses = guesses.structure_of(layout), request.losses(design.means)
+    cov, rows = guesses.pooled_correlations(losses), request.observed.rows
+    solution, bounded = guesses.best_unscaled(structure, cov, rows), False
+    if not design.means:
+        free = fit_ml(structure, cov, rows, start=solution, nonnegative=False, max_iterations=500, tolerance=_TOLERANCE)
+        least = free.residuals.diagonal().min()
+        if bounded := bool(least < 0 and (not free.converged or least < RUNAWAY or free.implied.diagonal().min() <= 0)):
+            free = fit_ml(structure, cov, rows, start=solution, max_iterations=500, tolerance=_TOLERANCE)
+        solution = free
+    nodes = [*layout.columns, *sorted(graph.latents)]
+    table = from_graph(graph, _markers(graph, solution, nodes), design)
+    held = [name for name, left in zip(nodes, solution.residuals.diagonal(), strict=True) if bounded and left < 1e-8]
+    if held:
+        zeros = [(name, "~~", name) for name in held]
+        table = replace(table, rows=tuple(row.fixed(0) if row[:3] in zeros else row for row in table.rows))
+    layout = _layout(request, table)
+    starts: Iterator[Array] = iter([guesses.from_solution(layout, losses, solution)])
+    found = solve(layout, losses, itertools.chain(starts, guesses.others(layout, losses) if design.means else ()))
+    redundant = len(structure.edges) + len(structure.covariances) + structure.measured - free_parameters(structure)
+    uncounted = None if design.equal and redundant else redundant * design.groups - len(held)
+    return _result(request, replace(found, converged=found.converged and not bounded), uncounted, held)
+
+
+def _markers(graph: Graph, solution: Solution, nodes: Sequence[str]) -> dict[str, str]:
+    """For each latent, the child that lends it a scale and a sign: the first pure measured one, as in lavaan."""
+    markers: dict[str, str] = {}
+    for latent in graph.latents:
+        size = dict(zip(nodes, np.abs(solution.weights[:, nodes.index(latent)]), strict=True))
+        ranks = {
+            child: (
+                size[child] < 0.05,
+                child in graph.latents,
+                len(graph.parents(child)) > 1,
+                child in markers.values(),
+            )
+            for child in graph.children(latent)
+            if size[child] > 1e-8
+        }
+        if ranks:
+            markers[latent] = min(ranks, key=ranks.__getitem__)
+    return markers
+
+
+def _result(request: Request, found: Solved, uncounted: int | None = 0, held: Sequence[str] = ()) -> Fit:
+    """df leaves out the `uncounted` parameters: by default none, as in lavaan, and with None those that do nothing."""
+    point, table = found.point, found.point.layout.table
+    with np.errstate(all="ignore"):
+        inference = Inference(point, request.estimator, request.missing == "fiml")
+        bounds = sum(constraint.op != "==" for constraint in point.space.held)
+        parameters = point.directions.shape[1] + bounds - (inference.unseen if uncounted is None else uncounted)
+        measures, columns = indices(inference, parameters), estimates(inference)
+    shares = point.standardised_residuals().min(axis=0)
+    negative = tuple(name for name, at in point.layout.at.items() if shares[at] < -1e-6 or name in held)
+    unsettled = [row for row, error in zip(table.rows, columns["std_se"], strict=False) if np.isnan(error)]
+    loose = [
+        " → ".join(row.edge) if row.edge else f"{row.lhs} ↔ {row.rhs}"
+        for row in unsettled
+        if not row.absent and (row.edge or (row.op == "~~" and row.lhs != row.rhs and not {*row[:3]} & {*negative}))
+    ]
+    identified = not inference.unseen and (uncounted or 0) + len(held) == 0 and not (loose and not negative)
+    problems = [
+        *_faults(found, held, negative),
+        *_doubts(inference, measures.df, identified, list(dict.fromkeys(loose)), measures.scaling_factor),
+    ]
+    return Fit.of(
+        request,
+        inference,
+        measures,
+        columns,
+        converged=found.converged,
         identified=identified,
         negative_variances=negative,
-        warnings=(*data.warnings, *_problems(solution, measures.df, bounded, negative, identified, unknown)),
-        _solution=solution,
-        _columns=columns,
-        _frame=data.frame,
+        warnings=(*request.notes, *problems),
     )
 
 
-def _maximise(structure: Structure, cov: Array, rows: int, parameters: int) -> tuple[Solution, bool]:
-    """The best solution found, and whether its variances had to be held at zero for it to converge."""
-    best = fit_ml(structure, cov, rows, max_iterations=200, tolerance=1e-3)
-    df = len(cov) * (len(cov) + 1) // 2 - parameters
-    rng = np.random.default_rng(0)
-    for _ in range(_RESTARTS if structure.latents and structure.size <= 80 else 0):
-        if best.converged and best.chi2 < df + 2 * np.sqrt(2 * df) + 0.01:
-            break
-        # A poor fit may be a local optimum.
-        weights = (
-            (best.weights != 0) * rng.uniform(0.3, 0.9, best.weights.shape) * rng.choice((-1, 1), best.weights.shape)
+def _faults(found: Solved, held: Sequence[str], negative: Sequence[str]) -> Iterator[str]:
+    if held:
+        yield (
+            f"The fit did not converge to a usable solution: the variance left in {quoted(held)} runs far below zero. "
+            "These figures hold it at zero. The model is probably wrong, or has too few indicators."
         )
-        scrambled = replace(best, weights=weights, residuals=np.eye(structure.size) / 2)
-        other = fit_ml(structure, cov, rows, start=replace(scrambled, structure=replace(structure, edges=())))
-        best = other if other.chi2 < best.chi2 - 0.1 else best
-    free = fit_ml(structure, cov, rows, start=best, nonnegative=False, max_iterations=500, tolerance=_TOLERANCE)
-    runaway = not free.converged or free.residuals.diagonal().min() < -10 or free.implied.diagonal().min() <= 0
-    if runaway and free.residuals.diagonal().min() < 0:
-        return fit_ml(structure, cov, rows, start=best, max_iterations=500, tolerance=_TOLERANCE), True
-    return free, False
-
-
-def _problems(
-    solution: Solution, df: int, bounded: bool, negative: tuple[str, ...], identified: bool, unknown: list[str]
-) -> list[str]:
-    found = []
-    if bounded:
-        found.append(
-            f"The fit did not converge to a usable solution: the variance left in {quoted(negative) or 'a node'} runs "
-            "far below zero. These figures hold it at zero. The model is probably wrong, or has too few indicators."
-        )
-    elif not solution.converged:
-        found.append("The fit did not converge, so its figures may be wrong. Try a simpler model.")
-    if negative and not bounded:
-        found.append(
+    elif not found.converged:
+        yield "The fit did not converge, so its figures may be wrong. Try a simpler model."
+    if negative and not held:
+        yield (
             f"The residual variance of {quoted(negative)} is negative (a Heywood case). "
             "The model may be wrong, or the rows too few."
         )
-    if not negative and np.linalg.eigvalsh(solution.residuals)[0] < -1e-6:
-        found.append("The fitted covariances are impossible, as with a correlation above 1. Two latents may be one.")
+    residuals = (found.point.layout.matrices(group.values)[1] for group in found.point.groups)
+    if not negative and min(np.linalg.eigvalsh(matrix)[0] for matrix in residuals) < -1e-6:
+        yield "The fitted covariances are impossible, as with a correlation above 1. Two latents may be one."
+
+
+def _doubts(inference: Inference, df: int, identified: bool, loose: Sequence[str], factor: float) -> Iterator[str]:
     if not identified:
-        which = f"other values of {quoted(unknown)} fit" if unknown else "other values of its variances fit"
-        found.append(
+        which = f"other values of {quoted(loose)} fit" if loose else "other values of its variances or means fit"
+        yield (
             f"The model is not identified by covariances: {which} just as well. More children for each latent, or "
             "fewer edges, would settle them."
         )
-    if not df:
-        found.append("The model has no degrees of freedom, so these data cannot test it.")
-    return found
+    if not inference.definite:
+        yield "The fit ended where the likelihood is not at a peak, so its standard errors cannot be trusted."
+    if df < 0:
+        yield "The model has more free parameters than the data have moments, so these data cannot test it."
+    elif not df:
+        yield "The model has no degrees of freedom, so these data cannot test it."
+    elif inference.estimator != "ML" and np.isnan(factor):
+        yield "The robust correction of χ² could not be worked out, as happens with few rows."
+    for bound in (constraint for constraint in inference.point.space.held if constraint.op != "=="):
+        yield (
+            f"The estimates rest on the bound '{bound.left.text} {bound.op} {bound.right.text}'. The standard errors "
+            "take it as an equality, and df does not count it."
+        )

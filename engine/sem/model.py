@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
 Pair = tuple[int, int]
 
 

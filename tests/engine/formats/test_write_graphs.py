@@ -71,6 +71,7 @@ def mangled(text, rng):
 
 
 @pytest.mark.parametrize("format", [*TEXT_FORMATS, "other"])
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_mangled_text_gives_a_graph_or_an_input_error(format):
     rng = random.Random(format)
     others = ["a 1 @0,1\nb U\nc E\n\na b @1,1 c\nb c", "from,to,weight\na,b,1\nb,c,2", ",a,b\na,0,1\nb,0,0", "0 1\n0 0"]
@@ -95,7 +96,7 @@ def test_lavaan_is_told_not_to_add_covariances():
 def test_names_that_lavaan_cannot_spell_are_mapped_and_shown():
     export = write_graph(Graph(["a b", "a_b", "a-b", "1st", "=1+1", "if", "Größe"]), "lavaan")
     assert export.renamed == {"a b": "a_b_2", "a-b": "a_b_3", "1st": "v_1st", "=1+1": "v_1_1", "if": "v_if"}
-    assert "# a_b_2 stands for: a b" in export.text
+    assert "# a_b_2 stands for a b" in export.text
     assert export.notes[0] == "lavaan cannot spell 'a b', so it is written 'a_b_2'."
 
 

@@ -1,0 +1,248 @@
+"""What a fit reads from a table or from a covariance matrix: each group's rows and moments, in standard units."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from engine.data import MIN_ROWS, Dataset, check_collinearity, check_varying
+from engine.errors import InputError, counted, quoted
+from engine.sem.gaps import Gaps
+from engine.sem.model import Array
+
+MAX_GROUPS = 8
+MOST_GROUPS_FITTED = 50
+MOST_LEVELS = 20
+"""More answers than any rating scale has. Such a column is better taken as a number."""
+_CURE = 'Use every answer instead, with missing="{}".'
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """One group of rows. With gaps, `mean` and `cov` are the most likely ones."""
+
+    rows: int
+    mean: Array
+    cov: Array
+    values: Array | None = None
+    gaps: Gaps | None = None
+    """The rows with a column of ones, if they have gaps and are fitted by full information."""
+    places: Any = None
+    """The positions of the rows in the table."""
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """A column is held less its centre, over its spread. An ordinal one holds 0, 1, 2 and so on."""
+
+    columns: tuple[str, ...]
+    centres: Array
+    spreads: Array
+    groups: Mapping[str, Moments]
+    levels: Mapping[str, int] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return sum(group.rows for group in self.groups.values())
+
+
+def group_name(value: object) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def from_rows(
+    frame: pd.DataFrame,
+    columns: Sequence[str],
+    exogenous: Collection[str],
+    *,
+    missing: str,
+    ordered: Collection[str],
+    group: "pd.Series[Any] | None",
+    least_rows: int,
+) -> Observed:
+    """`frame` holds the `columns`. Groups come in the order of their first rows, as in lavaan."""
+    data = Dataset.of(frame, columns)
+    values, notes = np.array(data.frame.to_numpy(float)), []
+    gaps, kept = np.isnan(values), np.ones(len(values), bool)
+    codes, names = (np.zeros(len(values), int), [""]) if group is None else _groups(group)
+    if lost := int((codes < 0).sum()):
+        kept &= codes >= 0
+        notes.append(f"Left out {lost} of {len(values)} rows that have no '{getattr(group, 'name', '')}'.")
+    given = np.array([name in exogenous for name in columns])
+    needed = np.ones(len(columns), bool) if missing == "listwise" else given
+    incomplete = kept & gaps[:, needed].any(axis=1)
+    cure = _CURE.format("pairwise" if ordered else "fiml") if missing == "listwise" else ""
+    if lost := int(incomplete.sum()):
+        where = quoted(name for name in data.gappy if needed[columns.index(name)])
+        kept &= ~incomplete
+        notes.append(f"Dropped {lost} of {len(values)} rows as incomplete: they have gaps in {where}.")
+        if cure and lost > len(values) / 10:
+            notes[-1] += f" {cure}"
+    if lost := int((empty := kept & gaps.all(axis=1)).sum()):
+        kept &= ~empty
+        notes.append(f"Dropped {counted(lost, 'row')} with no value in any of the model's columns.")
+
+    least_rows = max(least_rows, len(columns) + 1)
+    parts = {name: np.flatnonzero(kept & (codes == code)) for code, name in enumerate(names)}
+    for name, places in parts.items():
+        if len(places) < least_rows:
+            cause = f" (the rest have gaps in {quoted(data.gappy)})" if incomplete.any() else ""
+            raise InputError(
+                f"Too few rows{_within(name)}: {len(places)} are complete{cause}, and the columns {quoted(columns)} "
+                f"need at least {least_rows}. {cure if cause and cure else 'Add rows, or choose fewer columns.'}"
+            )
+        if len(places) < max(MIN_ROWS, 2 * len(columns)):
+            notes.append(f"{len(places)} rows{_within(name)} are very few for this model: χ² and the errors are rough.")
+        _check_spread(values[places], columns, name)
+
+    levels = dict(_code(values, kept, parts, columns, ordered))
+    with np.errstate(under="ignore"):
+        # A power of two loses no digits, and keeps squares from overflowing.
+        sizes = np.ldexp(0.5, np.frexp(np.nanmax(np.abs(values[kept]), axis=0))[1])
+        shrunk = values[kept] / sizes
+    centres, spreads = np.nanmean(shrunk, axis=0) * sizes, np.nanstd(shrunk, axis=0) * sizes
+    items = [columns.index(name) for name in levels]
+    centres[items], spreads[items] = 0, 1
+    values = (values - centres) / spreads
+
+    groups = {}
+    for name, places in parts.items():
+        groups[name], problems = _moments(values[places], columns, missing, name)
+        groups[name] = replace(groups[name], places=places)
+        notes += problems
+    return Observed(tuple(columns), centres, spreads, groups, levels, tuple(notes))
+
+
+def _within(group: str) -> str:
+    return f" in the group '{group}'" if group else ""
+
+
+def _groups(column: "pd.Series[Any]") -> tuple[Any, list[str]]:
+    codes, values = pd.factorize(column)
+    if not 2 <= len(values) <= MOST_GROUPS_FITTED:
+        raise InputError(
+            f"Column '{column.name}' has {counted(len(values), 'distinct value')}. "
+            f"Split by one that has 2 to {MOST_GROUPS_FITTED}."
+        )
+    names = [group_name(value) or " " for value in values]
+    return codes, names if len(set(names)) == len(names) else [repr(value) for value in values]
+
+
+def _check_spread(values: Array, columns: Sequence[str], group: str) -> None:
+    if (np.fmax.reduce(values) > np.fmin.reduce(values)).all():
+        return
+    try:
+        check_varying(pd.DataFrame(values, columns=list(columns)))
+    except InputError as error:
+        raise InputError(f"In the group '{group}': {error}" if group else str(error)) from None
+    empty = [columns[at] for at in np.flatnonzero(np.isnan(values).all(axis=0))]
+    raise InputError(f"Column {quoted(empty)} has no value{_within(group)}. Leave it out.")
+
+
+def _code(
+    values: Array, kept: Any, parts: Mapping[str, Any], columns: Sequence[str], ordered: Collection[str]
+) -> Iterator[tuple[str, int]]:
+    """Replace the answers of each ordinal column by 0, 1, 2 and so on, and give their number."""
+    for name, column in zip(columns, values.T, strict=True):
+        if name not in ordered:
+            continue
+        seen = kept & ~np.isnan(column)
+        answers, column[seen] = np.unique(column[seen], return_inverse=True)
+        if len(answers) > MOST_LEVELS:
+            raise InputError(
+                f"Column '{name}' has {len(answers)} different values, and an ordinal item may have {MOST_LEVELS}. "
+                "Leave it out of `ordered`."
+            )
+        for group, places in parts.items() if len(parts) > 1 else ():
+            if len(unused := np.setdiff1d(np.arange(len(answers)), column[places])):
+                raise InputError(
+                    f"Nobody{_within(group)} gave the answer {answers[unused[0]]:g} to '{name}', so its threshold "
+                    "cannot be estimated. Merge that answer with the next one."
+                )
+        yield name, len(answers)
+
+
+def _moments(values: Array, columns: Sequence[str], missing: str, group: str) -> tuple[Moments, list[str]]:
+    gaps = np.isnan(values)
+    if not gaps.any() or missing == "pairwise":
+        mean = np.nanmean(values, axis=0) if gaps.any() else values.mean(axis=0)
+        centred = np.where(gaps, 0, values - mean)
+        cov, notes = centred.T @ centred / len(values), []
+        if not gaps.any() and _smallest(cov) < 1e-5:
+            try:
+                notes = check_collinearity(pd.DataFrame(values, columns=list(columns)))
+            except InputError as error:
+                raise InputError(f"In the group '{group}': {error}" if group else str(error)) from None
+        moments = Moments(len(values), mean, cov, values)
+    else:
+        patterns = Gaps(np.column_stack((values, np.ones(len(values)))))
+        squares, converged = patterns.moments(1e-7)
+        mean = squares[-1, :-1]
+        cov = squares[:-1, :-1] - np.outer(mean, mean)
+        moments, notes = Moments(len(values), mean, (cov + cov.T) / 2, values, patterns), []
+        if not converged:
+            notes.append(
+                f"The unrestricted model did not converge{_within(group)}, so χ² and the indices that rest on it "
+                "cannot be trusted. There are too few answers for so many columns, or some columns are collinear."
+            )
+    if gaps.any():
+        seen = (~gaps).astype(np.float32)
+        if len(apart := np.argwhere(np.triu(seen.T @ seen < 2))):
+            a, b = (columns[at] for at in apart[0])
+            problem = f"'{a}' and '{b}' are never both answered{_within(group)}"
+            if missing == "pairwise":
+                raise InputError(f"{problem}, so their correlation is unknown. Leave one of them out.")
+            notes.append(f"{problem}, nor are {len(apart) - 1} other pairs. df counts their covariances all the same.")
+    return moments, notes
+
+
+def _smallest(cov: Array) -> float:
+    spread = np.sqrt(cov.diagonal())
+    return float(np.linalg.eigvalsh(cov / spread / spread[:, None])[0])
+
+
+def square_matrix(frame: pd.DataFrame) -> pd.DataFrame | None:
+    """The symmetric matrix that a table holds, whole or as one triangle, if it holds one.
+
+    The rows' names may be the index or the first column. Without any, they are taken to be in the columns' order.
+    """
+    if not 0 <= frame.shape[1] - len(frame) <= 1 or not len(frame):
+        return None
+    frame = frame.rename(columns=str)
+    if frame.shape[1] > len(frame):
+        frame = frame.set_index(frame.columns[0])
+    names = list(frame.columns)
+    if frame.columns.is_unique and sorted(map(str, frame.index)) == sorted(names):
+        frame = frame.rename(index=str).loc[names]
+    try:
+        values = frame.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError):
+        return None
+    lower, upper = np.tril(values, -1), np.triu(values, 1)
+    if not np.nan_to_num(lower).any() or not np.nan_to_num(upper).any():
+        values = np.where(np.isnan(values) | (values == 0), np.where(np.isnan(values.T), values, values.T), values)
+    if not np.isfinite(values).all() or values.diagonal().min() <= 0:
+        return None
+    spread = np.sqrt(values.diagonal())
+    if np.abs((values - values.T) / spread / spread[:, None]).max() > 1e-6:
+        return None
+    return pd.DataFrame((values + values.T) / 2, names, names)
+
+
+def from_matrix(matrix: pd.DataFrame, rows: int, columns: Sequence[str]) -> Observed:
+    """As in lavaan, the matrix is taken to have been divided by n - 1."""
+    if rows <= len(columns):
+        raise InputError(f"{counted(rows, 'row')} cannot give a matrix of {len(columns)} columns. Check `rows`.")
+    at = matrix.columns.get_indexer(pd.Index(columns))
+    cov = matrix.to_numpy()[np.ix_(at, at)]
+    spreads = np.sqrt(cov.diagonal())
+    if _smallest(cov) < 1e-9:
+        raise InputError(
+            "The matrix is not positive definite, so no complete rows could have given it. Look for a typing error, "
+            "a column that is a sum of others, or correlations that were taken pair by pair."
+        )
+    moments = Moments(rows, np.zeros(len(cov)), cov / spreads / spreads[:, None])
+    return Observed(tuple(columns), np.zeros(len(cov)), spreads * np.sqrt(1 - 1 / rows), {"": moments})

@@ -1,0 +1,203 @@
+"""A fitted model, and the tables that can be read from it."""
+
+import numbers
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from engine.errors import InputError
+from engine.formats.export import write_graph
+from engine.formats.lavaan_syntax import Constraint
+from engine.graph import Edge, Graph
+from engine.sem import modification, scales
+from engine.sem.implied import Layout
+from engine.sem.indices import Indices
+from engine.sem.inference import Inference
+from engine.sem.model import Array
+from engine.sem.request import Request
+from engine.sem.solving import ModelPoint
+from engine.sem.space import Space
+from engine.sem.table import ParameterTable
+
+__all__ = ["Fit"]
+
+
+class Parameters(pd.DataFrame):
+    """In the first release `Fit.parameters` was the number of free ones, so the table still stands for that number."""
+
+    def __int__(self) -> int:
+        return int(self.attrs["free_parameters"])
+
+    def __eq__(self, other: object) -> Any:
+        return int(self) == other if isinstance(other, numbers.Integral) else super().__eq__(other)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit(Indices):
+    """A fitted model. Read `warnings` before trusting it."""
+
+    graph: Graph
+    """For lavaan text, a view of its weights and covariances."""
+    weights: dict[Edge, float]
+    """Standardised, keyed by (parent, child). Like `errors` and `correlations`, they are the first group's."""
+    errors: dict[Edge, float]
+    """The standard errors of `weights`: NaN where a weight is not identified."""
+    correlations: dict[Edge, float]
+    """For each of `graph.bidirected`, the correlation of the two residuals."""
+    converged: bool
+    identified: bool
+    """If not, a graph's `df` counts only the parameters that the data can tell apart. Text's is lavaan's."""
+    negative_variances: tuple[str, ...]
+    warnings: tuple[str, ...]
+    request: Request = field(repr=False, compare=False)
+    table: ParameterTable = field(repr=False, compare=False)
+    _values: Array = field(repr=False, compare=False)
+    _held: tuple[Constraint, ...] = field(repr=False, compare=False)
+    _columns: Mapping[str, Array] = field(repr=False, compare=False)
+
+    @classmethod
+    def of(
+        cls, request: Request, inference: Inference, measures: Indices, columns: Mapping[str, Array], **rest: Any
+    ) -> "Fit":
+        point, table = inference.point, inference.point.layout.table
+        graph = request.model if isinstance(request.model, Graph) else table.graph
+        found = {
+            row.edge or (row.op, *sorted((row.lhs, row.rhs))): (standard, error)
+            for row, standard, error in zip(
+                table.block, columns["std"].tolist(), columns["std_se"].tolist(), strict=False
+            )
+        }
+        edges = graph.edges if request.syntax is None else [row.edge for row in table.present if row.edge]
+        result = cls(
+            **vars(measures),
+            graph=graph,
+            weights={edge: found[edge][0] for edge in edges},
+            errors={edge: found[edge][1] for edge in edges},
+            correlations={pair: found["~~", *pair][0] for pair in graph.bidirected},
+            request=request,
+            table=table,
+            _values=point.values,
+            _held=point.space.held,
+            _columns=columns,
+            **rest,
+        )
+        result.__dict__.update(point=point, inference=inference)
+        return result
+
+    @cached_property
+    def point(self) -> ModelPoint:
+        layout = Layout(self.table, self.request.observed.spreads)
+        space = Space(layout, self._values, self._held)
+        return ModelPoint(layout, self.request.losses(self.table.has_means), space, space.start)
+
+    @cached_property
+    def inference(self) -> Inference:
+        return Inference(self.point, self.estimator, self.missing == "fiml")
+
+    @property
+    def model(self) -> Graph | str:
+        return self.request.model
+
+    @property
+    def estimator(self) -> str:
+        return self.request.estimator
+
+    @property
+    def missing(self) -> str:
+        return self.request.missing
+
+    @property
+    def groups(self) -> dict[str, int]:
+        """Each group's rows, in the order of the `group` numbers. Empty for a model of one group."""
+        return {name: group.rows for name, group in self.request.observed.groups.items() if self.table.groups > 1}
+
+    @cached_property
+    def parameters(self) -> pd.DataFrame:
+        """lavaan's parameter table, with the standardised values in `std`. Defined parameters are in group 0."""
+        defined = [(c.left.text, ":=", c.right.text, 0, False, c.left.text) for c in self.table.definitions]
+        rows = [(*row[:5], row.label) for row in self.table.rows] + defined
+        names = ("lhs", "op", "rhs", "group", "free", "label")
+        texts = {name: list(column) for name, column in zip(names, zip(*rows, strict=True), strict=True)}
+        table = Parameters({**texts, **self._columns})
+        table.attrs["free_parameters"] = self.free_parameters
+        return table
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """The first group's weights, covariances and residual variances, by the graph's names for them."""
+        block, columns = self.table.block, self._columns
+        kept = [at for at, row in enumerate(block) if (row.edge and not row.absent) or row.op == "~~"]
+        kept = [at for at in kept if block[at].lhs == block[at].rhs or not block[at].absent]
+        rows = [
+            ("weight", *row.edge)
+            if row.edge
+            else ("variance" if row.lhs == row.rhs else "covariance", *sorted(row[:3:2]))
+            for row in map(block.__getitem__, kept)
+        ]
+        error = np.where(columns["se"] == 0, np.nan, columns["se"])
+        figures = {"estimate": columns["est"], "error": error, "standardised": columns["std"]}
+        figures |= {"standardised error": columns["std_se"], "p": columns["pvalue"]}
+        return pd.DataFrame(rows, columns=["kind", "from", "to"]).assign(**{k: v[kept] for k, v in figures.items()})
+
+    @cached_property
+    def residuals(self) -> pd.DataFrame:
+        """The sample's correlations less the model's. Groups are averaged."""
+
+        def correlations(cov: Array) -> Array:
+            return cov / np.sqrt(np.outer(cov.diagonal(), cov.diagonal()))
+
+        groups, names = self.point.groups, self.point.layout.columns
+        gaps = [correlations(group.loss.moments.cov) - correlations(group.implied[1]) for group in groups]
+        order = list(self.graph.measured)
+        return pd.DataFrame(np.average(gaps, 0, [group.loss.rows for group in groups]), names, names).loc[order, order]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """Regression factor scores for each row that was used. In the first group, a latent has mean 0, variance 1."""
+        return self.factor_scores[list(self.graph.latents)] if self.graph.latents else self.factor_scores.iloc[:, :0]
+
+    @cached_property
+    def factor_scores(self) -> pd.DataFrame:
+        """`scores`, after the table's id column and the groups' column."""
+        if (keys := self.request.keys) is None:
+            raise InputError("Factor scores need the rows themselves, and this model was fitted to a matrix.")
+        places = np.concatenate([group.places for group in self.request.observed.groups.values()])
+        order, latents = places.argsort(), sorted(self.table.latents)
+        values = dict(zip(latents, scales.scores(self.point)[order].T, strict=True))
+        return keys.iloc[places[order]].assign(**{name: values[name] for name in self.graph.latents})
+
+    def _by_group(self, tables: Iterator[pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat(dict(zip(self.groups, tables, strict=True)), names=["group"]) if self.groups else next(tables)
+
+    @cached_property
+    def loadings(self) -> pd.DataFrame:
+        """Standardised, as indicators by factors, with NaN where there is none. `R²` is the variance explained."""
+        standard = self._columns["std"][: len(self.table.rows)].reshape(self.table.groups, -1)
+        return self._by_group(scales.loadings(self.table, own) for own in standard)
+
+    @cached_property
+    def factor_correlations(self) -> pd.DataFrame:
+        """As the model implies them, whatever brings them about."""
+        return self._by_group(scales.factor_correlations(group) for group in self.point.groups)
+
+    @cached_property
+    def reliability(self) -> pd.DataFrame:
+        """Of the sum of each factor's measured indicators: Cronbach's `alpha` and McDonald's `omega`."""
+        return self._by_group(scales.reliability(group) for group in self.point.groups)
+
+    @cached_property
+    def modification_indices(self) -> pd.DataFrame:
+        """What χ² would lose (`mi`) if one more parameter were free, and its change (`epc`), largest first."""
+        return modification.modification_indices(self.inference, self.request.syntax is None)
+
+    @property
+    def lavaan(self) -> str:
+        """The model for lavaan's `sem()`: the text as it was given, or the graph with starting values."""
+        if isinstance(self.model, str):
+            return self.model
+        plain = not self.table.has_means and not self.table.exogenous
+        return write_graph(self.graph, "lavaan", estimates=self.parameters if plain else None).text

@@ -1,0 +1,68 @@
+"""`fit` against the figures of lavaan 0.6.14, which `python -m benchmarks.lavaan_reference figures` stores."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import engine
+from benchmarks import lavaan_cases as cases
+from engine.sem import difference
+
+LAVAAN = json.loads((Path(__file__).parent / "files" / "lavaan.json").read_text(encoding="utf-8"))
+
+
+@cache
+def fitted(name):
+    return engine.fit(**cases.arguments(name))
+
+
+def by_name(table):
+    return {(row.lhs, row.op, row.rhs, row.group): row for row in table.itertuples()}
+
+
+@pytest.mark.parametrize("name", cases.CASES)
+def test_measures_of_fit_agree(name):
+    found, theirs = fitted(name), LAVAAN["cases"][name]["measures"]
+    ours = {"chisq": found.chi2, "df": found.df, "logl": found.log_likelihood, "chisq.scaled": found.scaled_chi2}
+    ours |= {key: getattr(found, key) for key in ("cfi", "tli", "rmsea", "srmr", "bic")}
+    ours |= {"cfi.scaled": found.reported.cfi, "rmsea.scaled": found.reported.rmsea}
+    assert (found.converged, found.identified) == (True, True)
+    assert {key: ours[key] for key in theirs} == pytest.approx(theirs, rel=1e-4, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", cases.CASES)
+def test_estimates_and_errors_agree(name):
+    ours, theirs = by_name(fitted(name).parameters), LAVAAN["cases"][name]["parameters"]
+    assert set(ours) == {tuple(row[:4]) for row in theirs}
+    for *key, est, se, std, std_se in theirs:
+        row, se = ours[tuple(key)], se or 0  # lavaan gives no error for a parameter at its bound
+        # lavaan's optimiser stops about a ten-thousandth of a standard error short.
+        assert (key, row.est) == (key, pytest.approx(est, rel=1e-3, abs=1e-6 + 3e-4 * se))
+        assert (key, row.se) == (key, pytest.approx(se, rel=1e-3, abs=1e-6))
+        if std is not None:
+            assert (key, row.std, row.std_se) == (key, *(pytest.approx(x, rel=1e-3, abs=1e-4) for x in (std, std_se)))
+
+
+@pytest.mark.parametrize("name", cases.WITH_INDICES)
+def test_modification_indices_agree(name):
+    ours, theirs = by_name(fitted(name).modification_indices), LAVAAN["cases"][name]["indices"]
+    assert next(iter(ours.values())).mi == pytest.approx(theirs[0][4], rel=1e-3)
+    for *key, mi, epc in theirs:
+        assert (key, ours[tuple(key)].mi, ours[tuple(key)].epc) == (
+            key,
+            *(pytest.approx(x, rel=1e-3) for x in (mi, epc)),
+        )
+
+
+@pytest.mark.parametrize("name", cases.WITH_RELIABILITY)
+def test_reliability_agrees_with_semtools(name):
+    ours = fitted(name).reliability[["alpha", "omega"]].to_numpy().tolist()
+    assert ours == [pytest.approx(row, abs=1e-4) for row in LAVAAN["cases"][name]["reliability"]]
+
+
+@pytest.mark.parametrize("theirs", LAVAAN["differences"], ids=lambda test: test["restricted"])
+def test_difference_tests_agree(theirs):
+    ours = difference(fitted(theirs["free"]), fitted(theirs["restricted"]))
+    assert (ours.chi2, ours.df) == pytest.approx((theirs["chi2"], theirs["df"]), rel=1e-3)
