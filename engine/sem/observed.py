@@ -138,7 +138,7 @@ def _check_spread(values: Array, columns: Sequence[str], group: str) -> None:
         check_varying(pd.DataFrame(values, columns=list(columns)))
     except InputError as error:
         raise InputError(f"In the group '{group}': {error}" if group else str(error)) from None
-    empty = [columns[at] for at in np.flatnonzero(np.isnan(values).all(axis=0))]
+    empty = [columns[at] for at in np.flatnonzero(np.isnan(values).all(axis=0)).tolist()]
     raise InputError(f"Column {quoted(empty)} has no value{_within(group)}. Leave it out.")
 
 
