@@ -9,8 +9,6 @@ import argparse
 import asyncio
 import os
 import re
-import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -91,7 +89,7 @@ async def busy(url: str, args: argparse.Namespace) -> None:
     for name, times in (("clicks", clicks), ("new small searches", short)):
         middle, high = np.percentile(times, [50, 95])
         print(f"{len(times)} {name}: median {middle:.2f} s, 95th percentile {high:.2f} s, slowest {max(times):.2f} s")
-    print(f"peak memory: {peaks['pss']:,.0f} MB (PSS); {peaks['rss']:,.0f} MB with shared pages counted in each process")
+    print(f"peak memory: {peaks['pss']:,.0f} MB (PSS); {peaks['rss']:,.0f} MB (sum of RSS)")
     watcher.cancel()
     searches.cancel()
     await asyncio.gather(searches, return_exceptions=True)
@@ -128,12 +126,9 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60, help="how long to click at most")
     parser.add_argument("--folder", type=Path, default=ROOT, help="the checkout whose app is served")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as data:
-        os.environ["HIDDEN_CAUSES_DATA"] = data
-        with serving((sys.executable, "-m", "explorer.cli"), args.folder) as url:
-            psutil.cpu_percent(None)
-            print(f"{os.cpu_count()} cores, {psutil.cpu_percent(1):.0f}% busy before the start")
-            asyncio.run(parts[args.part](url, args))
+    with serving(folder=args.folder) as url:
+        print(f"{os.cpu_count()} cores, {psutil.cpu_percent(1):.0f}% busy before the start")
+        asyncio.run(parts[args.part](url, args))
 
 
 if __name__ == "__main__":

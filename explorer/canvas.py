@@ -5,10 +5,10 @@ import json
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Literal
 
 import streamlit as st
+from cachetools.func import lru_cache
 from pyvis.network import Network
 
 from engine import layout
@@ -190,7 +190,7 @@ def apply_drags(drawn: dict[str, Any], key: str) -> dict[str, Point]:
 
 def screen_places(graph: Graph) -> dict[str, Point]:
     """The graph's own positions, or else a layout that a screen can hold."""
-    return layout.placed(graph) if graph.positions else _folded(layout.layered(graph))
+    return layout.placed(graph) if graph.positions else _folded(_layered(graph))
 
 
 def sideways(graph: Graph, width: int, height: int, tallest: int) -> tuple[dict[str, Point], int] | None:
@@ -202,7 +202,7 @@ def sideways(graph: Graph, width: int, height: int, tallest: int) -> tuple[dict[
         return None
     # Names now take room between the layers, so within a layer the nodes are spaced as if they had short ones.
     short = {name: chr(0x100 + number) for number, name in enumerate(graph.nodes)}
-    compact = layout.layered(graph.renamed(short))
+    compact = _layered(graph.renamed(short))
     widest = max(map(layout.node_width, graph.nodes))
     layers = sorted({y for _, y in compact.values()})
     turned = {name: (layers.index(compact[s][1]) * (widest + 70), compact[s][0] * 0.8) for name, s in short.items()}
@@ -216,6 +216,16 @@ def sideways(graph: Graph, width: int, height: int, tallest: int) -> tuple[dict[
     if min(width / across, height / down) >= min(_LEGIBLE, turned_zoom):
         return None
     return turned, round(min(max(height, turned_down * turned_zoom + 30), tallest))
+
+
+def _layered(graph: Graph) -> dict[str, Point]:
+    return dict(_layered_once(graph, graph.nodes, graph.edges))
+
+
+@lru_cache(maxsize=256)
+def _layered_once(graph: Graph, *order: object) -> dict[str, Point]:
+    """`order` is there for the cache alone: graphs are equal whatever the order of their parts."""
+    return layout.layered(graph)
 
 
 def _folded(places: dict[str, Point]) -> dict[str, Point]:

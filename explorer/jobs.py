@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 PATIENCE = 0.6
 """Seconds that `compute` waits before it shows a progress bar, so that quick work does not make the page jump."""
+CROWD_PATIENCE = 4.0
+"""And how much longer if a class waits for the same work: to draw each page twice would take longer than that."""
 KEPT_RUNS = 20
 
 
@@ -45,6 +47,9 @@ def compute(name: str, spec: Spec[T], *, title: str = "") -> T | None:
     shown[name], job.title = job, title
     if fresh:
         job.wait(PATIENCE)
+    if fresh and job.crowded:
+        with st.spinner(plain(title)):
+            job.wait(CROWD_PATIENCE)
 
     results: dict[str, Workspace] = st.session_state.setdefault("jobs.results", {})
     if job.active:

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 import streamlit as st
+from cachetools.func import lru_cache
 
 from engine import Graph, InputError, samples
 from engine.errors import quoted
@@ -37,7 +38,7 @@ class Dataset:
     """The keywords with which `read_table` read an upload."""
 
     @staticmethod
-    @cache
+    @lru_cache(maxsize=None)
     def from_sample(name: str) -> "Dataset":
         found = samples.table(name)
         return Dataset(name=found.title, frame=found.frame, columns=found.columns, labels=found.labels, sample=name)

@@ -1,7 +1,8 @@
 """Each node's role, as the workspace holds it: unobserved, observed, or used as an auxiliary."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+
+from cachetools.func import lru_cache
 
 from engine import Graph, samples
 from engine.auxiliary import Selection, select_auxiliaries

@@ -1,9 +1,8 @@
 """The stop at which a collider spoils an auxiliary: Fig. 1c of Kim et al., with everyday names."""
 
-from functools import cache
-
 import pandas as pd
 import streamlit as st
+from cachetools.func import lru_cache
 
 from engine import Graph, teaching
 from engine.auxiliary import connection
@@ -23,7 +22,7 @@ GRAPH = Graph(edges=WEIGHTS, latents=["talent", "effort"])
 FIXED: Setting[list[str]] = Setting("learn.fixed", [])
 
 
-@cache
+@lru_cache(maxsize=32)
 def remainder(given: tuple[str, ...]) -> pd.DataFrame:
     return teaching.held_fixed(teaching.sample(WEIGHTS, noise="gaussian"), given)
 

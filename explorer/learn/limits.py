@@ -1,8 +1,7 @@
 """The stop at which identification fails, and the learner cures it."""
 
-from functools import cache
-
 import streamlit as st
+from cachetools.func import lru_cache
 
 from engine import Graph, compare, discover, discover_with_oracle, simulate
 from engine.errors import and_list
@@ -24,7 +23,7 @@ SKEWED = Setting("learn.skewed", False)
 _ROWS = 5000
 
 
-@cache
+@lru_cache(maxsize=32)
 def outcome(trouble: str, cure: int) -> tuple[Graph, Discovery]:
     """The true graph and what is found, with `cure` more pure children or, for Gaussian noise, with skewed noise."""
     graph = TROUBLES[trouble][1]

@@ -1,9 +1,9 @@
 """The stops that play each phase of PO-LiNGAM on the smallest graph that needs it."""
 
 from dataclasses import replace
-from functools import cache
 
 import streamlit as st
+from cachetools.func import lru_cache
 
 from engine import Graph, compare, discover_with_oracle, layout
 from engine.errors import and_list
@@ -40,7 +40,7 @@ GRAPHS = {
 _HEIGHT = 280
 
 
-@cache
+@lru_cache(maxsize=32)
 def steps_of(truth: Graph) -> tuple[DiscoveryStep, ...]:
     return discover_with_oracle(truth, mode="paper").steps
 

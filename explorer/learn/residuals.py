@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import pandas as pd
 import streamlit as st
+from cachetools.func import lru_cache
 
 from engine import teaching
 from engine.graph import Edge, Graph, Point
@@ -49,7 +49,7 @@ def direction() -> None:
     mount("omega", key="direction", data=direction_figure(noise))
 
 
-@cache
+@lru_cache(maxsize=32)
 def direction_figure(noise: str) -> dict[str, Any]:
     return _figure(
         teaching.sample({("A", "B"): 0.8}, noise=noise),
@@ -70,7 +70,7 @@ def gin() -> None:
         mount("omega", key="gin", data=gin_figure(two))
 
 
-@cache
+@lru_cache(maxsize=32)
 def gin_figure(two: bool) -> dict[str, Any]:
     return _figure(
         teaching.sample(_TWO_LATENTS if two else _ONE_LATENT, scales=_CLEAR_CHILDREN),
@@ -88,7 +88,7 @@ def surrogates() -> None:
     mount("omega", key="surrogates", data=surrogates_figure(same))
 
 
-@cache
+@lru_cache(maxsize=32)
 def surrogates_figure(same: bool) -> dict[str, Any]:
     def trial(cause: str, effect: str, target: str, helper: str, sibling: str) -> Trial:
         claim = f"{cause} → {effect}"

@@ -1,10 +1,10 @@
 """The stop at which the size of Y counts the latents."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import pandas as pd
 import streamlit as st
+from cachetools.func import lru_cache
 
 from engine import gin_test, teaching
 from engine.errors import counted
@@ -92,6 +92,6 @@ def _weights(count: int) -> dict[Edge, float]:
     return {(f"H{k + 1}", name): row[k] for k in range(count) for name, row in LOADINGS.items()}
 
 
-@cache
+@lru_cache(maxsize=32)
 def _data(count: int) -> pd.DataFrame:
     return teaching.sample(_weights(count), noise="exponential", scales=dict.fromkeys(LOADINGS, 0.3), rows=5000)

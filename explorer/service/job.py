@@ -59,6 +59,11 @@ class Job(Generic[T]):
         return task.ahead if (task := self.task) else 0
 
     @property
+    def crowded(self) -> bool:
+        """Whether several other users wait for the same work."""
+        return len(task.jobs) > 3 if (task := self.task) else False
+
+    @property
     def result(self) -> T | None:
         found: T | None = self._pool.value(self.result_part) if self.result_part else None
         return found

@@ -159,11 +159,10 @@ class Pool:
 
     def _adopt(self, owner: str, key: str) -> Job[Any] | None:
         """Another owner's finished job with this key. Only someone who holds the same data can have asked for it."""
-        for record in self.store.records(kind=RESULT, name=key):
-            if record.content["outcome"] == "done":
-                with contextlib.suppress(NoRoom, Gone):
-                    self.store.put(owner, RESULT, key, record.content, self.store.held(record.parts))
-                    return self._restored(owner, record)
+        for record in self.store.records(1, kind=RESULT, name=key, outcome="done"):
+            with contextlib.suppress(NoRoom, Gone):
+                self.store.put(owner, RESULT, key, record.content, self.store.held(record.parts))
+                return self._restored(owner, record)
         return None
 
     def _save(self, job: Job[Any], fresh: dict[str, codec.Part] | None = None) -> None:

@@ -41,6 +41,7 @@ COMMIT;
 """
 _SPARE = f"""kind = '{RESULT}' AND NOT EXISTS (
     SELECT 1 FROM records AS run WHERE run.owner = records.owner AND run.kind = '{RUN}' AND run.name = records.name)"""
+_FILTERS = {"owner": "owner", "kind": "kind", "name": "name", "outcome": "json_extract(content, '$.outcome')"}
 _COLUMNS = "id, owner, kind, name, saved, deleted, content"
 
 
@@ -90,11 +91,12 @@ class Shelf:
             db.executemany("DELETE FROM uses WHERE record = ? AND digest = ?", ((record, d) for d in before - {*ready}))
             self._make_room(owner, record)
 
-    def records(self, **wanted: str) -> list[Record]:
-        """The records with this `owner`, `kind` or `name`, newest first."""
-        where = " AND ".join(f"{column} = :{column}" for column in wanted)
+    def records(self, limit: int = -1, **wanted: str) -> list[Record]:
+        """The records with this `owner`, `kind`, `name` or `outcome`, newest first."""
+        where = " AND ".join(f"{_FILTERS[column]} = :{column}" for column in wanted)
+        query = f"SELECT {_COLUMNS} FROM records WHERE {where} ORDER BY saved DESC LIMIT {limit:d}"
         with self._lock:
-            rows = self._db.execute(f"SELECT {_COLUMNS} FROM records WHERE {where} ORDER BY saved DESC", wanted)
+            rows = self._db.execute(query, wanted)
             return [
                 Record(owner, kind, name, saved, deleted, json.loads(content), self._parts_of(record))
                 for record, owner, kind, name, saved, deleted, content in rows.fetchall()

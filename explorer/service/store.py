@@ -73,12 +73,12 @@ class Store:
                 else:
                     unsaved.pop((kind, name), None)
 
-    def records(self, **wanted: str) -> list[Record]:
-        """The records with this `owner`, `kind` or `name`, newest first."""
+    def records(self, limit: int = -1, **wanted: str) -> list[Record]:
+        """The records with this `owner`, `kind`, `name` or `outcome`, newest first."""
         found: dict[tuple[str, str, str], Record] = {}
         for shelf in self._shelves:
             with contextlib.suppress(*_DISK_ERRORS):
-                for record in shelf.records(**wanted):
+                for record in shelf.records(limit, **wanted):
                     found.setdefault((record.owner, record.kind, record.name), record)
         return sorted(found.values(), key=lambda record: -record.saved)
 

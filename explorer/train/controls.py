@@ -1,10 +1,10 @@
 """The row of choices at the top of the Train page."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import streamlit as st
+from cachetools.func import lru_cache
 
 from engine import Graph, samples
 from engine.crl import assumption_3, study

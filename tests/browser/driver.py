@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,6 +17,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 ROOT = Path(__file__).parents[2]
+COMMAND = (sys.executable, "-m", "explorer.cli")
 PATIENCE = 60_000
 QUIET_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -37,30 +39,51 @@ def find_chromium(playwright):
     return next(filter(None, found), None)
 
 
-@contextmanager
-def serving(command=(sys.executable, "-m", "explorer.cli"), folder=ROOT):
-    """Run the app on a free port of this computer, and yield its address."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryFile("w+") as log:
-        server = subprocess.Popen([*command, "--port", str(port), "--no-browser"], cwd=folder, stdout=log, stderr=log)
-        try:
+class Server:
+    """The app on a free port of this computer. It can be killed, and started again on the same port."""
+
+    def __init__(self, command=COMMAND, folder=ROOT, **environment):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}"
+        self.command, self.folder = [*command, "--port", str(port), "--no-browser"], folder
+        self.environment = environment
+
+    def start(self):
+        with tempfile.TemporaryFile("w+") as log:
+            environment = os.environ | self.environment
+            self.process = subprocess.Popen(self.command, cwd=self.folder, env=environment, stdout=log, stderr=log)
             deadline = time.monotonic() + 120
-            while not _listening(port):
-                if server.poll() is not None or time.monotonic() > deadline:
+            while not self._answers():
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    self.kill()
                     log.seek(0)
                     raise RuntimeError(f"The app did not start:\n{log.read()}")
                 time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}"
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _answers(self):
+        try:
+            urllib.request.urlopen(f"{self.url}/_stcore/health", timeout=60).close()
+        except OSError:
+            return False
+        return True
+
+
+@contextmanager
+def serving(command=COMMAND, folder=ROOT):
+    """Run the app with an empty folder for its users' work, and yield its address."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as data:
+        server = Server(command, folder, HIDDEN_CAUSES_DATA=data).start()
+        try:
+            yield server.url
         finally:
             server.kill()
-            server.wait()
-
-
-def _listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Reruns:
