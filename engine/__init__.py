@@ -18,6 +18,8 @@ _HOMES = {
     "compare": "metrics",
     "fit": "sem",
     "compare_groups": "sem",
+    "invariance": "sem",
+    "confirm": "confirmation",
     "bootstrap": "stability",
     "sweep_alpha": "stability",
     "d_separated": "auxiliary",

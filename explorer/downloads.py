@@ -25,7 +25,13 @@ _USES = {
 
 
 def graph_download(
-    graph: Graph, *, key: str, undetermined: Iterable[Edge] = (), stem: str = "graph", label: str = "Download graph"
+    graph: Graph,
+    *,
+    key: str,
+    undetermined: Iterable[Edge] = (),
+    stem: str = "graph",
+    label: str = "Download graph",
+    estimates: pd.DataFrame | None = None,
 ) -> None:
     """A menu that saves the graph in any format, shows the text for copying, and lists the names it had to change."""
     menu = st.popover(label, key=f"{key}.menu", on_change="rerun", disabled=not graph.nodes)
@@ -45,7 +51,7 @@ def graph_download(
         with st.container(horizontal=True, vertical_alignment="center"):
             st.download_button(
                 f"Save as {kind.title}",
-                lambda: write_graph(graph, chosen, undetermined=doubtful).data,
+                lambda: write_graph(graph, chosen, undetermined=doubtful, estimates=estimates).data,
                 stem + kind.suffix,
                 kind.mime,
                 key=f"{key}.save",
@@ -53,7 +59,7 @@ def graph_download(
                 type="primary",
             )
             st.caption(_USES[chosen] + " Edges of undetermined direction are marked." * bool(doubtful))
-        export = write_graph(graph, "svg" if chosen == "png" else chosen, undetermined=doubtful)
+        export = write_graph(graph, "svg" if chosen == "png" else chosen, undetermined=doubtful, estimates=estimates)
         with st.container(height=280, border=False):
             if export.notes:
                 st.warning(plain("\n".join(export.notes)))

@@ -2,20 +2,23 @@
 
 import streamlit as st
 
-from explorer.explore import bench, groups, header, models, overview, reporting, resampling, state
+from explorer import jobs
+from explorer.explore import bench, fitting, groups, header, models, named, overview, reporting, resampling, state
 from explorer.explore.widgets import show_notes
-from explorer.settings import Setting
 from explorer.workspace import workspace
 
 VIEWS = {
     "overview": ("Overview", overview.show),
     "tests": ("GIN tests", bench.show),
     "models": ("Models", models.show),
+    "fit": ("Fit", fitting.show),
     "stability": ("Stability", resampling.show),
     "groups": ("Groups", groups.show),
     "report": ("Report", reporting.show),
 }
-VIEW = Setting("explore.view", "overview", choices=tuple(VIEWS))
+UNSEARCHED = {"fit": fitting.show, "groups": groups.show, "report": reporting.show}
+"""These views also serve a table that cannot be searched: a matrix, or one with too few complete rows."""
+VIEW = state.VIEW
 
 with st.container(horizontal=True, vertical_alignment="center"):
     header.menus()
@@ -25,12 +28,22 @@ with st.container(horizontal=True, vertical_alignment="center"):
     )
 
 table = workspace().table
+matrix, view = named.is_matrix(table), VIEW.value
 with st.container(gap="xsmall"):
     header.about(table)
     if not table.columns:
         st.info('No column is in use. Choose some under "Columns and settings".')
-    survey = state.survey(table) if table.columns else None
+    survey = state.survey(table) if table.columns and not matrix and view != "fit" else None
     show_notes(survey.data.warnings if survey else ())
-if survey:
-    with st.container(key=f"explore-view-{VIEW.value}"):
-        VIEWS[VIEW.value][1](table, survey)
+with st.container(key=f"explore-view-{view}"):
+    if survey:
+        VIEWS[view][1](table, survey)
+    elif matrix:
+        UNSEARCHED["report" if view == "report" else "fit"](table, None)
+    elif view == "fit":
+        fitting.show(table, None)
+    elif table.columns and not jobs.busy("explore.survey"):
+        if view in UNSEARCHED and named.touched(table):
+            UNSEARCHED[view](table, None)
+        elif table.chosen.isna().any(axis=None):
+            st.button("Fit a model to the rows with gaps", on_click=VIEW.set, args=("fit",))

@@ -3,7 +3,7 @@
 from engine.formats.dagitty import write as to_dagitty
 from engine.formats.draft import GraphFile
 from engine.formats.export import GRAPH_FORMATS, Export, to_csv, write_graph
-from engine.formats.graphs import load_graph, parse_graph, read_graph
+from engine.formats.graphs import load_graph, parse_graph, parse_model, read_graph, read_model
 from engine.formats.picture import to_png, to_svg
 from engine.formats.source import ChoiceNeeded
 from engine.formats.tables.table import Table, read_table
@@ -16,7 +16,9 @@ __all__ = [
     "Table",
     "load_graph",
     "parse_graph",
+    "parse_model",
     "read_graph",
+    "read_model",
     "read_table",
     "to_csv",
     "to_dagitty",

@@ -10,6 +10,7 @@ from scipy import special
 from engine.errors import InputError, quoted
 from engine.graph import Edge, Graph
 from engine.sem.fitting import Fit, fit
+from engine.sem.observed import group_name
 
 __all__ = ["GroupComparison", "compare_groups"]
 
@@ -34,7 +35,7 @@ def split(frame: pd.DataFrame, by: str) -> dict[str, pd.DataFrame]:
     if not 2 <= count <= MAX_GROUPS:
         raise InputError(f"Column '{by}' has {count} distinct values. Split by one that has 2 to {MAX_GROUPS}.")
     groups = frame.drop(columns=by).groupby(frame[by], observed=True)
-    return {str(int(name) if isinstance(name, float) and name.is_integer() else name): rows for name, rows in groups}
+    return {group_name(name): rows for name, rows in groups}
 
 
 def compare_groups(graph: Graph, frame: pd.DataFrame, by: str) -> GroupComparison:

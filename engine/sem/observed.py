@@ -12,7 +12,6 @@ from engine.errors import InputError, counted, quoted
 from engine.sem.gaps import Gaps
 from engine.sem.model import Array
 
-MAX_GROUPS = 8
 MOST_GROUPS_FITTED = 50
 MOST_LEVELS = 20
 """More answers than any rating scale has. Such a column is better taken as a number."""

@@ -109,7 +109,7 @@ def read(
     _require(source, [*adjust, *chosen, *names(group)], "")
     if twice := [name for name in (*adjust, *names(group)) if name in measured or (name == group and name in adjust)]:
         raise InputError(f"{quoted(twice)} is in the model, so it cannot also split or adjust it. Take it out of one.")
-    source, covariates = _dummies(source, adjust)
+    source, covariates = with_dummies(source, adjust)
     exogenous, notes = (*exogenous, *covariates), list(assumed)
     items = [name for name in measured if name not in exogenous and (ordered is True or name in chosen)]
     if numeric := [name for name in chosen if name in exogenous]:
@@ -199,7 +199,7 @@ def _product(source: pd.DataFrame, parts: Sequence[str]) -> Any:
     return (both[parts[0]] * both[parts[1]]).to_numpy()
 
 
-def _dummies(source: pd.DataFrame, adjust: Sequence[str]) -> tuple[pd.DataFrame, tuple[str, ...]]:
+def with_dummies(source: pd.DataFrame, adjust: Sequence[str]) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """A covariate of text becomes a column of 0 and 1 for each value but its first."""
     covariates: list[str] = []
     for name in adjust:

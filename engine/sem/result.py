@@ -111,6 +111,16 @@ class Fit(Indices):
         return self.request.missing
 
     @property
+    def covariates(self) -> tuple[str, ...]:
+        """The columns that it is adjusted for."""
+        return self.request.covariates
+
+    @property
+    def explained(self) -> tuple[str, ...]:
+        """The measured variables, but for those that are taken as given."""
+        return tuple(name for name in self.table.measured if name not in self.table.exogenous)
+
+    @property
     def groups(self) -> dict[str, int]:
         """Each group's rows, in the order of the `group` numbers. Empty for a model of one group."""
         return {name: group.rows for name, group in self.request.observed.groups.items() if self.table.groups > 1}

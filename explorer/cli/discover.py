@@ -4,8 +4,9 @@ import argparse
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
-from engine import InputError
+from engine import Graph, InputError
 from explorer.cli import _output, _search_input
 
 HELP = "find the causal graph, hidden causes included, behind a table's columns"
@@ -58,6 +59,18 @@ def run(args: argparse.Namespace) -> None:
         }
         _output.write((json.dumps(result) + "\n").encode(), args.output)
     else:
-        export = write_graph(found.graph, kind, undetermined=found.undetermined)
+        estimates = _estimates(found.graph, keywords["frame"]) if kind == "lavaan" else None
+        export = write_graph(found.graph, kind, undetermined=found.undetermined, estimates=estimates)
         _output.tell("Note", export.notes)
         _output.write(export.data, args.output)
+
+
+def _estimates(graph: Graph, frame: Any) -> Any:
+    """Starting values for lavaan, if there are enough complete rows to find them."""
+    from engine.sem import fit
+
+    try:
+        return fit(graph, frame).parameters
+    except InputError as error:
+        _output.tell("Note", [f"The model has no starting values. {error}"])
+        return None

@@ -1,24 +1,28 @@
-"""The "Groups" view: does one model serve each school, and does each school's own search agree?"""
+"""The "Groups" view: do the items mean the same in each school, and does each school's own search agree?"""
 
+from typing import Any
+
+import pandas as pd
 import streamlit as st
 
-from engine import Graph, InputError, samples
+from engine import Graph, InputError, invariance, samples
 from engine.progress import Progress, part_of
-from engine.sem.groups import MAX_GROUPS, GroupComparison, compare_groups, split
+from engine.sem import MAX_GROUPS, GroupComparison, compare_groups, split
 from explorer import jobs
-from explorer.explore import figures, state, study, tables, wording
-from explorer.explore.study import Model, Survey
+from explorer.explore import figures, fit_tables, fit_wording, method_input, named, state, study, tables, wording
+from explorer.explore.study import Model, Survey, Tested
 from explorer.explore.widgets import show_graph, show_notes, show_table
 from explorer.plots import plot
 from explorer.service import Spec
 from explorer.settings import Setting
-from explorer.text import plain
+from explorer.text import plain, shown_errors
 from explorer.workspace import Dataset
 
 BY = Setting("_explore.group", "")
 SHOWN: Setting[list[str]] = Setting("_explore.groups_shown", [])
 """The table, model and column of the last comparison shown, for the report."""
-MODEL = Setting("explore.group_model", "indicators", choices=tuple(study.TITLES))
+MODEL = Setting("explore.group_model", "indicators", choices=(*study.TITLES, "named"))
+"""One of the study's models, or the current one of the Fit view."""
 
 
 def candidates(table: Dataset) -> list[str]:
@@ -50,22 +54,72 @@ def _searched(
     return found
 
 
-def show(table: Dataset, survey: Survey) -> None:
+def _tested(
+    frame: pd.DataFrame, model: Graph | str, title: str, keywords: dict[str, Any], progress: Progress
+) -> Tested:
+    return Tested(title, keywords, invariance(model, frame, progress=progress, **keywords))
+
+
+def tested(table: Dataset, model: Model | None, by: str) -> Tested | None:
+    """Invariance of one of the study's models, if it has factors, or else of the current named one."""
+    if model and not model.graph.latents:
+        return None
+    own = named.current(table)
+    title, given = (model.title, model.fit.model) if model else (own.name, own.text)
+    with shown_errors():
+        keywords = named.method(table).ungrouped().keywords(table.frame, given) | {"group": by}
+        return jobs.compute("explore.invariance", Spec(_tested, table.frame, given, title, keywords), title="Fitting")
+    return None
+
+
+def show(table: Dataset, survey: Survey | None) -> None:
     if not (columns := candidates(table)):
         st.info(f"No column of this table splits its rows: that takes one with 2 to {MAX_GROUPS} values.")
         return
-    keys = [*study.SEARCHES, *state.given_graphs(table)]
+    titles = {key: study.TITLES[key] for key in [*study.SEARCHES, *state.given_models(table)] if survey}
+    if named.touched(table) or not survey:
+        titles["named"] = plain(f"Fit view: {named.current(table).name}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         by = st.selectbox("Split by", columns, width=220, **BY.bind(among=columns))
-        key = (
-            st.segmented_control("Model", keys, format_func=study.TITLES.__getitem__, **MODEL.bind(among=keys))
-            or keys[0]
-        )
-    if (model := state.model(table, survey, key)) is None or (compared := comparison(table, model, by)) is None:
+        chosen = st.segmented_control("Model", titles, format_func=titles.__getitem__, **MODEL.bind(among=list(titles)))
+        st.space("stretch")
+        method_input.menu(table, groups=False)
+    key, model = chosen or next(iter(titles)), None
+    if survey and key != "named" and (model := state.model(table, survey, key)) is None:
         return
     SHOWN.set([table.fingerprint, key, by])
+    story, each = st.container(), st.container()
+    with each:
+        if model and (compared := comparison(table, model, by)):
+            _each_group(table, model, by, compared)
+    with story:
+        if found := tested(table, model, by):
+            _invariance(table, found)
 
-    st.markdown(f"**One graph, fitted to each group.** {plain(wording.group_differences(compared))}")
+
+def _invariance(table: Dataset, found: Tested) -> None:
+    steps = found.result
+    if not found.keywords.keys() & {"estimator", "missing"}:
+        method_input.suggestion(table, steps.fits["configural"].explained)
+    for question, answer in fit_wording.invariance(steps, table.labels):
+        st.markdown(f"**{question}** {plain(answer)}")
+    show_table(fit_tables.invariance(steps))
+    st.caption(f"{fit_wording.STEPS} {plain(fit_wording.method(steps.fits['configural']))}")
+    show_notes(steps.warnings)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        st.markdown("**Factor means**" + " (not safe to compare)" * (not steps.level.endswith("scalar")))
+        show_table(fit_tables.latent_means(steps))
+    if steps.faults:
+        with right:
+            st.markdown("**The items at fault**")
+            show_table(fit_tables.items_at_fault(steps, table.labels))
+    st.divider()
+
+
+def _each_group(table: Dataset, model: Model, by: str, compared: GroupComparison) -> None:
+    typed = " This is the graph of your text, without its constraints." * isinstance(model.fit.model, str)
+    st.markdown(f"**One graph, fitted to each group.**{typed} {plain(wording.group_differences(compared))}")
     show_table(tables.group_fits(compared.fits))
     show_notes(compared.warnings)
     if compared.p_values:

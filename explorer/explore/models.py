@@ -1,30 +1,32 @@
 """The "Models" view: both searches, the textbook's model and the user's own, side by side."""
 
+import contextlib
+
 import streamlit as st
 
-from engine import Graph, InputError, parse_graph
+from engine import Graph, InputError
 from engine.errors import counted, quoted
-from engine.formats import write_graph
+from engine.formats import load_graph, parse_model
 from explorer import navigation, stepper
 from explorer.canvas import canvas
 from explorer.downloads import graph_download, table_download
-from explorer.explore import figures, state, study, tables, wording
+from explorer.explore import confirming, figures, named, state, study, tables, wording
+from explorer.explore.analysis import spelled
 from explorer.explore.study import Model, Survey
-from explorer.explore.widgets import STEADY, labelled, show_graph, show_notes, show_table, titles
+from explorer.explore.widgets import STEADY, labelled, scores_download, show_graph, show_notes, show_table, titles
 from explorer.plots import plot
 from explorer.settings import Setting
 from explorer.text import plain, shown_errors
 from explorer.workspace import Dataset, workspace
 
 DETAILED = Setting("explore.model", "indicators", choices=tuple(study.TITLES))
-TYPED = Setting("_explore.typed", "")
 
 
 def show(table: Dataset, survey: Survey) -> None:
     summary = st.container(gap="xsmall")
     wide = len(table.columns) > 14
     places = [place for _ in range(2) for place in ([st.container(), st.container()] if wide else st.columns(2))]
-    given = state.given_graphs(table)
+    given = state.given_models(table)
     models: dict[str, Model] = {}
     notes = {}
     for key, place in zip([key for key in study.TITLES if key in given or key != "textbook"], places, strict=False):
@@ -35,7 +37,7 @@ def show(table: Dataset, survey: Survey) -> None:
                 _card(table, survey, model)
                 notes[key] = st.container(gap="xsmall")
             if key == "own":
-                _type_a_model(table, given.get("own"), given.get("textbook"))
+                _type_a_model(table, "own" in given and key in models)
     both = [models[key].warnings if key in models else () for key in study.SEARCHES]
     shared = [warning for warning in both[0] if warning in both[1]]
     for key, place in notes.items():
@@ -47,8 +49,9 @@ def show(table: Dataset, survey: Survey) -> None:
             st.markdown(plain(wording.difference(models)))
         show_notes(shared)
     if models:
-        st.caption(wording.SAME_ROWS)
         _details(table, models)
+    st.divider()
+    confirming.show(table)
 
 
 def _card(table: Dataset, survey: Survey, model: Model) -> None:
@@ -64,8 +67,20 @@ def _card(table: Dataset, survey: Survey, model: Model) -> None:
                 stepper.open_graph(model.graph)
         if st.button("Edit", key=f"{key}.edit", help="Open it in the editor. It comes back here as your model."):
             _edit(model.graph)
+        hint = "Change it as text, with other estimators, modification indices and reliability."
+        if st.button("Fit further", key=f"{key}.further", help=hint):
+            with shown_errors():
+                text = model.fit.model
+                named.add(table, model.title, text if isinstance(text, str) else named.as_text(text))
+                state.VIEW.set("fit")
+                st.rerun()
         graph_download(
-            model.graph, key=f"{key}.download", undetermined=model.undetermined, stem=model.key, label="Download"
+            model.graph,
+            key=f"{key}.download",
+            undetermined=model.undetermined,
+            stem=model.key,
+            label="Download",
+            estimates=model.fit.parameters if isinstance(model.fit.model, Graph) else None,
         )
         job = state.resampling(table, model.key)
         if searched and not stability and not (job and job.active):
@@ -97,42 +112,47 @@ def _adopt(graph: Graph) -> None:
     current.set_graph(graph)
 
 
-def _type_a_model(table: Dataset, own: Graph | None, textbook: Graph | None) -> None:
-    drawn = workspace().own_graph
-    if drawn and (absent := [name for name in drawn.measured if name not in table.frame]):
+def _type_a_model(table: Dataset, folded: bool) -> None:
+    drawn, typed = workspace().own_graph, state.TYPED_WITH.value == state.typed_mark(table)
+    if drawn and not typed and (absent := [name for name in drawn.measured if name not in table.frame]):
         show_notes([f"Your graph cannot be fitted here: this table has no column {quoted(absent)}."])
-    with st.expander("Type another model") if own else st.container(), st.form("explore.typed", border=False):
-        example = write_graph(textbook, "lavaan").text if textbook else "ability =~ " + " + ".join(table.columns[:3])
+    if state.TYPED_WITH.value and drawn and not typed:
+        show_notes(["This is your graph, which holds no fixed values or labels. Your typed model is kept below."])
+    with st.expander("Type another model") if folded else st.container(), st.form("explore.typed", border=False):
+        textbook = study.textbook(table)
+        example = named.as_text(textbook) if textbook else "ability =~ " + " + ".join(map(spelled, table.columns[:3]))
         text = st.text_area(
             "Type a model in lavaan or DAGitty syntax, or press Edit under another graph",
-            TYPED.value,
+            state.TYPED.value,
             key="explore.typed.text",
             placeholder=example,
             height=225,
         )
         if st.form_submit_button("Fit it"):
-            TYPED.set(text)
+            state.TYPED.set(text)
             with shown_errors():
-                _adopt(_parsed(text, table))
+                _take(text, table)
                 st.rerun()
 
 
-def _parsed(text: str, table: Dataset) -> Graph:
+def _take(text: str, table: Dataset) -> None:
+    """The text itself is fitted. Other pages get its graph, if it has one and this table has its columns."""
     if not text.strip():
         raise InputError("The box is empty. Type a model, such as the grey one in it.")
-    graph = parse_graph(text)
-    # lavaan cannot spell every column's name, so its spelling of one stands for it.
-    spelled = write_graph(Graph(table.columns), "lavaan").renamed
-    graph = graph.renamed(
-        {new: old for old, new in spelled.items() if new in graph.measured and new not in table.frame}
-    )
-    if absent := [name for name in graph.measured if name not in table.frame]:
+    model, graph = parse_model(text)[0], None
+    with contextlib.suppress(InputError):  # a loop or an interaction has no graph, and the fit names any other fault
+        graph = load_graph(text.encode()).graph
+        # lavaan cannot spell every column's name, so its spelling of one stands for it.
+        graph = graph.renamed({spelled(name): name for name in table.frame.columns if spelled(name) not in table.frame})
+    if graph and (absent := [name for name in graph.measured if name not in table.frame]):
         raise InputError(
             f"The table has no column {quoted(absent)}. Use {quoted(table.columns, 20)}, or mark it as latent."
         )
-    if not graph.measured:
+    if graph and not graph.measured:
         raise InputError(f"The model names no column. Use some of {quoted(table.columns, 20)}.")
-    return graph
+    if graph:
+        _adopt(graph)
+    state.TYPED_WITH.set(state.typed_mark(table) if isinstance(model, str) else "")
 
 
 def _details(table: Dataset, models: dict[str, Model]) -> None:
@@ -150,10 +170,7 @@ def _details(table: Dataset, models: dict[str, Model]) -> None:
         st.space("stretch")
         table_download(fit.estimates, key="explore.estimates", stem="estimates", label="Download all estimates")
         if model.graph.latents:
-            scores = fit.scores.set_axis(table.frame.index.get_indexer(fit.scores.index) + 1).rename_axis("row")
-            table_download(
-                scores, key="explore.scores", stem="factor_scores", label="Download factor scores", index=True
-            )
+            scores_download(table, fit, key="explore.scores")
     left, right = st.columns(2, gap="medium")
     with left:
         st.caption(

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from engine import samples
+from engine import Graph, samples
 from engine.formats import to_svg, write_graph
+from engine.graph import Edge
+from engine.sem import Fit
 from explorer import ASSETS
-from explorer.explore import figures, tables, wording
+from explorer.explore import figures, fit_tables, fit_wording, tables, wording
 from explorer.explore.script import python_lines
 from explorer.explore.study import SEARCHES, TITLES, Findings, Model, label
 
@@ -22,52 +24,73 @@ _MOST_NUMBERED = 26
 def html_report(findings: Findings) -> str:
     table, survey, models, alpha = findings.table, findings.survey, findings.models, findings.options.alpha
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FileSystemLoader(ASSETS),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    template = environment.from_string((ASSETS / "report.html").read_text(encoding="utf-8"))
+    template = environment.get_template("report.html")
     pairs = findings.pairs
     return template.render(
         findings=findings,
         sample=samples.table(table.sample) if table.sample else None,
         settings=dict(_settings(findings)),
-        notes=[*table.notes, *survey.data.warnings],
-        histograms=[(label(table, name), _histogram(survey.data.frame[name].to_numpy())) for name in table.columns],
-        correlations=_heatmap(survey.correlations),
+        notes=[*table.notes, *(survey.data.warnings if survey else ())],
+        histograms=[(label(table, name), _histogram(survey.data.frame[name].to_numpy())) for name in table.columns]
+        if survey
+        else [],
+        correlations=survey and _heatmap(survey.correlations),
         pairs=pairs is not None
         and _heatmap(pairs, figures.pass_strength(pairs, alpha), lambda p: figures.pass_text(p, alpha)),
         difference=wording.difference(models) if models.keys() >= SEARCHES.keys() else "",
         models=[_model(findings, model) for model in models.values()],
         python=python_lines(findings),
         titles=TITLES,
+        named=findings.named,
+        named_fits={name: part.fit for name, part in findings.named.done.items()} if findings.named else {},
+        picture=_picture,
         tables=tables,
+        fit_tables=fit_tables,
+        fit_wording=fit_wording,
         wording=wording,
     )
 
 
 def _settings(findings: Findings) -> Iterator[tuple[str, str]]:
     options, table = findings.options, findings.table
-    yield "Rows used", f"{len(findings.survey.data.frame):,} of {len(table.frame):,}"
-    yield "Columns", ", ".join(table.columns)
-    yield "Search", f"Best estimate with the fast GIN test, {'with' if options.refine else 'without'} refinement"
-    yield "α", f"{options.alpha:g}"
-    for title, edges in (("Forbidden edges", options.forbidden), ("Required edges", options.required)):
-        yield title, ", ".join(f"{a} → {b}" for a, b in edges) or "none"
-    yield "Resampling", f"{findings.resamples:,} resamples, seed {findings.seed}" if findings.stability else "not run"
+    if findings.survey:
+        yield "Rows used", f"{len(findings.survey.data.frame):,} of {len(table.frame):,}"
+        yield "Columns", ", ".join(table.columns)
+        yield "Search", f"Best estimate with the fast GIN test, {'with' if options.refine else 'without'} refinement"
+        yield "α", f"{options.alpha:g}"
+        for title, edges in (("Forbidden edges", options.forbidden), ("Required edges", options.required)):
+            yield title, ", ".join(f"{a} → {b}" for a, b in edges) or "none"
+        resampled = f"{findings.resamples:,} resamples, seed {findings.seed}"
+        yield "Resampling", resampled if findings.stability else "not run"
     try:
         yield "Made by", f"Hidden Causes {metadata.version('hidden-causes')}"
     except metadata.PackageNotFoundError:
         yield "Made by", "Hidden Causes"
 
 
+def _picture(fit: Fit, undetermined: tuple[Edge, ...] = ()) -> Markup:
+    return Markup(
+        to_svg(fit.graph, undetermined, labels=tables.edge_labels(fit) if len(fit.graph.edges) <= 40 else None)
+    )
+
+
 def _model(findings: Findings, model: Model) -> dict[str, Any]:
     stability, residuals = findings.stability.get(model.key), model.fit.residuals
-    labels = tables.edge_labels(model.fit) if len(model.graph.edges) <= 40 else None
+    fit = model.fit
     return {
         "model": model,
-        "picture": Markup(to_svg(model.graph, model.undetermined, labels=labels)),
+        "picture": _picture(fit, model.undetermined),
         "weights": tables.weights(model, stability),
         "residuals": _heatmap(residuals, residuals.to_numpy() / 0.25),
-        "lavaan": write_graph(model.graph, "lavaan", undetermined=model.undetermined).text,
+        "lavaan": write_graph(model.graph, "lavaan", undetermined=model.undetermined, estimates=fit.parameters).text
+        if isinstance(fit.model, Graph)
+        else fit.model,
         "stability": stability,
         "together": stability and _heatmap(stability.together, cell="{:.0%}".format),
         "sweep": findings.sweeps.get(model.key),

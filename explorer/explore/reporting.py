@@ -5,16 +5,16 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from explorer.explore import groups, state, study
+from explorer.explore import confirming, groups, named, state, study
 from explorer.explore.report import html_report
 from explorer.explore.script import python_lines
-from explorer.explore.study import Findings, Grouped, Model, Survey
+from explorer.explore.study import Findings, Grouped, Survey
 from explorer.table_input import reading_options
 from explorer.text import plain
 from explorer.workspace import Dataset
 
 
-def show(table: Dataset, survey: Survey) -> None:
+def show(table: Dataset, survey: Survey | None) -> None:
     left, right = st.columns([2, 3], gap="medium")
     with left:
         st.markdown(
@@ -39,45 +39,49 @@ def show(table: Dataset, survey: Survey) -> None:
         st.code(python_lines(findings), language="python", wrap_lines=True)
 
 
-def _gather(table: Dataset, survey: Survey) -> Findings:
-    results = (state.model(table, survey, key) for key in [*study.SEARCHES, *state.given_graphs(table)])
+def _gather(table: Dataset, survey: Survey | None) -> Findings:
+    results = (
+        [state.model(table, survey, key) for key in [*study.SEARCHES, *state.given_models(table)]] if survey else []
+    )
     models = {model.key: model for model in results if model}
+    fingerprint, key, by = [*map(str, groups.SHOWN.value), "", "", ""][:3]
+    grouped = fingerprint == table.fingerprint and by in table.frame and key in (*models, "named")
+    compared = groups.comparison(table, models[key], by) if grouped and key in models else None
     return Findings(
         table=table,
         reading=reading_options(table) or {},
         survey=survey,
         options=state.options(),
-        pairs=state.pairs(table, survey) if len(table.columns) > 2 else None,
+        pairs=state.pairs(table, survey) if survey and len(table.columns) > 2 else None,
         models=models,
         resamples=state.RESAMPLES.value,
         seed=state.SEED.value,
         stability={key: found for key in models if (found := state.watch(state.resampling(table, key)))},
         sweeps={key: points for key in models if (points := state.watch(state.sweeping(table, key)))},
-        groups=_groups(table, models),
+        groups=Grouped(key, by, compared) if compared else None,
+        named=named.analyses(table) if named.touched(table) else None,
+        invariance=groups.tested(table, models.get(key), by) if grouped else None,
+        confirmed=confirming.latest(table),
     )
 
 
-def _groups(table: Dataset, models: dict[str, Model]) -> Grouped | None:
-    """The comparison that the Groups view last showed for this table."""
-    fingerprint, key, by = [*map(str, groups.SHOWN.value), "", "", ""][:3]
-    if fingerprint != table.fingerprint or key not in models:
-        return None
-    compared = groups.comparison(table, models[key], by)
-    return Grouped(key, by, compared) if compared else None
-
-
-def _contents(table: Dataset, survey: Survey, findings: Findings) -> None:
+def _contents(table: Dataset, survey: Survey | None, findings: Findings) -> None:
     lines = [
         f"✓ {model.title}" + ", with its stability" * (key in findings.stability)
         for key, model in findings.models.items()
     ]
+    lines += [f"✓ {name}, from the Fit view" for name in (findings.named.done if findings.named else ())]
+    if findings.invariance:
+        lines.append("✓ Measurement invariance")
+    if findings.confirmed:
+        lines.append("✓ Confirmation on other rows")
     if findings.sweeps:
         lines.append("✓ The search at other α")
     if findings.groups:
         lines.append(f"✓ Groups by {findings.groups.by}")
     st.markdown(plain("\n".join(lines)))
-    st.caption("Other α and groups are added once you have looked at them under Stability and Groups.")
+    st.caption("What you do under Fit, Stability and Groups is added, and so is a confirmation.")
     for key, model in findings.models.items():
         job = state.resampling(table, key)
-        if key in study.SEARCHES and key not in findings.stability and not (job and job.active):
+        if survey and key in study.SEARCHES and key not in findings.stability and not (job and job.active):
             st.button(f"Add stability: {model.title.lower()}", on_click=state.resample, args=(table, survey, model))

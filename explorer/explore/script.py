@@ -13,24 +13,35 @@ def _keywords(values: Mapping[str, Any]) -> str:
 
 def python_lines(findings: Findings) -> str:
     """Every name and value goes through `repr`, so none can become code."""
-    table, options = findings.table, findings.options
-    imports, lines = ["import engine"], [f"columns = {list(table.columns)!r}"]
+    table = findings.table
+    imports, lines = (
+        ["import engine", *["import engine.sem"] * bool(findings.named)],
+        [f"columns = {list(table.columns)!r}"],
+    )
     if table.sample:
         imports.append("from engine import samples")
         lines.append(f"table = samples.table({table.sample!r}).frame")
     else:
         lines.append(f"table = engine.read_table({table.name!r}{_keywords(findings.reading)}).full")
-    lines += ["table = table.dropna(subset=columns)", "frame = table[columns]", "", "graphs = {}"]
+    searched = _searched(findings) if findings.models else []
+    further = [*_named(findings), *_invariance(findings), *_confirmation(findings)]
+    return "\n".join([*imports, "", *lines, *searched, *further, ""])
 
+
+def _searched(findings: Findings) -> list[str]:
+    options, lines = (
+        findings.options,
+        ["complete = table.dropna(subset=columns)", "frame = complete[columns]", "", "graphs = {}"],
+    )
     for key, model in findings.models.items():
         if key in SEARCHES:
             lines.append(f"graphs[{key!r}] = engine.discover(frame{_keywords(options.arguments(key))}).graph")
         else:
-            lines += _graph_lines(key, model.graph)
+            lines += _model_lines(f"graphs[{key!r}]", model.fit.model)
     lines += [
         "for name, graph in graphs.items():",
-        "    fit = engine.fit(graph, table)",
-        "    print(name, fit.chi2, fit.df, fit.cfi, fit.rmsea, fit.bic)",
+        "    fit = engine.fit(graph, complete)",
+        "    print(name, fit.chi2, fit.df, fit.cfi, fit.tli, fit.rmsea, fit.srmr, fit.bic, fit.weights)",
     ]
 
     if findings.stability or findings.sweeps:
@@ -42,14 +53,58 @@ def python_lines(findings: Findings) -> str:
         keywords = {name: value for name, value in options.arguments(key).items() if name != "alpha"}
         lines.append(f"print([(point.alpha, point.bic) for point in engine.sweep_alpha(frame{_keywords(keywords)})])")
     if groups := findings.groups:
-        lines += ["", f"print(engine.compare_groups(graphs[{groups.model!r}], table, {groups.by!r}).p_values)"]
-    return "\n".join([*imports, "", *lines, ""])
+        graph = f"engine.fit(graphs[{groups.model!r}], complete).graph"
+        lines += ["", f"print(engine.compare_groups({graph}, complete, {groups.by!r}).p_values)"]
+    return lines
 
 
-def _graph_lines(key: str, graph: Graph) -> list[str]:
+def _named(findings: Findings) -> list[str]:
+    if not findings.named or not findings.named.done:
+        return []
+    lines = ["", "fits = {}"]
+    for name, part in findings.named.done.items():
+        data = "covariance=table" if "rows" in part.keywords else "table"
+        lines += [
+            *_model_lines("model", part.fit.model),
+            f"fits[{name!r}] = engine.fit(model, {data}{_keywords(part.keywords)})",
+        ]
+    return [
+        *lines,
+        "print(engine.sem.compare_fits(fits).to_string())",
+        "for name, fit in fits.items():",
+        "    tables = fit.parameters, fit.loadings, fit.factor_correlations, fit.reliability",
+        '    print(name, *(t.to_string() for t in (*tables, fit.modification_indices[:10])), sep="\\n")',
+    ]
+
+
+def _invariance(findings: Findings) -> list[str]:
+    if not (tested := findings.invariance):
+        return []
+    return [
+        "",
+        *_model_lines("model", tested.result.fits["configural"].model),
+        f"steps = engine.invariance(model, table{_keywords(tested.keywords)})",
+        'print(steps.table.to_string(), steps.faults, steps.means.to_string(), sep="\\n")',
+    ]
+
+
+def _confirmation(findings: Findings) -> list[str]:
+    if not findings.confirmed:
+        return []
+    return [
+        "",
+        f"confirmed = engine.confirm(table{_keywords(findings.confirmed.keywords)})",
+        'print(confirmed.found.reported, confirmed.tested.reported, confirmed.links.to_string(), sep="\\n")',
+    ]
+
+
+def _model_lines(target: str, model: Graph | str) -> list[str]:
+    if isinstance(model, str):
+        return [f"{target} = (", *(f"    {line!r}" for line in model.splitlines(keepends=True)), ")"]
+    graph = model
     lone = [name for name in graph.measured if not graph.parents(name) and not graph.children(name)]
     parts = {"nodes": lone, "edges": graph.edges, "latents": graph.latents, "bidirected": graph.bidirected}
-    lines = [f"graphs[{key!r}] = engine.Graph("]
+    lines = [f"{target} = engine.Graph("]
     for name, items in parts.items():
         if items:
             start = f"    {name}=["

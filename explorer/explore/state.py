@@ -1,10 +1,12 @@
 """The page's settings, and its results so far. A function that returns None has drawn a progress bar or an error."""
 
+import hashlib
 from typing import Any
 
 import pandas as pd
 
 from engine import Graph
+from engine.formats import to_dagitty
 from engine.graph import Edge
 from engine.polingam import DEFAULT_ALPHA
 from engine.progress import Progress
@@ -16,6 +18,9 @@ from explorer.service import Cost, Job, Spec, costs
 from explorer.settings import Setting
 from explorer.workspace import Dataset, workspace
 
+VIEW = Setting(
+    "explore.view", "overview", choices=("overview", "tests", "models", "fit", "stability", "groups", "report")
+)
 ALPHA = Setting("explore.alpha", DEFAULT_ALPHA, low=1e-8, high=0.5)
 REFINE = Setting("explore.refine", True)
 FORBIDDEN: Setting[list[Any]] = Setting("_explore.forbidden", [])
@@ -24,6 +29,9 @@ KNOWN_FOR = Setting("_explore.known_for", "")
 """The name of the table that the forbidden and required edges are about."""
 SEARCH = Setting("explore.search", "indicators", choices=tuple(study.SEARCHES))
 RESAMPLES = Setting("explore.resamples", 200, low=10, high=2000)
+TYPED = Setting("_explore.typed", "")
+TYPED_WITH = Setting("_explore.typed_with", "")
+"""The `typed_mark` at which the typed text became the user's model. A graph that is drawn later takes its place."""
 SEED = Setting("explore.seed", 0, low=0, high=999_999)
 
 
@@ -54,15 +62,22 @@ def model(table: Dataset, found: Survey, key: str) -> Model | None:
     if key in study.SEARCHES:
         spec = Spec(study.searched, found.data.frame, key, options())
     else:
-        spec = Spec(study.stated, table, key, given_graphs(table)[key])
+        spec = Spec(study.stated, table, key, given_models(table)[key])
     return jobs.compute(f"explore.{key}", spec, title=study.TITLES[key])
 
 
-def given_graphs(table: Dataset) -> dict[str, Graph]:
-    """The textbook model, and the user's own graph if the table has all of its measured nodes."""
+def typed_mark(table: Dataset) -> str:
+    own = workspace().own_graph or Graph()
+    return hashlib.sha256(f"{table.name} {to_dagitty(own.replace(positions={}))}".encode()).hexdigest()[:16]
+
+
+def given_models(table: Dataset) -> dict[str, Graph | str]:
+    """The textbook model, and the user's: the text that they typed, or their graph if the table has its columns."""
     own = workspace().own_graph
-    fitting = own if own and own.measured and set(own.measured) <= set(table.frame.columns) else None
-    return {key: graph for key, graph in (("textbook", study.textbook(table)), ("own", fitting)) if graph}
+    fitting: Graph | str | None = own if own and own.measured and set(own.measured) <= set(table.frame) else None
+    if TYPED_WITH.value == typed_mark(table):
+        fitting = TYPED.value
+    return {key: model for key, model in (("textbook", study.textbook(table)), ("own", fitting)) if model}
 
 
 @costs(lambda frame, graph, keywords: Cost.of_cells(frame.size, keywords["resamples"]))

@@ -1,5 +1,6 @@
 """What the page and the report both show: the models of one table, each with its fit."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -8,15 +9,17 @@ import pandas as pd
 
 import engine
 from engine import Graph, samples
+from engine.confirmation import Confirmation
 from engine.data import Prepared, prepare
 from engine.gin import sample_test
 from engine.graph import Edge
 from engine.polingam import DEFAULT_ALPHA
 from engine.progress import Progress
-from engine.sem import Fit
+from engine.sem import Fit, Invariance
 from engine.sem.groups import GroupComparison
 from engine.stability import Stability, SweepPoint, matched_names
 from engine.survey import correlations, pairwise_gin, shapes
+from explorer.explore.analysis import Analyses
 from explorer.explore.placing import in_a_row
 from explorer.workspace import Dataset
 
@@ -63,14 +66,33 @@ class Model:
     assumed: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     runners_up: tuple[tuple[Graph, float], ...] = ()
+    bic_shift: float = 0.0
+    """Puts a typed model's BIC on a graph's footing: lavaan's leaves out measured predictors, and may count means."""
 
     @property
     def title(self) -> str:
         return TITLES[self.key]
 
     @property
+    def bic(self) -> float:
+        return self.fit.bic + self.bic_shift
+
+    @property
     def graph(self) -> Graph:
         return self.fit.graph
+
+
+class Tested(NamedTuple):
+    """A test of invariance, with the keywords that it was given."""
+
+    title: str
+    keywords: Mapping[str, Any]
+    result: Invariance
+
+
+class Confirmed(NamedTuple):
+    keywords: Mapping[str, Any]
+    result: Confirmation
 
 
 class Grouped(NamedTuple):
@@ -86,7 +108,8 @@ class Findings:
     table: Dataset
     reading: Mapping[str, Any]
     """The keywords with which an upload was read."""
-    survey: Survey
+    survey: Survey | None
+    """None for a table that cannot be searched, but that models can still be fitted to."""
     options: Options
     pairs: pd.DataFrame | None
     models: Mapping[str, Model]
@@ -95,6 +118,9 @@ class Findings:
     stability: Mapping[str, Stability]
     sweeps: Mapping[str, Sequence[SweepPoint]]
     groups: Grouped | None
+    named: Analyses | None = None
+    invariance: Tested | None = None
+    confirmed: Confirmed | None = None
 
 
 def survey(table: Dataset) -> Survey:
@@ -134,11 +160,17 @@ def complete_rows(table: Dataset) -> pd.DataFrame:
     return table.frame.dropna(subset=list(table.columns))
 
 
-def stated(table: Dataset, key: str, graph: Graph) -> Model:
-    """Fit a given graph, on the rows that the searches use."""
-    fit = engine.fit(graph, complete_rows(table))
-    if set(graph.measured) == set(table.columns):
-        return Model(key=key, fit=fit, warnings=fit.warnings)
+def stated(table: Dataset, key: str, given: Graph | str) -> Model:
+    """Fit a given graph, or lavaan text, on the rows that the searches use."""
+    rows = complete_rows(table)
+    fit = engine.fit(given, rows)
+    if set(fit.graph.measured) == set(table.columns):
+        if isinstance(given, Graph):
+            return Model(key=key, fit=fit, warnings=fit.warnings)
+        apart = engine.fit(Graph(table.columns), rows)
+        shift = apart.bic + fit.chi2 - apart.chi2 - (fit.df - apart.df) * math.log(fit.rows) - fit.bic
+        note = f"Its BIC is counted as the graphs' are. lavaan's is {fit.bic:,.1f}."
+        return Model(key=key, fit=fit, bic_shift=shift, warnings=(*fit.warnings, *[note] * (abs(shift) > 0.05)))
     note = "It covers other columns than the chosen ones, so its χ² and BIC cannot be compared with the others'."
     return Model(key=key, fit=fit, comparable=False, warnings=(note, *fit.warnings))
 

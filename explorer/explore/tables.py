@@ -19,8 +19,10 @@ def number(value: float, digits: int = 2) -> str:
     return f"{value:z,.{digits}f}" if math.isfinite(value) else "–"
 
 
-def _digits(value: float, count: int) -> str:
+def digits(value: float, count: int) -> str:
     """So many significant digits, with no exponent in the thousands and millions."""
+    if not math.isfinite(value):
+        return "–"
     return f"{value:,.0f}" if 999 < abs(value) < 1e12 else f"{value:#.{count}g}".removesuffix(".")
 
 
@@ -28,8 +30,8 @@ def columns(table: Dataset, survey: Survey) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Column": label(table, str(name)),
-            "Mean": _digits(row["mean"], 4),
-            "SD": _digits(row["sd"], 3),
+            "Mean": digits(row["mean"], 4),
+            "SD": digits(row["sd"], 3),
             "Values": f"{row['distinct']:,}",
             "Skew": number(row["skew"]),
             "Kurtosis": number(row["kurtosis"]),
@@ -40,38 +42,39 @@ def columns(table: Dataset, survey: Survey) -> pd.DataFrame:
     )
 
 
-def _measures(fit: Fit) -> dict[str, str]:
-    low, high = fit.rmsea_interval
+def measures(fit: Fit) -> dict[str, str]:
+    own = fit.reported
+    low, high = (number(end, 3) for end in own.rmsea_interval)
     return {
-        "χ²": number(fit.chi2, 3),
+        "Scaled χ²" if fit.scaled else "χ²": number(own.chi2, 3),
         "df": str(fit.df),
-        "p": p_text(fit.p_value),
-        "CFI": number(fit.cfi, 3),
-        "TLI": number(fit.tli, 3),
-        "RMSEA": f"{fit.rmsea:.3f} ({low:.3f}–{high:.3f})",
+        "p": p_text(own.p_value),
+        "CFI": number(own.cfi, 3),
+        "TLI": number(own.tli, 3),
+        "RMSEA": f"{number(own.rmsea, 3)} ({low}–{high})",
         "SRMR": number(fit.srmr, 3),
     }
 
 
-def _faults(fit: Fit) -> list[str]:
-    faults = {
+def faults(fit: Fit) -> list[str]:
+    possible = {
         "not converged": not fit.converged,
         "not identified": not fit.identified,
         "negative variance": fit.negative_variances,
     }
-    return [fault for fault, present in faults.items() if present]
+    return [fault for fault, present in possible.items() if present]
 
 
 def fits(models: Sequence[Model]) -> pd.DataFrame:
-    rivals = [model.fit.bic for model in models if model.comparable]
+    rivals = [model.bic for model in models if model.comparable]
     rows = []
     for model in models:
-        behind = model.fit.bic - min(rivals, default=0)
+        behind = model.bic - min(rivals, default=0)
         standing = "other columns" if not model.comparable else "lowest BIC" if behind < 0.05 else f"BIC +{behind:,.1f}"
         rows.append(
             {"Model": model.title, "Latents": str(len(model.graph.latents))}
-            | _measures(model.fit)
-            | {"BIC": number(model.fit.bic, 1), "Note": ", ".join([standing, *_faults(model.fit)])}
+            | measures(model.fit)
+            | {"BIC": number(model.bic, 1), "Note": ", ".join([standing, *faults(model.fit)])}
         )
     return pd.DataFrame(rows)
 
@@ -91,7 +94,7 @@ def weights(model: Model, stability: Stability | None = None) -> pd.DataFrame:
             "Link": f"{edge[0]} {'→' if directed else '↔'} {edge[1]}",
             "Standardised": number(row["standardised"], 3),
             "SE": number(row["standardised error"], 3),
-            "In the data's units": _digits(row["estimate"], 4),
+            "In the data's units": digits(row["estimate"], 4),
         }
         if model.undetermined:
             unsure = "undetermined" if edge in model.undetermined else "assumed" if edge in model.imposed else ""
@@ -147,7 +150,7 @@ def sweep(points: Sequence[SweepPoint]) -> pd.DataFrame:
 
 def group_fits(by_group: Mapping[str, Fit]) -> pd.DataFrame:
     rows = [
-        {"Group": name, "Rows": f"{fit.rows:,}"} | _measures(fit) | {"Note": ", ".join(_faults(fit))}
+        {"Group": name, "Rows": f"{fit.rows:,}"} | measures(fit) | {"Note": ", ".join(faults(fit))}
         for name, fit in by_group.items()
     ]
     total = {

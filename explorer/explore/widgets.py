@@ -6,6 +6,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from engine.formats import to_csv
+from engine.sem import Fit
 from engine.stability import Stability
 from explorer.canvas import EdgeStyle, NodeStyle, canvas, sideways
 from explorer.explore import tables
@@ -31,6 +33,17 @@ def show_table(frame: pd.DataFrame, *, most_rows: int = 14) -> None:
 def show_notes(notes: Iterable[str]) -> None:
     for note in notes:
         st.caption(f"⚠ {plain(note)}")
+
+
+def scores_download(table: Dataset, fit: Fit, *, key: str) -> None:
+    """Each row's number in the table, its id if it has one, and its scores. They are worked out on the click."""
+
+    def made() -> bytes:
+        scores = fit.factor_scores
+        numbers = pd.Index(table.frame.index.get_indexer(scores.index) + 1, name="row")
+        return to_csv(scores.set_axis(numbers), index=True)
+
+    st.download_button("Download factor scores", made, "factor_scores.csv", "text/csv", key=key, on_click="ignore")
 
 
 def titles(table: Dataset, columns: Iterable[object] | None = None) -> list[str]:
@@ -77,7 +90,7 @@ def show_graph(
         height=height,
         positions=positions,
         nodes=nodes,
-        edges={edge: style(edge, weight) for edge, weight in fit.weights.items()},
+        edges={edge: style(edge, weight) for edge, weight in fit.weights.items() if edge in graph.edges},
         pairs={pair: style(pair, weight) for pair, weight in fit.correlations.items()},
         legend=[("undetermined", "direction undetermined")] if model.undetermined else [],
     )

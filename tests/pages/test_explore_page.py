@@ -16,7 +16,7 @@ from explorer.explore.report import html_report
 from explorer.text import plain
 from explorer.workspace import Dataset, Workspace
 
-VIEWS = ("overview", "tests", "models", "stability", "groups", "report")
+VIEWS = ("overview", "tests", "models", "fit", "stability", "groups", "report")
 HS = Dataset.from_sample("holzinger_swineford")
 ODD_NAMES = ["<script>alert(1)</script>", "**a** 'b' \"c\"", "L1", "{{ 7*7 }} 身高"]
 
@@ -68,7 +68,7 @@ def test_it_opens_on_holzinger_swineford_with_the_real_names(open_page):
 def test_every_view_takes_an_upload_with_odd_names_and_few_columns(explore, view, count):
     page = explore(view, Dataset(name="<b>.csv", frame=odd_frame(), columns=tuple(ODD_NAMES[:count])))
     assert not page.error
-    assert any(plain("Dropped 1 of 400") in caption.value for caption in page.caption) == (count == 4)
+    assert any(plain("Dropped 1 of 400") in caption.value for caption in page.caption) == (count == 4 and view != "fit")
 
 
 def test_an_unusable_column_is_named(explore):
@@ -112,7 +112,10 @@ def test_the_textbook_model_follows_the_chosen_columns():
 
 
 def test_groups_open_on_the_two_schools(explore):
-    fits = explore("groups", **{"explore.group_model": "textbook"}).dataframe[0].value
+    page = explore("groups", **{"explore.group_model": "textbook"})
+    steps, *_, fits, _ = (table.value for table in page.dataframe)
+    assert steps["χ²"].tolist()[:3] == ["115.851", "124.044", "164.103"]
+    assert any(plain("x3 (Lozenges) runs higher in Pasteur") in text.value for text in page.markdown)
     assert fits[["Rows", "χ²"]].to_numpy().tolist()[2] == ["301", "115.851"]
     assert fits["Group"].tolist()[:2] == ["Grant-White", "Pasteur"]
 

@@ -1,0 +1,148 @@
+"""`hidden-causes fit MODEL TABLE`: fit a model in lavaan's syntax, or a graph, to a table."""
+
+import argparse
+import json
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from engine import InputError
+from explorer.cli import _fit_input, _output, _table_input
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from engine import Graph
+    from engine.sem import Fit, Invariance
+
+HELP = "fit a model in lavaan's syntax, or a graph, to a table"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file of lavaan's syntax, or a graph file")
+    parser.add_argument("table", metavar="TABLE", help="a CSV, TSV, .dat, Excel, Parquet, SPSS or Stata file")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--against", action="append", default=[], metavar="MODEL", help="compare with another model")
+    parser.add_argument("--scores", type=Path, metavar="FILE", help="save the factor scores as CSV")
+    parser.add_argument("--rows", type=int, metavar="N", help="TABLE is a covariance or correlation matrix of N rows")
+    groups = parser.add_argument_group("groups")
+    groups.add_argument("--group", metavar="COLUMN", help="give each of its values its own parameters")
+    groups.add_argument("--equal", type=_output.names, default=[], metavar="KINDS", help="such as loadings,intercepts")
+    groups.add_argument("--partial", type=_output.names, default=[], metavar="A,B", help="exceptions, such as x3~1")
+    groups.add_argument("--invariance", action="store_true", help="test configural, metric and scalar invariance")
+    _fit_input.add_arguments(parser)
+    _table_input.add_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from engine.formats import read_model, to_csv
+    from engine.sem import compare_fits, fit, invariance, square_matrix
+
+    if args.invariance and (not args.group or args.equal or args.partial or args.rows):
+        raise InputError("--invariance needs --group, and takes no --equal, --partial or --rows.")
+    for source in (args.table, args.model, *args.against):
+        _output.check(args.scores, source=source)
+    models: dict[str, Graph | str] = {}
+    for path in (args.model, *args.against):
+        models[path], notes = read_model(path)
+        _output.tell("Note", notes)
+    keywords, table = _fit_input.keywords(args) | {"group": args.group}, _table_input.read(args)
+    _output.tell("Note", table.assumed)
+    if args.rows is None and square_matrix(table.full) is not None:
+        raise InputError("The table is a covariance or correlation matrix. Give its number of rows with --rows.")
+    data: dict[str, Any] = {"frame": table.full} if args.rows is None else {"covariance": table.full, "rows": args.rows}
+
+    fits = {}
+    for path, model in models.items():
+        try:
+            fits[path] = fit(model, **data, **keywords, equal=args.equal, partial=args.partial)
+        except InputError as error:
+            raise InputError(f"{Path(path).name}: {error}") from None
+        _output.tell("Warning", (f"{path}: " * bool(args.against) + text for text in fits[path].warnings))
+    found, steps = fits[args.model], None
+    _output.tell("Warning", (c.warning for c in table.columns if c.warning and c.name in found.graph.measured))
+    if args.rows is None:
+        _output.tell("Note", _fit_input.suggestions(table.full, found))
+    if args.invariance:
+        with _output.progress_bar() as progress:
+            steps = invariance(found.model, table.full, **keywords, progress=progress)
+        _output.tell("Warning", (text for text in steps.warnings if text not in found.warnings))
+    if args.scores:
+        scores = found.factor_scores
+        _output.write(to_csv(scores.set_axis(scores.index + 1).rename_axis("row"), index=True), args.scores)
+
+    comparison = compare_fits(fits)
+    if args.json:
+        result = {"version": 1, **summary(found), **_details(found)}
+        result |= {"comparison": comparison} if args.against else {}
+        result |= {"invariance": _invariance(steps)} if steps else {}
+        print(json.dumps(jsonable(result)))
+    else:
+        print(*_sections(found, fits, comparison, steps), sep="\n\n")
+
+
+def summary(found: "Fit") -> dict[str, Any]:
+    names = ["estimator", "missing", "rows", "groups", "free_parameters", "scaled_chi2", "scaling_factor", "srmr"]
+    names += ["log_likelihood", "aic", "bic", "converged", "identified", "negative_variances", "warnings"]
+    measures = ("chi2", "df", "p_value", "cfi", "tli", "rmsea", "rmsea_interval")
+    scaled = found.scaled and {name: getattr(found.scaled, name) for name in measures}
+    return {name: getattr(found, name) for name in (*measures, *names)} | {"scaled": scaled}
+
+
+def _details(found: "Fit") -> dict[str, Any]:
+    tables = {name: getattr(found, name) for name in ("parameters", "modification_indices", "reliability")}
+    for name in ("loadings", "factor_correlations"):
+        table = getattr(found, name)
+        tables[name] = {
+            "rows": table.index.tolist(),
+            "columns": list(table.columns),
+            "values": table.to_numpy().tolist(),
+        }
+    return tables
+
+
+def _invariance(found: "Invariance") -> dict[str, Any]:
+    faults = [fault._asdict() | {"test": fault.test._asdict()} for fault in found.faults]
+    return {
+        "level": found.level,
+        "models": found.table,
+        "faults": faults,
+        "means": found.means,
+        "warnings": found.warnings,
+    }
+
+
+def jsonable(value: Any) -> Any:
+    """Tables become lists of records, and what is not a finite number becomes null."""
+    if hasattr(value, "to_dict"):
+        value = value.reset_index(drop=value.index.names == [None]).to_dict("records")
+    if isinstance(value, Mapping):
+        return {key: jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    value = value.item() if hasattr(value, "item") else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _sections(
+    found: "Fit", fits: Mapping[str, "Fit"], comparison: "pd.DataFrame", steps: "Invariance | None"
+) -> Iterator[str]:
+    from explorer.explore import fit_tables, fit_wording
+
+    yield fit_wording.method(found)
+    tables = {
+        "Fit": fit_tables.side_by_side(fits, comparison),
+        "Estimates": fit_tables.estimates(found),
+        "Standardised loadings": fit_tables.loadings(found.loadings, {}),
+        "Factor correlations": fit_tables.correlations(found.factor_correlations),
+        "Reliability": fit_tables.reliability(found.reliability),
+        "Modification indices": fit_tables.indices(found, found.modification_indices.head(10)),
+    }
+    if steps:
+        tables["Invariance"] = fit_tables.invariance(steps)
+        tables["Items at fault"] = fit_tables.items_at_fault(steps, {})
+        tables["Factor means"] = fit_tables.latent_means(steps)
+    yield from (f"{title}\n{table.to_string(index=False)}" for title, table in tables.items() if not table.empty)
+    if steps:
+        yield "\n".join(f"{question} {answer}" for question, answer in fit_wording.invariance(steps, {}))

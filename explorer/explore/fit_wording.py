@@ -1,0 +1,118 @@
+"""Plain sentences about fitted models. They hold users' names: show them as text."""
+
+from collections.abc import Iterator, Mapping
+
+from engine.confirmation import Confirmation
+from engine.errors import and_list, counted
+from engine.sem import Fault, Fit, Invariance
+from explorer.explore.wording import p_text
+
+ESTIMATORS = {
+    "ML": "ML: maximum likelihood, for roughly normal columns",
+    "MLR": "MLR: robust to skew and heavy tails",
+    "WLSMV": "WLSMV: for rating scales and yes-or-no items",
+}
+INDICES = (
+    "Each line is one more parameter, with about what χ² would lose. Among so many, some reach 10 by chance. Add one "
+    "only if it makes sense, one at a time, and confirm the result on other rows."
+)
+RELIABILITY = (
+    "Of the sum of a factor's items. ω is the share of its variance that is the factor's. α assumes equal loadings."
+)
+STEPS = (
+    "Configural: the groups share only which items belong to which factor. Metric: they also share the loadings. "
+    "Scalar: and the intercepts or thresholds. A partial model frees the items at fault."
+)
+_SMALL_LOSS = 0.01
+"""A fall in CFI of less than this is usually taken not to matter (Cheung and Rensvold 2002)."""
+
+
+def method(found: Fit) -> str:
+    gaps = {"listwise": "", "fiml": " with full information", "pairwise": " on each pair's own rows"}[found.missing]
+    text = f"Fitted by {found.estimator}{gaps} to {counted(found.rows, 'row')}"
+    text += f" in {counted(len(found.groups), 'group')}" * bool(found.groups)
+    text += f", adjusted for {and_list(found.covariates)}" * bool(found.covariates)
+    return text + (". χ², p, CFI, TLI and RMSEA are the scaled ones." if found.scaled else ".")
+
+
+def _quality(found: Fit) -> str:
+    own = found.reported
+    if not (found.converged and found.identified) or found.df <= 0:
+        return "cannot be judged"
+    if own.p_value >= 0.05 or (own.cfi >= 0.95 and own.rmsea <= 0.06):
+        word = "fits well"
+    else:
+        word = "fits only moderately" if own.cfi >= 0.9 and own.rmsea <= 0.1 else "fits poorly"
+    return f"{word} (CFI {own.cfi:.3f}, RMSEA {own.rmsea:.3f})"
+
+
+def _p(p: float) -> str:
+    return f"p {p_text(p)}" if p < 0.001 else f"p = {p_text(p)}"
+
+
+def invariance(found: Invariance, labels: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """The story, as questions and their answers."""
+    groups = and_list(f"{name} ({rows:,} rows)" for name, rows in found.groups.items())
+    yield "Do the groups have the same factors?", f"Fitted to {groups}, the model {_quality(found.fits['configural'])}."
+    yield "Is each item tied to its factor equally strongly?", _step(found, "metric", labels)
+    yield "Do people of equal standing get equal scores?", _step(found, "scalar", labels)
+    yield "Can the groups' averages be compared?", _means(found)
+
+
+def _step(found: Invariance, step: str, labels: Mapping[str, str]) -> str:
+    test, shared = found.tests[step], "loadings" if step == "metric" else "intercepts"
+    if "scalar" in step and found.fits[step].estimator == "WLSMV":
+        shared = "thresholds"
+    if not test.p_value >= 0:
+        return "These data cannot test that."
+    figures = f"Δχ² = {test.chi2:.1f} on {test.df} df, {_p(test.p_value)}"
+    if test.p_value >= found.alpha:
+        return f"Yes, as far as these data can tell. Sharing the {shared} costs no more than chance would ({figures})."
+    text = f"No. Sharing the {shared} makes the fit worse than chance would ({figures})."
+    loss = found.fits[found.against[step]].reported.cfi - found.fits[step].reported.cfi
+    if loss < _SMALL_LOSS:
+        text += f" CFI falls by less than {_SMALL_LOSS}, so the difference may be too small to matter."
+    faults = [fault for fault in found.faults if (fault.kind == "loading") == (step == "metric")]
+    named = []
+    for fault in faults:
+        # A higher threshold is a lower answer.
+        top = (min if fault.kind == "thresholds" else max)(fault.values, key=lambda group: _size(fault, group))
+        name = f"{fault.item} ({labels[fault.item]})" if fault.item in labels else fault.item
+        named.append(f"{name} {'is tied more strongly' if step == 'metric' else 'runs higher'} in {top}")
+    if named:
+        text += f" {'At the same level of the factor, ' * (step == 'scalar')}{and_list(named)}."
+    if partial := found.tests.get(f"partial {step}"):
+        rest = "agree" if partial.p_value >= found.alpha else "still differ, with no one of them to blame"
+        return f"{text} With the items at fault set free, the others {rest} ({_p(partial.p_value)})."
+    return f"{text} No single item that the model can spare is to blame."
+
+
+def _size(fault: Fault, group: str) -> float:
+    return abs(fault.values[group]) if fault.kind == "loading" else fault.values[group]
+
+
+def _means(found: Invariance) -> str:
+    first, rows = next(iter(found.groups)), found.means.to_dict("records")
+    if not found.level.endswith("scalar"):
+        usable = " Their correlations and regressions can be." if found.level.endswith("metric") else ""
+        return f"Not safely: a gap between the groups may be the items', and not the factors'.{usable}"
+    text = "Yes." if found.level == "scalar" else "Those of the factors can, but not sums that hold an item at fault."
+    gaps = [
+        f"on {row['factor']}, {row['group']} is {abs(row['d']):.2f} standard deviations "
+        f"{'above' if row['d'] > 0 else 'below'} {first} ({_p(row['pvalue'])})"
+        for row in rows
+        if row["pvalue"] < found.alpha
+    ]
+    if not gaps:
+        return f"{text} No factor's mean differs from {first}'s by more than chance would explain."
+    listed = "; ".join(gaps[:6]) + f"; and {len(gaps) - 6} more differ" * (len(gaps) > 6)
+    return f"{text} O{listed[1:]}." + " The other gaps are within chance." * (len(gaps) < len(rows))
+
+
+def confirmation(found: Confirmation) -> str:
+    held = found.links["held"]
+    return (
+        f"The graph found in {found.parts[0]} {_quality(found.tested).replace(' (', f' in {found.parts[1]} (', 1)}. "
+        f"{held.sum()} of its {counted(len(held), 'link')} held there, with the same sign and p < 0.05. "
+        "This tests the links, and not which way they point."
+    )
