@@ -1,5 +1,6 @@
 """The dataset that every estimator reads: a checked table that keeps its gaps and knows each column's kind."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,26 +50,10 @@ class Dataset:
             raise InputError(
                 f"The data are a {type(frame).__name__}. Pass a pandas DataFrame with a column per variable."
             )
-        if columns is not None:
-            columns = list(columns)
-            if unknown := [name for name in columns if name not in frame.columns]:
-                raise InputError(
-                    f"The table has no column {quoted(unknown)}. Its columns are {quoted(frame.columns, 20)}."
-                )
-            frame = frame[columns]
-        names = pd.Index([str(name) for name in frame.columns])
-        if not 1 <= len(names) <= MAX_COLUMNS:
-            raise InputError(f"The table has {len(names)} columns. Choose between 1 and {MAX_COLUMNS} of them.")
-        if names.has_duplicates:
-            raise InputError(f"Several columns are named {quoted(names[names.duplicated()].unique())}. Rename them.")
-        if blank := [i + 1 for i, name in enumerate(names) if not name.strip()]:
-            raise InputError(f"Column {blank[0]} has no name. Name it, or leave it out.")
-        values = np.empty((len(names), len(frame)))
-        for i, name in enumerate(names):
-            values[i] = _numbers(name, frame.iloc[:, i])
+        names, values = as_numbers(frame, columns)
         ordered = set(ordered)
         kinds = {name: _kind(column, name in ordered) for name, column in zip(names, values, strict=True)}
-        return cls(pd.DataFrame(values.T, columns=names, index=frame.index, copy=False), kinds)
+        return cls(pd.DataFrame(values.T, columns=pd.Index(names), index=frame.index, copy=False), kinds)
 
     @property
     def rows_needed(self) -> int:
@@ -94,6 +79,28 @@ class Dataset:
             warnings.append(f"Dropped {lost} of {len(frame)} rows as incomplete: they have gaps in {gappy}.")
         check_varying(clean)
         return Prepared(clean, (*warnings, *check_collinearity(clean)))
+
+
+def as_numbers(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) -> tuple[list[str], NDArray[np.float64]]:
+    """The names of `columns` (or all) as text, and a row of floats for each. What is not numbers is refused."""
+    labels, places = frame.columns.tolist(), dict[Hashable, list[int]]()
+    for place, label in enumerate(labels):
+        places.setdefault(label, []).append(place)
+    wanted = list(places if columns is None else columns)
+    if unknown := [name for name in wanted if name not in places]:
+        raise InputError(f"The table has no column {quoted(unknown)}. Its columns are {quoted(labels, 20)}.")
+    taken = [place for name in wanted for place in places[name]]
+    names = [str(labels[place]) for place in taken]
+    if not 1 <= len(names) <= MAX_COLUMNS:
+        raise InputError(f"The table has {len(names)} columns. Choose between 1 and {MAX_COLUMNS} of them.")
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"Several columns are named {quoted(twice)}. Rename them.")
+    if blank := [i + 1 for i, name in enumerate(names) if not name.strip()]:
+        raise InputError(f"Column {blank[0]} has no name. Name it, or leave it out.")
+    values = np.empty((len(names), len(frame)))
+    for i, (name, place) in enumerate(zip(names, taken, strict=True)):
+        values[i] = _numbers(name, frame[labels[place]])
+    return names, values
 
 
 def prepare(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) -> Prepared:
@@ -130,6 +137,18 @@ def standardise(frame: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.fl
 
 
 def _numbers(name: str, column: "pd.Series[float]") -> NDArray[np.float64]:
+    plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+    values = np.asarray(column.to_numpy(), np.float64) if plain else _converted(name, column)
+    if np.isfinite(values).all():
+        return values
+    if len(infinite := np.flatnonzero(np.isinf(values))):
+        raise InputError(f"Column '{name}' is infinite in row {infinite[0] + 1}. Correct that value, or empty it.")
+    if np.isnan(values).all():
+        raise InputError(f"Column '{name}' is empty. Leave it out.")
+    return values
+
+
+def _converted(name: str, column: "pd.Series[float]") -> NDArray[np.float64]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
     if is_object_dtype(column) or is_string_dtype(column):
@@ -141,12 +160,7 @@ def _numbers(name: str, column: "pd.Series[float]") -> NDArray[np.float64]:
         column = numbers
     if not is_numeric_dtype(column) or is_complex_dtype(column):
         raise InputError(f"Column '{name}' holds {column.dtype} values, not real numbers. Leave it out.")
-    values = np.asarray(column.to_numpy(float, na_value=np.nan), np.float64)
-    if len(infinite := np.flatnonzero(np.isinf(values))):
-        raise InputError(f"Column '{name}' is infinite in row {infinite[0] + 1}. Correct that value, or empty it.")
-    if len(values) and np.isnan(values).all():
-        raise InputError(f"Column '{name}' is empty. Leave it out.")
-    return values
+    return np.asarray(column.to_numpy(float, na_value=np.nan), np.float64)
 
 
 def check_collinearity(frame: pd.DataFrame) -> list[str]:

@@ -14,7 +14,7 @@ _UNKNOWABLE = 1e3
 def standardising(layout: Layout, values: Array, gradients: bool = True) -> tuple[Array, Array]:
     """What each row of a group is multiplied by to give every node variance 1, and the gradients of its logarithm.
 
-    As in lavaan, a covariance becomes the correlation of the two residuals.
+    As in lavaan, a covariance becomes the correlation of the two residuals, with a node in place of a zero residual.
     """
     total, residuals = layout.matrices(values)
     effects = np.concatenate((total, total @ residuals @ total.T), axis=1)
@@ -23,9 +23,10 @@ def standardising(layout: Layout, values: Array, gradients: bool = True) -> tupl
     variances[layout.constant] = 1
 
     # Each row is divided by one spread, and then divided or multiplied by a second.
-    pairs = (ops == "~~") & ~layout.variances
+    pairs, left = (ops == "~~") & ~layout.variances, size * (residuals.diagonal() != 0)
     spreads = np.sqrt(np.append(variances, np.abs(residuals.diagonal())))
-    first, second = u + size * pairs, np.where(layout.in_matrix, v % size, layout.constant) + size * pairs
+    first, second = u, np.where(layout.in_matrix, v % size, layout.constant)
+    first, second = first + left[first] * pairs, second + left[second] * pairs
     power = np.where(v >= size, 1.0, -1.0)
     factors = spreads[second] ** power / spreads[first]
     if not gradients:

@@ -77,7 +77,7 @@ def fit_request(request: Request, design: Design) -> Fit:
     # A growth curve's fixed loadings are what tells its factors apart, so the graph alone is a poor guide to it.
     pinned = sum(row.op == "=~" and not row.free and not row.absent for row in table.block) > len(table.latents)
     unscaled = guesses.best_unscaled(
-        guesses.structure_of(layout), guesses.pooled_correlations(losses), request.observed.rows, restart=not pinned
+        guesses.structure_of(layout), guesses.pooled_correlations(losses), request.observed.rows, thorough=False
     )
     starts = itertools.chain([guesses.from_solution(layout, losses, unscaled)], guesses.others(layout, losses))
     return _result(request, solve(layout, losses, starts, 1 + pinned))

@@ -38,15 +38,16 @@ def pooled_correlations(losses: Sequence[Loss]) -> Array:
     return cov
 
 
-def best_unscaled(structure: Structure, cov: Array, rows: int, restart: bool = True) -> Solution:
+def best_unscaled(structure: Structure, cov: Array, rows: int, thorough: bool = True) -> Solution:
     """The best solution without a negative variance. A poor fit may be a local optimum, so it gets more starts."""
     best = fit_ml(structure, cov, rows, max_iterations=200, tolerance=1e-3)
     df = max(len(cov) * (len(cov) - 1) // 2 - len(structure.edges) - len(structure.covariances), 0)
     enough = df + 2 * np.sqrt(2 * df) + 0.01
-    if all(sum(parent >= len(cov) for parent in parents) <= 1 for parents in structure.parents[: len(cov)]):
-        enough = max(enough, -_GOOD * rows * np.linalg.slogdet(cov)[1] * (best.residuals.diagonal().min() > 0))
+    simple = all(sum(parent >= len(cov) for parent in parents) <= 1 for parents in structure.parents[: len(cov)])
+    if not thorough or (simple and best.residuals.diagonal().min() > 0):
+        enough = max(enough, -_GOOD * rows * np.linalg.slogdet(cov)[1])
     rng, shape = None, best.weights.shape
-    for _ in range(_RESTARTS if restart and structure.latents and structure.size <= 80 else 0):
+    for _ in range(_RESTARTS // (2 - thorough) if structure.latents and structure.size <= 80 else 0):
         if best.converged and best.chi2 < enough:
             break
         rng = rng or np.random.default_rng(0)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.data import MIN_ROWS, Dataset, check_collinearity, check_varying
+from engine.data import MIN_ROWS, as_numbers, check_collinearity, check_varying
 from engine.errors import InputError, counted, quoted
 from engine.sem.gaps import Gaps
 from engine.sem.model import Array
@@ -15,7 +15,7 @@ from engine.sem.model import Array
 MOST_GROUPS_FITTED = 50
 MOST_LEVELS = 20
 """More answers than any rating scale has. Such a column is better taken as a number."""
-_CURE = 'Use every answer instead, with missing="{}".'
+_CURES = 'FIML (missing="fiml") would use every answer.', 'Pairwise WLSMV (missing="pairwise") would use every answer.'
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +63,9 @@ def from_rows(
     least_rows: int,
 ) -> Observed:
     """`frame` holds the `columns`. Groups come in the order of their first rows, as in lavaan."""
-    data = Dataset.of(frame, columns)
-    values, notes = np.array(data.frame.to_numpy(float)), []
+    values, notes = np.ascontiguousarray(as_numbers(frame, columns)[1].T), []
     gaps, kept = np.isnan(values), np.ones(len(values), bool)
+    gappy = [columns[at] for at in np.argsort(-gaps.sum(axis=0), kind="stable").tolist() if gaps[:, at].any()]
     codes, names = (np.zeros(len(values), int), [""]) if group is None else _groups(group)
     if lost := int((codes < 0).sum()):
         kept &= codes >= 0
@@ -73,9 +73,9 @@ def from_rows(
     given = np.array([name in exogenous for name in columns])
     needed = np.ones(len(columns), bool) if missing == "listwise" else given
     incomplete = kept & gaps[:, needed].any(axis=1)
-    cure = _CURE.format("pairwise" if ordered else "fiml") if missing == "listwise" else ""
+    cure = _CURES[bool(ordered)] if missing == "listwise" else ""
     if lost := int(incomplete.sum()):
-        where = quoted(name for name in data.gappy if needed[columns.index(name)])
+        where = quoted(name for name in gappy if needed[columns.index(name)])
         kept &= ~incomplete
         notes.append(f"Dropped {lost} of {len(values)} rows as incomplete: they have gaps in {where}.")
         if cure and lost > len(values) / 10:
@@ -88,7 +88,7 @@ def from_rows(
     parts = {name: np.flatnonzero(kept & (codes == code)) for code, name in enumerate(names)}
     for name, places in parts.items():
         if len(places) < least_rows:
-            cause = f" (the rest have gaps in {quoted(data.gappy)})" if incomplete.any() else ""
+            cause = f" (the rest have gaps in {quoted(gappy)})" if incomplete.any() else ""
             raise InputError(
                 f"Too few rows{_within(name)}: {len(places)} are complete{cause}, and the columns {quoted(columns)} "
                 f"need at least {least_rows}. {cure if cause and cure else 'Add rows, or choose fewer columns.'}"

@@ -122,6 +122,16 @@ def polyserials(z: Array, low: Array, high: Array, start: Array) -> Array:
     return _maximise(derivatives, start, 2 * len(low))
 
 
+def normal_correlations(counts: Array, squares: Array, products: Array) -> Array:
+    """For pairs of standard scores, from the sums of x² + y² and of xy over the rows that each pair shares."""
+
+    def derivatives(rho: Array, some: Indices) -> tuple[Array, Array]:
+        n, s, p, rest = counts[some], squares[some], products[some], 1 - rho * rho
+        return (n * rho * rest + p * (1 + rho * rho) - rho * s) / rest**2, n * (1 + rho * rho) / rest**2
+
+    return _maximise(derivatives, 2 * products / np.maximum(squares, 1e-12), 1)
+
+
 def interval_chance(low: Array, high: Array) -> Array:
     """P(low < X < high), taken in the lower tail, where it keeps its digits."""
     side = np.where(low > 0, -1.0, 1.0)

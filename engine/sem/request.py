@@ -3,7 +3,8 @@
 import itertools
 import numbers
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,8 +45,10 @@ class Request:
     observed: Observed
     statistics: tuple[Statistics, ...]
     """For each group, if there are ordinal items."""
-    keys: pd.DataFrame | None
-    """The table's index, with its id column and the groups' column."""
+    index: Any
+    """The table's, or None for a matrix."""
+    keys: Mapping[str, Any]
+    """Its id column and the groups' column."""
     notes: tuple[str, ...]
 
     def design(self, equal: Iterable[str] = (), partial: Iterable[str] = ()) -> Design:
@@ -97,7 +100,7 @@ def read(
             "A correlation or covariance matrix needs its number of rows, and only a matrix takes one. "
             "Pass it as fit(model, covariance=matrix, rows=n)."
         )
-    if not all(isinstance(name, str) for name in source.columns):
+    if not all(isinstance(name, str) for name in source.columns.tolist()):
         source = source.rename(columns=str)
     syntax, measured, exogenous = _variables(model, source)
     products = syntax.products if syntax else {}
@@ -126,7 +129,7 @@ def read(
         data = reading.from_matrix(source, int(rows or 0), columns)
         if np.allclose(np.diag(source), 1):
             notes.append("These are correlations, so the standard errors are right only for the standardised values.")
-        return Request(model, syntax, estimator, missing, exogenous, covariates, data, (), None, tuple(notes))
+        return Request(model, syntax, estimator, missing, exogenous, covariates, data, (), None, {}, tuple(notes))
 
     data = reading.from_rows(
         source,
@@ -137,10 +140,20 @@ def read(
         group=None if group is None else source[group],
         least_rows=0 if syntax else MIN_ROWS,
     )
-    keys = source[list(dict.fromkeys([*_id_column(source, columns), *names(group)]))]
+    keys = {name: source[name] for name in (*_id_column(source, columns), *names(group))}
     found = tuple(_statistics(data, len(exogenous))) if items else ()
     return Request(
-        model, syntax, estimator, missing, exogenous, covariates, data, found, keys, (*notes, *data.warnings)
+        model,
+        syntax,
+        estimator,
+        missing,
+        exogenous,
+        covariates,
+        data,
+        found,
+        source.index,
+        keys,
+        (*notes, *data.warnings),
     )
 
 
@@ -168,7 +181,7 @@ def _variables(model: Graph | str, source: pd.DataFrame) -> tuple[Syntax | None,
     parts = roles(syntax.statements, syntax.products)
     if len(parts.latents) > MAX_COLUMNS:
         raise InputError(f"The model has {len(parts.latents)} latents, and {MAX_COLUMNS} is the limit.")
-    if absent := {name for name in _columns(syntax, parts.measured) if name not in source.columns}:
+    if absent := set(_columns(syntax, parts.measured)).difference(source.columns.tolist()):
         # lavaan cannot spell every column's name, so its spelling of one stands for it.
         spelled = {new: old for old, new in respelled(source.columns, "lavaan").items() if new in absent}
         syntax = renamed(syntax, spelled)
@@ -185,13 +198,12 @@ def _columns(syntax: Syntax, measured: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(part for name in measured for part in syntax.products.get(name, (name,))))
 
 
-def _require(source: pd.DataFrame, wanted: Iterable[str], cure: str) -> None:
-    if absent := [name for name in wanted if name not in source.columns]:
-        raise InputError(
-            f"The table has no column {quoted(absent)}. {cure}Its columns are {quoted(source.columns, 20)}."
-        )
-    if twice := set(source.columns[source.columns.duplicated()]).intersection(wanted):
-        raise InputError(f"Several columns are named {quoted(sorted(twice))}. Rename them.")
+def _require(source: pd.DataFrame, wanted: Sequence[str], cure: str) -> None:
+    counts = Counter(source.columns.tolist() if wanted else ())
+    if absent := [name for name in wanted if not counts[name]]:
+        raise InputError(f"The table has no column {quoted(absent)}. {cure}Its columns are {quoted(counts, 20)}.")
+    if twice := [name for name in wanted if counts[name] > 1]:
+        raise InputError(f"Several columns are named {quoted(twice)}. Rename them.")
 
 
 def _product(source: pd.DataFrame, parts: Sequence[str]) -> Any:
@@ -234,7 +246,7 @@ def _method(estimator: str, missing: str, items: Sequence[str], chosen: Sequence
 
 def _id_column(source: pd.DataFrame, used: Sequence[str]) -> list[str]:
     """The first column that is called an id, or else the first of text that differs in every row."""
-    others = source.columns[~source.columns.isin(used) & ~source.columns.duplicated(keep=False)]
+    others = [name for name, count in Counter(source.columns.tolist()).items() if count == 1 and name not in used]
     named = (name for name in others if re.fullmatch(_ID, name))
     distinct = (name for name in others if pd.api.types.is_string_dtype(source[name]) and source[name].is_unique)
     return list(itertools.islice(itertools.chain(named, distinct), 1))

@@ -173,12 +173,15 @@ class Fit(Indices):
     @cached_property
     def factor_scores(self) -> pd.DataFrame:
         """`scores`, after the table's id column and the groups' column."""
-        if (keys := self.request.keys) is None:
+        if self.request.index is None:
             raise InputError("Factor scores need the rows themselves, and this model was fitted to a matrix.")
         places = np.concatenate([group.places for group in self.request.observed.groups.values()])
         order, latents = places.argsort(), sorted(self.table.latents)
         values = dict(zip(latents, scales.scores(self.point)[order].T, strict=True))
-        return keys.iloc[places[order]].assign(**{name: values[name] for name in self.graph.latents})
+        keys = {name: column.array[places[order]] for name, column in self.request.keys.items()}
+        return pd.DataFrame(
+            keys | {name: values[name] for name in self.graph.latents}, self.request.index[places[order]]
+        )
 
     def _by_group(self, tables: Iterator[pd.DataFrame]) -> pd.DataFrame:
         return pd.concat(dict(zip(self.groups, tables, strict=True)), names=["group"]) if self.groups else next(tables)

@@ -131,7 +131,7 @@ def items_at_fault(found: Invariance, labels: Mapping[str, str]) -> pd.DataFrame
 
 def latent_means(found: Invariance) -> pd.DataFrame:
     return pd.DataFrame(
-        {"Factor": row["factor"], "Group": row["group"], f"Less {next(iter(found.groups))}": digits(row["est"], 3)}
+        {"Factor": row["factor"], "Group": row["group"], f"Gap to {next(iter(found.groups))}": digits(row["est"], 3)}
         | {"SE": digits(row["se"], 3), "p": p_text(row["pvalue"]), "In SDs (d)": number(row["d"])}
         for row in found.means.to_dict("records")
     )

@@ -141,7 +141,9 @@ def _changes(table: Dataset, model: Named, analysis: Analysis) -> None:
         for number, (row, cells) in enumerate(zip(analysis.indices.to_dict("records"), shown, strict=True)):
             link, figures, action = st.columns([3, 4, 2], vertical_alignment="center")
             link.markdown(f"**{plain(cells['Link'])}**" + plain(f" in {cells.get('Group')}") * ("Group" in cells))
-            figures.markdown(f"χ² falls by {cells['χ² falls by']}; standardised, {cells['Standardised change']}")
+            figures.markdown(
+                f"χ² falls by {cells['χ² falls by']}, and the link changes by {cells['Standardised change']}"
+            )
             added = _add, table, model, row["lhs"], row["op"], row["rhs"]
             action.button("Add this and refit", key=f"explore.named.add.{number}", on_click=_guarded, args=added)
     if model.earlier:

@@ -10,6 +10,7 @@ from engine.progress import Progress, part_of
 from engine.sem import MAX_GROUPS, GroupComparison, compare_groups, split
 from explorer import jobs
 from explorer.explore import figures, fit_tables, fit_wording, method_input, named, state, study, tables, wording
+from explorer.explore.analysis import Method
 from explorer.explore.study import Model, Survey, Tested
 from explorer.explore.widgets import show_graph, show_notes, show_table
 from explorer.plots import plot
@@ -119,6 +120,7 @@ def _invariance(table: Dataset, found: Tested) -> None:
 
 def _each_group(table: Dataset, model: Model, by: str, compared: GroupComparison) -> None:
     typed = " This is the graph of your text, without its constraints." * isinstance(model.fit.model, str)
+    typed += " It takes plain ML, with no covariate." * (named.method(table).ungrouped() != Method())
     st.markdown(f"**One graph, fitted to each group.**{typed} {plain(wording.group_differences(compared))}")
     show_table(tables.group_fits(compared.fits))
     show_notes(compared.warnings)
