@@ -5,6 +5,7 @@ end in a poor optimum than with plain Adam. Every parameter's first axis counts 
 """
 
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -58,15 +59,27 @@ class Checkpoint:
     export: Callable[[], torch.nn.Module]
 
 
+_threads_lock = threading.Lock()
+_threads_before: dict[int, int] = {}
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Tensors this small gain nothing from threads, and one thread sums in the same order on every machine."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
+    me = threading.get_ident()
+    with _threads_lock:
+        # A thread that starts while another is in here inherits the 1, so the number to go back to is the first seen.
+        own = torch.get_num_threads()
+        before = next(iter(_threads_before.values()), own)
+        outermost = me not in _threads_before
+        _threads_before[me] = before
+        torch.set_num_threads(1)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        if outermost:
+            with _threads_lock:
+                torch.set_num_threads(_threads_before.pop(me))
 
 
 def as_array(tensor: Tensor) -> Array:
