@@ -151,15 +151,22 @@ class Model:
 def load(source: str | os.PathLike[str] | bytes) -> Model:
     """Read a model from a path, or from the bytes of its file. Nothing in the file is run."""
     name = "The file" if isinstance(source, bytes) else f"'{source}'"
+    too_large = InputError(f"{name} is larger than the limit of {MAX_BYTES // 10**6} MB for a model. Choose another.")
     try:
-        data = source if isinstance(source, bytes) else Path(source).read_bytes()
+        if (len(source) if isinstance(source, bytes) else os.stat(source).st_size) > MAX_BYTES:
+            raise too_large
+        if isinstance(source, bytes):
+            data = source
+        else:
+            with open(source, "rb") as file:
+                data = file.read(MAX_BYTES)
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
     damaged = (ArithmeticError, AttributeError, EOFError, LookupError, MemoryError, RuntimeError, TypeError, ValueError)
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                raise ValueError("too large")
+                raise too_large
         with np.load(io.BytesIO(data), allow_pickle=False) as stored:
             arrays = dict(stored)
         header = json.loads(arrays.pop("header").tobytes())
@@ -168,6 +175,8 @@ def load(source: str | os.PathLike[str] | bytes) -> Model:
         if header["version"] == VERSION:
             return _model(header, arrays)
     except (*damaged, zipfile.BadZipFile, zlib.error) as error:
+        if error is too_large:
+            raise
         raise InputError(f"{name} is not a Hidden Causes model, or is damaged. Save the model again.") from error
     raise InputError(f"{name} is a model of version {header['version']}, and this is {VERSION}. Upgrade Hidden Causes.")
 

@@ -60,7 +60,7 @@ def arrange(
     """Collect rows into columns.
 
     `header` is the header's line number, True for the first line that is not blank, False for none, or None to look
-    for it. `size` is about how many rows there are, if known, so that too many are refused at once.
+    for it. `size` is the line of the last row, if known, so that too many are refused at once.
     """
     return _Arranger(layout, GAPS | set(missing)).run(iter(rows), header, size)
 
@@ -112,7 +112,7 @@ class _Arranger:
         else:
             names = self.names(head[at][1], body)
             self.notes.append(f"The column names are those of {self.word} {head[at][0]}.")
-        check_size(size, len(names))
+        check_size(size - (body[0][0] - 1 if body else size), len(names))
         labels = Counter(_filled(cells)[0].lower() for _, cells in body)
         data = self.data(itertools.chain(body, rows), names, {label for label, count in labels.items() if count > 3})
         columns, lines = _collect(data, len(names))

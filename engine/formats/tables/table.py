@@ -1,6 +1,7 @@
 """`read_table`, and the `Table` that it gives."""
 
-import codecs
+import itertools
+import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from engine.formats.tables.sheet import Header, Sheet, arrange, check_size
 __all__ = ["Table", "read_table"]
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_DATA = re.compile(r"[\s\"+-]*[\d.]|\W*\w*\d\w*\W")
 _LEFT_OUT = {"id": "as ids", "text": "as text", "empty": "as empty"}
 
 
@@ -140,9 +142,10 @@ def read_table(
 def _read_text(
     data: bytes, header: Header, delimiter: str | None, encoding: str | None, missing: Collection[str]
 ) -> tuple[Sheet, str]:
-    encoding = decode(data, encoding)[1]
-    size = 0 if codecs.lookup(encoding).name.startswith(("utf-16", "utf-32")) else data.count(b"\n") - 100
-    check_size(size, 1)
+    text, encoding = decode(data, encoding)
+    size = _last_line(text)
+    del text
+    check_size(size - 1, 1)
     delimiter = delimiter or find_delimiter(text_lines(data, encoding))
     rows = split_rows(text_lines(data, encoding), delimiter)
     sheet = arrange(
@@ -151,3 +154,11 @@ def _read_text(
     separator = DELIMITERS.get(delimiter, repr(delimiter))
     sheet.notes.insert(0, f"Read as {encoding.upper().replace('WINDOWS', 'Windows')} text, separated by {separator}.")
     return sheet, delimiter
+
+
+def _last_line(text: str) -> int:
+    """The number of the last line that begins as a row of numbers may, so without blank lines, totals and footnotes."""
+    end = "\n" if "\n" in text else "\r"
+    tail = text[-20_000:].split(end)[-100:]
+    notes = len(list(itertools.takewhile(lambda line: not _DATA.match(line), reversed(tail))))
+    return text.count(end) + 1 - notes
