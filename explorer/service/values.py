@@ -30,6 +30,8 @@ class _Held:
 
 class Values:
     def __init__(self, store: Store) -> None:
+        # Arrow's own allocator keeps what a thread has freed, and every rerun is a new thread.
+        pa.set_memory_pool(pa.system_memory_pool())
         self._store = store
         self._held: dict[str, _Held] = {}
         self._freed = 0
@@ -58,7 +60,6 @@ class Values:
         if self._freed > _WORTH_TRIMMING:
             self._freed = 0
             gc.collect()
-        pa.default_memory_pool().release_unused()
         if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
             trim(0)
 

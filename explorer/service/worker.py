@@ -66,23 +66,30 @@ class Nursery:
 
     def worker(self) -> Worker:
         with self._lock:
-            if self._process is None or self._process.poll() is not None:
+            try:
+                address = self._order()
+            except (EOFError, OSError):
                 self.close()
-                root = str(Path(__file__).parents[2])
-                start = f"import sys; sys.path[0] = {root!r}; from {__name__} import nursery; nursery()"
-                self._process = subprocess.Popen(
-                    [sys.executable, "-c", start, *codec.PACKAGES],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    env=os.environ | _ONE_THREAD,
-                    bufsize=0,
-                )
-            assert self._process.stdin and self._process.stdout  # noqa: PT018
-            self._process.stdin.write(self._key.hex().encode() + b"\n")
-            if not (address := self._process.stdout.readline().decode().strip()):
-                raise EOFError("no worker could be started")
+                address = self._order()
         connection = Client(address, authkey=self._key)
         return Worker(connection, psutil.Process(connection.recv()))
+
+    def _order(self) -> str:
+        if self._process is None:
+            root = str(Path(__file__).parents[2])
+            start = f"import sys; sys.path[0] = {root!r}; from {__name__} import nursery; nursery()"
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", start, *codec.PACKAGES],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | _ONE_THREAD,
+                bufsize=0,
+            )
+        assert self._process.stdin and self._process.stdout  # noqa: PT018
+        self._process.stdin.write(self._key.hex().encode() + b"\n")
+        if not (address := self._process.stdout.readline().decode().strip()):
+            raise EOFError("no worker could be started")
+        return address
 
     def close(self) -> None:
         if self._process:

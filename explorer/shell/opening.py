@@ -1,4 +1,4 @@
-"""What a new tab starts from: the saved tab that had its address, the work that was left off, or a link."""
+"""What a tab starts from: its own saved workspace, the one that had its address, the last one, or a link."""
 
 from collections.abc import Mapping
 from urllib.parse import parse_qsl
@@ -23,19 +23,25 @@ def open_address() -> None:
     if "tab" in st.session_state and tab().forgotten:
         st.session_state.clear()
         st.session_state["workspace"] = Workspace()
+    # A tab that connects anew reports the address it was loaded with, which may be long out of date. It also reports
+    # its widgets, so this hidden one tells which tab it is.
+    with st.container(key="window"):
+        tab().window = st.text_input("Window", tab().window, key="opening.window") or ""
     if "workspace" in st.session_state:
         return
     library, problem = tab().library, None
     try:
-        found = opened(library, st.query_params.to_dict())
+        found = opened(library, st.query_params.to_dict(), tab().window)
     except InputError as error:
         found, problem = opened(library, {}), str(error)
     tab().begin(found)
     st.session_state.update({_BAD_LINK: problem, "workspace": found})
 
 
-def opened(library: Library, fields: Mapping[str, str]) -> Workspace:
+def opened(library: Library, fields: Mapping[str, str], window: str = "") -> Workspace:
     saved = [item.content for item in library.items(TAB)]
+    if own := next((content for content in saved if content["window"] == window), None):
+        return library.workspace(own["workspace"])
     if not fields and saved and not server.is_open(saved[0]["session"]):
         return library.workspace(saved[0]["workspace"])
     for content in saved if fields else ():

@@ -10,12 +10,12 @@ from explorer.text import plain
 
 def where_data_go() -> str:
     config = server.store().config
+    further = "to its Dask cluster when you resample" if config.scheduler else "no further"
+    goes = f"Your data go to the computer that runs this app, and {further}."
     if config.folder is None:
-        return (
-            "Your data go to the computer that runs this app, and stay in its memory until it stops. Nothing is saved."
-        )
+        return f"{goes} They stay in its memory until it stops, and nothing is saved."
     return (
-        "Your data go to the computer that runs this app, and no further. They are saved there for this browser alone, "
+        f"{goes} They are saved there for this browser alone, "
         f"until {counted(config.days, 'day')} after your last visit, or until you press “Forget my work” under My work."
     )
 

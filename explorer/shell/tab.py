@@ -28,6 +28,9 @@ class Tab:
     """Whether the browser sent a token. If not, its work cannot be found again."""
     page: str = "home"
     name: str = field(default_factory=lambda: secrets.token_hex(8))
+    """Of its saved workspace."""
+    window: str = field(default_factory=lambda: secrets.token_hex(8))
+    """What the browser's tab is known by for as long as it stays loaded, even across a restart of the server."""
     era: int = 0
     _content: dict[str, Any] | None = None
     _table: Dataset | None = None
@@ -69,7 +72,7 @@ class Tab:
                     self.library.save_table(table)
             with contextlib.suppress(NoRoom):
                 self._save_graph(workspace)
-                place = {"address": address, "page": self.page, "session": self.session}
+                place = {"address": address, "page": self.page, "session": self.session, "window": self.window}
                 content = {**place, "workspace": described(workspace)}
                 if content != self._content and (self._content or not workspace.untouched):
                     self.library.save_tab(self.name, content, new=self._content is None)

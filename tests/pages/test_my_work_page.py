@@ -1,0 +1,128 @@
+"""The whole app around "My work": what is listed, and that nothing is overwritten without an undo."""
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from engine import Graph
+from explorer import navigation
+from explorer.shell import server
+from explorer.shell.library import GRAPH
+from explorer.shell.tab import Tab
+from explorer.workspace import Workspace
+from tests.explorer.test_keeping import full_workspace
+
+ONE, TWO, OTHER = Graph(edges=[("a", "b")]), Graph(edges=[("a", "b"), ("b", "c")]), Graph(edges=[("x", "y")])
+
+
+def framed():
+    import runpy
+    import types
+
+    import streamlit as st
+
+    from explorer import SITE
+    from explorer.shell import frame
+
+    name = st.session_state["page"]
+    frame.show(types.SimpleNamespace(url_path=name, run=lambda: runpy.run_path(f"{SITE}/pages/{name}.py")))
+
+
+@pytest.fixture
+def visit(pool, monkeypatch):
+    """Open a page in a new tab of one browser."""
+    monkeypatch.setattr(navigation, "go", lambda _: None)
+    monkeypatch.setattr(server, "is_open", lambda _: False)
+
+    def run(name, workspace=None, **fields):
+        page = AppTest.from_function(framed, default_timeout=60)
+        page.session_state["page"], page.session_state["tab"] = name, Tab(str(id(pool)), "")
+        if workspace:
+            page.session_state["workspace"] = workspace
+        page.query_params.update(fields)
+        assert not page.run().exception
+        return page
+
+    return run
+
+
+def graphs(page):
+    library = page.session_state["tab"].library
+    return {item.content["title"]: Graph(**item.content["graph"]) for item in library.items(GRAPH)}
+
+
+def press(page, label, menu=None):
+    """AppTest closes a menu with each run."""
+    for step in ("open", "click") if menu else ("click",):
+        if step == "click":
+            next(button for button in page.button if button.label == label).click()
+        if menu:
+            page.session_state[menu] = True
+        assert not page.run().exception
+    return page
+
+
+def test_an_edit_changes_a_graph_and_another_graph_goes_beside_it(visit):
+    current = Workspace(graph=ONE)
+    page = visit("my_work", current)
+    current.set_graph(TWO, edit=True)
+    page.run()
+    current.set_graph(OTHER, title="Found by a search")
+    page.run()
+    current.load_example("case1")
+    assert graphs(page.run()) == {"My graph": TWO, "Found by a search": OTHER}
+
+
+def test_a_later_visits_edits_and_a_deletion_can_be_undone(visit):
+    visit("my_work", Workspace(graph=ONE))
+    page = visit("my_work")
+    current = page.session_state["workspace"]
+    current.set_graph(TWO, edit=True)
+    menu = f"my_work.graph.{current.graph_id}.menu"
+    assert graphs(page.run()) == {"My graph": TWO}
+    assert graphs(press(page, "Undo a change", menu)) == {"My graph": ONE}
+    assert current.graph == ONE
+    assert graphs(press(page, "Undo a change", menu)) == {"My graph": TWO}
+    assert graphs(press(page, "Delete", menu)) == {}
+    assert graphs(press(page, "Undo delete")) == {"My graph": TWO}
+
+
+def test_forgetting_reaches_the_other_tabs_and_old_links_say_so(visit, pool):
+    first = visit("my_work", full_workspace())
+    press(visit("my_work"), "Delete everything")
+    first.run()
+    assert first.session_state["workspace"].own_table is None
+    assert not pool.store.records(kind="table") + pool.store.records(kind="graph")
+
+
+def test_a_link_to_a_table_that_is_not_there_shows_no_other(visit):
+    page = visit("explore", upload="0123456789ab")
+    assert "is not here" in page.warning[0].value
+    assert not page.dataframe
+    assert not page.selectbox("opening.table").select("political_democracy").run().warning
+    assert page.session_state["workspace"].table.sample == "political_democracy"
+
+
+def test_a_run_comes_back_after_a_restart_and_a_cancelled_one_leaves_it(visit, restart, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    settings = {"experiments.smallest": 500, "experiments.largest": 500, "experiments.seeds": 2}
+    page = press(visit("experiments", Workspace(ONE, settings=settings)), "Run 4 searches")
+    assert page.session_state["jobs"]["experiments"].wait(60)
+    restart(slots=0)
+    page = visit("experiments")
+    conclusion = page.markdown[0].value
+    assert "**500 rows**" in conclusion
+
+    page.session_state["workspace"].settings |= {"experiments.seeds": 50, "experiments.largest": 5000}
+    press(page.run(), "Run 400 searches")
+    restart(slots=0)
+    page = visit("experiments")
+    assert "restarted before this ended" in page.warning[0].value
+    assert press(press(page, "Run again"), "Cancel").markdown[0].value == conclusion
+    assert [caption.value.split(" ·")[0] for caption in visit("my_work").caption[-2:]] == ["Stopped", "✓ Finished"]
+
+
+def test_a_learn_button_leaves_other_pages_settings_alone(visit):
+    settings = {"rows": 700, "train.seed": 4, "explore.alpha": 0.01, "_explore.required": [["x1", "x2"]]}
+    page = visit("learn", current := Workspace(settings=settings | {"learn.stop": "leaves"}))
+    next(button for button in page.button if button.label.endswith("→")).click().run()
+    assert {name for name in settings if current.settings.get(name) != settings[name]} == {"rows"}
