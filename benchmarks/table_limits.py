@@ -30,6 +30,10 @@ def repeated(rows: int, columns: int, digits: int = 6, sep: str = ",", decimal: 
     return write
 
 
+def one_row_too_many(path: Path) -> None:
+    path.write_text("a,b\n" + "1.5,2.25\n" * (limits.ROWS + 1))
+
+
 def swollen_workbook(path: Path) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive, archive.open("xl/sheet1.xml", "w") as member:
         member.writelines([b" " * limits.MB] * (limits.UNPACKED_BYTES // limits.MB + 1))
@@ -41,6 +45,7 @@ FILES: dict[str, Callable[[Path], None]] = {
     "1,000 rows, 5,000 columns": repeated(1_000, 5_000),
     "20 million cells": repeated(200_000, 100),
     "40 million cells": repeated(400_000, 100, digits=0),
+    "2,000,001 rows": one_row_too_many,
     "a file of 280 MB": repeated(300_000, 100),
     "a workbook that unpacks to 401 MB": swollen_workbook,
 }

@@ -144,7 +144,8 @@ def _on_cluster(
         from distributed import KilledWorker
         from distributed.protocol.pickle import dumps
 
-        waiting, running = list(enumerate(tasks))[::-1], []
+        waiting = list(enumerate(tasks))[::-1]
+        running: list[Any] = []
         # Not scattered: what a dead worker alone held could not be made again.
         packed = client.submit(bytes, dumps(partial(_run, work)), pure=False)
         staffed, counted, threads = time.monotonic(), -1.0, 0

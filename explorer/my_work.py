@@ -112,7 +112,7 @@ def the_rest() -> None:
                 with st.container(horizontal=True, vertical_alignment="center"):
                     st.markdown(plain(item.content["title"]))
                     key = f"my_work.restore.{item.kind}.{item.name}"
-                    st.button("Undo delete", key=key, on_click=library.set_deleted, args=(item, False))
+                    st.button("Undo delete", key=key, on_click=_undelete, args=(item,))
     if earlier := [item for item in library.items(TAB) if item.name != tab().name]:
         with st.expander("Earlier tabs, each with all its settings"):
             for item in earlier:
@@ -191,6 +191,13 @@ def _delete(item: Record) -> None:
     elif item.kind == RUN and (job := jobs.run_of(item.name)):
         job.cancel()
     tab().library.set_deleted(item, True)
+
+
+def _undelete(item: Record) -> None:
+    library = tab().library
+    library.set_deleted(item, False)
+    if workspace().missing == item.name and (table := library.table(item.name)):
+        workspace().set_table(table)
 
 
 def _return_to(item: Record, runs: dict[str, list[str]]) -> None:

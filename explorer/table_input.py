@@ -4,6 +4,7 @@ The upload is shared by every page of the tab. It becomes the workspace's table 
 failed load leaves the earlier table in place.
 """
 
+import contextlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,7 @@ from engine import InputError
 from engine.formats import ChoiceNeeded, Table, limits, read_table
 from engine.formats.tables.binary import sheet_names
 from engine.formats.tables.delimited import DELIMITERS
+from explorer.service.shelf import NoRoom
 from explorer.shell import library
 from explorer.shell.binding import bound
 from explorer.shell.privacy import where_data_go
@@ -71,12 +73,11 @@ def table_input(key: str, *, label: str = "Upload a table", choose: bool = True)
     )
     st.caption(where_data_go())
     dataset = workspace().table
-    good: _Upload | None = st.session_state.get(_GOOD)
     if failed := st.session_state.get(_FAILED):
         _show_error(failed, dataset)
         _option_widgets(failed, key)
         st.button("Forget this file", key=f"{key}.forget", on_click=lambda: st.session_state.pop(_FAILED, None))
-    elif good and good.table and good.table.full is dataset.frame:
+    elif (good := _upload_of(dataset)) and good.table:
         if good.error:
             _show_error(good, dataset)
         _summary(good.table, dataset, key, choose)
@@ -84,6 +85,7 @@ def table_input(key: str, *, label: str = "Upload a table", choose: bool = True)
         _first_rows(dataset, {column.name: column.remark for column in good.table.columns})
     elif dataset.sample is None:
         _summary(None, dataset, key, choose)
+        st.caption("To change how it is read, upload its file again.")
         _first_rows(dataset, {})
     return dataset.chosen if dataset.sample is None else None
 
@@ -91,6 +93,21 @@ def table_input(key: str, *, label: str = "Upload a table", choose: bool = True)
 def reading_options(dataset: Dataset) -> dict[str, Any] | None:
     """The keywords with which `read_table` gave this table, or None if it is a sample."""
     return None if dataset.sample else dict(dataset.reading)
+
+
+def _upload_of(dataset: Dataset) -> _Upload | None:
+    """The file that gave this table: this tab's latest upload, or else a saved one."""
+    if dataset.sample:
+        return None
+    good: _Upload | None = st.session_state.get(_GOOD)
+    if good and good.id == dataset.id:
+        return good
+    if data := tab().library.file(dataset.id):
+        with contextlib.suppress(InputError):
+            table = read_table(data, name=dataset.name, **dataset.reading)
+            good = st.session_state[_GOOD] = _Upload(dataset.name, data, dict(dataset.reading), table, dataset.id)
+            return good
+    return None
 
 
 def _receive(widget: str) -> None:
@@ -115,6 +132,8 @@ def _read(upload: _Upload) -> None:
     dataset = Dataset(
         name=upload.name, frame=table.full, columns=table.chosen, notes=table.assumed, reading=dict(upload.options)
     )
+    with contextlib.suppress(NoRoom):
+        tab().library.save_table(dataset, upload.data)
     # The earlier reading of the same file goes to the bin of "My work".
     if upload.id not in ("", dataset.id) and (earlier := tab().library.item(library.TABLE, upload.id)):
         tab().library.set_deleted(earlier, True)
@@ -133,7 +152,7 @@ def _show_error(upload: _Upload, dataset: Dataset) -> None:
 
 
 def _summary(table: Table | None, dataset: Dataset, key: str, choose: bool) -> None:
-    """`table` is None for one that was saved or came in a workspace file, which cannot be read again."""
+    """`table` is None for one whose file is not at hand, as when it came in a workspace file."""
     numeric = list(dataset.frame.select_dtypes("number").columns)
     notes, warnings = list(dataset.notes), []
     if table is not None:

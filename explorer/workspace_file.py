@@ -42,7 +42,11 @@ def saved(workspace: Workspace) -> bytes:
 
 
 def check_savable(workspace: Workspace) -> None:
-    """Raise `InputError` if the file would be too large to open again."""
+    """Raise `InputError` if the file would be too large to open again, or would hold the wrong table."""
+    if workspace.missing:
+        raise InputError(
+            "This work is about a table that is not here. Upload it or choose another, under Explore data."
+        )
     if workspace.own_table is None:
         return
     frame = workspace.own_table.frame

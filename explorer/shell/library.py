@@ -10,6 +10,7 @@ import pandas as pd
 
 from engine import Graph, InputError, samples
 from explorer.service import codec
+from explorer.service.config import MB
 from explorer.service.shelf import RUN, Record
 from explorer.service.store import Gone, Store
 from explorer.workspace import Dataset, Workspace
@@ -19,6 +20,7 @@ VERSION = 1
 GRAPH, TABLE, TAB = "graph", "table", "tab"
 KEPT_TABS = 12
 KEPT_VERSIONS = 10
+KEPT_FILE = 20 * MB
 _NOT_DESCRIBED = ("frame", "sample")
 
 
@@ -62,13 +64,16 @@ class Library:
             self.store.copy(item, graph=content, earlier=item.content["earlier"] if ours else _with_version(item))
         return name
 
-    def save_table(self, table: Dataset) -> None:
+    def save_table(self, table: Dataset, file: bytes = b"") -> None:
+        """`file` is what it was read from. A small one is kept, so that it can later be read in another way."""
         described = {f.name: getattr(table, f.name) for f in dataclasses.fields(table) if f.name not in _NOT_DESCRIBED}
         described = _plain(described)
         if (item := self.item(TABLE, table.id)) is None:
             content = {"title": _unused(table.name, self.items(TABLE)), "shape": table.frame.shape, "earlier": []}
-            data = table.frame.to_parquet(compression="zstd")
-            self.put(TABLE, table.id, content | {"table": described}, {codec.digest(data): data})
+            held = {"cells": table.frame.to_parquet(compression="zstd"), "file": file * (len(file) <= KEPT_FILE)}
+            digests = {role: codec.digest(data) for role, data in held.items() if data}
+            parts = {digest: held[role] for role, digest in digests.items()}
+            self.put(TABLE, table.id, {**content, **digests, "table": described}, parts)
         elif item.deleted or item.content["table"] != described:
             self.store.copy(item, table=described)
 
@@ -76,13 +81,18 @@ class Library:
         if (item := self.item(TABLE, name)) is None or item.deleted:
             return None
         try:
-            frame = pd.read_parquet(io.BytesIO(self.store.part(item.parts[0])))
+            frame = pd.read_parquet(io.BytesIO(self.store.part(item.content["cells"])))
         except Gone:
             return None
         described: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in item.content["table"].items()
         }
         return Dataset(frame=frame, **described)
+
+    def file(self, name: str) -> bytes | None:
+        """The file that a table was read from, if it was kept."""
+        item = self.item(TABLE, name)
+        return self.store.part(item.content["file"]) if item and "file" in item.content else None
 
     def save_tab(self, name: str, content: dict[str, Any], new: bool) -> None:
         self.put(TAB, name, content)

@@ -24,7 +24,7 @@ def show() -> None:
         st.markdown("**Link** to this page, with its graph, settings and step")
         with shown_errors():
             st.code(f"{st.context.url or ''}?{links.query(current)}", language=None)
-        if current.table.sample is None:
+        if current.table.sample is None or current.missing:
             st.caption(
                 "The link does not hold your uploaded table, so it opens only in this browser. A workspace file does."
             )

@@ -13,7 +13,7 @@ from tests.browser.driver import App, Server
 CSV = simulate(parse_graph("L [latent] L -> {salary debt rent}"), 600, seed=1).round(3).to_csv(index=False)
 SUMMARY = "600 rows; 3 of 3 columns in use"
 
-# The server's command line, with one change: it is killed halfway through saving a table named in the environment.
+# The server's command line, with one change: it is killed halfway through saving a table called "fatal.csv".
 DYING = """
 import os, sys
 from explorer.cli import main
@@ -71,6 +71,9 @@ def test_an_upload_survives_a_reload_and_a_second_browser_sees_none_of_it(new_ap
     assert token["value"] not in link
     app.page.reload()
     see(app, SUMMARY)
+    button(app, "Upload").click()
+    see(app, "Missing-value codes")
+    app.page.keyboard.press("Escape")
 
     other = new_app().open(link.removeprefix(f"{app.url}/"))
     see(other, "The table that this link is about is not here")
