@@ -6,8 +6,11 @@ from functools import partial
 
 import streamlit as st
 
+from engine import samples
 from engine.errors import counted
 from explorer import jobs, navigation
+from explorer.explore import named
+from explorer.explore.state import VIEW
 from explorer.service.config import MB
 from explorer.service.shelf import RUN, Record
 from explorer.service.store import BIN_DAYS
@@ -51,7 +54,30 @@ def graphs() -> None:
         _use_graph(item)
         navigation.go("draw")
 
-    _section("Graphs and models", GRAPH, "Those that you draw, load, type or edit appear here.", details, open_graph)
+    _section("Graphs", GRAPH, "Those that you draw, load or edit appear here.", details, open_graph)
+
+
+def models() -> None:
+    """Those written in lavaan's syntax. They are renamed, undone and deleted where they are written."""
+    library, listed = tab().library, list(named.everywhere())
+    if not listed:
+        return
+    st.markdown("##### Models")
+    sources: dict[str, Callable[[], Dataset | None]] = {
+        item.content["table"]["name"]: partial(library.table, item.name) for item in reversed(library.items(TABLE))
+    }
+    sources |= {sample.title: partial(Dataset.from_sample, sample.name) for sample in samples.tables()}
+    for number, (table, model) in enumerate(listed):
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            with st.container(gap=None):
+                st.markdown(f"**{plain(model.name)}**")
+                st.caption(plain(f"for {table}" + ", which is not here: upload it again" * (table not in sources)))
+            key = f"my_work.model.{number}"
+            if st.button("Open", key=key, disabled=table not in sources) and (found := sources[table]()):
+                workspace().set_table(found)
+                named.CURRENT.set(model.name)
+                VIEW.set("fit")
+                navigation.go("explore")
 
 
 def tables() -> None:
@@ -204,6 +230,8 @@ def _return_to(item: Record, runs: dict[str, list[str]]) -> None:
     """Open a saved workspace on its page. This tab's own goes on as an earlier tab."""
     found = tab().library.workspace(item.content["workspace"])
     found.runs = runs
+    if item.kind == RUN:
+        found.settings |= tab().library.lasting()
     tab().branch(found)
     replace_workspace(found)
     navigation.go(item.content["page"] if item.content["page"] in navigation.TITLES else "home")

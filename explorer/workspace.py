@@ -19,6 +19,8 @@ from engine.errors import quoted
 
 DEFAULT_EXAMPLE = "case2"
 DEFAULT_TABLE = "holzinger_swineford"
+LASTING: set[str] = set()
+"""The names of the settings that are declared `lasting`."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -115,7 +117,7 @@ class Workspace:
     def untouched(self) -> bool:
         """Whether it holds nothing that a new tab would not."""
         default = self.table is Dataset.from_sample(DEFAULT_TABLE) and self.auxiliaries is None
-        return default and not (self.chosen or self.settings or self.runs or self.missing)
+        return default and not (self.chosen or self.settings.keys() - LASTING or self.runs or self.missing)
 
     def suggest(self, name: str) -> None:
         """Show a page's own first example, until the user has made a choice that other pages should follow."""

@@ -9,6 +9,7 @@ my_work.about()
 left, right = st.columns(2, gap="large")
 with left:
     my_work.graphs()
+    my_work.models()
     my_work.tables()
 with right:
     my_work.runs()

@@ -18,9 +18,9 @@ MOST_MODELS = 12
 _MOST_UNDOS = 30
 _LONGEST_NAME = 60
 
-MODELS: Setting[dict[str, Any]] = Setting("_explore.named", {})
+MODELS: Setting[dict[str, Any]] = Setting("_explore.named", {}, lasting=True)
 """By the table's name: a list of [name, text, earlier texts]."""
-METHODS: Setting[dict[str, Any]] = Setting("_explore.methods", {})
+METHODS: Setting[dict[str, Any]] = Setting("_explore.methods", {}, lasting=True)
 """By the table's name: the fields of a `Method`."""
 CURRENT = Setting("_explore.named_current", "")
 
@@ -33,13 +33,22 @@ class Named(NamedTuple):
 
 def models(table: Dataset) -> list[Named]:
     """Until the user has changed them: the textbook's model, or an empty one."""
-    stored, found = MODELS.value.get(table.name), {}
+    textbook = study.textbook(table)
+    return _stored(table.name) or [Named("Textbook", as_text(textbook)) if textbook else Named("Model 1", "")]
+
+
+def everywhere() -> list[tuple[str, Named]]:
+    """Each model that the user has written, after the name of its table."""
+    return [(table, model) for table in MODELS.value for model in _stored(table) if model.text.strip()]
+
+
+def _stored(table: str) -> list[Named]:
+    stored, found = MODELS.value.get(table), {}
     for entry in stored if isinstance(stored, list) else ():
         match entry:
             case [str(name), str(text), list(earlier)]:
                 found[name] = Named(name, text, tuple(old for old in earlier if isinstance(old, str)))
-    textbook = study.textbook(table)
-    return list(found.values()) or [Named("Textbook", as_text(textbook)) if textbook else Named("Model 1", "")]
+    return list(found.values())
 
 
 def as_text(graph: Graph) -> str:

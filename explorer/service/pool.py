@@ -25,6 +25,9 @@ _TICK, _CHORES = 0.25, 30.0
 _IDLE_WORKERS = 2
 _IDLE_SIZE = 250 * MB
 """A worker that has grown past this is replaced."""
+_TRAINER_SIZE, _TRAINER_SECONDS = 600 * MB, 90.0
+"""One worker that has loaded torch is kept so long, unless it has grown past this."""
+_DROP_SECONDS = 2.0
 _NICE = (0, 3, 6)
 """By lane. The server must win the processor, to answer clicks."""
 _REMEMBERED = 600.0
@@ -51,6 +54,7 @@ class Pool:
         self._jobs: dict[tuple[str, str], Job[Any]] = {}
         self._tasks: dict[str, Task] = {}
         self._idle: list[Worker] = []
+        self._trainer: tuple[Worker, float] | None = None
         self._closed = threading.Event()
         self._keeper = threading.Thread(target=self._keep, name="pool", daemon=True)
         self._keeper.start()
@@ -138,6 +142,7 @@ class Pool:
                 self._end(task, "interrupted", _RESTARTED)
             while self._idle:
                 self._idle.pop().end()
+            self._retire_trainer()
         self._workers.close()
 
     def _restored(self, owner: str, record: Record) -> Job[Any]:
@@ -203,9 +208,12 @@ class Pool:
             while not finished:
                 kind, content = worker.connection.recv()
                 with self._lock:
-                    if task.worker is not worker:
-                        return
-                    finished = self._receive(task, kind, content)
+                    if task.worker is worker:
+                        finished = self._receive(task, kind, content)
+                    else:
+                        finished = worker.dropped = kind == "dropped"
+                        if kind not in ("progress", "snapshot"):
+                            return
         except Exception as error:
             lost = isinstance(error, EOFError | OSError)
             with self._lock:
@@ -214,17 +222,24 @@ class Pool:
                         _log.exception("A job could not be run")
                     self._end(task, "failed", _DIED if lost else _FAULT.format(repr(error)))
         finally:
-            if worker and finished and task.lane == QUICK:
+            if worker and finished and task.spec.cost.trains and worker.memory() < _TRAINER_SIZE:
+                with self._lock:
+                    self._retire_trainer()
+                    self._trainer = worker, time.monotonic()
+            elif worker and finished and task.lane == QUICK:
                 self._rest(worker)
             elif worker:
                 worker.end()
                 worker.connection.close()
 
     def _send(self, task: Task) -> Worker:
-        packed = codec.pack(task.spec).made()
+        packed, worker = codec.pack(task.spec).made(), None
         with self._lock:
             others = sum(other.running for other in self._tasks.values()) - 1
-            worker = self._idle.pop() if self._idle else None
+            if task.spec.cost.trains and self._trainer:
+                worker, self._trainer = self._trainer[0], None
+            elif self._idle:
+                worker = self._idle.pop()
         # An idle worker has nothing to say, so if there is something to read, it has died.
         if worker is None or worker.connection.poll():
             worker = self._workers.worker()
@@ -274,8 +289,25 @@ class Pool:
 
     def _take_worker(self, task: Task) -> None:
         worker, task.worker, task.started, task.held = task.worker, None, None, None
-        if worker:
+        if worker and task.spec.cost.trains and not self._closed.is_set():
+            worker.dropped = False
+            worker.tell("drop")
+            timer = threading.Timer(_DROP_SECONDS, self._end_if_busy, (worker,))
+            timer.daemon = True
+            timer.start()
+        elif worker:
             worker.end()
+
+    def _end_if_busy(self, worker: Worker) -> None:
+        """A worker that was told to drop its job may be deep in a step that reports nothing."""
+        with self._lock:
+            if not worker.dropped:
+                worker.end()
+
+    def _retire_trainer(self) -> None:
+        if self._trainer:
+            self._trainer[0].end()
+            self._trainer = None
 
     def _rest(self, worker: Worker) -> None:
         with self._lock:
@@ -316,6 +348,8 @@ class Pool:
                     self.stop(job, "interrupted", f"It was stopped {minutes} after your last tab closed.")
                 elif not job.active and now - job.wanted > _REMEMBERED:
                     del self._jobs[place]
+            if self._trainer and now - self._trainer[1] > _TRAINER_SECONDS:
+                self._retire_trainer()
             for task in list(self._tasks.values()):
                 if task.worker and task.worker.memory() > self.config.memory + _IDLE_SIZE:
                     self._end(task, "failed", self._over_budget("took too much", task.spec.cost.cure))

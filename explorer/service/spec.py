@@ -26,6 +26,8 @@ class Cost:
     seconds: float
     """A rough guess. The queue corrects it by what such jobs really took."""
     cure: str = "Use fewer rows or columns"
+    trains: bool = False
+    """Whether it loads torch. That takes seconds, so its worker is kept a while for the next such job."""
 
     @classmethod
     def of_cells(cls, cells: float, repeats: int = 1) -> "Cost":

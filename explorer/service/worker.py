@@ -38,6 +38,8 @@ class Worker:
 
     def __init__(self, connection: Connection, process: psutil.Process | None) -> None:
         self.connection, self._process = connection, process
+        self.dropped = False
+        """Whether it has let go of the job that it was last told to drop."""
 
     def memory(self) -> int:
         with contextlib.suppress(psutil.Error):
@@ -147,8 +149,13 @@ class _Stopped(BaseException):
     """No `Exception`, so that the work's own handlers let it pass."""
 
 
+class _Dropped(BaseException):
+    """Ends the job, and not the worker."""
+
+
 def serve(connection: Connection, own_process: bool = False) -> None:
     """Run jobs one after another, until the other end closes or says "stop"."""
+    usual = os.nice(0) if hasattr(os, "nice") else 0
     with connection, contextlib.suppress(EOFError, OSError, _Stopped):
         while (order := connection.recv()) != "stop":
             if not isinstance(order, str):
@@ -157,7 +164,7 @@ def serve(connection: Connection, own_process: bool = False) -> None:
                 if own_process:
                     os.environ["LOKY_MAX_CPU_COUNT"] = str(options["cores"])
                     if hasattr(os, "nice"):
-                        os.nice(options["nice"])
+                        os.nice(max(options["nice"] - (os.nice(0) - usual), 0))
                 connection.send(_carry_out(packed, options["scheduler"], connection))
 
 
@@ -170,6 +177,8 @@ def _carry_out(packed: codec.Packed, scheduler: str | None, connection: Connecti
             while paused or connection.poll():
                 if (order := connection.recv()) == "stop":
                     raise _Stopped
+                if order == "drop":
+                    raise _Dropped
                 paused = order == "pause"
         except (EOFError, OSError):
             raise _Stopped from None
@@ -193,6 +202,8 @@ def _carry_out(packed: codec.Packed, scheduler: str | None, connection: Connecti
                 connection.send(("snapshot", codec.pack(snapshot).made()))
             result = None
         return "done", codec.pack(result).made()
+    except _Dropped:
+        return "dropped", None
     except InputError as error:
         return "refused", str(error)
     except Exception as error:

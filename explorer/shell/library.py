@@ -17,7 +17,7 @@ from explorer.workspace import Dataset, Workspace
 from explorer.workspace_file import checked_graph
 
 VERSION = 1
-GRAPH, TABLE, TAB = "graph", "table", "tab"
+GRAPH, TABLE, TAB, SETTING = "graph", "table", "tab", "setting"
 KEPT_TABS = 12
 KEPT_VERSIONS = 10
 KEPT_FILE = 20 * MB
@@ -98,6 +98,17 @@ class Library:
         self.put(TAB, name, content)
         for old in self.items(TAB)[KEPT_TABS:] if new else ():
             self.store.drop(self.owner, TAB, old.name)
+
+    def lasting(self) -> dict[str, dict[str, Any]]:
+        """The settings that belong to the browser, and not to one tab."""
+        return {item.name: item.content["entries"] for item in self.items(SETTING) if item.content["entries"]}
+
+    def save_lasting(self, name: str, before: dict[str, Any], after: dict[str, Any]) -> None:
+        """Write the entries that a tab has changed, and leave the others as other tabs may have made them."""
+        entries = {
+            key: value for key, value in self.lasting().get(name, {}).items() if key in after or key not in before
+        }
+        self.put(SETTING, name, {"entries": entries | {k: v for k, v in after.items() if before.get(k) != v}})
 
     def run(self, key: str) -> Record | None:
         return self.item(RUN, key)

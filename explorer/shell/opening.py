@@ -34,6 +34,7 @@ def open_address() -> None:
         found = opened(library, st.query_params.to_dict(), tab().window)
     except InputError as error:
         found, problem = opened(library, {}), str(error)
+    found.settings |= library.lasting()
     tab().begin(found)
     st.session_state.update({_BAD_LINK: problem, "workspace": found})
 

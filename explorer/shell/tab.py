@@ -1,6 +1,7 @@
 """A browser tab: whose it is, and the saving of its workspace as it changes."""
 
 import contextlib
+import copy
 import secrets
 import threading
 from collections import Counter
@@ -14,7 +15,7 @@ from engine import Graph
 from explorer.service.shelf import NoRoom
 from explorer.shell import identity, server
 from explorer.shell.library import GRAPH, TABLE, Library, described
-from explorer.workspace import Dataset, Workspace
+from explorer.workspace import LASTING, Dataset, Workspace
 
 _forgettings: Counter[str] = Counter()
 """How often each owner has had their work forgotten, so that their other tabs do not save it again."""
@@ -36,6 +37,7 @@ class Tab:
     _table: Dataset | None = None
     _graphs: dict[str, Graph] = field(default_factory=dict)
     """The last graph that this tab has seen under each name."""
+    _lasting: dict[str, dict[str, Any]] = field(default_factory=dict)
     _written: set[str] = field(default_factory=set)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -49,6 +51,7 @@ class Tab:
 
     def begin(self, workspace: Workspace) -> None:
         """Take a restored workspace's graph and table as saved already: they may since have been changed or deleted."""
+        self._lasting = copy.deepcopy(_lasting_in(workspace))
         if workspace.own_table and self.library.item(TABLE, workspace.own_table.id):
             self._table = workspace.own_table
         if workspace.own_graph and self.library.item(GRAPH, workspace.graph_id):
@@ -59,6 +62,7 @@ class Tab:
         """Go on with another workspace, and leave the present one saved as an earlier tab."""
         self.name, self._content = secrets.token_hex(8), None
         self.begin(workspace)
+        self._lasting = {}
 
     def save(self, workspace: Workspace, address: str) -> None:
         """Write what has changed. It avoids the session state, so that it also works in a run that is being stopped."""
@@ -72,6 +76,10 @@ class Tab:
                     self.library.save_table(table)
             with contextlib.suppress(NoRoom):
                 self._save_graph(workspace)
+                for name, entries in _lasting_in(workspace).items():
+                    if entries != (before := self._lasting.get(name, {})):
+                        self.library.save_lasting(name, before, entries)
+                        self._lasting[name] = copy.deepcopy(entries)
                 place = {"address": address, "page": self.page, "session": self.session, "window": self.window}
                 content = {**place, "workspace": described(workspace)}
                 if content != self._content and (self._content or not workspace.untouched):
@@ -93,6 +101,11 @@ class Tab:
             self._graphs[saved] = graph
             if saved == name:
                 self._written.add(name)
+
+
+def _lasting_in(workspace: Workspace) -> dict[str, dict[str, Any]]:
+    values = {name: workspace.settings.get(name, {}) for name in LASTING.copy()}
+    return {name: value for name, value in values.items() if isinstance(value, dict)}
 
 
 def tab() -> Tab:

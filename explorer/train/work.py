@@ -89,9 +89,12 @@ def _cost(data: str, rows: int, columns: int, options: Mapping[str, Any]) -> Cos
     network = 40 * settings.starts * settings.layers * settings.width * (settings.batch + settings.width)
     if data == study.PICTURES:
         return Cost(
-            _TORCH + network + _PICTURE_WORK + 1.3 * _PICTURE * rows, seconds + rows / 100, "Use fewer pictures"
+            _TORCH + network + _PICTURE_WORK + 1.3 * _PICTURE * rows,
+            seconds + rows / 100,
+            "Use fewer pictures",
+            trains=True,
         )
-    return Cost(_TORCH + network + 80 * rows * columns, seconds, "Use fewer rows or a smaller network")
+    return Cost(_TORCH + network + 80 * rows * columns, seconds, "Use fewer rows or a smaller network", trains=True)
 
 
 @costs(lambda graph, data, rows, options: _cost(data, rows, len(graph.nodes), options))
@@ -114,7 +117,7 @@ def _comparing(graph: Graph, variants: Mapping[str, Any], seeds: Sequence[int], 
     each = [_cost(data, rows, len(graph.nodes), options) for options in variants.values()]
     # The next seed's data are drawn while the last one's are still held.
     memory = max(cost.memory for cost in each) + _PICTURE * rows * (data == study.PICTURES and len(seeds) > 1)
-    return Cost(memory, len(seeds) * sum(cost.seconds for cost in each), each[0].cure)
+    return Cost(memory, len(seeds) * sum(cost.seconds for cost in each), each[0].cure, trains=True)
 
 
 @costs(_comparing)

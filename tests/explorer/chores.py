@@ -35,6 +35,14 @@ def count_up(folder, count, progress):
         yield {"number": number, "file": File("count.txt", str(number).encode())}
 
 
+@costs(lambda number: Cost(0, 500, trains=True))
+def train(number, progress):
+    yield os.getpid()
+    while True:
+        progress(0, "")
+        time.sleep(0.01)
+
+
 def fail(fault):
     raise KeyError(1) if fault else InputError("*x* is bad")
 

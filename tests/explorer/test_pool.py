@@ -128,5 +128,14 @@ def test_real_workers_can_die_swell_and_be_cancelled_and_the_pool_goes_on(restar
     nursery.kill()
     until(lambda: not mine())
     assert ended(pool.submit("a", Spec(chores.whereabouts, 2))).state == "done"
+
+    trainers = []
+    for number in range(2):
+        job = pool.submit("a", Spec(chores.train, number))
+        until(lambda job=job: job.snapshots)
+        job.cancel()
+        until(lambda: pool._trainer)
+        trainers += job.snapshots
+    assert trainers[0] == trainers[1]
     restart()
     until(lambda: not mine())

@@ -5,6 +5,7 @@ from streamlit.testing.v1 import AppTest
 
 from engine import Graph
 from explorer import navigation
+from explorer.explore import named
 from explorer.shell import server
 from explorer.shell.library import GRAPH
 from explorer.shell.tab import Tab
@@ -84,6 +85,16 @@ def test_a_later_visits_edits_and_a_deletion_can_be_undone(visit):
     assert graphs(press(page, "Undo a change", menu)) == {"My graph": TWO}
     assert graphs(press(page, "Delete", menu)) == {}
     assert graphs(press(page, "Undo delete")) == {"My graph": TWO}
+
+
+def test_written_models_follow_the_browser_into_a_tab_that_a_link_opens(visit):
+    tabs = [visit("my_work", example=name) for name in ("case1", "case2")]
+    for page, table in zip(tabs, ("holzinger_swineford", "gone.csv"), strict=True):
+        page.session_state["workspace"].settings[named.MODELS.name] = {table: [["Mine", "x1 ~ x2", []]]}
+        page.run()
+    page = visit("my_work", example="case3")
+    assert len(page.session_state["workspace"].settings[named.MODELS.name]) == 2
+    assert [text.value for text in page.markdown].count("**Mine**") == 2
 
 
 def test_forgetting_reaches_the_other_tabs_and_old_links_say_so(visit, pool):
