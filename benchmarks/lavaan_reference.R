@@ -45,7 +45,9 @@ result <- switch(job$task,
   },
   speed = lapply(job$cases, function(case) {
     given <- arguments(case)
-    min(replicate(job$repeats, sum(system.time(parameterEstimates(fitted(given)), gcFirst = FALSE)[1:2])))
+    timed <- function() sum(system.time(parameterEstimates(fitted(given)), gcFirst = FALSE)[1:2])
+    first <- timed()
+    if (first > 1) first else min(first, replicate(job$repeats - 1, timed()))
   }),
   exports = lapply(job$cases, function(case) tryCatch({
     fit <- fitted(arguments(case))

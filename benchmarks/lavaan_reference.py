@@ -47,10 +47,16 @@ def figures():
 
 
 def speed(repeats=5):
-    """Each is the least CPU time of several runs, from the text and the table to the estimates and their errors."""
+    """Each is the least CPU time of several runs, from the text and the table to the estimates and their errors.
+
+    A fit that takes lavaan over a second is run once there.
+    """
     theirs, ratios = in_r("speed", _models(), repeats=repeats), []
-    for name in cases.CASES:
-        arguments, times = cases.arguments(name), []
+    runs = {name: cases.arguments(name) for name in cases.CASES}
+    runs["graph"] = runs["three factors"] | {"model": samples.table("holzinger_swineford").model}
+    theirs["graph"] = theirs["three factors"]
+    for name, arguments in runs.items():
+        times = []
         for _ in range(repeats):
             start = time.process_time()
             _ = engine.fit(**arguments).parameters

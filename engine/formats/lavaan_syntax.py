@@ -249,6 +249,8 @@ def _number(tokens: list[_Token], line: int) -> float:
 
 
 def _expression(tokens: list[_Token], line: int) -> Expression:
+    if not tokens:
+        raise _error(line, "A number or a label is missing beside a sign. Add it, or remove the sign.")
     text, labels, words = "".join(token.text for token in tokens), dict[str, int](), []
     for token, after in zip(tokens, [*tokens[1:], None], strict=False):
         if token.kind in ("name", "quoted") and after and after.text == "(":

@@ -84,7 +84,9 @@ def write(graph: Graph, undetermined: Collection[Edge] = (), estimates: pd.DataF
         elif link in fixed:
             modifier = f"{fixed[link]:.8g}*"
         else:
-            modifier = f"start({starts[link]:.7g})*" if link in starts else ""
+            # lavaan starts a latent's loading on another at 1, and from there it cannot reach a negative one.
+            start = starts.get(link, 0 if s.op == "=~" and s.rhs in latents else None)
+            modifier = "" if start is None else f"start({start:.7g})*"
             if s.op == "=~" and s.lhs not in markers:
                 modifier = f"NA*{s.rhs} + {modifier}" if modifier else "NA*"
         lines.setdefault((s.lhs, s.op, "  # " + ", ".join(notes) if notes else ""), []).append(modifier + s.rhs)

@@ -51,7 +51,8 @@ def best_unscaled(structure: Structure, cov: Array, rows: int, thorough: bool = 
         if best.converged and best.chi2 < enough:
             break
         rng = rng or np.random.default_rng(0)
-        weights = (best.weights != 0) * rng.uniform(0.3, 0.9, shape) * rng.choice((-1, 1), shape)
+        edges = structure.matrices(np.ones(len(structure.cells[0])))[0]
+        weights = edges * rng.uniform(0.3, 0.9, shape) * rng.choice((-1, 1), shape)
         scrambled = replace(best, weights=weights, residuals=np.eye(structure.size) / 2)
         other = fit_ml(structure, cov, rows, start=replace(scrambled, structure=replace(structure, edges=())))
         best = other if other.chi2 < best.chi2 - 0.1 else best

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import blas, lapack
 
 from engine.sem.gaps import Filled, Gaps
 from engine.sem.implied import Layout
@@ -81,7 +81,12 @@ class NormalLoss:
             u, v = np.triu_indices(len(self.squares))
             cells = u[u < count], v[u < count]
             curvature = self.saturated.observed(cells, None)
-            return float(np.linalg.lstsq(curvature, self.saturated.score_squares(cells), 1e-13)[0].trace()), baseline
+            # Some covariances have no information, if their columns are never both answered.
+            curvature.ravel()[:: len(curvature) + 1] += 1e-9 * self.rows
+            root, failed = lapack.dpotrf(curvature.T, overwrite_a=1)
+            inverse, squares = np.triu(lapack.dpotri(root, overwrite_c=1)[0]), self.saturated.score_squares(cells)
+            whole = 2 * np.vdot(inverse, squares) - inverse.diagonal() @ squares.diagonal()
+            return np.nan if failed else float(whole), baseline
 
         def trace(x: Array) -> float:
             distances = (x * np.linalg.solve(x.T @ x / len(x), x.T).T).sum(axis=1)

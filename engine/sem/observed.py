@@ -182,6 +182,12 @@ def _moments(values: Array, columns: Sequence[str], missing: str, group: str) ->
         mean = squares[-1, :-1]
         cov = squares[:-1, :-1] - np.outer(mean, mean)
         moments, notes = Moments(len(values), mean, (cov + cov.T) / 2, values, patterns), []
+        if _smallest(moments.cov) < 1e-6 and len(whole := values[~gaps.any(axis=1)]) > 2 * len(columns):
+            check_collinearity(pd.DataFrame(whole, columns=list(columns)))
+        if not _smallest(moments.cov) > 1e-12:
+            raise InputError(
+                f"The answers{_within(group)} are too few, or collinear. Add rows, or choose fewer columns."
+            )
         if not converged:
             notes.append(
                 f"The unrestricted model did not converge{_within(group)}, so χ² and the indices that rest on it "

@@ -164,9 +164,9 @@ def _pairs(values: Array, margins: Sequence[_Margin], ordinal: Flags, conditiona
             pull = z + rho * rates.sum(axis=0)
             score = (rates * (margins[j].places * rho - z)).sum(axis=0) / root**2
             yield i, j, rho, score, np.stack((pull, z * pull - 1)), rates
-    z, seen = middles[:, numbers], 1.0 - np.isnan(values[:, numbers])
-    pairs, squares = np.triu_indices(len(numbers), 1), (z * z).T @ seen
-    found = polychoric.normal_correlations((seen.T @ seen)[pairs], (squares + squares.T)[pairs], (z.T @ z)[pairs])
+    z, both = middles[:, numbers], 1.0 - np.isnan(values[:, numbers])
+    pairs, squares = np.triu_indices(len(numbers), 1), (z * z).T @ both
+    found = polychoric.normal_correlations((both.T @ both)[pairs], (squares + squares.T)[pairs], (z.T @ z)[pairs])
     for i, j, rho in zip(numbers[pairs[0]], numbers[pairs[1]], found, strict=True):
         x, y = middles[:, i], middles[:, j]
         rest = 1 - rho * rho

@@ -1,7 +1,8 @@
 """Minimise the sum of the groups' losses over the values that a table of parameters allows."""
 
+import copy
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.linalg import lapack
 from engine.errors import InputError
 from engine.formats.lavaan_syntax import Constraint
 from engine.sem.guesses import Loss
-from engine.sem.implied import Layout
+from engine.sem.implied import Layout, anchors
 from engine.sem.model import Array, Indices
 from engine.sem.normal import NormalPoint
 from engine.sem.optimiser import Descent
@@ -19,7 +20,7 @@ from engine.sem.weighted import WeightedPoint
 
 _TOLERANCE = 1e-9
 """In χ². It leaves each estimate within 0.00003 standard errors of the optimum."""
-_MOST_ITERATIONS = 300
+_MOST_ITERATIONS = 200
 _SCORING_STEPS = 3
 """Fisher scoring is safe from afar. After this many steps, Newton's method takes over wherever it can."""
 RUNAWAY = -10
@@ -107,6 +108,8 @@ def solve(layout: Layout, losses: Sequence[Loss], starts: Iterable[Array], at_le
     with np.errstate(all="ignore"):
         for tried, start in enumerate(starts, 1):
             found = _within_bounds(layout, losses, start)
+            if found and not found.converged and tried == 1:
+                found = _past_the_markers(layout, losses, start) or found
             if found and (not best or _rank(found) < _rank(best) - 1e-4):
                 best = found
             if best and best.converged and tried >= at_least:
@@ -117,6 +120,26 @@ def solve(layout: Layout, losses: Sequence[Loss], starts: Iterable[Array], at_le
             "constraints that contradict each other, and for variances fixed at zero or below."
         )
     return best
+
+
+def _past_the_markers(layout: Layout, losses: Sequence[Loss], values: Array) -> Solved | None:
+    """A weak marker cannot change its sign, as the other loadings would pass through infinity. So let go of the
+    markers, descend, and scale each latent back. None unless that converges."""
+    table, count = layout.table, len(layout.u)
+    markers = [table.block.index(row) for _, row in anchors(table) if row.op == "=~"]
+    rows = tuple(row._replace(free=True) if at % count in markers else row for at, row in enumerate(table.rows))
+    loose = copy.copy(layout)
+    loose.table = replace(table, rows=rows, constraints=())
+    if not markers or not (found := _descend(loose, losses, values, ())) or not found.converged:
+        return None
+    free, moved = np.array([row.free for row in table.rows]), found.point.values.reshape(-1, count).copy()
+    for own, wanted in zip(moved, values.reshape(-1, count), strict=True):
+        scales = np.ones(layout.size)
+        for at in markers:
+            scales[layout.v[at] - layout.size] = scales[layout.u[at]] * own[at] / wanted[at] if wanted[at] else 1
+        own *= np.where(layout.in_matrix, layout.rescaling(scales), 1)
+    found = _within_bounds(layout, losses, np.where(free, moved.ravel(), values))
+    return found if found and found.converged else None
 
 
 def _rank(found: Solved) -> float:

@@ -52,7 +52,8 @@ def _stored(table: str) -> list[Named]:
 
 
 def as_text(graph: Graph) -> str:
-    return write_graph(graph, "lavaan").text
+    """Without the starting values that only lavaan needs."""
+    return write_graph(graph, "lavaan").text.replace("start(0)*", "")
 
 
 def touched(table: Dataset) -> bool:
