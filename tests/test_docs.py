@@ -8,8 +8,9 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_readme_example_prints_what_its_comments_say(capsys):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)
+@pytest.mark.parametrize("page", ["README.md", "docs/fit.md"])
+def test_the_example_prints_what_its_comments_say(page, capsys):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
     exec(code, {})
     printed = capsys.readouterr().out.splitlines()
     assert printed
