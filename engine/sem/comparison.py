@@ -44,6 +44,8 @@ def difference(first: Fit, second: Fit) -> Difference:
         raise InputError("These fits differ in their rows, columns, groups or estimator, so χ² cannot compare them.")
     if not (first.converged and second.converged):
         raise InputError("A fit that did not converge cannot be tested against another.")
+    if any(not found.identified and isinstance(found.model, str) for found in (first, second)):
+        raise InputError("The df of a text that is not identified is too low, so it cannot be tested against another.")
     if free.df == restricted.df or not nests(restricted, free):
         raise InputError("Neither model is a restriction of the other, so χ² cannot test them. Compare their BIC.")
     return nested_difference(restricted, free)

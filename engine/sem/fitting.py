@@ -12,7 +12,7 @@ from engine.graph import Graph
 from engine.sem import guesses
 from engine.sem.changes import free_parameters
 from engine.sem.estimates import estimates
-from engine.sem.implied import Layout
+from engine.sem.implied import Layout, anchors
 from engine.sem.indices import indices
 from engine.sem.inference import Inference
 from engine.sem.ml import fit_ml
@@ -196,7 +196,14 @@ def _faults(found: Solved, held: Sequence[str], negative: Sequence[str]) -> Iter
 
 
 def _doubts(inference: Inference, df: int, identified: bool, loose: Sequence[str], factor: float) -> Iterator[str]:
-    if not identified:
+    table = inference.point.layout.table
+    scaled = {latent for latent, _ in anchors(table)}
+    if not identified and not table.constraints and (adrift := [f for f in table.latents if f not in scaled]):
+        yield (
+            f"The model is not identified: nothing sets the scale of {quoted(adrift)}. Fix one loading, or the "
+            f"variance, as in {adrift[0]} ~~ 1*{adrift[0]}."
+        )
+    elif not identified:
         which = f"other values of {quoted(loose)} fit" if loose else "other values of its variances or means fit"
         yield (
             f"The model is not identified by covariances: {which} just as well. More children for each latent, or "

@@ -66,6 +66,7 @@ def show(table: Dataset) -> None:
 def _result(table: Dataset, found: Confirmation) -> None:
     st.markdown(plain(fit_wording.confirmation(found)))
     show_table(fit_tables.confirmation(found))
+    st.caption(plain(fit_wording.method(found.tested)))
     show_notes(found.warnings)
     left, right = st.columns(2, gap="medium")
     with left:

@@ -28,9 +28,8 @@ def _tied(table: Dataset, field: str, value: Any, **more: Any) -> dict[str, Any]
 
 def menu(table: Dataset, *, groups: bool = True) -> None:
     method = named.method(table)
-    title = " · ".join([method.estimator, *["with gaps"] * method.gaps, *["adjusted"] * bool(method.adjust)])
-    title += " · by group" * bool(groups and method.group)
-    popover = st.popover(f"Estimator: {title}", key="explore.method", on_change="rerun")
+    # The label stays the same, because a popover closes when its label changes.
+    popover = st.popover("Estimator and covariates", key="explore.method", on_change="rerun")
     if not popover.open:
         return
     with popover, st.container(width=480):

@@ -90,7 +90,7 @@ def test_a_model_that_is_not_identified_says_so_and_has_no_errors_where_it_is_lo
     found = fit("v =~ NA*x1 + x2 + x3\nt =~ x4 + x5 + x6", HS)
     errors = found.parameters.set_index(["lhs", "rhs"])["se"]
     assert (found.identified, found.df) == (False, 7)
-    assert "not identified" in found.warnings[0]
+    assert "not identified: nothing sets the scale of 'v'" in found.warnings[0]
     assert math.isnan(errors["v", "x1"])
     assert errors["t", "x5"] == pytest.approx(fit("v =~ x1 + x2 + x3\nt =~ x4 + x5 + x6", HS).parameters["se"][4])
 
@@ -220,6 +220,8 @@ def test_nesting_is_found_whatever_the_models_are_called():
     assert compared.loc["three", "chi2_diff"] == pytest.approx(85.306 - 52.382, abs=2e-3)
     with pytest.raises(InputError, match="Neither model"):
         difference(fits["crossed"], fits["paired"])
+    with pytest.raises(InputError, match="not identified"):
+        difference(fits["three"], fit(THREE.replace("x1", "NA*x1"), HS))
 
 
 @pytest.mark.parametrize("example", samples.examples(), ids=lambda example: example.name)
