@@ -78,7 +78,11 @@ class Pool:
             job = self._jobs[owner, key] = Job(self, owner, key)
             if cost.memory > self.config.memory:
                 job.refused = True
-                self.stop(job, "failed", self._over_budget(f"would need about {cost.memory / MB:,.0f} MB", cost.cure))
+                self.stop(
+                    job,
+                    "failed",
+                    self._over_budget(f"would need about {cost.memory / MB:,.0f} MB of memory", cost.cure),
+                )
             elif key not in self._tasks and (shared := self._adopt(owner, key)):
                 job = self._jobs[owner, key] = shared
             else:
@@ -319,7 +323,7 @@ class Pool:
 
     def _over_budget(self, need: str, cure: str) -> str:
         return (
-            f"This {need} of memory, and the limit for a job is {self.config.memory // MB:,} MB. "
+            f"This {need}, and the limit for a job is {self.config.memory // MB:,} MB. "
             f"{cure}, or start the app with a higher HIDDEN_CAUSES_MEMORY_MB."
         )
 
@@ -352,7 +356,7 @@ class Pool:
                 self._retire_trainer()
             for task in list(self._tasks.values()):
                 if task.worker and task.worker.memory() > self.config.memory + _IDLE_SIZE:
-                    self._end(task, "failed", self._over_budget("took too much", task.spec.cost.cure))
+                    self._end(task, "failed", self._over_budget("took too much memory", task.spec.cost.cure))
                 elif self._queue.overstayed(task, self._tasks.values()):
                     self._take_worker(task)
             self._dispatch()

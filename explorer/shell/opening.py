@@ -51,14 +51,10 @@ def opened(library: Library, fields: Mapping[str, str], window: str = "") -> Wor
     base = Workspace()
     if saved:
         last = library.workspace(saved[0]["workspace"])
-        base.own_graph, base.graph_id, base.own_table, base.runs = (
-            last.own_graph,
-            last.graph_id,
-            last.own_table,
-            last.runs,
-        )
-        # What a link leaves out names an upload's columns, so it goes with that upload.
+        base.own_graph, base.graph_id, base.own_table = last.own_graph, last.graph_id, last.own_table
+        # Runs, and the settings that a link leaves out, go with the upload that they are about.
         if last.own_table and fields.get("upload") == last.own_table.id:
+            base.runs = last.runs
             base.settings = {name: value for name, value in last.settings.items() if name.startswith("_")}
     return links.restored(fields, base, library.table)
 

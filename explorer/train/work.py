@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 KEPT_PICTURES = 300
 _TORCH = 250 * MB
-_PICTURE, _PICTURE_WORK = 4 * 96 * 96, 300 * MB
+_PICTURE, _FITTING, _FITTED = 48_000, 55_000, 10_000
+"""Measured bytes for each picture, and more for each of the first so many, to which the encoder is fitted."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def _cost(data: str, rows: int, columns: int, options: Mapping[str, Any]) -> Cos
     network = 40 * settings.starts * settings.layers * settings.width * (settings.batch + settings.width)
     if data == study.PICTURES:
         return Cost(
-            _TORCH + network + _PICTURE_WORK + 1.3 * _PICTURE * rows,
+            _TORCH + network + _PICTURE * rows + _FITTING * min(rows, _FITTED),
             seconds + rows / 100,
             "Use fewer pictures",
             trains=True,
@@ -115,8 +116,7 @@ def on_table(
 
 def _comparing(graph: Graph, variants: Mapping[str, Any], seeds: Sequence[int], data: str, rows: int) -> Cost:
     each = [_cost(data, rows, len(graph.nodes), options) for options in variants.values()]
-    # The next seed's data are drawn while the last one's are still held.
-    memory = max(cost.memory for cost in each) + _PICTURE * rows * (data == study.PICTURES and len(seeds) > 1)
+    memory = max(cost.memory for cost in each)
     return Cost(memory, len(seeds) * sum(cost.seconds for cost in each), each[0].cure, trains=True)
 
 

@@ -20,6 +20,13 @@ def current_slide(page):
     return data["slides"][str(data["index"])]
 
 
+def test_a_simulation_past_the_budget_is_refused_before_it_is_drawn(open_page, monkeypatch):
+    monkeypatch.delattr("explorer.stepper.run.simulate")
+    wide = Graph(edges=[("L", f"x{number}") for number in range(900)], latents="L")
+    page = open_page("step_through", Workspace(wide, settings={"source": "samples", "rows": 200_000}))
+    assert "the limit for a job is" in page.error[0].value
+
+
 def test_it_opens_on_the_published_algorithm_with_exact_tests(open_page):
     shown = current_slide(open_page("step_through"))
     assert (shown["index"], shown["summary"]) == (0, "As published · exact tests")

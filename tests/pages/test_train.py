@@ -5,6 +5,7 @@ from engine import Graph, crl, samples
 from engine.crl import decoder, reducers
 from engine.crl.settings import METHODS
 from explorer.service import Spec
+from explorer.train import controls, work
 from explorer.workspace import Dataset, Workspace
 from tests.explorer import chores
 
@@ -182,6 +183,15 @@ def test_a_click_that_arrives_twice_is_not_undone(open_page, view, start, name):
         page._run(click)
         assert job.state == state
     assert job.wait(100)
+
+
+def test_the_default_pictures_fit_the_budget_and_the_most_are_refused_at_once(open_page, pool):
+    variants = {method: {"method": method} for method in METHODS}
+    default = Spec(work.compared, GRAPH, variants, range(3), "pictures", controls.PICTURES.default)
+    assert default.cost.memory < pool.config.memory
+    page = open_page("train", quick("crl_pendulum", pictures=50_000))
+    button(page, "Start").click().run()
+    assert "the limit for a job is 1,500 MB. Use fewer pictures" in text(page)
 
 
 def test_pictures_end_with_a_slider_for_each_source(open_page, monkeypatch):
