@@ -63,7 +63,9 @@ def estimates(inference: Inference) -> dict[str, Array]:
             "std_se": np.where(np.isfinite(standard), inference.errors(standard_moves), np.nan),
         }
         rows = sum(loss.rows for loss in point.losses)
-        flat = (columns["std_se"] * np.sqrt(rows) > _UNKNOWABLE) & np.tile(layout.ops != "~1", len(point.losses))
+        # A residual correlation is also unsure where a residual is merely small, so its error is no sign.
+        telling = (layout.ops != "~1") & ((layout.ops != "~~") | layout.variances)
+        flat = (columns["std_se"] * np.sqrt(rows) > _UNKNOWABLE) & np.tile(telling, len(point.losses))
         flat &= np.abs(standard) < 10
         columns["se"][flat & ~still] = columns["std_se"][flat] = np.nan
         if definitions:
