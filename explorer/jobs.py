@@ -60,8 +60,7 @@ def compute(name: str, spec: Spec[T], *, title: str = "") -> T | None:
             if not job.refused:
                 st.button("Run again", key=f"jobs.again.{name}", on_click=_ask_anew, args=(name,))
             if name in results and described(results[name]) != described(workspace()):
-                back = (copy.copy(results[name]),)
-                st.button("Back to the last result", key=f"jobs.back.{name}", on_click=replace_workspace, args=back)
+                st.button("Back to the last result", key=f"jobs.back.{name}", on_click=_go_back, args=(results[name],))
     else:
         results[name] = copy.copy(workspace())
         try:
@@ -188,6 +187,14 @@ def show_problem(job: Job[Any]) -> None:
 def _shown() -> dict[str, Job[Any]]:
     shown: dict[str, Job[Any]] = st.session_state.setdefault("jobs", {})
     return shown
+
+
+def _go_back(earlier: Workspace) -> None:
+    """What the user leaves is kept as an earlier tab."""
+    found = copy.copy(earlier)
+    found.runs = workspace().runs
+    tab().branch(found)
+    replace_workspace(found)
 
 
 def _ask_anew(name: str) -> None:

@@ -111,7 +111,9 @@ class Workspace:
     def __copy__(self) -> "Workspace":
         """A copy that later changes leave alone."""
         changeable = {name: copy.deepcopy(getattr(self, name)) for name in ("settings", "graph_settings", "runs")}
-        return replace(self, **changeable)
+        twin = object.__new__(Workspace)
+        vars(twin).update(vars(self) | changeable)
+        return twin
 
     @property
     def untouched(self) -> bool:

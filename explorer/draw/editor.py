@@ -18,7 +18,7 @@ UNDO_STEPS = 200
 HEIGHT = "max(420px, calc(100vh - 175px))"
 
 State = tuple[Graph, str | None, str]
-"""A graph, its name among the examples, and its id in "My work"."""
+"""A graph, its name among the examples, and its id in "My work" if it is the user's own."""
 
 
 @dataclass
@@ -49,7 +49,7 @@ class Editor:
             self.future.clear()
             self.fits += 1
             self.refusal = ""
-        self.present = current.graph, current.example, current.graph_id
+        self.present = current.graph, current.example, current.graph_id * (current.graph == current.own_graph)
         if self.text_of != current.graph:
             self.write_text()
 
@@ -93,7 +93,7 @@ class Editor:
         if example is not None:
             self.workspace.load_example(example)
         self.workspace.set_graph(graph)
-        if example is None:
+        if example is None and name:
             self.workspace.graph_id = name
         self.catch_up()
 
@@ -105,9 +105,7 @@ def _same(a: Graph, b: Graph) -> bool:
 def editor() -> Editor:
     """This tab's editor, brought up to date with the workspace."""
     current = workspace()
-    found: Editor = st.session_state.setdefault(
-        "draw.editor", Editor(current, (current.graph, current.example, current.graph_id))
-    )
+    found: Editor = st.session_state.setdefault("draw.editor", Editor(current, (current.graph, current.example, "")))
     with found.lock:
         found.workspace = current
         found.catch_up()

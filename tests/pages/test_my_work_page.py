@@ -1,10 +1,14 @@
 """The whole app around "My work": what is listed, and that nothing is overwritten without an undo."""
 
+import copy
+
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from engine import Graph
 from explorer import navigation
+from explorer.auxiliaries import marks
+from explorer.draw.editor import Editor
 from explorer.explore import named
 from explorer.shell import server
 from explorer.shell.library import GRAPH
@@ -71,6 +75,18 @@ def test_an_edit_changes_a_graph_and_another_graph_goes_beside_it(visit):
     page.run()
     current.load_example("case1")
     assert graphs(page.run()) == {"My graph": TWO, "Found by a search": OTHER}
+
+
+def test_marking_up_an_example_never_overwrites_the_drawn_graph(visit):
+    page = visit("my_work", current := Workspace(graph=ONE))
+    current.load_example("crl_fig1c")
+    marks.mark_unobserved(current, ["z1"])
+    assert copy.copy(current).own_graph == ONE
+    editor = Editor(current, (current.graph, None, ""))
+    editor.catch_up()
+    editor.change(TWO)
+    editor.handle({"type": "undo"})
+    assert graphs(page.run())["My graph"] == ONE
 
 
 def test_a_later_visits_edits_and_a_deletion_can_be_undone(visit):
