@@ -1,8 +1,8 @@
 """A class on one server. The students run on the same computer, so their own work counts against it.
 
-    python -m benchmarks.classroom lessons     # all open each link of the lesson plans at the same moment
-    python -m benchmarks.classroom busy        # one user's clicks, beside everyone's searches and a training run
-    python -m benchmarks.classroom memory      # oversized jobs, and what is still held after ten large searches
+python -m benchmarks.classroom lessons     # all open each link of the lesson plans at the same moment
+python -m benchmarks.classroom busy        # one user's clicks, beside everyone's searches and a training run
+python -m benchmarks.classroom memory      # oversized jobs, and what is still held after ten large searches
 """
 
 import argparse
