@@ -12,7 +12,7 @@ _HOMES = {
     "parse_graph": "formats",
     "read_graph": "formats",
     "read_table": "formats",
-    "discover": "polingam",
+    "discover": "search",
     "discover_with_oracle": "polingam",
     "gin_test": "gin",
     "compare": "metrics",

@@ -26,3 +26,9 @@ def and_list(items: Iterable[str]) -> str:
 def counted(number: int, noun: str) -> str:
     """1 row, or 2,000 rows."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def arrows(edges: Iterable[tuple[str, str]], most: int = 6) -> str:
+    """Name edges in a sentence."""
+    names = [f"{a} → {b}" for a, b in sorted(edges)]
+    return and_list(names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"])

@@ -12,8 +12,9 @@ from engine.errors import InputError
 from engine.graph import Graph
 from engine.metrics import compare
 from engine.parallel import run_all
-from engine.polingam import discover, discover_with_oracle
+from engine.polingam import discover_with_oracle
 from engine.progress import Progress, part_of, silent
+from engine.search import discover
 from engine.simulate import NOISES, simulate
 
 __all__ = ["Experiment", "accuracy_by_rows"]
@@ -45,6 +46,7 @@ def accuracy_by_rows(
     sizes: Iterable[int] = DEFAULT_SIZES,
     *,
     seeds: int = DEFAULT_SEEDS,
+    kind: str = "paper",
     noise: str = NOISES[0],
     modes: Iterable[str] = MODES,
     workers: int | None = None,
@@ -66,7 +68,7 @@ def accuracy_by_rows(
         raise InputError(f"{seeds:,} seeds were asked for. Choose between 1 and {MOST_SEEDS:,}.")
     exact = _scores(discover_with_oracle(graph, progress=part_of(progress, 0, 0.05)).graph, graph)
     runs = run_all(
-        partial(_run, graph, noise),
+        partial(_run, graph, kind, noise),
         itertools.product(range(seeds), sizes, modes),
         workers=workers,
         scheduler=scheduler,
@@ -75,10 +77,13 @@ def accuracy_by_rows(
     return Experiment(pd.DataFrame(runs).sort_values(["mode", "rows", "seed"], ignore_index=True), exact)
 
 
-def _run(graph: Graph, noise: str, task: tuple[int, int, str]) -> dict[str, object]:
+def _run(graph: Graph, kind: str, noise: str, task: tuple[int, int, str]) -> dict[str, object]:
     seed, rows, mode = task
-    frame = simulate(graph, rows, noise=noise, seed=seed)
-    found = discover(frame[sorted(graph.measured)].sample(frac=1, axis="columns", random_state=seed), mode=mode)
+    frame = simulate(graph, rows, kind=kind, noise=noise, seed=seed)
+    frame = frame[sorted(graph.measured)].sample(frac=1, axis="columns", random_state=seed)
+    if mode == "paper" and len(frame.dropna()) < max(MIN_ROWS, ROWS_PER_COLUMN * frame.shape[1]):
+        raise InputError(f"With gaps, {rows:,} rows leave too few whole ones for the published phases. Start higher.")
+    found = discover(frame, mode=mode)
     scores = _scores(found.graph, graph)
     return {"mode": mode, "rows": rows, "seed": seed, **scores, "undetermined": len(found.undetermined)}
 

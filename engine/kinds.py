@@ -1,4 +1,4 @@
-"""Kinds of simulated table that resemble real ones. Each starts from modest effects and mild noise, and adds one flaw."""
+"""Simulated tables that resemble real ones: modest effects and mild noise, and one flaw for each kind."""
 
 from collections.abc import Callable, Container
 
@@ -92,5 +92,5 @@ def _flawed(x: Column, kind: str, place: float, rng: np.random.Generator) -> Col
         return np.where(rng.random(len(x)) < 0.002, 10 * x, x)
     if kind == "ratings" or (kind == "mixed" and place < 1 / 3):
         shares = np.cumsum(rng.uniform(0.3, 1.7, 5 if kind == "ratings" else rng.choice((2, 2, 3, 5))))
-        return 1.0 + np.digitize(x, np.quantile(x, shares[:-1] / shares[-1]))
+        return 1 + np.digitize(x, np.quantile(x, shares[:-1] / shares[-1])).astype(float)
     return x

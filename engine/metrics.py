@@ -37,7 +37,7 @@ class Comparison:
 def compare(found: Graph, truth: Graph) -> Comparison:
     """Score `found` against `truth`. Measured nodes match by name; a two-headed edge counts as a hidden parent."""
     found, truth = found.expanded(), truth.expanded()
-    matching = _match(found, truth)
+    matching = match_latents(found, truth)
     twin = {name: name for name in set(found.measured) & set(truth.measured)} | matching
     true_edges = set(truth.edges)
     hits = {(a, b): (twin[a], twin[b]) for a, b in found.edges if (twin.get(a), twin.get(b)) in true_edges}
@@ -74,10 +74,10 @@ def _adjacency(graph: Graph, measured: list[str]) -> tuple[NDArray[np.float64], 
     return np.hstack([matrix[:k, k:], matrix[k:, :k].T]), matrix[:k, :k]
 
 
-def _match(found: Graph, truth: Graph) -> dict[str, str]:
+def match_latents(found: Graph, truth: Graph) -> dict[str, str]:
     """The matching that keeps the most edges, by branch and bound. A very large case gets the best one reached."""
     if len(found.latents) > len(truth.latents):
-        return {name: twin for twin, name in _match(truth, found).items()}
+        return {name: twin for twin, name in match_latents(truth, found).items()}
     measured = sorted(set(found.measured) & set(truth.measured))
     (outer, inner), (true_outer, true_inner) = _adjacency(found, measured), _adjacency(truth, measured)
     best, best_score, visits = {}, -1.0, 0

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.data import prepare
+from engine.data import Dataset
 from engine.errors import InputError, quoted
 from engine.graph import Edge, Graph, fresh_names
 from engine.metrics import compare
 from engine.parallel import run_all
-from engine.polingam import discover
 from engine.progress import Progress, part_of, silent
+from engine.search import discover
+from engine.search.gaps import whole_rows
 from engine.sem import fit
 
 __all__ = ["ALPHAS", "Stability", "SweepPoint", "bootstrap", "sweep_alpha"]
@@ -79,8 +80,8 @@ def bootstrap(
         raise InputError(f"{resamples:,} resamples were asked for. Choose between 1 and {MAX_RESAMPLES:,}.")
     if seed < 0:
         raise InputError(f"The seed is {seed}. Use a whole number from 0 up.")
-    data = prepare(frame)
-    columns = list(data.frame.columns)
+    data = Dataset.of(frame)
+    columns, warnings = list(data.frame.columns), whole_rows(data).warnings
     if graph is None:
         graph = discover(data.frame, progress=part_of(progress, 0, 0), **search).graph
     elif odd := sorted(set(graph.measured) ^ set(columns)):
@@ -94,7 +95,6 @@ def bootstrap(
         work, range(resamples), workers=workers, scheduler=scheduler, progress=progress, noun="resamples"
     )
     found = [outcome for outcome in outcomes if isinstance(outcome, Graph)]
-    warnings = data.warnings
     if refusals := [outcome for outcome in outcomes if isinstance(outcome, str)]:
         why = f"{len(refusals):,} of {resamples:,} resamples of {rows:,} rows could not be searched. {refusals[0]}"
         if not found:
@@ -182,14 +182,14 @@ def sweep_alpha(
     levels = sorted(set(alphas))
     if not levels or not all(0 < alpha < 1 for alpha in levels):
         raise InputError("Give one or more values of α, each between 0 and 1, such as 0.001.")
-    work = partial(_search_at, prepare(frame).frame, search)
+    work = partial(_search_at, Dataset.of(frame).frame, search)
     return tuple(run_all(work, levels, workers=workers, scheduler=scheduler, progress=progress, noun="values of α"))
 
 
 def _search_at(frame: pd.DataFrame, search: dict[str, Any], alpha: float) -> SweepPoint:
     keywords: dict[str, Any] = {**search, "alpha": alpha}
     found = discover(frame, **keywords)
-    fitted = fit(found.graph, frame)
+    fitted = fit(found.graph, frame, missing="fiml" if frame.isna().any(axis=None) else "listwise")
     return SweepPoint(
         alpha=alpha, graph=found.graph, undetermined=found.undetermined, chi2=fitted.chi2, df=fitted.df, bic=fitted.bic
     )

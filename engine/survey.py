@@ -39,8 +39,8 @@ def shapes(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def correlations(frame: pd.DataFrame) -> pd.DataFrame:
-    values = standardise(frame)[0]
-    return pd.DataFrame(values @ values.T / len(frame), frame.columns, frame.columns)
+    """Each from the rows that its two columns share."""
+    return (frame / frame.abs().max()).corr()
 
 
 def pairwise_gin(test: GinTest, *, progress: Progress = silent) -> pd.DataFrame:

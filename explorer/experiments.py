@@ -8,7 +8,7 @@ import streamlit as st
 from engine import Graph
 from engine.experiments import DEFAULT_SEEDS, DEFAULT_SIZES, Experiment, accuracy_by_rows
 from engine.progress import Progress
-from engine.simulate import NOISES
+from engine.simulate import KINDS, NOISES
 from explorer import jobs
 from explorer.downloads import table_download
 from explorer.plots import plot
@@ -28,6 +28,7 @@ MEASURES = {
 SMALLEST = Setting("experiments.smallest", DEFAULT_SIZES[0], choices=SIZE_CHOICES)
 LARGEST = Setting("experiments.largest", DEFAULT_SIZES[-1], choices=SIZE_CHOICES)
 SEEDS = Setting("experiments.seeds", DEFAULT_SEEDS, low=2, high=50)
+KIND = Setting("experiments.kind", "paper", choices=tuple(KINDS))
 NOISE = Setting("experiments.noise", NOISES[0], choices=NOISES)
 MEASURE = Setting("experiments.measure", "f1", choices=tuple(MEASURES))
 
@@ -41,6 +42,7 @@ class Plan:
     sizes: tuple[int, ...]
     seeds: int
     noise: str
+    kind: str = "paper"
 
 
 def plan_form(graph: Graph) -> Plan:
@@ -50,21 +52,21 @@ def plan_form(graph: Graph) -> Plan:
         last = st.selectbox("Most rows", SIZE_CHOICES, format_func="{:,}".format, **LARGEST.bind())
     with st.container(horizontal=True):
         seeds = st.number_input("Data sets at each size", 2, 50, **SEEDS.bind())
-        noise = st.selectbox("Noise", NOISES, **NOISE.bind())
-    plan = Plan(
-        graph, tuple(size for size in SIZE_CHOICES if min(first, last) <= size <= max(first, last)), seeds, noise
-    )
+        kind = st.selectbox("Kind of table", KINDS, help=KINDS[KIND.value], **KIND.bind())
+    noise = st.selectbox("Noise", NOISES, **NOISE.bind()) if kind == "paper" else NOISES[0]
+    sizes = tuple(size for size in SIZE_CHOICES if min(first, last) <= size <= max(first, last))
+    plan, data = Plan(graph, sizes, seeds, noise, kind), f"{noise} noise" if kind == "paper" else f"{kind} tables"
 
     if st.button(f"Run {len(MODES) * len(plan.sizes) * seeds} searches", type="primary", width="stretch"):
         name = workspace().example or "your graph"
-        label = f"Experiment on {name}: {plan.sizes[0]:,} to {plan.sizes[-1]:,} rows, {seeds} seeds, {noise} noise"
+        label = f"Experiment on {name}: {plan.sizes[0]:,} to {plan.sizes[-1]:,} rows, {seeds} seeds, {data}"
         jobs.start(_JOB, Spec(carried_out, plan), title="Searching", label=label, about=plan)
     return plan
 
 
 @costs(lambda plan: Cost.of_cells(len(plan.graph.nodes) * plan.sizes[-1], plan.seeds * len(plan.sizes)))
 def carried_out(plan: Plan, progress: Progress, scheduler: str | None) -> Experiment:
-    options: dict[str, Any] = {"seeds": plan.seeds, "noise": plan.noise, "scheduler": scheduler}
+    options: dict[str, Any] = {"seeds": plan.seeds, "noise": plan.noise, "kind": plan.kind, "scheduler": scheduler}
     return accuracy_by_rows(plan.graph, plan.sizes, progress=progress, **options)
 
 

@@ -45,6 +45,12 @@ def test_imports_run_one_way():
         assert not forbidden.intersection(imports(path)), name
 
 
+def test_the_phases_and_the_fitter_know_nothing_of_the_search():
+    for path in SOURCES:
+        if module_name(path).startswith(("engine.polingam", "engine.sem", "engine.gin")):
+            assert "engine.search" not in path.read_text(encoding="utf-8"), path
+
+
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [

@@ -1,10 +1,11 @@
 """Warnings about data that do not suit the method."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from engine.data import Kind
 from engine.gin.sample import SampleTest
 from engine.polingam.steps import Evidence
 
@@ -15,8 +16,6 @@ NOT_LINEAR = (
 _FEW_ROWS = 500
 _NEARLY_GAUSSIAN = 30
 """A Jarque-Bera statistic. Gaussian columns average 2; directions begin to show at a few times this value."""
-FEW_VALUES = 11
-"""The most distinct values that a rating scale has."""
 _PLAINLY = 1e-6
 _PLAIN_SHARE = 0.25
 
@@ -33,11 +32,11 @@ class Signal:
     """Those that take only a few values, as rating scales do."""
 
     @classmethod
-    def of(cls, test: SampleTest) -> "Signal":
+    def of(cls, test: SampleTest, kinds: Mapping[str, Kind]) -> "Signal":
         precision = np.linalg.inv(test.correlation)
         residuals = (row / np.sqrt(row[i]) @ test.x for i, row in enumerate(precision))
         gaussian = sum(max(map(_jarque_bera, pair)) < _NEARLY_GAUSSIAN for pair in zip(test.x, residuals, strict=True))
-        coarse = sum(all(len(np.unique(part)) <= FEW_VALUES for part in (x[:200], x)) for x in test.x)
+        coarse = sum(kind != "continuous" for kind in kinds.values())
         return cls(test.x.shape[1], len(test.x), gaussian, coarse)
 
     @property
@@ -76,10 +75,15 @@ class Signal:
             )
 
 
+def plain_failures(statements: Sequence[Evidence]) -> list[Evidence]:
+    """Those of a graph's statements that plainly fail, if they are too many to blame on a few wrong edges."""
+    failed = [evidence for evidence in statements if evidence.test.p_value < _PLAINLY]
+    return failed if len(failed) >= _PLAIN_SHARE * len(statements) else []
+
+
 def model_cautions(statements: Sequence[Evidence]) -> Iterator[str]:
     """`statements` are those that the final graph makes."""
-    failed = [evidence for evidence in statements if evidence.test.p_value < _PLAINLY]
-    if failed and len(failed) >= _PLAIN_SHARE * len(statements):
+    if failed := plain_failures(statements):
         yield NOT_LINEAR.format(
             f"{len(failed)} of the graph's {len(statements)} GIN statements fail, such as “{failed[0].claim}”"
         )

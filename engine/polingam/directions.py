@@ -51,6 +51,22 @@ class Checks:
     def units(self) -> tuple[Unit, ...]:
         return tuple(self._unit(group, set()) for group in self.peeling.children)
 
+    def untestable(self) -> Names:
+        """The latents that no test can confirm: those short of pure children, and roots that only join two units."""
+        graph, peeling = self.graph, self.peeling
+        found = {
+            name
+            for unit, children in peeling.children.items()
+            if unit in peeling.short
+            or (
+                len(children) == 2
+                and not graph.parents(unit[0])
+                and len(graph.children(unit[0])) == sum(map(len, children))
+            )
+            for name in unit
+        }
+        return tuple(name for name in graph.latents if name in found)
+
     def _unit(self, group: Names, avoid: set[str]) -> Unit:
         """With the most reliable surrogates outside `avoid`. A list that cannot be filled is left empty."""
         if group not in self.peeling.children:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from engine.errors import arrows
 from engine.gin.base import GinTest
-from engine.polingam.knowledge import arrows
 from engine.polingam.phase1 import Objection, phase_one
 from engine.polingam.phase2 import phase_two
 from engine.polingam.phase3 import phase_three

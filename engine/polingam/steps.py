@@ -1,6 +1,7 @@
 """The steps and the result of a PO-LiNGAM search."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
@@ -28,11 +29,29 @@ Action = Literal[
     "nothing",  # a phase found nothing to do
     "assume",  # the root check: a last dependent pair gets an untestable common latent
     "unresolved",  # the root check: the tests cannot place what is left
+    "transform",  # refinement: columns are read through curves, or by their ranks
     "restart",  # refinement: another starting graph fits better
     "edit",  # refinement: one local change
+    "rename",  # refinement: the latents are numbered without gaps
     "orient",  # refinement: which directions the data support
     "done",
 ]
+Ground = Literal["non-Gaussianity", "collider", "knowledge"]
+GROUNDS: dict[Ground, str] = {
+    "non-Gaussianity": "non-Gaussian noise",
+    "collider": "colliders",
+    "knowledge": "what you specified",
+}
+Method = Literal["phases", "linear", "straightened", "curved", "correlations", "approximate", "measurement"]
+METHODS: dict[Method, str] = {
+    "phases": "PO-LiNGAM's three phases",
+    "linear": "a score search on covariances and higher cumulants",
+    "straightened": "a score search on covariances and higher cumulants, after learning a curve for some columns",
+    "curved": "a score search on covariances and higher cumulants, in which each edge may bend a little",
+    "correlations": "a score search on the correlations",
+    "approximate": "a score search on rank correlations, leaving out weak links",
+    "measurement": "exploratory factor analysis of the correlations",
+}
 
 
 @dataclass(frozen=True)
@@ -74,6 +93,19 @@ class RunnerUp:
     behind: float
 
 
+@dataclass(frozen=True)
+class Transform:
+    """The increasing curve through which a column was read."""
+
+    column: str
+    shape: str
+    """What it does, in words."""
+    given: tuple[float, ...]
+    """Evenly spaced quantiles of the column."""
+    used: tuple[float, ...]
+    """What the search read them as, in standard deviations."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Discovery:
     """What a search found, how, and what it could not decide."""
@@ -90,5 +122,17 @@ class Discovery:
     unresolved: tuple[Unit, ...] = ()
     """Units whose parents the tests could not find."""
     runners_up: tuple[RunnerUp, ...] = ()
+    method: Method = "phases"
+    """What produced `graph`; `METHODS` has the words."""
+    grounds: Mapping[Edge, Ground] = field(default_factory=dict, hash=False)
+    """What each claimed arrow rests on. Empty under the oracle."""
+    transforms: tuple[Transform, ...] = ()
     frame: pd.DataFrame | None = field(default=None, compare=False, repr=False)
-    """The rows and columns that were used; None under the oracle."""
+    """The rows and columns that were used, gaps included; None under the oracle."""
+    tested: pd.DataFrame | None = field(default=None, compare=False, repr=False)
+    """The same as the steps' GIN tests saw it, with any gaps filled."""
+
+    def grounded(self, grounds: Mapping[Edge, Ground]) -> "Discovery":
+        """With these arrows claimed, and all others undetermined."""
+        claimed = {edge: grounds[edge] for edge in self.graph.edges if edge in grounds}
+        return replace(self, grounds=claimed, undetermined=tuple(e for e in self.graph.edges if e not in claimed))

@@ -1,7 +1,10 @@
-"""Refinement, beyond the paper: edit the phases' graph while that fits the data better.
+"""The best estimate, beyond the paper: one search over graphs with latents and two-headed edges.
 
-One early mistake of the greedy phases spoils all that follows, and a test that passes may only lack power. So several
-graphs serve as starts for a local search that weighs all the evidence at once.
+One early mistake of PO-LiNGAM's greedy phases spoils all that follows, a test that passes may only lack power, and real
+tables are seldom linear. So the phases, a permutation search and a factor model each supply starts for a local search
+that weighs all the evidence at once. `estimate` has the plan.
 """
 
-from engine.search.refinement import Refinement as Refinement
+from engine.search.discovery import discover
+
+__all__ = ["discover"]

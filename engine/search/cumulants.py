@@ -5,45 +5,78 @@ the columns. Graphs that imply the same covariances have different tₗ, and onl
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import eigh, solve_triangular
 
 from engine.gin.base import Array
+from engine.search.reading import Reading, standard
 
 _TENSOR_COLUMNS = 36
 """Up to here the tensors are stored; wider tables are read again for each contraction."""
 _CHUNK = 4096
+_MILD = 4.5
+"""A kurtosis. Where most columns have heavier tails, far cells are no slips."""
+_SLIP = 4.5
+"""In standard deviations of what the rest of the row leaves open."""
 _NOISE_MARGIN = 2.0
 _BIAS_MARGIN = 3.0
 
 
-def _trimmed(x: Array) -> Array:
-    """Without the farthest rows: at most √n of them, and none that Gaussian data could hold.
+def _central_rows(x: Array) -> NDArray[np.bool_]:
+    """All but the farthest rows: at most √n of them, and none that Gaussian data could hold.
 
     One row in which two heavy tails meet would otherwise pass for an edge or a latent. Such rows nearly always owe
-    their distance to a single noise, so leaving them out keeps the noises all but independent.
+    their distance to a single noise, so leaving them out keeps the noises all but independent. A row goes too if one
+    of its cells is far from what the others predict and the rest is ordinary, as after a slip of the pen.
     """
     columns, rows = x.shape
+    usual = columns + 5 * np.sqrt(2 * columns) + 10
     distance = (solve_triangular(np.linalg.cholesky(x @ x.T / rows), x, lower=True) ** 2).sum(axis=0)
-    limit = max(np.quantile(distance, 1 - 1 / np.sqrt(rows)), columns + 5 * np.sqrt(2 * columns) + 10)
-    kept = x[:, distance <= limit]
-    kept -= kept.mean(axis=1, keepdims=True)
+    central = distance <= max(np.quantile(distance, 1 - 1 / np.sqrt(rows)), usual)
+    precision = np.linalg.pinv(np.atleast_2d(np.cov(x[:, central])), hermitian=True)
+    centred = x - x[:, central].mean(axis=1, keepdims=True)
+    pulls = precision @ centred
+    surprise = (pulls**2 / np.maximum(precision.diagonal(), 1e-100)[:, None]).max(axis=0)
+    slips = (surprise > _SLIP**2) & ((pulls * centred).sum(axis=0) - surprise < columns + 2 * np.sqrt(2 * columns))
+    square = (centred[:, central] / centred[:, central].std(axis=1, keepdims=True).clip(1e-100)) ** 2
+    if np.median((square * square).mean(axis=1)) < _MILD:
+        central &= ~slips
     # A column that varies only in those rows, such as a rare event's, needs them.
-    if eigh(kept @ kept.T, x @ x.T, eigvals_only=True)[0] < 0.01:
-        return x
-    return kept / kept.std(axis=1, keepdims=True)
+    needed = eigh(np.atleast_2d(np.cov(x[:, central])), x @ x.T / rows, eigvals_only=True)[0] < 0.01
+    return np.asarray(central | needed)
 
 
-class Cumulants:
-    """Of standardised columns `x` (one a row), after whitening."""
+class Covariances:
+    """All that a Gaussian likelihood needs."""
 
-    def __init__(self, x: Array) -> None:
-        x = _trimmed(x)
-        self.columns, self.rows = x.shape
-        self.correlation = x @ x.T / self.rows
-        root = np.linalg.cholesky(self.correlation)
+    ignored = True
+    """Are the higher cumulants left out?"""
+
+    def __init__(self, correlation: Array, rows: int) -> None:
+        self.correlation, self.rows, self.columns = correlation, rows, len(correlation)
+        root = np.linalg.cholesky(correlation)
         self.log_determinant = float(2 * np.log(root.diagonal()).sum())
         self.whitener = solve_triangular(root, np.eye(self.columns), lower=True)
-        white = self.whitener @ x
+
+
+class Cumulants(Covariances):
+    """Of the whitened columns."""
+
+    ignored = False
+
+    def __init__(self, reading: Reading) -> None:
+        central = _central_rows(reading.filled)
+        x = standard(reading.filled[:, central])
+        own = x @ x.T / x.shape[1]
+        if reading.whole:
+            super().__init__(own, x.shape[1])
+        else:
+            # The draws that fill the gaps add noise to the correlations, and the reading's own have none of it.
+            drawn = reading.filled @ reading.filled.T / len(central)
+            better = own + reading.correlation - drawn
+            usable = eigh(better, own, eigvals_only=True)[0] > 0.3
+            super().__init__(better if usable else own, round(reading.rows * central.mean()))
+        white = solve_triangular(np.linalg.cholesky(own), x, lower=True)
         if self.columns <= _TENSOR_COLUMNS:
             self._store(white)
         else:
@@ -52,8 +85,6 @@ class Cumulants:
         """Each tensor applied to the direction of a childless column's noise, which no graph changes."""
         self.weights = self._weights(white)
         """What a unit of squared misfit in each tensor is worth, on the scale of χ²."""
-        self.ignored = False
-        """Set where the tensors would only mislead: the misfit is then the χ² alone."""
 
     def _store(self, white: Array) -> None:
         self._a, self._b = np.triu_indices(self.columns)
@@ -62,11 +93,19 @@ class Cumulants:
         self._pair = np.zeros((self.columns, self.columns), np.intp)
         self._pair[self._a, self._b] = self._pair[self._b, self._a] = self.columns + np.arange(pairs)
         self._moments = np.zeros((pairs, self.columns + pairs))
-        for start in range(0, self.rows, _CHUNK):
+        rows = white.shape[1]
+        for start in range(0, rows, _CHUNK):
             block = white[:, start : start + _CHUNK]
             products = block[self._a] * block[self._b]
-            self._moments[:, : self.columns] += products @ block.T / self.rows
-            self._moments[:, self.columns :] += products @ products.T / self.rows
+            self._moments[:, : self.columns] += products @ block.T / rows
+            self._moments[:, self.columns :] += products @ products.T / rows
+
+    @property
+    def skew(self) -> float:
+        """The misfit of a graph that explains none of the third cumulants. It is unknown on a wide table."""
+        if self.columns > _TENSOR_COLUMNS:
+            return np.inf
+        return float(self.weights[0] * self._twice @ (self._moments[:, : self.columns] ** 2).sum(axis=1))
 
     def contract(self, v: Array) -> Array:
         """K₃(·, v, v) and K₄(·, v, v, v) for each column of `v`."""
@@ -78,8 +117,8 @@ class Cumulants:
             result[1] = (both.take(self._pair, 1) @ across[:, :, None])[:, :, 0].T
         else:
             y = v.T.astype(np.float32) @ self._white
-            square = y * y
-            result[0], result[1] = self._white @ square.T / self.rows, self._white @ (square * y).T / self.rows
+            square, rows = y * y, y.shape[1]
+            result[0], result[1] = self._white @ square.T / rows, self._white @ (square * y).T / rows
         result[1] -= 3 * (v * v).sum(axis=0) * v
         return result
 
@@ -95,7 +134,7 @@ class Cumulants:
             y = direction / np.linalg.norm(direction) @ white
             square = y * y
             cube = square * y
-            third, fourth, sixth = cube.mean(), square @ square / self.rows, cube @ cube / self.rows
+            third, fourth, sixth = cube.mean(), square @ square / len(y), cube @ cube / len(y)
             spread += (fourth - 1 - third**2) / 2, (sixth - fourth**2 - third**2) / 6
             signal += third**2, max(fourth - 3, 0) ** 2
         spread = np.maximum(spread / self.columns, 1)

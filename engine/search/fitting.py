@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from engine.gin.base import Array
-from engine.search.cumulants import Cumulants
+from engine.search.cumulants import Covariances, Cumulants
 from engine.sem.likelihood import Gaussian, information
 from engine.sem.model import Solution, Structure, effects
 from engine.sem.optimiser import Descent, Floor
@@ -40,7 +40,7 @@ class _Layout:
 class _Point:
     """The misfit at one value of the parameters, and its local quadratic model."""
 
-    def __init__(self, data: Cumulants, layout: _Layout, theta: Array) -> None:
+    def __init__(self, data: Covariances, layout: _Layout, theta: Array) -> None:
         self.data, self.layout, self.theta = data, layout, theta
         self.misfit = np.inf
         structure, columns = layout.structure, data.columns
@@ -48,7 +48,7 @@ class _Point:
         self.effects = effects(*structure.matrices(theta))
         self.gaussian = Gaussian(self.effects[:columns, size : size + columns])
         self.chi2 = data.rows * (self.gaussian.misfit(data.correlation) - columns - data.log_determinant)
-        if data.ignored or self.chi2 == np.inf:
+        if not isinstance(data, Cumulants) or self.chi2 == np.inf:
             self.misfit = self.chi2
             return
 
@@ -83,7 +83,7 @@ class _Point:
         products, scores = self.gaussian.products(self.effects[: data.columns])
         slope = data.rows * scores[cells]
         curvature = data.rows * information(products, cells)
-        if data.ignored or not edges:
+        if not isinstance(data, Cumulants) or not edges:
             return slope, curvature
 
         # A change in the weight j → i moves the effects of each noise l by v[:, i]·T[j, l].
@@ -125,7 +125,7 @@ class Fitted:
     def wald(self) -> Array:
         """About what the misfit would gain without each edge."""
         variances = self.uncertainty.diagonal()
-        return np.where(variances > 0, self.theta[: len(variances)] ** 2 / np.maximum(variances, 1e-300), np.inf)
+        return np.where(variances > 0, self.theta[: len(variances)] ** 2 / np.maximum(variances, 1e-200), np.inf)
 
     @cached_property
     def uncertainty(self) -> Array:
@@ -145,7 +145,12 @@ class Fitted:
 
 
 def fit_jointly(
-    data: Cumulants, structure: Structure, weights: Array, residuals: Array, mark: float | None = None, slack: float = 0
+    data: Covariances,
+    structure: Structure,
+    weights: Array,
+    residuals: Array,
+    mark: float | None = None,
+    slack: float = 0,
 ) -> tuple[Fitted | None, float, int]:
     """Improve on a start. Gives the fit, its misfit, and the evaluations spent.
 

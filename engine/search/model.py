@@ -6,17 +6,23 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from engine.polingam.peeling import peel_nodes
+from engine.search.equivalence import Pattern
 from engine.sem.model import Structure
 
 Link = tuple[int, int]
 Group = tuple[int, ...]
 
-CHOICE = 0.3
-"""The share of an edge's price that is for choosing it. This and the costs are in parameters."""
-LATENT_COST = 0.2
-TWIN_COST = 0.6
-"""For each latent of a unit after the first. Without it, a large unit is a cheap way to fit anything."""
-SHORT_COST = 1.5
+# Costs are in parameters. They were set on simulated graphs of modest effects, at 500 and at 2,000 rows.
+CHOICE = 0.65
+"""The share of an edge's price that is for choosing it. Edges between whole units are chosen together."""
+LATENT_REBATE = 0.15
+"""For each latent unit. A latent above three nodes fits as edges among them do, and is the simpler story."""
+CONFOUNDER_REBATE = 0.25
+"""A hidden cause of just two nodes is drawn as `<->`. Its two weights are little more than one covariance."""
+SHORT_COST = 0.9
+"""For a latent unit with too few pure children for PO-LiNGAM to identify it."""
+CAUSE_COST = 0.15
+"""For each column that causes something. Where fit cannot choose, a column is an indicator."""
 
 
 @dataclass(frozen=True)
@@ -82,19 +88,44 @@ class Model:
             below[node] = node if node < self.columns else hash(tuple(sorted(below[c] for c in self.children(node))))
         return hash(frozenset(Counter((below[a], below[b]) for a, b in self.edges).items()))
 
-    @property
-    def parameters(self) -> float:
-        """The graph's complexity with every edge at one price."""
-        return len(self.edges) + LATENT_COST * len(self.latents)
+    @cached_property
+    def twins(self) -> int:
+        """How many latents are not the first of their unit."""
+        return len(self.nodes) - len(set(self.unit.values()))
 
     @cached_property
     def size(self) -> float:
-        """The graph's complexity, in parameters.
+        """The graph's complexity, in parameters."""
+        rebates = LATENT_REBATE * (len(self.latents) - self.twins) + CONFOUNDER_REBATE * len(self.confounders)
+        return len(self.edges) - CHOICE * (len(self.edges) - len(self.unit_edges)) - rebates
 
-        Part of an edge's price is for its weight and part for choosing it, so edges between whole units come cheaper.
-        """
-        twins = len(self.nodes) - len(set(self.unit.values()))
-        return self.parameters - CHOICE * (len(self.edges) - len(self.unit_edges)) + TWIN_COST * twins
+    @cached_property
+    def confounders(self) -> Group:
+        """The latents that have no parent and two children."""
+        return tuple(node for node in self.latents if not self.parents(node) and len(self.children(node)) == 2)
+
+    @cached_property
+    def two_headed(self) -> Group:
+        """The confounders that are drawn as `<->`: all but those which PO-LiNGAM would find as latents."""
+        return tuple(node for node in self.confounders if (node,) in self.short)
+
+    @cached_property
+    def named_latents(self) -> Group:
+        return tuple(node for node in self.latents if node not in self.two_headed)
+
+    @cached_property
+    def above(self) -> dict[int, frozenset[int]]:
+        """Each node's ancestors."""
+        found: dict[int, frozenset[int]] = {}
+        for node in self.order:
+            found[node] = frozenset(self.parents(node)).union(*(found[parent] for parent in self.parents(node)))
+        return found
+
+    @cached_property
+    def pattern(self) -> Pattern[Group]:
+        """The links and colliders among the units."""
+        place = {node: i for i, node in enumerate(self.order)}
+        return Pattern(sorted(self.unit_edges, key=lambda pair: (place[pair[0][0]], place[pair[1][0]])))
 
     @cached_property
     def short(self) -> tuple[Group, ...]:
@@ -103,7 +134,10 @@ class Model:
 
     @property
     def cost(self) -> float:
-        return self.size + SHORT_COST * len(self.short)
+        """Its size, and what is believed against it before any data are seen."""
+        causes = {parent for parent, _ in self.edges if parent < self.columns}
+        short = sum(unit[0] not in self.confounders for unit in self.short)
+        return self.size + SHORT_COST * short + CAUSE_COST * len(causes)
 
     @cached_property
     def structure(self) -> Structure:

@@ -1,13 +1,17 @@
 """The local edits that refinement tries. Twin latents move together."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+
+import networkx as nx
 
 from engine.search.model import Group, Link, Model
 
 NEW = -1
 """Stands for the latent that a move creates."""
+_TANGLED = 4
 
 
 class Move(NamedTuple):
@@ -36,14 +40,82 @@ def move(kind: str, about: Iterable[Group], drop: Iterable[Link] = (), add: Iter
 
 def moves(model: Model) -> Iterator[Move]:
     """Every edit but adding and dropping single edges, which score and Wald statistics propose."""
+    yield from reversals(model)
     for upper, lower in model.unit_edges:
-        yield from _reversals(model, upper, lower)
         yield from _regrafts(model, upper, lower)
         yield from _merges(model, upper, lower)
     for unit in sorted(set(model.unit.values())):
         yield from _splits(model, unit)
     for first, second in _close_pairs(model):
         yield from _common_latents(model, first, second)
+    yield from _gatherings(model)
+
+
+def reversals(model: Model) -> Iterator[Move]:
+    """The edits that do without one edge's direction."""
+    for upper, lower in model.unit_edges:
+        yield from _reversals(model, upper, lower)
+        if max(upper + lower) < model.columns:
+            shared = links([NEW], upper + lower)
+            yield move("confound", (upper, lower), links(upper, lower), shared)
+            yield move("confound", (upper, lower), links(upper, lower), shared | links(_above(model, upper), lower))
+
+
+def turns(model: Model) -> Iterator[Move]:
+    """For each edge that no collider compels, the nearest graph with the same covariances in which it is reversed."""
+    pattern = model.pattern
+    for pair in model.unit_edges:
+        if pair not in pattern.compelled:
+            edges = {edge for upper, lower in pattern.turned(pair) for edge in links(upper, lower)}
+            yield move("turn", pair, model.edges, edges)
+
+
+def leaps(model: Model) -> Iterator[Move]:
+    """Larger edits, for when no small one helps.
+
+    A graph that lacks a unit of two latents makes up for it with a tangle of edges around one latent. No single edit
+    undoes that, so the whole tangle is replaced.
+    """
+    for node in model.latents:
+        if len(model.unit[node]) > 1:
+            continue
+        parents, children = set(model.parents(node)) - set(model.confounders), set(model.children(node))
+        core = {node, *parents, *children}
+        near = {other for member in (node, *children) for other in _neighbours(model, member)} - core
+        near |= {other for member in near if member < model.columns for other in model.children(member)} - core
+        ties = {other: _ties(model, other, core | near) for other in near if other not in model.confounders}
+        tangled = sorted((other for other in ties if ties[other] > 1), key=lambda other: (-ties[other], other))
+        for count in range(3):
+            for more in itertools.combinations(tangled[:_TANGLED], count):
+                below = children.union(more)
+                inside = below | parents | {node}
+                hidden = [other for other in model.confounders if inside.issuperset(model.children(other))]
+                old = (links(inside, below) | links(below, [node]) | links(hidden, inside)) & model.edges
+                if len(below) > 3:
+                    new = links(parents, [NEW]) | links([node, NEW], below)
+                    yield move("double", ((node,), tuple(sorted(below))), old, new)
+
+
+def _neighbours(model: Model, node: int) -> set[int]:
+    """Its parents and children, with the far end of each `<->` in place of the hidden cause."""
+    far = {end for parent in model.parents(node) if parent in model.confounders for end in model.children(parent)}
+    return {*model.parents(node), *model.children(node), *far} - {node}
+
+
+def _ties(model: Model, node: int, others: set[int]) -> int:
+    return len(_neighbours(model, node) & others) + sum(parent in model.confounders for parent in model.parents(node))
+
+
+def _gatherings(model: Model) -> Iterator[Move]:
+    """Columns that are all joined to one another may have one hidden cause, which takes over their other links."""
+    among = nx.Graph([edge for edge in sorted(model.edges) if max(edge) < model.columns])
+    for clique in sorted(sorted(found) for found in nx.find_cliques(among) if len(found) > 2):
+        inside = set(clique)
+        ties = Counter(other for node in clique for other in (*model.parents(node), *model.children(node)))
+        shared = {other for other, count in ties.items() if count > 1} - inside
+        parents = {other for other in shared if any(other in model.parents(node) for node in clique)}
+        old = (links(inside | shared, inside) | links(inside, shared)) & model.edges
+        yield move("gather", [tuple(clique)], old, links(parents, [NEW]) | links([NEW], inside | shared - parents))
 
 
 def _above(model: Model, unit: Group) -> set[int]:

@@ -1,47 +1,10 @@
-"""Which edges and latents of a fitted graph are not worth having: the insignificant, and the significant but slight.
-
-With enough rows every small cross-loading of a real questionnaire is significant, and a graph that holds them all
-teaches nothing. So an indicator's further edges must be sizeable, and so must a latent's own part.
-"""
+"""Which edges of a fitted graph do no work, by their Wald statistics."""
 
 import numpy as np
 
 from engine.search.fitting import Fitted
 from engine.search.model import CHOICE, Group, Link, Model
 from engine.search.moves import links
-
-SIZEABLE = 0.3
-"""A standardised weight."""
-SIZEABLE_BESIDE_NOISE = 0.42
-"""The same against the child's own noise alone: for a child with half its variance explained, the two agree."""
-
-
-def slight_edges(model: Model, fitted: Fitted) -> list[int]:
-    """Positions in the sorted edges of those that touch an indicator, are not its main loading, and are small."""
-    solution, columns = fitted.solution, model.columns
-    weights, noise = np.abs(solution.weights), np.sqrt(solution.residuals.diagonal())
-    if not model.latents:
-        return []
-    main = np.where(weights[:columns, columns:].any(axis=1), weights[:columns, columns:].argmax(axis=1) + columns, -1)
-    return [
-        i
-        for i, (parent, child) in enumerate(solution.structure.edges)
-        if weights[child, parent] < min(SIZEABLE, SIZEABLE_BESIDE_NOISE * noise[child])
-        and ((child < columns and main[child] not in (-1, parent)) or (parent < columns and main[parent] >= 0))
-        and len(model.unit[model.nodes[parent]] + model.unit[model.nodes[child]]) == 2
-    ]
-
-
-def clutter(model: Model, fitted: Fitted) -> float:
-    """A penalty that takes back what slight edges and slight latents have gained."""
-    solution = fitted.solution
-    noise = np.sqrt(solution.residuals.diagonal())
-    own_part = (np.abs(solution.weights) * noise / noise[:, None]).max(axis=0)[model.columns :]
-    slight = slight_edges(model, fitted)
-    edges = np.minimum(fitted.wald[slight], solution.rows * SIZEABLE_BESIDE_NOISE**2).sum() if slight else 0.0
-    return 1.5 * float(edges) + solution.rows * SIZEABLE_BESIDE_NOISE**4 * 2 * int(
-        (own_part < SIZEABLE_BESIDE_NOISE).sum()
-    )
 
 
 def pruned(model: Model, fitted: Fitted, price: float) -> tuple[Model | None, float]:
@@ -60,6 +23,11 @@ def pruned(model: Model, fitted: Fitted, price: float) -> tuple[Model | None, fl
     return min(options, key=lambda option: option[1] + price * option[0].size, default=(None, 0.0))
 
 
+def thinned(model: Model, fitted: Fitted, price: float) -> list[Link]:
+    """The edges that are idle when each latent of a unit is judged by itself."""
+    return _idle_edges(model, fitted, price, [])[0]
+
+
 def _idle_edges(
     model: Model, fitted: Fitted, price: float, pairs: list[tuple[Group, Group]]
 ) -> tuple[list[Link], float]:
@@ -70,15 +38,13 @@ def _idle_edges(
     bundles = [[at[edge] for edge in sorted(links(*pair))] for pair in pairs if len(pair[0] + pair[1]) > 2]
     single = np.ones(len(edges), bool)
     single[[i for bundle in bundles for i in bundle]] = False
-    slight = slight_edges(model, fitted)
     idle: list[Link] = []
     loss = 0.0
     while edges:
         variances = spread.diagonal()
-        alone = np.where(variances > 0, theta**2 / np.maximum(variances, 1e-300), np.inf)
+        alone = np.where(variances > 0, theta**2 / np.maximum(variances, 1e-200), np.inf)
         wald = np.where(single, alone, np.inf)
         options = [(wald.min() - price, [int(wald.argmin())], wald.min())]
-        options += [(-1 / (1 + wald[i]), [i], wald[i]) for i in slight if wald[i] < np.inf]
         for bundle in bundles:
             if all(alone[i] < price * len(bundle) for i in bundle):
                 size = theta[bundle] @ np.linalg.solve(

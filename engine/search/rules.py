@@ -4,9 +4,14 @@ import itertools
 from collections.abc import Sequence
 
 from engine.graph import Graph
-from engine.polingam.knowledge import Knowledge
 from engine.polingam.state import Limits
+from engine.search.knowledge import Knowledge
 from engine.search.model import Link, Model
+from engine.search.permutation import OrderSearch
+from engine.sem.model import Array
+
+_PAIRS = 8000
+"""How many pairs of columns a permutation search may visit, over all its passes."""
 
 
 class Rules:
@@ -14,21 +19,39 @@ class Rules:
         self.columns, self.knowledge, self.limits = columns, knowledge, limits
         self.numbers = itertools.count(len(columns))
         """Numbers that no latent has had yet."""
-        self.measurement: frozenset[Link] | None = None
-        """If set, these are the only edges into columns, and their latents are the only ones."""
         self._at = {name: i for i, name in enumerate(columns)}
         self._forbidden = {(self._at[a], self._at[b]) for a, b in knowledge.forbidden}
-        self._required = frozenset((self._at[a], self._at[b]) for a, b in knowledge.required)
+        self.required = frozenset((self._at[a], self._at[b]) for a, b in knowledge.required)
+        self._backwards = {
+            (self._at[b], self._at[a]) for a, b in itertools.permutations(knowledge.tier, 2) if knowledge.precedes(a, b)
+        }
+        self.constrained = bool(knowledge.indicators_only or self._forbidden or self.required or self._backwards)
+
+    def directs(self, edge: Link) -> bool:
+        """Does prior knowledge rule out the reverse of this edge?"""
+        into_column = self.knowledge.indicators_only and edge[1] < len(self.columns)
+        return into_column or edge in self.required or edge[::-1] in self._forbidden or edge[::-1] in self._backwards
+
+    def order_search(
+        self, correlation: Array, rows: float, price: float, start: Sequence[int] | None = None
+    ) -> tuple[frozenset[Link], float]:
+        """The permutation search among the columns. On a wide table it is cut short."""
+        banned = self._forbidden | self._backwards
+        search = OrderSearch(correlation, rows, price, self.limits.max_parents, banned, self.required)
+        if start is None:
+            start = sorted(range(len(self.columns)), key=lambda i: self.knowledge.tier.get(self.columns[i], 0))
+        return search.run(start, passes=min(10, _PAIRS // len(self.columns) ** 2))
+
+    def _in_time(self, model: Model) -> bool:
+        return not self._backwards or all(
+            (above, node) not in self._backwards for node in range(model.columns) for above in model.above[node]
+        )
 
     def allow(self, model: Model) -> bool:
-        if self.measurement is not None and (
-            {edge for edge in model.edges if edge[1] < model.columns} != self.measurement
-            or set(model.latents) != {parent for parent, _ in self.measurement}
-        ):
-            return False
         return (
-            self._required <= model.edges
+            self.required <= model.edges
             and self._forbidden.isdisjoint(model.edges)
+            and self._in_time(model)
             and not (self.knowledge.indicators_only and any(parent < model.columns for parent, _ in model.edges))
             and all(len(model.unit[node]) <= self.limits.max_unit_size for node in model.latents)
             and not any(
@@ -52,18 +75,22 @@ class Rules:
 
     def obedient(self, model: Model) -> Model:
         """A nearby graph that obeys."""
-        edges = set(model.edges - self._forbidden)
+        edges = set(model.edges - self._forbidden - self._backwards)
         if self.knowledge.indicators_only:
             # A column that causes something hands that role to a latent of its own.
             causes = sorted({parent for parent, _ in edges if parent < model.columns})
             proxy = dict(zip(causes, self.numbers, strict=False))
             edges = {(proxy.get(a, a), proxy.get(b, b)) for a, b in edges} | {(new, old) for old, new in proxy.items()}
-        base = Model(model.columns, self._required)
+        base = Model(model.columns, self.required)
         if (whole := base.edited(add=edges)) and self.allow(whole):
             return whole
         for edge in sorted(edges):
             larger = Model(model.columns, base.edges | {edge})
-            if len(larger.order) == len(larger.nodes) and self.excess_parents(larger, edge[1]) <= 0:
+            if (
+                len(larger.order) == len(larger.nodes)
+                and self.excess_parents(larger, edge[1]) <= 0
+                and self._in_time(larger)
+            ):
                 base = larger
         tidy = base.edited()
-        return tidy if tidy and self.allow(tidy) else Model(model.columns, self._required)
+        return tidy if tidy and self.allow(tidy) else Model(model.columns, self.required)

@@ -1,11 +1,13 @@
-"""The graphs that refinement starts from. They are made one at a time, as few are usually needed."""
+"""The graphs that the search starts from. They are made one at a time, as few are usually needed."""
 
 import itertools
 from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
-import pandas as pd
+import numpy as np
 
-from engine.gin import FastTest, SampleTest
+from engine.gin import FastTest
 from engine.graph import Graph, fresh_names
 from engine.polingam.remedies import CAUTIOUS, CLUSTERS_FIRST
 from engine.polingam.search import search
@@ -13,58 +15,86 @@ from engine.polingam.state import Style
 from engine.polingam.steps import Discovery
 from engine.polingam.units import members
 from engine.progress import Progress
+from engine.search.factors import Factors, find_factors
 from engine.search.model import Model
+from engine.search.permutation import OrderSearch
+from engine.search.reading import definite
 from engine.search.rules import Rules
-from engine.sem.factors import find_factors
+from engine.search.scores import Score
+from engine.search.tree import latent_tree
 
 _OTHER_ALPHA = 0.03
+_NO_NOISE = 0.97
+"""A column that loads so heavily on a factor is that factor."""
+
+
+class Start(NamedTuple):
+    model: Model
+    origin: str
+    """Where it comes from, as a phrase. Empty for the graph that the phases left on show."""
 
 
 class Starts:
-    def __init__(
-        self, found: Discovery, frame: pd.DataFrame, test: SampleTest, rules: Rules, report: Progress, plain: bool
-    ) -> None:
-        """`plain` data say little beyond their correlations, so a factor model is a better bet than more phases."""
-        self._found, self._frame, self._test, self._rules, self._report = found, frame, test, rules, report
-        self._factors_first = plain or rules.knowledge.indicators_only
-        shown, self.names = rules.numbered(found.graph)
-        self._own = rules.obedient(shown)
-        self.origins = {self._own: None if self._own == shown else "the nearest graph that obeys what you specified"}
-        """A phrase for each start; None for the graph on show."""
-        self.stalled = bool(found.unresolved)
-        """Has every run of the phases left units unresolved?"""
+    def __init__(self, score: Score, rules: Rules, report: Progress) -> None:
+        self._score, self._rules, self._report = score, rules, report
 
-    def __iter__(self) -> Iterator[Model]:
-        yield self._own
-        if self._factors_first:
-            yield self.factors()
-        test = self._test
-        if not isinstance(test, FastTest) or test.x.shape[1] > len(self._frame):
-            test = FastTest(self._frame, test.alpha)
-        limits = self._rules.limits.hurried(len(test.columns))
-        if self._found.unresolved and limits.max_unit_size > 1:
-            found = search(test, limits, CAUTIOUS, self._report, Style(rivals=False, doubts_pairs=True))
-            if found.graph != self._found.graph:
-                yield self._start("the phases run with larger units before pairs", found.graph)
-        yield from self._completed(self._found)
+    def given(self, model: Model, origin: str) -> Start:
+        obedient = self._rules.obedient(model)
+        if obedient != model and not origin:
+            origin = "the nearest graph that obeys what you specified"
+        return Start(obedient, origin)
+
+    def _named(self, graph: Graph, origin: str) -> Start:
+        return self.given(self._rules.numbered(graph)[0], origin)
+
+    def ordered(self) -> Start:
+        data = self._score.data
+        edges, _ = self._rules.order_search(data.correlation, data.rows, self._score.price)
+        return self.given(Model(data.columns, edges), "the best causal order of the columns, with no latent")
+
+    def tree(self) -> Start:
+        data = self._score.data
+        edges = latent_tree(data.correlation, data.rows, self._rules.numbers)
+        return self.given(Model(data.columns, edges), "the tree that the correlations suggest")
+
+    @cached_property
+    def _factors(self) -> Factors:
+        return find_factors(self._score.data.correlation, self._score.data.rows, self._report)
+
+    def factors(self) -> Start:
+        """The factor model, with the best causal order of its factors."""
+        data, factors = self._score.data, self._factors
+        sizes, count = np.abs(factors.loadings), len(factors.correlations)
+        exact = sizes.max(axis=0) > _NO_NOISE if count else []
+        nodes = [int(sizes[:, k].argmax()) if exact[k] else next(self._rules.numbers) for k in range(count)]
+        edges = {(nodes[k], int(column)) for column, k in np.argwhere(sizes) if nodes[k] != column}
+        if count > 1:
+            # Factors are seen through noise, so their correlations are worth fewer rows.
+            among = definite(factors.correlations)
+            found, _ = OrderSearch(among, data.rows / 3, self._score.price, self._rules.limits.max_parents).run()
+            edges |= {(nodes[a], nodes[b]) for a, b in found if nodes[a] != nodes[b]}
+        return self.given(Model(data.columns, frozenset(edges)), "the factors that the correlations suggest")
+
+    def phases(self, test: FastTest, found: Discovery | None) -> Iterator[Start]:
+        """Other runs of PO-LiNGAM. `found` is the plain run on this test, if there has been one."""
+        limits, quiet = self._rules.limits.hurried(len(test.columns)), Style(rivals=False)
+        if found is None:
+            found = search(test, limits, CAUTIOUS, self._report, quiet)
+            yield self._named(found.graph, "the phases run on the columns as they are now read")
+        if found.unresolved and limits.max_unit_size > 1:
+            larger = search(test, limits, CAUTIOUS, self._report, Style(rivals=False, doubts_pairs=True))
+            if larger.graph != found.graph:
+                yield self._named(larger.graph, "the phases run with larger units before pairs")
+        yield from self._completed(found)
         other = test.at_level(_OTHER_ALPHA if test.alpha < _OTHER_ALPHA / 5 else test.alpha / 30)
         for origin, gin, objections in (
             (f"the phases run at α = {other.alpha:g} with clusters before leaves", other, CLUSTERS_FIRST),
             (f"the phases run at α = {other.alpha:g}", other, CAUTIOUS),
             ("the phases run with clusters before leaves", test, CLUSTERS_FIRST),
         ):
-            found = search(gin, limits, objections, self._report, Style(rivals=False))
-            self.stalled &= bool(found.unresolved)
-            yield self._start(origin, found.graph)
-        if not self._factors_first:
-            yield self.factors()
-        yield self._start("a graph with no edges", Graph(test.columns))
+            yield self._named(search(gin, limits, objections, self._report, quiet).graph, origin)
 
-    def factors(self) -> Model:
-        graph = find_factors(self._frame, progress=self._report)
-        return self._start("the factors that the correlations suggest", graph)
-
-    def _completed(self, found: Discovery) -> Iterator[Model]:
+    def _completed(self, found: Discovery) -> Iterator[Start]:
         """A root unit of two latents is easily missed, as few columns are left to test it against."""
         graph, orphans = found.graph, members(found.unresolved)
         if len(orphans) >= 4 and self._rules.limits.max_unit_size > 1:
@@ -72,9 +102,4 @@ class Starts:
             graph = graph.replace(
                 edges=[*graph.edges, *itertools.product(new, orphans)], latents=[*graph.latents, *new]
             )
-            yield self._start("two new latents above all that is unresolved", graph)
-
-    def _start(self, origin: str, graph: Graph) -> Model:
-        model = self._rules.obedient(self._rules.numbered(graph)[0])
-        self.origins.setdefault(model, origin)
-        return model
+            yield self._named(graph, "two new latents above all that is unresolved")

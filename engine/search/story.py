@@ -1,16 +1,16 @@
-"""Tell the path that refinement took as steps."""
+"""Tell what the search did as steps that follow the phases' own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from engine.errors import and_list
 from engine.gin.sample import SampleTest
 from engine.graph import Graph, fresh_names
-from engine.metrics import compare
+from engine.metrics import match_latents
 from engine.polingam.directions import Checks
 from engine.polingam.steps import Action, DiscoveryStep
-from engine.polingam.units import Unit, listed, natural
+from engine.polingam.units import natural
 from engine.search.climb import Candidate
 from engine.search.model import Model
 
@@ -19,6 +19,7 @@ _EDITS = {
     "drop": "Dropping {0} → {1}",
     "prune": "Dropping the edges that do no work",
     "reverse": "Reversing {0} → {1}",
+    "turn": "Reversing {0} → {1}, with the edges that must follow,",
     "reroot": "Reversing the whole path from {0} to {1}",
     "move": "Moving {0} from under {1} to under {2}",
     "redirect": "Pointing {0} at {2} in place of {1}",
@@ -26,99 +27,116 @@ _EDITS = {
     "twin": "Making {0} and {1} one unit",
     "hide": "Treating {0} as the indicator of a new latent",
     "grow": "Adding one more latent to {0}",
+    "double": "Replacing {0}, and the edges around it, by a unit of two latents above {1}",
+    "reorder": "Putting the nodes in a better causal order",
     "shrink": "Taking one latent out of {0}",
     "insert": "Putting a new latent above {0} and {1}",
+    "confound": "Giving {0} and {1} a hidden common cause",
+    "gather": "Putting one latent above {0}, in place of the edges among them,",
 }
 
 
 class Story:
-    """Names the latents of numbered graphs, and turns changes into steps that follow the phases' own."""
+    """Names the latents of numbered graphs, and keeps the steps."""
 
     def __init__(self, columns: Sequence[str], test: SampleTest, before: Sequence[DiscoveryStep]) -> None:
-        self._test, self._last = test, before[-1]
+        self._test, self.steps = test, list(before)
         self._columns = dict(enumerate(columns))
-        self._names = dict(self._columns)
+        self.names = dict(self._columns)
 
-    def adopt(self, names: Mapping[int, str]) -> None:
-        self._names |= names
-
-    def sketch(self, model: Model) -> Graph:
-        """The model as a graph, without using up any names."""
-        return self._graph(
-            model, self._names | dict(zip(model.latents, fresh_names("L", self._test.columns), strict=False))
-        )
+    @property
+    def graph(self) -> Graph:
+        return self.steps[-1].graph
 
     def _graph(self, model: Model, names: Mapping[int, str]) -> Graph:
-        latents = sorted((names[node] for node in model.latents), key=natural)
-        edges = sorted(((names[a], names[b]) for a, b in model.edges), key=lambda edge: list(map(natural, edge)))
-        return Graph([*self._test.columns, *latents], edges, latents=latents)
+        latents = sorted((names[node] for node in model.named_latents), key=natural)
+        edges = [(names[a], names[b]) for a, b in model.edges if a not in model.two_headed]
+        pairs = [(names[a], names[b]) for a, b in map(model.children, model.two_headed)]
+        edges.sort(key=lambda edge: list(map(natural, edge)))
+        return Graph([*self._test.columns, *latents], edges, latents=latents, bidirected=sorted(pairs))
 
-    def like(self, model: Model, shown: Graph) -> Graph:
-        """The model as a graph whose latents are named after their counterparts in `shown`, where they have any."""
-        sketch = self.sketch(model)
-        matching = compare(sketch, shown).matching
-        spare = fresh_names("L", shown.nodes)
-        return sketch.renamed({name: matching.get(name) or next(spare) for name in sketch.latents})
+    def _borrowed(self, model: Model) -> dict[int, str]:
+        """For each latent that has a counterpart in the graph on show, that one's name."""
+        own = dict(zip(model.named_latents, fresh_names("L", self._test.columns), strict=False))
+        matching = match_latents(self._graph(model, self._columns | own), self.graph)
+        return {node: matching[name] for node, name in own.items() if name in matching}
+
+    def like(self, model: Model) -> Graph:
+        """The model as a graph whose latents are named after their counterparts on show."""
+        names, spare = self._borrowed(model), fresh_names("L", self.graph.nodes)
+        return self._graph(model, self._columns | {n: names.get(n) or next(spare) for n in model.named_latents})
 
     def _named(self, model: Model) -> Graph:
-        new = [node for node in model.latents if node not in self._names]
-        self._names |= zip(new, fresh_names("L", self._last.graph.nodes), strict=False)
-        return self._graph(model, self._names)
+        self.names = {node: name for node, name in self.names.items() if node in (*self._columns, *model.named_latents)}
+        new = [node for node in model.named_latents if node not in self.names]
+        self.names |= zip(new, fresh_names("L", {*self.graph.nodes, *self.names.values()}), strict=False)
+        return self._graph(model, self.names)
 
-    def tell(self, end: Candidate, origin: str | None) -> Iterator[DiscoveryStep]:
-        """The steps to `end`. `origin` describes its starting graph, unless that is the one on show."""
-        path = end.path
-        if origin:
-            first = path[0].model
-            own = dict(zip(first.latents, fresh_names("L", self._test.columns), strict=False))
-            matching = compare(self.sketch(first), self._last.graph).matching
-            self._names = self._columns | {node: matching[name] for node, name in own.items() if name in matching}
-            yield self._step("restart", f"Refinement starts again from {origin}.", self._named(first))
-        elif len(path) == 1:
-            yield self._step(
-                "nothing", "No edit that was tried fits the data clearly better, so the graph stays.", self._last.graph
-            )
-        for here in path[1:]:
-            yield self._edit(here)
+    def tell(self, end: Candidate) -> None:
+        """The steps to `end`."""
+        first, *rest = end.path
+        if first.origin:
+            self.names = self._columns | self._borrowed(first.model)
+            self.add("restart", f"The search starts again from {first.origin}.", self._named(first.model))
+        elif not rest:
+            why = "No edit that was tried fits the data clearly better, so the graph stays."
+            self.add("nothing", why, self._named(first.model))
+        for here in rest:
+            self._edit(here)
 
-    def decline(self, unresolved: Sequence[Unit]) -> DiscoveryStep:
-        why = (
-            f"Some graphs would join {listed(unresolved)}, but GIN tests cannot confirm the best of them, so those "
-            "units stay unresolved."
-        )
-        last = self._last
-        return replace(self._step("nothing", why, last.graph), active_after=last.active_after, units=last.units)
+    def _label(self, node: int, model: Model) -> str:
+        if node in self.names:
+            return self.names[node]
+        return f"the hidden cause of {and_list(self._label(child, model) for child in model.children(node))}"
 
-    def _edit(self, here: Candidate) -> DiscoveryStep:
+    def _edit(self, here: Candidate) -> None:
         assert here.move
         assert here.before
-        graph = self._named(here.model)
-        labels = [and_list(self._names[node] for node in unit) for unit in here.move.about]
-        dropped = here.before.model.edges - here.move.drop - here.model.edges
-        tidy = ", and dropping what that leaves idle," if dropped else ""
-        why = (
-            f"{_EDITS[here.move.kind].format(*labels)}{tidy} fits the data better, by "
-            f"{here.gain:,.1f} points after paying for complexity."
-        )
-        turned = [(b, a) for a, b in self._last.graph.edges if (b, a) in graph.edges]
+        labels = [and_list(self._label(node, here.before.model) for node in unit) for unit in here.move.about]
+        graph, what = self._named(here.model), _EDITS[here.move.kind].format(*labels)
+        if here.before.model.edges - here.move.drop - here.model.edges:
+            what = f"{what.removesuffix(',')}, and dropping what that leaves idle,"
+        why = f"{what} fits the data better, by {here.gain:,.1f} points after paying for complexity."
+        if here.gain < 0.05 and len(here.model.edges) < len(here.before.model.edges):
+            why = f"{what} leaves a sparser graph that fits about as well."
+        elif here.gain < 0.05:
+            why = f"{what} fits the correlations as well, and suits the columns' skew better."
+        turned = [(b, a) for a, b in self.graph.edges if (b, a) in graph.edges]
         directions = Checks(graph, self._test).directions(turned) if turned else []
-        return self._step("edit", why, graph, tests=directions[0].tests if directions else ())
+        self.add("edit", why, graph, tests=directions[0].tests if directions else ())
 
-    def _step(self, action: Action, why: str, graph: Graph, **more: Any) -> DiscoveryStep:
-        last = self._last
-        changed = set(graph.edges).symmetric_difference(last.graph.edges)
-        self._last = DiscoveryStep(
+    def renumber(self) -> dict[str, str]:
+        """Close the gaps in the latents' numbers. Gives the new names."""
+        wanted = list(zip(fresh_names("L", self._test.columns), self.graph.latents, strict=False))
+        free = [name for name, _ in wanted if name not in self.graph.latents]
+        late = [name for name in self.graph.latents if name not in dict(wanted)]
+        if names := dict(zip(late, free, strict=True)):
+            graph = self.graph.renamed(names)
+            graph = graph.replace(nodes=[*graph.measured, *sorted(graph.latents, key=natural)])
+            renamed = and_list(f"{old} is now {new}" for old, new in names.items())
+            self.add("rename", f"The latents are numbered without gaps: {renamed}.", graph)
+            self.steps[-1] = replace(self.steps[-1], changed_nodes=frozenset(names.values()), changed_edges=frozenset())
+            self.names = {node: names.get(name, name) for node, name in self.names.items()}
+        return names
+
+    def add(self, action: Action, why: str, graph: Graph | None = None, **more: Any) -> None:
+        last = self.steps[-1]
+        graph = last.graph if graph is None else graph
+        changed = {*graph.edges, *graph.bidirected} ^ {*last.graph.edges, *last.graph.bidirected}
+        marks: dict[str, Any] = {
+            "changed_nodes": frozenset(name for edge in changed for name in edge).intersection(graph.nodes),
+            "changed_edges": frozenset(changed.intersection(graph.edges)),
+        }
+        step = DiscoveryStep(
             phase="refine",
             iteration=last.iteration,
             action=action,
             why=why,
             graph=graph,
-            changed_nodes=frozenset(name for edge in changed for name in edge).intersection(graph.nodes),
-            changed_edges=frozenset(changed.intersection(graph.edges)),
             active_before=last.active_after,
             active_after=(),
             units=Checks(graph, self._test).units(),
             beyond_paper=True,
-            **more,
+            **(marks | more),
         )
-        return self._last
+        self.steps.append(step)

@@ -19,6 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for option in ("forbid", "require"):
         edge: dict[str, Any] = {"nargs": 2, "action": "append", "default": [], "metavar": ("A", "B")}
         search.add_argument(f"--{option}", **edge, help=f"{option} the edge A -> B; may be repeated")
+    tier: dict[str, Any] = {"type": _output.names, "action": "append", "default": [], "metavar": "A,B"}
+    search.add_argument("--tier", **tier, help="columns of one time; repeat it, from the earliest to the latest")
     search.add_argument("--max-parents", type=int, metavar="N", help="the most parent units of one unit")
     search.add_argument("--max-unit-size", type=int, metavar="N", help="the most latents in one unit")
 
@@ -35,4 +37,5 @@ def keywords(args: argparse.Namespace) -> dict[str, Any]:
         "refine": not args.no_refine,
         "forbidden": [(tail, head) for tail, head in args.forbid],
         "required": [(tail, head) for tail, head in args.require],
+        "tiers": args.tier,
     }

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from engine.formats import write_graph
-    from engine.polingam import discover
+    from engine.search import discover
 
     kind = "json" if args.json else args.format or _SUFFIXES.get(args.output and args.output.suffix.lower(), "dagitty")
     if kind == "png" and args.output is None:
@@ -46,6 +46,8 @@ def run(args: argparse.Namespace) -> None:
     for index, step in enumerate(found.steps if args.steps else ()):
         print(f"{index:>3} {step.phase:<6} {step.why}", file=sys.stderr)
     _output.tell("Warning", found.warnings)
+    if found.method == "straightened":
+        _output.tell("Note", [f"The curve for {curve.column} {curve.shape}." for curve in found.transforms])
 
     if kind == "json":
         result = {
@@ -56,6 +58,9 @@ def run(args: argparse.Namespace) -> None:
             "bidirected": sorted(found.graph.bidirected),
             "undetermined": sorted(found.undetermined),
             "warnings": found.warnings,
+            "method": found.method,
+            "grounds": sorted([*edge, ground] for edge, ground in found.grounds.items()),
+            "transforms": {curve.column: curve.shape for curve in found.transforms},
         }
         _output.write((json.dumps(result) + "\n").encode(), args.output)
     else:

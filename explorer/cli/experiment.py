@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from engine.simulate import NOISES
+from engine.simulate import KINDS, NOISES
 from explorer.cli import _graph_input, _output
 
 HELP = "simulate from a graph at several sample sizes, and score what discovery finds"
@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _graph_input.add_arguments(parser)
     parser.add_argument("--rows", type=_sizes, metavar="N,N", help="sample sizes (default: 200,500,1000,2000,5000)")
     parser.add_argument("--seeds", type=int, metavar="N", help="data sets at each size (default: 10)")
+    parser.add_argument("--kind", choices=KINDS, default="paper", help="all but paper resemble real tables")
     parser.add_argument("--noise", choices=NOISES, default=NOISES[0])
     parser.add_argument("--mode", choices=("best", "paper"), help="run this mode alone (default: both)")
     parser.add_argument("--workers", type=int, metavar="N", help="processes to use (default: one a core)")
@@ -29,6 +30,7 @@ def run(args: argparse.Namespace) -> None:
             graph,
             args.rows or experiments.DEFAULT_SIZES,
             seeds=experiments.DEFAULT_SEEDS if args.seeds is None else args.seeds,
+            kind=args.kind,
             noise=args.noise,
             modes=[args.mode] if args.mode else experiments.MODES,
             workers=args.workers,

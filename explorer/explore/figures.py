@@ -50,7 +50,9 @@ def histograms(frame: pd.DataFrame, titles: Sequence[str], across: int) -> Figur
     data: list[Figure] = []
     layout: Figure = {"showlegend": False, "margin": {"t": 22, "b": 24, "l": 4, "r": 4}, "annotations": [], "bargap": 0}
     layout["grid"] = {"rows": down, "columns": across, "pattern": "independent", "xgap": 0.1, "ygap": 0.42}
-    for number, (title, values) in enumerate(zip(titles, frame.to_numpy().T, strict=True), 1):
+    for number, (title, values) in enumerate(
+        zip(titles, (frame[name].dropna().to_numpy(float) for name in frame), strict=True), 1
+    ):
         counts, edges = bins(values)
         suffix = str(number) if number > 1 else ""
         axes = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "hoverinfo": "skip"}

@@ -33,6 +33,7 @@ def _settings(table: Dataset) -> None:
     )
     st.toggle("Refine each result by its fit (beyond the paper)", **state.REFINE.bind())
     _knowledge(table)
+    _tiers(table)
 
 
 def _columns(table: Dataset) -> None:
@@ -69,10 +70,31 @@ def _knowledge(table: Dataset) -> None:
 
 def _know(edge: list[str], under: Setting[list[list[str]]] | None) -> None:
     """File an edge as forbidden, as required, or as neither."""
+    state.TIERS.set([list(tier) for tier in state.tiers()])
     for setting in (state.FORBIDDEN, state.REQUIRED):
         kept = [list(other) for other in state.known_edges(setting) if list(other) != edge]
         setting.set(kept + [edge] * (setting is under))
     state.KNOWN_FOR.set(workspace().table.name)
+
+
+def _tiers(table: Dataset) -> None:
+    """A box for each tier, and an empty one for the next."""
+    tiers = [list(tier) for tier in state.tiers()]
+    for number, tier in enumerate([*tiers, []]):
+
+        def choose(picked: list[str], number: int = number) -> None:
+            _know([], None)
+            others = [[name for name in tier if name not in picked] for tier in (*tiers, [])]
+            state.TIERS.set([tier for tier in (*others[:number], picked, *others[number + 1 :]) if tier])
+
+        st.multiselect(
+            "Then" if number else "Time order: the columns that come first",
+            table.columns,
+            format_func=lambda name: label(table, name),
+            help=None if number else "No column causes an earlier one. Leave out those whose time you do not know.",
+            placeholder="Columns",
+            **bound(f"explore.tier.{number}", tier, choose),
+        )
 
 
 def about(table: Dataset) -> None:
@@ -83,5 +105,6 @@ def about(table: Dataset) -> None:
         st.caption(plain(f"{len(table.frame):,} rows; {len(table.columns)} of {table.frame.shape[1]} columns in use."))
     options = state.options()
     known = [f"never {a} → {b}" for a, b in options.forbidden] + [f"always {a} → {b}" for a, b in options.required]
+    known += [" before ".join(f"({', '.join(tier)})" for tier in options.tiers)] * (len(options.tiers) > 1)
     if known:
         st.caption(plain(f"The searches take as known: {', '.join(known)}."))

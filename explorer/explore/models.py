@@ -58,6 +58,8 @@ def _card(table: Dataset, survey: Survey, model: Model) -> None:
     searched, key = model.key in study.SEARCHES, f"explore.{model.key}"
     stability = state.stability(table, model.key)
     show_graph(table, model, stability, key=key, height=270 if len(table.columns) <= 14 else 340)
+    if model.method:
+        st.caption(wording.found_by(model))
     with st.container(horizontal=True, gap="xsmall"):
         hint = "Watch the search on this table." if searched else "See whether exact tests could find this graph."
         if st.button("Step through", key=f"{key}.step", help=hint):
@@ -182,9 +184,25 @@ def _details(table: Dataset, models: dict[str, Model]) -> None:
         residuals = fit.residuals
         figure = figures.heatmap(residuals, titles(table, residuals.columns), strength=residuals.to_numpy() / 0.25)
         plot(figure, key="explore.residuals", height=390)
+    if model.transforms:
+        with st.expander(f"Curves: how the search read {counted(len(model.transforms), 'column')}"):
+            _curves(model)
     if model.runners_up:
         with st.expander(f"Runners-up: {counted(len(model.runners_up), 'other graph')} that the search reached"):
             _runners_up(model)
+
+
+def _curves(model: Model) -> None:
+    st.caption("The search read each of these columns through an increasing curve. The fit above uses them as given.")
+    left, right = st.columns(2, gap="medium")
+    with left:
+        show_table(tables.transforms(model), most_rows=10)
+    with right:
+        curves = {curve.column: curve for curve in model.transforms}
+        curve = curves[st.selectbox("Column", list(curves))]
+        axes = {"xaxis": {"title": {"text": "As given"}}, "yaxis": {"title": {"text": "As read, in SD"}}}
+        line = {"x": curve.given, "y": curve.used, "mode": "lines+markers"}
+        plot({"data": [line], "layout": axes}, key="explore.curve", height=260)
 
 
 def _runners_up(model: Model) -> None:

@@ -15,7 +15,7 @@ _PER_PAGE = 16
 
 
 def show(table: Dataset, survey: Survey) -> None:
-    frame = survey.data.frame
+    frame = table.chosen
     left, right = st.columns(2, gap="medium")
     with left:
         st.markdown("**Each column**, under a Gaussian curve of the same mean and spread")

@@ -37,7 +37,9 @@ def html_report(findings: Findings) -> str:
         sample=samples.table(table.sample) if table.sample else None,
         settings=dict(_settings(findings)),
         notes=[*table.notes, *(survey.data.warnings if survey else ())],
-        histograms=[(label(table, name), _histogram(survey.data.frame[name].to_numpy())) for name in table.columns]
+        histograms=[
+            (label(table, name), _histogram(table.chosen[name].dropna().to_numpy(float))) for name in table.columns
+        ]
         if survey
         else [],
         correlations=survey and _heatmap(survey.correlations),
@@ -64,6 +66,8 @@ def _settings(findings: Findings) -> Iterator[tuple[str, str]]:
         yield "Columns", ", ".join(table.columns)
         yield "Search", f"Best estimate with the fast GIN test, {'with' if options.refine else 'without'} refinement"
         yield "α", f"{options.alpha:g}"
+        if options.tiers:
+            yield "Time order", "; then ".join(", ".join(tier) for tier in options.tiers)
         for title, edges in (("Forbidden edges", options.forbidden), ("Required edges", options.required)):
             yield title, ", ".join(f"{a} → {b}" for a, b in edges) or "none"
         resampled = f"{findings.resamples:,} resamples, seed {findings.seed}"

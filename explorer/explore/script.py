@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from engine import Graph
-from explorer.explore.study import SEARCHES, Findings
+from explorer.explore.study import SEARCHES, Findings, missing
 
 
 def _keywords(values: Mapping[str, Any]) -> str:
@@ -31,7 +31,7 @@ def python_lines(findings: Findings) -> str:
 def _searched(findings: Findings) -> list[str]:
     options, lines = (
         findings.options,
-        ["complete = table.dropna(subset=columns)", "frame = complete[columns]", "", "graphs = {}"],
+        ["complete = table.dropna(subset=columns)", "frame = table[columns]", "", "graphs = {}"],
     )
     for key, model in findings.models.items():
         if key in SEARCHES:
@@ -40,7 +40,7 @@ def _searched(findings: Findings) -> list[str]:
             lines += _model_lines(f"graphs[{key!r}]", model.fit.model)
     lines += [
         "for name, graph in graphs.items():",
-        "    fit = engine.fit(graph, complete)",
+        f"    fit = engine.fit(graph, table{_keywords(missing(findings.table.chosen))})",
         "    print(name, fit.chi2, fit.df, fit.cfi, fit.tli, fit.rmsea, fit.srmr, fit.bic, fit.weights)",
     ]
 

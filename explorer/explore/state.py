@@ -25,8 +25,9 @@ ALPHA = Setting("explore.alpha", DEFAULT_ALPHA, low=1e-8, high=0.5)
 REFINE = Setting("explore.refine", True)
 FORBIDDEN: Setting[list[Any]] = Setting("_explore.forbidden", [])
 REQUIRED: Setting[list[Any]] = Setting("_explore.required", [])
+TIERS: Setting[list[Any]] = Setting("_explore.tiers", [])
 KNOWN_FOR = Setting("_explore.known_for", "")
-"""The name of the table that the forbidden and required edges are about."""
+"""The name of the table that the tiers and the forbidden and required edges are about."""
 SEARCH = Setting("explore.search", "indicators", choices=tuple(study.SEARCHES))
 RESAMPLES = Setting("explore.resamples", 200, low=10, high=2000)
 TYPED = Setting("_explore.typed", "")
@@ -43,9 +44,20 @@ def known_edges(setting: Setting[list[Any]]) -> tuple[Edge, ...]:
     return tuple((a, b) for a, b in pairs if a in columns and b in columns)
 
 
+def tiers() -> tuple[tuple[str, ...], ...]:
+    """The stored tiers, of the chosen columns of this table."""
+    table = workspace().table
+    stored = [tier for tier in TIERS.value if isinstance(tier, list)] if table.name == KNOWN_FOR.value else []
+    return tuple(filter(None, (tuple(name for name in tier if name in table.columns) for tier in stored)))
+
+
 def options() -> Options:
     return Options(
-        alpha=ALPHA.value, refine=REFINE.value, forbidden=known_edges(FORBIDDEN), required=known_edges(REQUIRED)
+        alpha=ALPHA.value,
+        refine=REFINE.value,
+        forbidden=known_edges(FORBIDDEN),
+        required=known_edges(REQUIRED),
+        tiers=tiers(),
     )
 
 
@@ -60,7 +72,7 @@ def pairs(table: Dataset, found: Survey) -> pd.DataFrame | None:
 def model(table: Dataset, found: Survey, key: str) -> Model | None:
     """The result of a search, or the fit of the textbook's or the user's graph, which must exist."""
     if key in study.SEARCHES:
-        spec = Spec(study.searched, found.data.frame, key, options())
+        spec = Spec(study.searched, table.chosen, key, options())
     else:
         spec = Spec(study.stated, table, key, given_models(table)[key])
     return jobs.compute(f"explore.{key}", spec, title=study.TITLES[key])
@@ -112,7 +124,7 @@ def resample(table: Dataset, found: Survey, result: Model) -> None:
     keywords = options().arguments(result.key) | {"resamples": RESAMPLES.value, "seed": SEED.value}
     jobs.start(
         f"explore.resampling.{result.key}",
-        Spec(_resampled, found.data.frame, result.graph, keywords),
+        Spec(_resampled, table.chosen, result.graph, keywords),
         title=result.title,
         label=f"{RESAMPLES.value} resamples of {table.name}: {result.title.lower()}",
         about=_resampling_inputs(table),
@@ -126,7 +138,7 @@ def sweeping(table: Dataset, search: str) -> Job[Any] | None:
 def sweep(table: Dataset, found: Survey, search: str) -> None:
     jobs.start(
         f"explore.sweep.{search}",
-        Spec(_swept, found.data.frame, options().arguments(search)),
+        Spec(_swept, table.chosen, options().arguments(search)),
         title="Trying other α",
         label=f"Other α on {table.name}: {study.SEARCHES[search].lower()}",
         about=(table.fingerprint, options()),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -10,11 +10,14 @@ import pandas as pd
 import engine
 from engine import Graph, samples
 from engine.confirmation import Confirmation
-from engine.data import Prepared, prepare
+from engine.data import Dataset as Columns
+from engine.data import Prepared
 from engine.gin import sample_test
 from engine.graph import Edge
 from engine.polingam import DEFAULT_ALPHA
+from engine.polingam.steps import Ground, Method, Transform
 from engine.progress import Progress
+from engine.search.gaps import whole_rows
 from engine.sem import Fit, Invariance
 from engine.sem.groups import GroupComparison
 from engine.stability import Stability, SweepPoint, matched_names
@@ -23,7 +26,7 @@ from explorer.explore.analysis import Analyses
 from explorer.explore.placing import in_a_row
 from explorer.workspace import Dataset
 
-SEARCHES = {"indicators": "Indicators only", "plain": "Plain search"}
+SEARCHES = {"plain": "Plain search", "indicators": "Indicators only"}
 TITLES = SEARCHES | {"textbook": "Textbook model", "own": "Your model"}
 
 
@@ -35,12 +38,15 @@ class Options:
     refine: bool = True
     forbidden: tuple[Edge, ...] = ()
     required: tuple[Edge, ...] = ()
+    tiers: tuple[tuple[str, ...], ...] = ()
 
     def arguments(self, search: str) -> dict[str, Any]:
         """The keywords of `engine.discover` for one of `SEARCHES`, less those that say nothing."""
         wanted: dict[str, Any] = {"alpha": self.alpha}
         if search == "indicators":
             wanted["indicators_only"] = True
+        if self.tiers:
+            wanted["tiers"] = [list(tier) for tier in self.tiers]
         if not self.refine:
             wanted["refine"] = False
         return wanted | {name: list(edges) for name in ("forbidden", "required") if (edges := getattr(self, name))}
@@ -49,6 +55,7 @@ class Options:
 @dataclass(frozen=True, kw_only=True)
 class Survey:
     data: Prepared
+    """With any gaps filled, for the GIN tests."""
     shapes: pd.DataFrame
     correlations: pd.DataFrame
 
@@ -61,8 +68,10 @@ class Model:
     comparable: bool = True
     """Whether it covers exactly the chosen columns, so that its χ² and BIC can be set beside the others'."""
     undetermined: tuple[Edge, ...] = ()
-    imposed: tuple[Edge, ...] = ()
-    """The edges whose direction the settings decided, and not the data."""
+    grounds: Mapping[Edge, Ground] = field(default_factory=dict)
+    method: Method | None = None
+    """None for a model that was given, and not found."""
+    transforms: tuple[Transform, ...] = ()
     assumed: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     runners_up: tuple[tuple[Graph, float], ...] = ()
@@ -124,8 +133,14 @@ class Findings:
 
 
 def survey(table: Dataset) -> Survey:
-    data = prepare(table.chosen)
-    return Survey(data=data, shapes=shapes(data.frame), correlations=correlations(data.frame))
+    columns = Columns.of(table.chosen)
+    data, seen = whole_rows(columns), [columns.frame[[name]].dropna() for name in columns.frame]
+    return Survey(data=data, shapes=pd.concat(map(shapes, seen)), correlations=correlations(columns.frame))
+
+
+def missing(frame: pd.DataFrame) -> dict[str, Any]:
+    """The keyword with which `engine.fit` keeps this table's rows, as the search does."""
+    return {"missing": "fiml"} if frame.isna().any(axis=None) else {}
 
 
 def pairs(frame: pd.DataFrame, alpha: float, progress: Progress) -> pd.DataFrame:
@@ -138,17 +153,15 @@ def searched(
     """Run one of `SEARCHES` and fit what it finds. Latents are named after their matches in `like`."""
     found = engine.discover(frame, progress=progress, **options.arguments(search))
     names = matched_names(found.graph, like) if like else {}
-    fit = engine.fit(found.graph.renamed(names), frame)
+    fit = engine.fit(found.graph.renamed(names), frame, **missing(frame))
     undetermined = tuple((names.get(a, a), names.get(b, b)) for a, b in found.undetermined)
     return Model(
         key=search,
         fit=replace(fit, graph=fit.graph.replace(positions=in_a_row(fit, undetermined))),
         undetermined=undetermined,
-        imposed=tuple(
-            (a, b)
-            for a, b in fit.graph.edges
-            if (a, b) in options.required or (b, a) in options.forbidden or (search == "indicators" and b in frame)
-        ),
+        grounds={(names.get(a, a), names.get(b, b)): ground for (a, b), ground in found.grounds.items()},
+        method=found.method,
+        transforms=found.transforms,
         assumed=tuple(names.get(name, name) for name in found.assumed),
         warnings=tuple(dict.fromkeys((*found.warnings, *fit.warnings))),
         runners_up=tuple((other.graph, other.behind) for other in found.runners_up),
@@ -162,12 +175,12 @@ def complete_rows(table: Dataset) -> pd.DataFrame:
 
 def stated(table: Dataset, key: str, given: Graph | str) -> Model:
     """Fit a given graph, or lavaan text, on the rows that the searches use."""
-    rows = complete_rows(table)
-    fit = engine.fit(given, rows)
+    rows, keywords = table.frame, missing(table.chosen)
+    fit = engine.fit(given, rows, **keywords)
     if set(fit.graph.measured) == set(table.columns):
         if isinstance(given, Graph):
             return Model(key=key, fit=fit, warnings=fit.warnings)
-        apart = engine.fit(Graph(table.columns), rows)
+        apart = engine.fit(Graph(table.columns), rows, **keywords)
         shift = apart.bic + fit.chi2 - apart.chi2 - (fit.df - apart.df) * math.log(fit.rows) - fit.bic
         note = f"Its BIC is counted as the graphs' are. lavaan's is {fit.bic:,.1f}."
         return Model(key=key, fit=fit, bic_shift=shift, warnings=(*fit.warnings, *[note] * (abs(shift) > 0.05)))

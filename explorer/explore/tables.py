@@ -7,6 +7,7 @@ import pandas as pd
 
 from engine import Graph
 from engine.graph import Edge
+from engine.polingam.steps import GROUNDS
 from engine.sem import Fit
 from engine.sem.groups import GroupComparison
 from engine.stability import Stability, SweepPoint
@@ -84,6 +85,14 @@ def edge_labels(fit: Fit) -> dict[Edge, str]:
     return {edge: number(weight) for edge, weight in (fit.correlations | fit.weights).items()}
 
 
+def direction(model: Model, edge: Edge) -> str:
+    return GROUNDS[model.grounds[edge]] if edge in model.grounds else "nothing: undetermined"
+
+
+def transforms(model: Model) -> pd.DataFrame:
+    return pd.DataFrame({"Column": curve.column, "Its curve": curve.shape} for curve in model.transforms)
+
+
 def weights(model: Model, stability: Stability | None = None) -> pd.DataFrame:
     rows = []
     for row in model.fit.estimates.to_dict("records"):
@@ -96,9 +105,8 @@ def weights(model: Model, stability: Stability | None = None) -> pd.DataFrame:
             "SE": number(row["standardised error"], 3),
             "In the data's units": digits(row["estimate"], 4),
         }
-        if model.undetermined:
-            unsure = "undetermined" if edge in model.undetermined else "assumed" if edge in model.imposed else ""
-            cells["Direction"] = (unsure or "supported") if directed else ""
+        if model.method:
+            cells["Direction rests on"] = direction(model, edge) if directed else ""
         rows.append(cells | ({"Recurs": f"{stability.links[edge]:.0%}"} if stability else {}))
     return pd.DataFrame(rows)
 

@@ -75,7 +75,12 @@ def show_graph(
             label=text if labelled(model) else None,
             width=None if share is None else 0.5 + 2.5 * share,
             tooltip=f"{arrow(graph, edge)}: {tables.number(weight, 3)}"
-            + (f", in {recurs} of resamples" if recurs else ""),
+            + (f", in {recurs} of resamples" if recurs else "")
+            + (
+                f". Its direction rests on {tables.direction(model, edge)}"
+                if model.method and edge in graph.edges
+                else ""
+            ),
         )
 
     nodes = {name: NodeStyle(tooltip=label(table, name)) for name in graph.measured}

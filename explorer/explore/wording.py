@@ -1,12 +1,14 @@
 """Plain sentences about a table and its models. They hold users' names: show them as text."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import pandas as pd
 
 from engine import Graph
+from engine.data import FEW_VALUES
 from engine.errors import and_list, counted
-from engine.polingam.cautions import FEW_VALUES
+from engine.polingam.steps import GROUNDS, METHODS
 from engine.sem.groups import GroupComparison
 from engine.stability import Stability
 from engine.survey import SHAPES
@@ -41,6 +43,15 @@ RESAMPLING = (
 
 def arrow(graph: Graph, edge: tuple[str, str]) -> str:
     return f"{edge[0]} {'→' if edge in graph.edges else '↔'} {edge[1]}"
+
+
+def found_by(model: Model) -> str:
+    """The method behind a search's result, and what its arrows rest on."""
+    assert model.method
+    counts = Counter(model.grounds.values())
+    arrows = and_list(f"{counts[ground]} on {words}" for ground, words in GROUNDS.items() if counts[ground])
+    claimed = f" Of its arrows, {arrows.replace(' on ', ' rest on ', 1)}." if arrows else ""
+    return f"Found by {METHODS[model.method]}.{claimed.replace(' 1 rest ', ' 1 rests ')}"
 
 
 def p_text(p: float) -> str:

@@ -29,6 +29,7 @@ def open_table(
     refine: bool = True,
     forbidden: Iterable[Edge] = (),
     required: Iterable[Edge] = (),
+    tiers: Iterable[Iterable[str]] = (),
 ) -> None:
     """Step through the search that `engine.discover` makes on this table with these arguments."""
     workspace().set_table(table)
@@ -39,6 +40,7 @@ def open_table(
     options.REFINE.set(refine)
     options.FORBIDDEN.set([list(edge) for edge in forbidden])
     options.REQUIRED.set([list(edge) for edge in required])
+    options.TIERS.set([list(tier) for tier in tiers])
     for setting in (options.TEST, options.MAX_PARENTS, options.MAX_UNIT_SIZE, options.STEP):
         setting.reset()
     go("step_through")

@@ -77,7 +77,7 @@ def export_menu(run: Run, *, title: str, truth: bool, intro: str) -> None:
 
 
 def _forget_table() -> None:
-    for setting in (options.STEP, options.FORBIDDEN, options.REQUIRED):
+    for setting in (options.STEP, options.FORBIDDEN, options.REQUIRED, options.TIERS):
         setting.reset()
 
 
@@ -117,6 +117,8 @@ def _settings(source: str) -> None:
             if edges := known_edges(setting, workspace().table):
                 st.markdown(plain(f"{word}: " + ", ".join(f"{tail} → {head}" for tail, head in edges)))
                 st.button(f"Forget the {word.lower()} edges", on_click=setting.reset)
+        if options.TIERS.value:
+            st.button("Forget the time order of the columns", on_click=options.TIERS.reset)
     st.caption(
         "**Exact tests** are answered from the graph itself, so they never err. **Samples** draws rows from the graph "
         "and tests those.  \n**As published** is the paper's Algorithms 1-5 alone. **Best estimate** adds remedies for "

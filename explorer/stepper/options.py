@@ -23,6 +23,7 @@ INDICATORS_ONLY = Setting("indicators_only", False)
 REFINE = Setting("refine", True)
 FORBIDDEN: Setting[list[list[str]]] = Setting("_forbidden", [])
 REQUIRED: Setting[list[list[str]]] = Setting("_required", [])
+TIERS: Setting[list[list[str]]] = Setting("_tiers", [])
 MAX_PARENTS = Setting("max_parents", DEFAULT_MAX_PARENTS, low=1, high=20)
 MAX_UNIT_SIZE = Setting("max_unit_size", DEFAULT_MAX_UNIT_SIZE, low=1, high=6)
 

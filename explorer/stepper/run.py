@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from engine import Graph, InputError, simulate
+from engine import Graph, InputError, discover, simulate
 from engine.gin import OracleTest
 from engine.graph import Edge
 from engine.metrics import Comparison, compare
-from engine.polingam import DEFAULT_ALPHA, Discovery, discover, discover_with_oracle, first_contradiction
+from engine.polingam import DEFAULT_ALPHA, Discovery, discover_with_oracle, first_contradiction
 from engine.progress import Progress, silent
 from explorer.service import Cost, costs
 from explorer.settings import Setting
@@ -68,7 +68,7 @@ class Run:
 
     @cached_property
     def scatters(self) -> Scatters | None:
-        return None if self.found.frame is None else Scatters(self.found.frame)
+        return None if self.found.tested is None else Scatters(self.found.tested)
 
 
 def requested(workspace: Workspace) -> Request:
@@ -89,6 +89,10 @@ def requested(workspace: Workspace) -> Request:
     if source == "table":
         table = workspace.table
         search |= {"forbidden": known_edges(options.FORBIDDEN, table), "required": known_edges(options.REQUIRED, table)}
+        if tiers := [
+            [name for name in tier if name in table.columns] for tier in options.TIERS.value if isinstance(tier, list)
+        ]:
+            search["tiers"] = tiers
         return Request(table=table, search=search)
     sampling = {"rows": options.ROWS.value, "noise": options.NOISE.value, "seed": options.SEED.value}
     return Request(graph=workspace.graph, sampling=sampling if source == "samples" else None, search=search)

@@ -1,5 +1,6 @@
 """`discover` on samples."""
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,12 +74,13 @@ def test_directions_are_claimed_only_where_noise_shows_them(graph, noise, low, h
     assert all(says(run, "close to Gaussian") == (noise == "gaussian") for run in runs)
 
 
-def test_refinement_does_not_guess_where_the_graph_is_unidentifiable():
-    frame, truth = case("case_a", 5000, 1)
+def test_an_unidentifiable_graph_is_joined_and_its_doubts_are_marked():
+    frame, truth = case("case_a", 5000, 0)
+    assert discover(frame, refine=False).unresolved
     found = discover(frame)
-    assert compare(found.graph, truth).extra == ()
-    assert {"X2", "X3", "X4"} <= {unit.label for unit in found.unresolved}
-    assert says(found, "unresolved")
+    assert nx.is_connected(found.graph.expanded().to_networkx().to_undirected())
+    assert compare(found.graph, truth).ordering_rate == 1
+    assert found.undetermined
     assert found.runners_up
 
 
@@ -86,13 +88,8 @@ def test_refinement_does_not_guess_where_the_graph_is_unidentifiable():
 def test_idle_edges_do_not_make_an_unidentifiable_graph_pass_for_a_unit_of_two(seed):
     frame, truth = case("case_b", 5000, seed)
     found = discover(frame)
-    assert found.unresolved
+    assert found.assumed
     assert compare(found.graph, truth).ordering_rate == 1
-
-
-def test_a_declined_graph_that_is_true_is_the_runner_up():
-    frame, truth = case("case_b", 5000, 0)
-    assert compare(discover(frame).runners_up[0].graph, truth).f1 == 1
 
 
 def test_a_pair_with_proportional_weights_does_not_hide_a_unit_of_two():
@@ -106,7 +103,7 @@ def test_a_gain_that_chance_explains_adds_no_edge_to_a_finished_search(seed):
     frame, truth = case("case1", 5000, seed)
     found = discover(frame)
     assert found.graph == truth
-    assert len(found.runners_up[0].graph.edges) > len(truth.edges)
+    assert any(len(other.graph.expanded().edges) > len(truth.edges) for other in found.runners_up)
 
 
 @pytest.mark.parametrize("seed", [70, 99])

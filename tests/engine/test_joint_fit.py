@@ -5,21 +5,25 @@ import pytest
 
 import engine
 from engine import Graph, samples
-from engine.data import standardise
 from engine.search import cumulants, fitting
 from engine.search.cumulants import Cumulants
+from engine.search.reading import Reading, standard
 from engine.sem.ml import Structure, fit_ml
 
 
+def read(frame):
+    return Reading(tuple(frame), standard(frame.to_numpy().T))
+
+
 def fitted(graph, frame):
-    data = Cumulants(standardise(frame)[0])
+    data = Cumulants(read(frame))
     structure = Structure.named(list(frame), graph.latents, graph.edges)
     start = fit_ml(structure, data.correlation, data.rows)
     return data, fitting.fit_jointly(data, structure, start.weights, start.residuals)[0]
 
 
 def test_stored_tensors_and_rows_give_the_same_contractions(monkeypatch):
-    x, _ = standardise(engine.simulate(samples.example("case1").graph, 2000, noise="exponential"))
+    x = read(engine.simulate(samples.example("case1").graph, 2000, noise="exponential"))
     v = np.random.default_rng(0).standard_normal((6, 3))
     stored = Cumulants(x).contract(v)
     monkeypatch.setattr(cumulants, "_TENSOR_COLUMNS", 0)

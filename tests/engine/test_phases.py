@@ -12,7 +12,7 @@ from engine.polingam import LISTINGS, first_contradiction, identifiability
 from engine.polingam.state import Limits, State, Style
 from engine.polingam.units import Unit
 
-UNIDENTIFIABLE = {"case_a", "case_b", "case_c"}
+UNIDENTIFIABLE = {"case_a", "case_b", "case_c", "confounded_pairs"}
 EXAMPLES = [example for example in samples.examples("discovery") if example.name not in UNIDENTIFIABLE]
 # X11 has a parent inside the covering unit and another, X3, that is placed before the smaller unit comes to light.
 CUT_LOOSE = parse_graph("""dag { L1 [latent] L2 [latent] L3 [latent] L4 [latent]

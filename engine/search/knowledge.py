@@ -1,9 +1,9 @@
 """What the user knows before looking at the data."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from engine.errors import InputError, and_list, quoted
+from engine.errors import InputError, arrows, quoted
 from engine.graph import Edge, Graph
 
 
@@ -13,6 +13,8 @@ class Knowledge:
     """No column causes anything."""
     forbidden: frozenset[Edge] = frozenset()
     required: frozenset[Edge] = frozenset()
+    tier: Mapping[str, int] = field(default_factory=dict)
+    """The place in time of the columns that have one. None causes an earlier one, even through other nodes."""
 
     @classmethod
     def checked(
@@ -21,11 +23,15 @@ class Knowledge:
         indicators_only: bool,
         forbidden: Iterable[Edge],
         required: Iterable[Edge],
+        tiers: Iterable[Iterable[str]],
         max_parents: int,
     ) -> "Knowledge":
         """Refuse knowledge that names no column, or that no graph could obey."""
         known = cls(
-            bool(indicators_only), _edges("forbidden", forbidden, columns), _edges("required", required, columns)
+            bool(indicators_only),
+            _edges("forbidden", forbidden, columns),
+            _edges("required", required, columns),
+            _tiers(tiers, columns),
         )
         if both := known.forbidden & known.required:
             raise InputError(f"{arrows(both)} is both required and forbidden. Take it off one of the lists.")
@@ -35,9 +41,11 @@ class Knowledge:
                 "Give up one of the two."
             )
         try:
-            graph = Graph(edges=sorted(known.required))
+            graph = Graph(columns, sorted(known.required))
         except InputError as error:
             raise InputError(f"The required edges conflict. {error}") from None
+        if backwards := known.backwards(graph):
+            raise InputError(f"The required edges make {arrows(backwards)}, against the tiers. Give up one of the two.")
         if crowded := [name for name in graph.nodes if len(graph.parents(name)) > max_parents]:
             raise InputError(f"More edges into {quoted(crowded)} are required than max_parents allows. Raise it.")
         return known
@@ -49,23 +57,45 @@ class Knowledge:
         faults = [
             (causal, "it has {}, against indicators_only"),
             (edges & self.forbidden, "it has the forbidden {}"),
+            (self.backwards(graph), "it makes {}, against the tiers"),
             (self.required - edges, "it lacks the required {}"),
         ]
         return [phrase.format(arrows(found)) for found, phrase in faults if found]
+
+    def precedes(self, a: str, b: str) -> bool:
+        return a in self.tier and b in self.tier and self.tier[a] < self.tier[b]
+
+    def backwards(self, graph: Graph) -> set[Edge]:
+        """The pairs of which the later is an ancestor of the earlier."""
+        return {(a, b) for a in self.tier for b in graph.descendants([a]) if self.precedes(b, a)}
+
+    def allows(self, edge: Edge, graph: Graph) -> bool:
+        """May this edge between columns be added?"""
+        return not self.conflicts(graph.replace(edges=[*graph.edges, edge]))
 
     def directs(self, edge: Edge, graph: Graph) -> bool:
         """Does this knowledge rule out the edge's reverse?"""
         return (
             edge in self.required
             or edge[::-1] in self.forbidden
+            or self.precedes(*edge)
             or (self.indicators_only and edge[1] in graph.measured)
         )
 
 
-def arrows(edges: Iterable[Edge], most: int = 6) -> str:
-    """Name edges in a sentence."""
-    names = [f"{a} → {b}" for a, b in sorted(edges)]
-    return and_list(names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"])
+def _tiers(groups: Iterable[Iterable[str]], columns: Sequence[str]) -> dict[str, int]:
+    tier: dict[str, int] = {}
+    for number, group in enumerate(groups or ()):
+        if isinstance(group, str) or not isinstance(group, Iterable):
+            raise InputError(f"The tier {group!r} is not a list of columns. Write tiers as [['a', 'b'], ['c']].")
+        for name in map(str, group):
+            if name not in columns:
+                raise InputError(
+                    f"The tiers name '{name}', which is not a column. The columns are {quoted(columns, 20)}."
+                )
+            if tier.setdefault(name, number) != number:
+                raise InputError(f"'{name}' is in two tiers. Keep it in one.")
+    return tier
 
 
 def _edges(kind: str, pairs: Iterable[Edge], columns: Sequence[str]) -> frozenset[Edge]:

@@ -4,10 +4,16 @@ import numpy as np
 import pytest
 
 from engine import Graph, samples, simulate
-from engine.sem.factors import find_factors
+from engine.progress import silent
+from engine.search.measurement import Measurement
+from engine.search.reading import Reading
 from engine.sem.questionnaire import simulate_questionnaire
 
 HS = samples.table("holzinger_swineford")
+
+
+def find_factors(frame):
+    return list(Measurement(Reading.of(frame), True, silent).stages(list(frame)))[-1].graph
 
 
 def groups(graph):
@@ -36,9 +42,9 @@ def test_first_order_factors_of_hierarchies(name, seed):
 def test_five_traits_despite_reversed_items_gaps_and_clutter(seed):
     frame, truth = simulate_questionnaire(seed=seed)
     found = find_factors(frame)
-    assert len(found.latents) == 5
+    assert len(groups(found)) == 5
     assert all(any(trait <= group for group in groups(found)) for trait in groups(truth))
-    assert len(found.edges) <= 27
+    assert sum(len(found.parents(name)) for name in frame) <= 27
 
 
 def test_unrelated_columns_and_factors_are_left_alone():

@@ -8,21 +8,18 @@ enough rows plain BIC would buy a factor for each; where a model fits exactly, t
 import itertools
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
-from engine.data import prepare, standardise
 from engine.errors import counted
-from engine.graph import Graph, fresh_names
 from engine.progress import Progress, silent
+from engine.search.grouping import Grouping, groupings
 from engine.sem.changes import Changes
-from engine.sem.grouping import Grouping, groupings
+from engine.sem.likelihood import Gaussian
 from engine.sem.ml import fit_ml
 from engine.sem.model import Array, Pair, Solution, Structure
-
-__all__ = ["find_factors"]
 
 CROSS_LOADING = 0.3
 """The least standardised weight for which a column gets a second factor."""
@@ -32,28 +29,31 @@ _PATIENCE = 3
 _POLISHED = 3
 
 
-def find_factors(frame: pd.DataFrame, *, progress: Progress = silent) -> Graph:
-    """Latents L1, L2, ... over the columns that they explain, strongest first, and joined by `<->` where correlated."""
-    data = prepare(frame).frame
-    values, rows = standardise(data)[0], len(data)
-    cov = values @ values.T / rows
-    order = _related(cov, rows)
-    if not order:
-        return Graph(data.columns)
-    best = _search(cov[np.ix_(order, order)], rows, progress)
+class Factors(NamedTuple):
+    loadings: Array
+    """A row for each column, and a column for each factor, the strongest first."""
+    correlations: Array
+    """Among the factors."""
+    chi2: float
 
-    structure = best.structure
-    strength = (best.weights**2).sum(axis=0)
-    latents = sorted({parent for parent, _ in structure.edges}, key=lambda latent: -strength[latent])
-    names = dict(enumerate(data.columns[order])) | dict(zip(latents, fresh_names("L", data.columns), strict=False))
-    loadings = sorted(structure.edges, key=lambda edge: (latents.index(edge[0]), order[edge[1]]))
-    significant = Changes(best).drop[len(loadings) :] > math.log(rows)
-    return Graph(
-        data.columns,
-        [(names[latent], names[column]) for latent, column in loadings],
-        latents=[names[latent] for latent in latents],
-        bidirected=sorted((names[a], names[b]) for a, b in itertools.compress(structure.covariances, significant)),
-    )
+    @property
+    def parameters(self) -> int:
+        count = len(self.correlations)
+        return int(np.count_nonzero(self.loadings)) + count * (count - 1) // 2
+
+
+def find_factors(cov: Array, rows: int, progress: Progress = silent) -> Factors:
+    """From the correlation matrix of so many rows."""
+    implied, order = np.eye(len(cov)), _related(cov, rows)
+    loadings, among = np.zeros((len(cov), 0)), np.zeros((0, 0))
+    if count := len(order):
+        best = _search(cov[np.ix_(order, order)], rows, progress)
+        factors = count + np.argsort(-(best.weights[:count, count:] ** 2).sum(axis=0), kind="stable")
+        loadings, among = np.zeros((len(cov), len(factors))), best.implied[np.ix_(factors, factors)]
+        loadings[order] = best.weights[:count, factors]
+        implied[np.ix_(order, order)] = best.implied[:count, :count]
+    chi2 = rows * (Gaussian(implied).misfit(cov) - len(cov) - np.linalg.slogdet(cov)[1])
+    return Factors(loadings, among, float(chi2))
 
 
 def _discounted_bic(solution: Solution) -> float:
@@ -218,15 +218,15 @@ def _splits(solution: Solution) -> list[tuple[int, list[int]]]:
     """The two factors whose columns have most left in common, each with the columns that might leave it."""
     structure, found = solution.structure, []
     for factor in range(structure.measured, structure.size):
-        brood = np.array([column for parent, column in structure.edges if parent == factor])
-        if len(brood) >= 4:
-            block = np.ix_(brood, brood)
-            scale = np.sqrt(np.linalg.inv(solution.cov[block]).diagonal()) * np.sign(solution.weights[brood, factor])
+        members = np.array([column for parent, column in structure.edges if parent == factor])
+        if len(members) >= 4:
+            block = np.ix_(members, members)
+            scale = np.sqrt(np.linalg.inv(solution.cov[block]).diagonal()) * np.sign(solution.weights[members, factor])
             values, vectors = np.linalg.eigh(
                 (solution.cov - solution.implied[: structure.measured, : structure.measured])[block]
                 * scale
                 * scale[:, None]
             )
-            count = int(np.clip((vectors[:, -1] > 0).sum(), 2, len(brood) - 2))
-            found.append((values[-1], factor, brood[np.argsort(-vectors[:, -1])[:count]].tolist()))
+            count = int(np.clip((vectors[:, -1] > 0).sum(), 2, len(members) - 2))
+            found.append((values[-1], factor, members[np.argsort(-vectors[:, -1])[:count]].tolist()))
     return [(factor, half) for _, factor, half in sorted(found, reverse=True)[:2]]

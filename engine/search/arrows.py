@@ -1,0 +1,117 @@
+"""Which arrows of the best graph do the data support, and on what ground?
+
+An arrow is in doubt if some graph that scores nearly as well does without it. What is not in doubt rests on colliders
+where they compel it, and otherwise on non-Gaussianity, the only other thing that the score sees. An arrow is also
+withheld where the assumptions behind its ground fail.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from engine.graph import Graph
+from engine.metrics import match_latents
+from engine.polingam.steps import Ground
+from engine.search.equivalence import Pattern
+from engine.search.estimate import Climbed
+from engine.search.model import Group, Link, Model
+from engine.search.moves import links, reversals, turns
+from engine.search.rules import Rules
+
+MARGIN = 7.0
+"""In χ². A graph that trails by more than this is at most a thirtieth as likely."""
+_MARGINS = {"linear": 1, "straightened": 2, "correlations": 1, "curved": 2, "approximate": 1}
+_CUT_MARGIN = 16.0
+"""More is asked where some columns are only guessed at from a few levels."""
+_ROUGH = ("curved", "approximate")
+_UNRELATED = 0.3
+"""Where linearity fails, a collider counts only if its parents correlate less than this."""
+_RUNS, _SHARE_OF_ROWS, _STABLE = 24, 0.632, 0.8
+_FEW_COLUMNS = 4
+"""With fewer, nothing but the arrow's own test checks that the relation is linear, so that test must pass easily."""
+_EASILY = 0.05
+
+
+def grounds(found: Climbed, rules: Rules, coarse: Collection[int]) -> dict[Link, Ground]:
+    """`coarse` are the columns of few levels."""
+    model = found.best.model
+    pattern = model.pattern
+    known = {pair for pair in model.unit_edges if all(rules.directs(edge) for edge in links(*pair))}
+    compelled = _trusted_colliders(found, rules) if found.method in _ROUGH else pattern.compelled
+    by_knowledge = pattern.implied(compelled | known) - pattern.implied(compelled)
+    doubted = set(_doubted(found)) | set(_refuted(found))
+    unsure = {node for unit in model.short for node in unit}
+    result: dict[Link, Ground] = {}
+    for pair in model.unit_edges:
+        for edge in links(*pair):
+            if pair in known:
+                result[edge] = "knowledge"
+            elif edge in doubted or unsure.intersection(edge):
+                continue
+            elif pair in compelled:
+                result[edge] = "collider"
+            elif pair in by_knowledge:
+                result[edge] = "knowledge"
+            elif found.test and set(coarse).isdisjoint(edge):
+                result[edge] = "non-Gaussianity"
+    return result
+
+
+def _numbered(model: Model) -> Graph:
+    return Graph(map(str, model.nodes), [(str(a), str(b)) for a, b in model.edges], latents=map(str, model.latents))
+
+
+def _doubted(found: Climbed) -> Iterator[Link]:
+    climber, best = found.climber, found.best
+    model = best.model
+    for edit in (*turns(model), *reversals(model)):
+        climber.attempt(best, edit)
+    margin = MARGIN * _MARGINS[found.method] * (1 if found.method in _ROUGH else best.dispersion)
+    margin += _CUT_MARGIN * bool(found.reading.cut and found.test)
+    limit = best.fitted.misfit + climber.price * model.size + margin
+    ours, left = _numbered(model), set(model.edges)
+    for rival, misfit in climber.tried.values():
+        # Any arrow from a root could be a hidden cause of both ends. That is a doubt only if the data hint at it.
+        hidden = max(len(rival.confounders) - len(model.confounders), 0) / 2
+        if left and misfit + climber.price * (rival.size + hidden) < limit:
+            twin = {node: node for node in range(model.columns)}
+            twin |= {int(a): int(b) for a, b in match_latents(ours, _numbered(rival)).items()}
+            lost = {(a, b) for a, b in left if b not in twin or twin.get(a) not in rival.above[twin[b]]}
+            left -= lost
+            yield from lost
+
+
+def _refuted(found: Climbed) -> Iterator[Link]:
+    """The edges whose own GIN statement fails."""
+    model = found.best.model
+    for edges, direction in found.directions.items():
+        easily = direction.supported and direction.forward and direction.forward.test.p_value > _EASILY
+        if direction.refuted or (model.columns < _FEW_COLUMNS and not easily and not model.pattern.compelled):
+            yield from edges
+
+
+def _trusted_colliders(found: Climbed, rules: Rules) -> set[tuple[Group, Group]]:
+    """Among columns, the stable colliders of nearly unrelated parents, and what follows from them."""
+    model, correlation = found.best.model, found.reading.correlation
+    arrows = model.pattern.implied(
+        (tail, child)
+        for a, child, b in model.pattern.colliders
+        if max(a + child + b) < model.columns and abs(correlation[a[0], b[0]]) < _UNRELATED
+        for tail in (a, b)
+    )
+    stable = _stable(found, rules) if arrows else set()
+    return {(a, b) for a, b in arrows if (a[0], b[0]) in stable}
+
+
+def _stable(found: Climbed, rules: Rules) -> set[Link]:
+    """The arrows that the permutation search compels on nearly every subsample, at half, once and twice the price."""
+    reading, rng = found.reading, np.random.default_rng(0)
+    counts: Counter[Link] = Counter()
+    for run in range(_RUNS):
+        found.climber.report()
+        part = reading.subsample(np.less(rng.random(reading.values.shape[1]), _SHARE_OF_ROWS))
+        price = found.climber.price * 2.0 ** (run % 3 - 1)
+        edges, _ = rules.order_search(part, reading.rows, price, rng.permutation(len(part)).tolist())
+        counts.update(Pattern(sorted(edges)).compelled)
+    return {edge for edge, count in counts.items() if count >= _STABLE * _RUNS}

@@ -1,0 +1,67 @@
+"""What correlations alone can say of directions (Verma and Pearl 1990; Meek 1995).
+
+Two DAGs imply the same covariances when they have the same links and the same colliders: a → c ← b with no link between
+a and b. So a collider's arrows are compelled, and so is any arrow whose reverse would make a new collider or a cycle.
+"""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Generic, TypeVar
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+class Pattern(Generic[Node]):
+    """The links of a DAG. Its edges should come in causal order."""
+
+    def __init__(self, edges: Sequence[tuple[Node, Node]]) -> None:
+        self._edges = edges
+        self._near: dict[Node, set[Node]] = defaultdict(set)
+        parents: dict[Node, list[Node]] = defaultdict(list)
+        for a, b in edges:
+            self._near[a].add(b)
+            self._near[b].add(a)
+            parents[b].append(a)
+        self.colliders = [
+            (a, child, b)
+            for child, above in parents.items()
+            for a, b in itertools.combinations(above, 2)
+            if b not in self._near[a]
+        ]
+        self.compelled = self.implied((tail, child) for a, child, b in self.colliders for tail in (a, b))
+
+    def implied(self, arrows: Iterable[tuple[Node, Node]]) -> set[tuple[Node, Node]]:
+        """These arrows, and all that Meek's four rules derive from them."""
+        known = set(arrows)
+        into: dict[Node, set[Node]] = defaultdict(set)
+        for a, b in known:
+            into[b].add(a)
+        before = -1
+        while before < len(known):
+            before = len(known)
+            for edge in self._edges:
+                for a, b in (edge, edge[::-1]):
+                    if a not in into[b] and b not in into[a] and self._forced(a, b, into):
+                        known.add((a, b))
+                        into[b].add(a)
+        return known
+
+    def _forced(self, a: Node, b: Node, into: dict[Node, set[Node]]) -> bool:
+        near = self._near
+        if not into[a] <= near[b] or any(a in into[middle] for middle in into[b]):
+            return True
+        beside = into[b] & near[a]
+        return any(
+            any(d not in near[c] and a not in into[d] for d in beside - {c})
+            or any(d in near[a] and d not in near[b] for d in into[c])
+            for c in beside
+        )
+
+    def turned(self, edge: tuple[Node, Node]) -> set[tuple[Node, Node]]:
+        """An equivalent DAG in which `edge`, which is not compelled, points the other way. Few others turn with it."""
+        known = self.implied({*self.compelled, edge[::-1]})
+        for a, b in self._edges:
+            if (a, b) not in known and (b, a) not in known:
+                known = self.implied({*known, (a, b)})
+        return known

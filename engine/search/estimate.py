@@ -1,0 +1,327 @@
+"""Choose how to read a table, and find its graph.
+
+The readings are tried from the one that assumes most, and tells most, to the one that assumes least:
+
+1. *Linear*, as it is. The score uses the higher cumulants, which show directions.
+2. Linear once some columns are *straightened*.
+3. *Approximate*: only rank correlations are trusted, and only where they are sizeable.
+
+A questionnaire gets a *measurement* model, unless a linear graph explains it or edges among its items fit far better.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from engine.data import Kind
+from engine.gin import FastTest, SampleTest
+from engine.graph import Graph, fresh_names
+from engine.polingam.cautions import Signal, plain_failures
+from engine.polingam.directions import Checks, Direction
+from engine.polingam.state import WIDE
+from engine.polingam.steps import Discovery, Method
+from engine.progress import Progress
+from engine.search.bends import Terms, bends, curves
+from engine.search.climb import Candidate, Climber
+from engine.search.cumulants import Cumulants
+from engine.search.measurement import Measurement
+from engine.search.model import Link, Model
+from engine.search.moves import turns
+from engine.search.reading import Reading
+from engine.search.restarts import climb_until_agreed
+from engine.search.rules import Rules
+from engine.search.scores import BentScore, Score
+from engine.search.starts import Start, Starts
+from engine.search.transforms import straighten
+from engine.sem.model import Solution
+
+TOLERANCE = 0.1
+"""Where relations are not linear, partial correlations of about this size arise with no link behind them."""
+_BUDGET = 5500
+"""In the units of `Climber.spent`: a few seconds. It grows with the columns past 30."""
+_VERY_WIDE = 40
+"""Columns. Past this many, a table that looks like a questionnaire is spared the free search."""
+_STRAIGHTENED = range(4, _VERY_WIDE + 1)
+"""Columns. Fewer put too few constraints on the curves."""
+_SUSPECT, _STRAIGHT, _BENT, _PLAINLY_BENT = 0.8, 0.9, 1.3, 3.0
+"""What a term for a bend or a curve removes of the misfit, on average. On linear tables it is about 0.4."""
+_DISTORTED, _UNDISTORTED = 0.015, 0.1
+"""Gains and losses of ranks past which a table is suspect, or above suspicion."""
+_SLIGHT = 0.01
+"""The mean square of the third cumulants that slight bends leave unexplained, beyond twice their noise of 6/n."""
+_SMALL_TABLE_DOUBT = 0.12
+"""The most, in χ² a row, by which a small table's measurement model may trail a free graph."""
+_TRIED_BOTH_WAYS = 8
+"""Columns of few levels."""
+
+
+@dataclass(frozen=True, eq=False)
+class Climbed:
+    """The result of a search over graphs."""
+
+    method: Method
+    reading: Reading
+    climber: Climber
+    best: Candidate
+    test: SampleTest | None = None
+    """On `reading`, if GIN tests can be trusted there."""
+
+    @cached_property
+    def bend(self) -> float:
+        return _bend(self.climber, self.best)
+
+    @cached_property
+    def directions(self) -> dict[frozenset[Link], Direction]:
+        """The GIN statements about the graph's edges."""
+        if not self.test:
+            return {}
+        model, columns = self.best.model, self.reading.columns
+        number = dict(
+            zip((*columns, *itertools.islice(fresh_names("L", columns), len(model.latents))), model.nodes, strict=True)
+        )
+        name = {node: name for name, node in number.items()}
+        graph = Graph(
+            number, [(name[a], name[b]) for a, b in sorted(model.edges)], latents=list(number)[len(columns) :]
+        )
+        found = Checks(graph, self.test).directions()
+        return {frozenset((number[a], number[b]) for a, b in direction.edges): direction for direction in found}
+
+    @property
+    def refuted(self) -> bool:
+        """Do many of them plainly fail?"""
+        return bool(plain_failures([d.forward for d in self.directions.values() if d.forward]))
+
+
+def _bic(found: Climbed, price: float) -> float:
+    """On the covariances alone, so that it compares graphs across readings."""
+    return found.best.fitted.solution.chi2 + price * found.best.model.size
+
+
+def _bend(climber: Climber, best: Candidate) -> float:
+    """How far the table is from any linear model on this graph. It is about 1 or less if it is linear."""
+    data, solution = climber.data, best.fitted.solution
+    assert isinstance(data, Cumulants)
+    both = bends(data, solution), curves(data, solution, list(range(data.columns)))
+    return max(terms.gain / (terms.sizes.size + 4) for terms in both)
+
+
+class Estimator:
+    def __init__(
+        self,
+        raw: Reading,
+        kinds: Mapping[str, Kind],
+        phases: Discovery,
+        shown: Model,
+        test: SampleTest,
+        signal: Signal,
+        rules: Rules,
+        progress: Progress,
+    ) -> None:
+        """`phases` is the run of PO-LiNGAM on `test`, and `shown` is its graph."""
+        self.raw, self.phases, self.shown, self.test = raw, phases, shown, test
+        self.signal, self.rules, self._progress = signal, rules, progress
+        self.coarse = [i for i, name in enumerate(raw.columns) if kinds[name] != "continuous"]
+        self.size = len(raw.columns)
+        self._done = 0.0
+
+    def best(self) -> Climbed | Measurement:
+        signal, only = self.signal, self.rules.knowledge.indicators_only
+        plain = signal.rounded or signal.scant
+        if (only and plain) or ((signal.rounded or self._too_wide) and self._questionnaire):
+            return self.measurement
+        if plain:
+            found = self._correlational("correlations", self.ranks if self.coarse else self.raw, 0)
+            return self._or_factors(found if found.climber.fits(found.best) else self._approximate)
+        linear = self._linear()
+        fits = linear.bend < _SUSPECT and not linear.refuted and linear.climber.fits(linear.best)
+        if fits and self._gain_of_ranks < _DISTORTED:
+            return self._or_factors(linear) if signal.gaussian else linear
+        if self.size > WIDE and self._questionnaire and (only or linear.bend > _SUSPECT or linear.best.dispersion > 1):
+            return self.measurement
+        if linear.bend < _PLAINLY_BENT and not linear.refuted and self._gain_of_ranks < -_UNDISTORTED:
+            return self._or_factors(linear) if only else linear
+        found = self._straightened(linear) or (linear if self._stands(linear) else self._curved(linear))
+        return found if found.method == "straightened" and not only else self._or_factors(found)
+
+    @cached_property
+    def _gain_of_ranks(self) -> float:
+        """How much more the columns explain of one another by their ranks, in log variance for each column.
+
+        A distortion weakens correlations, and so do normal scores where the table was linear as it stood.
+        """
+        raw, ranks = (np.linalg.slogdet(reading.correlation)[1] for reading in (self.raw, self.raw.by_ranks()))
+        return float(raw - ranks) / self.size
+
+    def _stands(self, linear: Climbed) -> bool:
+        """Is a suspect linear graph still the better account? A dense one can mimic bends and curves."""
+        rough = self._approximate
+        if linear.refuted:
+            return linear.bend < _BENT and _bic(linear, rough.climber.price) < _bic(rough, rough.climber.price)
+        price = linear.climber.price
+        return linear.bend < _BENT and _bic(linear, price) < _bic(rough, price) + price / 2
+
+    def _or_factors(self, found: Climbed) -> Climbed | Measurement:
+        best = found.best
+        if self.rules.knowledge.indicators_only:
+            return found if best.dispersion < 2 and not self.signal.gaussian else self.measurement
+        if _measures(best.model) and best.dispersion == 1:
+            return found
+        wide, measurement = self.size > WIDE, self.measurement
+        chi2, parameters = best.fitted.solution.chi2, len(best.model.edges) - len(best.model.confounders)
+        preferred = measurement.plausible(strictly=not wide) and measurement.competes(
+            chi2, parameters, _SMALL_TABLE_DOUBT * max(self.size / 10, 1)
+        )
+        return measurement if preferred and not self.rules.required else found
+
+    @property
+    def _too_wide(self) -> bool:
+        return self.size > _VERY_WIDE and (bool(self.phases.unresolved) or self.signal.gaussian)
+
+    @cached_property
+    def _questionnaire(self) -> bool:
+        if self.rules.knowledge.indicators_only:
+            return True
+        passes = 0 if self.size > WIDE else 3
+        return (
+            not self.rules.required
+            and self.measurement.plausible(strictly=False)
+            and self.measurement.competes_with_edges(self.rules.limits.max_parents, passes)
+        )
+
+    @cached_property
+    def measurement(self) -> Measurement:
+        reading = self.raw if self.signal.rounded or self.signal.gaussian else self.raw.by_ranks()
+        return Measurement(reading, not self.rules.constrained, self._report("Looking for factors"))
+
+    @cached_property
+    def ranks(self) -> Reading:
+        """Normal scores. A column of few levels is read as cut from a continuous one, unless that fits worse."""
+        scores = self.raw.by_ranks()
+
+        def misfit(cut: set[int]) -> float:
+            price = Score.of_correlations(scores, TOLERANCE).price
+            return self.rules.order_search(scores.cutting(cut).correlation, scores.rows, price)[1]
+
+        if not self.coarse:
+            return scores
+        cut, margin = set(self.coarse), Score.of_correlations(scores, TOLERANCE).price / 2
+        lowest = misfit(cut)
+        for some in [{i} for i in self.coarse] if len(cut) <= _TRIED_BOTH_WAYS else [set(cut)]:
+            if (other := misfit(cut - some)) < lowest - margin:
+                cut, lowest = cut - some, other
+        return scores.cutting(cut)
+
+    def _report(self, what: str) -> Progress:
+        """Each stage takes half of what is left, as it is not known how many will be needed."""
+        start, self._done = self._done, (1 + self._done) / 2
+        return lambda share, _: self._progress(start + (1 - start) * min(share, 1) / 2, what)
+
+    def _climber(self, score: Score, what: str, effort: float = 1) -> tuple[Climber, Starts]:
+        budget = effort * _BUDGET * max(1, self.size / 30) ** 1.3
+        climber = Climber(score, self.rules, budget, partial(_without_words, self._report(what)))
+        return climber, Starts(score, self.rules, climber.report)
+
+    def _fast(self, reading: Reading) -> FastTest:
+        return FastTest(reading.frame(), self.test.alpha)
+
+    def _linear(self) -> Climbed:
+        reading = self.raw.cutting(self.ranks.cut) if self.coarse else self.raw
+        climber, starts = self._climber(Score.of_cumulants(reading), "Refining the graph")
+        same = isinstance(self.test, FastTest) and not reading.cut and self.signal.rows == reading.values.shape[1]
+        test = self.test if same and isinstance(self.test, FastTest) else self._fast(reading)
+
+        def each() -> Iterator[Start]:
+            yield starts.given(self.shown, "")
+            others = starts.phases(test, None if reading.cut else self.phases)
+            yield starts.tree()
+            yield starts.factors()
+            yield starts.ordered()
+            yield from others
+
+        finished = not self.phases.unresolved
+        # On a wide table each further start is dear, so a finished search is climbed before any is made.
+        at_once = 1 if finished and self.size > WIDE and not self.signal.gaussian else 4
+
+        def hopeless(best: Candidate) -> bool:
+            found = Climbed("linear", reading, climber, best, test)
+            limit = _PLAINLY_BENT if self._gain_of_ranks < -_UNDISTORTED else _BENT
+            return found.bend > limit or (best.dispersion > 1 and found.refuted)
+
+        best = climb_until_agreed(climber, each(), at_once, first_stands=finished, hopeless=hopeless)
+        return Climbed("linear", reading, climber, best, test)
+
+    def _straightened(self, linear: Climbed) -> Climbed | None:
+        if self.size not in _STRAIGHTENED:
+            return None
+        rough, data = self._approximate, Cumulants(self.ranks)
+        free = [i for i in range(self.size) if i not in self.ranks.cut]
+        best = _best_turned(rough, lambda solution: curves(data, solution, free))
+        for again in (False, True):
+            reading, bent = straighten(self.raw, self.ranks, best.model, best.fitted)
+            climber, starts = self._climber(
+                Score.of_cumulants(reading), "Straightening the columns", 0.4 if again else 1
+            )
+            first = starts.given(best.model, "the graph that the rank correlations suggest")
+            if not bent or not (start := climber.start(*first)) or _bend(climber, start) > _PLAINLY_BENT:
+                return None
+            best = climb_until_agreed(climber, [first] if again else [first, starts.tree(), starts.ordered()], 3)
+            if _bend(climber, best) > _BENT:
+                return None
+        found, price = Climbed("straightened", reading, climber, best, self._fast(reading)), climber.price
+        plainly = linear.refuted or linear.bend > _BENT or self._gain_of_ranks > 2 * _DISTORTED
+        sparse = _bic(found, price) < min(
+            _bic(rough, price) + price, math.inf if plainly else _bic(linear, price) - price
+        )
+        return found if sparse and found.bend < _STRAIGHT and not found.refuted else None
+
+    @cached_property
+    def _approximate(self) -> Climbed:
+        return self._correlational("approximate", self.ranks, TOLERANCE)
+
+    def _curved(self, linear: Climbed) -> Climbed:
+        """Where slight bends account for the table, they choose among the graphs that its correlations allow."""
+        rough, data = self._approximate, linear.climber.data
+        assert isinstance(data, Cumulants)
+        explained = bends(data, rough.best.fitted.solution).explained
+        if (data.skew - explained[0]) / data.weights[0] / math.comb(self.size + 2, 3) > _SLIGHT + 12 / data.rows:
+            return rough
+        climber, starts = self._climber(BentScore(data, TOLERANCE, explained.sum()), "Allowing for bends", 0.6)
+        each = [starts.given(rough.best.model, "the graph that the rank correlations suggest"), starts.tree()]
+        return Climbed("curved", linear.reading, climber, climb_until_agreed(climber, each, 2))
+
+    def _correlational(self, method: Method, reading: Reading, tolerance: float) -> Climbed:
+        climber, starts = self._climber(Score.of_correlations(reading, tolerance), "Searching the correlations")
+        each = [starts.tree(), starts.ordered(), starts.factors()]
+        return Climbed(method, reading, climber, climb_until_agreed(climber, each, 3))
+
+
+def _without_words(progress: Progress, share: float) -> None:
+    progress(share, "")
+
+
+def _measures(model: Model) -> bool:
+    """Is every column only an indicator?"""
+    return all(
+        parent >= model.columns and not (parent in model.confounders and len(model.parents(child)) > 1)
+        for parent, child in model.edges
+    )
+
+
+def _best_turned(found: Climbed, terms: Callable[[Solution], Terms]) -> Candidate:
+    """Of the graphs with the same covariances, the one that with these terms best explains the third cumulants."""
+    climber, best = found.climber, found.best
+
+    def misfit(candidate: Candidate) -> float:
+        return candidate.score - float(terms(candidate.fitted.solution).explained[0])
+
+    for _ in range(3):
+        others = [other for edit in turns(best.model) if (other := climber.made(best, edit))]
+        chosen = min([best, *others], key=lambda c: round(misfit(c) - 0.5 * (c is best), 2))
+        if chosen is best:
+            break
+        best = chosen
+    return best

@@ -1,0 +1,68 @@
+"""Climb from several starting graphs, and choose among the results."""
+
+import itertools
+from collections.abc import Callable, Iterable
+
+from engine.search.climb import Candidate, Climber, first_of_best
+from engine.search.moves import move
+from engine.search.pruning import thinned
+from engine.search.starts import Start
+
+_ENOUGH = 0.3
+"""After this share of the budget, a graph that fits needs no second opinion."""
+_HEAD_START = 3
+"""In parameters. The graph on show is climbed first unless another start is this much better."""
+_IDLE = 3.0
+"""The χ² that an edge may be worth by chance."""
+_ROTATION = 2
+"""How many edges a true unit of two latents can lose at no cost in χ², by turning its axes."""
+_CHANCE = 0.5
+"""In parameters. Among so many edits one may gain this much by chance, so it overturns no finished search."""
+
+
+def climb_until_agreed(
+    climber: Climber,
+    starts: Iterable[Start],
+    at_once: int,
+    *,
+    first_stands: bool = False,
+    hopeless: Callable[[Candidate], bool] = lambda _: False,
+) -> Candidate:
+    """Climb from one start after another, until the best graph fits and a second climb or much work is done.
+
+    Work may run out, so the first `at_once` starts are taken best first. An unidentifiable result is more often a wrong
+    turn than the truth, so only a second climb settles on one. The search gives up if its first result is `hopeless`.
+    """
+    fitted = filter(None, itertools.starmap(climber.start, starts))
+    ready = map(climber.connect, fitted)
+    waiting = list(itertools.islice(ready, at_once))
+    first = waiting[0].path[0]
+    waiting.sort(key=lambda c: c.score - _HEAD_START * climber.price * (not c.path[0].origin))
+    results: list[Candidate] = []
+    routes: list[tuple[int, int]] = []
+    for start in itertools.chain(waiting, ready):
+        results.append(climber.climb(start))
+        best = first_of_best(results, 0.5)
+        routes.append((start.model.key, results[-1].model.key))
+        # Two climbs from one start are one opinion, unless that start needed no edit.
+        sources = [source for source, result in routes if result == best.model.key]
+        agreed = len(set(sources)) > 1 or sources.count(best.model.key) > 1
+        settled = agreed or (climber.spent > _ENOUGH * climber.budget and not best.model.short)
+        if climber.exhausted or (settled and climber.fits(best)) or (len(results) == 1 and hopeless(best)):
+            break
+    if first_stands and first.score < best.score + _CHANCE * climber.price:
+        return first
+    return _without_idle_edges(climber, best) if best.model.twins else best
+
+
+def _without_idle_edges(climber: Climber, best: Candidate) -> Candidate:
+    """The score favours whole units of latents, and may buy one with edges that the data plainly do not need."""
+    if idle := thinned(best.model, best.fitted, 2 * _IDLE):
+        climber.made(best, move("prune", (), idle))
+
+    def plain(candidate: Candidate) -> float:
+        return candidate.fitted.misfit + _IDLE * len(candidate.model.edges)
+
+    fewer = len(best.model.edges) - _ROTATION
+    rivals = [c for c in climber.seen.values() if len(c.model.edges) < fewer and climber.rules.allow(c.model)]
+    return min([best, *rivals], key=lambda candidate: round(plain(candidate), 2))

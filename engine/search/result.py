@@ -1,0 +1,145 @@
+"""Turn the search's outcome into a `Discovery`: its steps, its arrows and what must be said beside it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from engine.data import Kind
+from engine.errors import and_list, counted, quoted
+from engine.gin import SampleTest
+from engine.graph import Edge
+from engine.polingam.cautions import Signal
+from engine.polingam.directions import Checks
+from engine.polingam.state import Limits
+from engine.polingam.steps import GROUNDS, Discovery, Ground, RunnerUp
+from engine.progress import Progress
+from engine.search.arrows import grounds
+from engine.search.estimate import TOLERANCE, Climbed, Estimator
+from engine.search.knowledge import Knowledge
+from engine.search.leftovers import missing_links
+from engine.search.measurement import Measurement
+from engine.search.reading import Reading
+from engine.search.rules import Rules
+from engine.search.story import Story
+from engine.search.transforms import transform
+
+MAX_ROWS = 100_000
+"""Of a longer table, the search reads evenly spaced rows."""
+_RUNNERS_UP = 4
+
+
+def refined(
+    phases: Discovery,
+    frame: pd.DataFrame,
+    kinds: Mapping[str, Kind],
+    test: SampleTest,
+    signal: Signal,
+    knowledge: Knowledge,
+    limits: Limits,
+    progress: Progress,
+) -> Discovery:
+    """Go on from the phases' result to the best graph."""
+    frame = frame.iloc[:: -(-len(frame) // MAX_ROWS)]
+    raw = Reading.of(frame)
+    rules, story = Rules(raw.columns, knowledge, limits), Story(raw.columns, test, phases.steps)
+    shown, names = rules.numbered(phases.graph)
+    story.names |= names
+    estimator = Estimator(raw, kinds, phases, shown, test, signal, rules, progress)
+    best = estimator.best()
+    blank = Discovery(graph=phases.graph, steps=())
+    if isinstance(best, Measurement):
+        found = _measured(blank, best, story, knowledge)
+    else:
+        found = _climbed(blank, best, story, frame, estimator)
+    for (a, b), allowed in missing_links(story.graph, raw, knowledge):
+        key, graph = "edges" if allowed else "bidirected", story.graph
+        why = f"{a} and {b} depend on each other, though weakly or not along a line, so they are joined."
+        story.add("edit", why, graph.replace(**{key: [*getattr(graph, key), (a, b)]}))
+        found = replace(found, warnings=(*found.warnings, f"{why} The relation may be nonlinear."))
+    graph = story.graph
+    known: dict[Edge, Ground] = {edge: "knowledge" for edge in graph.edges if knowledge.directs(edge, graph)}
+    found = replace(found, graph=graph, units=story.steps[-1].units).grounded({**found.grounds, **known})
+    if graph.edges:
+        story.add("orient", _oriented(found), changed_edges=frozenset(found.grounds))
+    return replace(found, steps=tuple(story.steps))
+
+
+def _measured(found: Discovery, measurement: Measurement, story: Story, knowledge: Knowledge) -> Discovery:
+    for number, (why, graph) in enumerate(measurement.stages(story.graph.measured)):
+        story.add("edit" if number else "restart", why, graph)
+    said = (
+        "The columns are read as indicators of factors, as a questionnaire's items are. Edges among them would not fit "
+        "clearly better, and the data cannot prove either reading, so no arrow is claimed from them."
+    )
+    return replace(found, method="measurement", warnings=() if knowledge.indicators_only else (said,))
+
+
+def _climbed(found: Discovery, outcome: Climbed, story: Story, frame: pd.DataFrame, estimator: Estimator) -> Discovery:
+    reading, climber, best, rules = outcome.reading, outcome.climber, outcome.best, estimator.rules
+    curves = {
+        name: transform(name, frame[name].to_numpy(float), values)
+        for i, (name, values) in enumerate(zip(reading.columns, reading.values, strict=True))
+        if i not in estimator.coarse
+    }
+    transforms = tuple(curve for name in frame.columns if (curve := curves.get(name)))
+    bent = [curve.column for curve in transforms]
+    if outcome.method == "approximate":
+        story.add("transform", "No linear graph explains the table, so the search goes on with each column's ranks.")
+    elif outcome.method == "curved":
+        story.add("transform", "No linear graph explains the table, so the search goes on with edges that may bend.")
+    elif bent:
+        why = f"A linear graph explains the table once {and_list(bent)} are straightened, each by a curve of its own."
+        story.add("transform", why.replace(" are ", " is ", len(bent) == 1), changed_nodes=frozenset(bent))
+    story.tell(best)
+    story.renumber()
+    others = [c for c in climber.seen.values() if c.model.key != best.model.key and rules.allow(c.model)]
+    others = sorted(others, key=lambda c: round(c.score, 2))[:_RUNNERS_UP]
+    names = story.names
+    return replace(
+        found,
+        method=outcome.method,
+        transforms=transforms,
+        grounds={
+            (names[a], names[b]): ground
+            for (a, b), ground in grounds(outcome, rules, estimator.coarse).items()
+            if a in names
+        },
+        assumed=Checks(story.graph, estimator.test).untestable(),
+        warnings=tuple(_warnings(outcome, rules, bent, bool(estimator.phases.warnings))),
+        runners_up=tuple(RunnerUp(story.like(c.model), max(c.score - best.score, 0.0)) for c in others),
+    )
+
+
+def _warnings(outcome: Climbed, rules: Rules, bent: list[str], phases_complained: bool) -> Iterator[str]:
+    model, limits, dispersion = outcome.best.model, rules.limits, outcome.best.dispersion
+    if not outcome.climber.finished:
+        yield "The search reached its limit on work before it had tried every edit: a better graph may exist."
+    if outcome.method in ("approximate", "curved"):
+        yield (
+            "No linear graph with independent noises explains this table: some relations are nonlinear, or many are "
+            f"weak. So links under a partial correlation of about {TOLERANCE} are "
+            "left out, and an arrow is claimed only where a stable collider or your own knowledge shows it."
+        )
+    elif dispersion > 1:
+        yield (
+            f"No graph that was tried fits the covariances exactly: at best, χ² is {dispersion:.1f} times its degrees "
+            "of freedom."
+        )
+    if outcome.method == "straightened" and bent:
+        yield f"The graph is linear in {quoted(bent)} only through a curve that was learned from the data."
+    # A limit may have bound the search if the graph reaches it, and the phases or the fit asked for more.
+    if phases_complained or dispersion > 1:
+        if any(rules.excess_parents(model, node) == 0 for node in model.nodes):
+            yield f"The limit on parents (max_parents = {limits.max_parents}) may have bound the search."
+        if any(len(model.unit[node]) == limits.max_unit_size for node in model.latents):
+            yield f"The limit on unit size (max_unit_size = {limits.max_unit_size}) may have bound the search."
+
+
+def _oriented(found: Discovery) -> str:
+    counts = Counter(found.grounds.values())
+    parts = [f"{counts[ground]} on {phrase}" for ground, phrase in GROUNDS.items() if counts[ground]]
+    if not parts:
+        return "The links are found, but nothing in the data shows which way any of them points."
+    return f"Of {counted(len(found.graph.edges), 'arrow')}, {len(found.grounds)} can be claimed: {and_list(parts)}."

@@ -1,0 +1,80 @@
+"""What the search minimises: a graph's misfit, plus a price for its complexity.
+
+A score fits a graph and says what that is worth. To try another, subclass `Score` and hand it to a `Climber`.
+"""
+
+import math
+from dataclasses import replace
+
+from engine.search.bends import bends
+from engine.search.cumulants import Covariances, Cumulants
+from engine.search.fitting import Fitted, fit_jointly
+from engine.search.model import Model
+from engine.search.reading import Reading
+from engine.sem.model import Array
+
+CHOOSING = 5.0
+"""What BIC leaves out: an edge is the best of many that were tried, so some gain this much by chance."""
+_CUT_TOLERANCE = 0.07
+"""What lies behind a column of few levels is taken to be normal, which is only nearly true."""
+
+
+class Score:
+    """BIC. The misfit is the Gaussian χ², less what the graph explains of any higher cumulants in `data`."""
+
+    def __init__(self, data: Covariances, tolerance: float = 0.0) -> None:
+        """With a `tolerance`, an edge must carry a partial correlation of that size however many rows there are."""
+        self.data, self.tolerance = data, tolerance
+        self.price = math.log(data.rows) + CHOOSING + data.rows * tolerance**2
+        """Of one parameter."""
+
+    @classmethod
+    def of_correlations(cls, reading: Reading, tolerance: float = 0.0) -> "Score":
+        return cls(Covariances(reading.correlation, reading.rows), tolerance)
+
+    @classmethod
+    def of_cumulants(cls, reading: Reading) -> "Score":
+        return cls(Cumulants(reading), _CUT_TOLERANCE if reading.cut else 0)
+
+    @property
+    def sees_directions(self) -> bool:
+        """Can it tell apart two graphs that imply the same covariances?"""
+        return not self.data.ignored
+
+    def fit(
+        self, model: Model, weights: Array, residuals: Array, mark: float | None = None, slack: float = 0
+    ) -> tuple[Fitted | None, float, int]:
+        """The fit from these starting values, its misfit, and the work spent. See `fit_jointly`."""
+        return fit_jointly(self.data, model.structure, weights, residuals, mark, slack)
+
+    def value(self, model: Model, fitted: Fitted) -> float:
+        """Lower is better."""
+        # On covariances alone, a unit of several latents is a cheap way to fit anything.
+        doubtful = model.twins if self.data.ignored else 0
+        # Where nothing fits exactly, so is a latent that no pure children pin down.
+        doubtful += len(model.short) if self.tolerance else 0
+        return fitted.misfit + self.price * (model.cost + doubtful)
+
+
+class BentScore(Score):
+    """For relations that are nearly straight. Weights are fitted to the covariances alone, and a graph earns credit for
+    the cumulants that it explains once each edge may bend. The bends are first-order, so the credit is halved.
+    """
+
+    def __init__(self, data: Cumulants, tolerance: float, usual: float) -> None:
+        """`usual` is about what a good graph explains."""
+        super().__init__(Covariances(data.correlation, data.rows), tolerance)
+        self._cumulants, self._usual = data, usual
+
+    @property
+    def sees_directions(self) -> bool:
+        return True
+
+    def fit(
+        self, model: Model, weights: Array, residuals: Array, mark: float | None = None, slack: float = 0
+    ) -> tuple[Fitted | None, float, int]:
+        fitted, misfit, spent = super().fit(model, weights, residuals, mark, slack + self.price)
+        if fitted:
+            misfit -= (float(bends(self._cumulants, fitted.solution).explained.sum()) - self._usual) / 2
+            fitted = replace(fitted, misfit=misfit)
+        return fitted, misfit, spent + 2
