@@ -1,4 +1,4 @@
-"""Run other libraries' methods on our data: causal-learn's GIN and RLCD, and lingam's DirectLiNGAM.
+"""Run other libraries' methods on our data: causal-learn's GIN, RLCD and BOSS, and lingam's DirectLiNGAM.
 
     python -m benchmarks.peers                                    # build .venv-peers
     python -m benchmarks.peers RLCD sample_data/graphs/case2.dag  # and try one peer on one graph
@@ -29,7 +29,7 @@ from engine.graph import Edge, Graph, fresh_names
 
 __all__ = ["PEERS", "PeerRun", "peers_for", "run_peer"]
 
-PEERS = ("RLCD", "GIN", "DirectLiNGAM")
+PEERS = ("RLCD", "GIN", "DirectLiNGAM", "BOSS")
 HERE = Path(__file__).resolve().parent
 ENVIRONMENT = HERE.parent / ".venv-peers"
 # RLCD would otherwise start worker processes, whose CPU time would go uncounted.
@@ -49,7 +49,7 @@ class PeerRun:
 
 
 def peers_for(truth: Graph) -> tuple[str, ...]:
-    """The peers that apply. DirectLiNGAM assumes that no variable is latent."""
+    """The peers that apply. DirectLiNGAM and BOSS assume that no variable is latent."""
     return PEERS[:2] if truth.latents or truth.bidirected else PEERS
 
 

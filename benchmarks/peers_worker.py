@@ -36,6 +36,10 @@ def load(peer: str) -> Callable[[Any], Answer]:
         from causallearn.search.HiddenCausal.RLCD import RLCD
 
         return lambda data: from_causal_learn(RLCD(data).G)
+    if peer == "BOSS":
+        from causallearn.search.PermutationBased.BOSS import boss
+
+        return lambda data: from_causal_learn(boss(data, verbose=False))
     if peer == "GIN":
         from causallearn.search.HiddenCausal.GIN.GIN import GIN
 

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 import numpy as np
+from scipy.special import chdtrc
 
 from engine.graph import Graph
 from engine.metrics import match_latents
@@ -21,9 +22,11 @@ from engine.search.rules import Rules
 
 MARGIN = 7.0
 """In χ². A graph that trails by more than this is at most a thirtieth as likely."""
-_MARGINS = {"linear": 1, "straightened": 2, "correlations": 1, "curved": 2, "approximate": 1}
+_MARGINS = {"linear": 1, "straightened": 2, "correlations": 1, "curved": 2, "approximate": 0.5}
 _CUT_MARGIN = 16.0
 """More is asked where some columns are only guessed at from a few levels."""
+_GAUSSIAN = 0.001
+"""The p-value above which the noises, taken together, pass for Gaussian."""
 _ROUGH = ("curved", "approximate")
 _UNRELATED = 0.3
 """Where linearity fails, a collider counts only if its parents correlate less than this."""
@@ -42,6 +45,9 @@ def grounds(found: Climbed, rules: Rules, coarse: Collection[int]) -> dict[Link,
     by_knowledge = pattern.implied(compelled | known) - pattern.implied(compelled)
     doubted = set(_doubted(found)) | set(_refuted(found))
     unsure = {node for unit in model.short for node in unit}
+    fitted = found.best.fitted
+    # Each noise has two cumulants to fit, and by chance each explains about 1.
+    skewed = chdtrc(2 * len(model.nodes), max(fitted.solution.chi2 - fitted.misfit, 0)) < _GAUSSIAN
     result: dict[Link, Ground] = {}
     for pair in model.unit_edges:
         for edge in links(*pair):
@@ -53,7 +59,7 @@ def grounds(found: Climbed, rules: Rules, coarse: Collection[int]) -> dict[Link,
                 result[edge] = "collider"
             elif pair in by_knowledge:
                 result[edge] = "knowledge"
-            elif found.test and set(coarse).isdisjoint(edge):
+            elif found.test and skewed and set(coarse).isdisjoint(edge):
                 result[edge] = "non-Gaussianity"
     return result
 

@@ -12,7 +12,7 @@ A questionnaire gets a *measurement* model, unless a linear graph explains it or
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -51,6 +51,10 @@ _SUSPECT, _STRAIGHT, _BENT, _PLAINLY_BENT = 0.8, 0.9, 1.3, 3.0
 """What a term for a bend or a curve removes of the misfit, on average. On linear tables it is about 0.4."""
 _DISTORTED, _UNDISTORTED = 0.015, 0.1
 """Gains and losses of ranks past which a table is suspect, or above suspicion."""
+_TANGLE = 1.75
+"""Edges for each unit."""
+_EARNED = 1.0
+"""In parameters."""
 _SLIGHT = 0.01
 """The mean square of the third cumulants that slight bends leave unexplained, beyond twice their noise of 6/n."""
 _SMALL_TABLE_DOUBT = 0.12
@@ -92,8 +96,10 @@ class Climbed:
 
     @property
     def refuted(self) -> bool:
-        """Do many of them plainly fail?"""
-        return bool(plain_failures([d.forward for d in self.directions.values() if d.forward]))
+        """Do many of them plainly fail, or is the graph a tangle that makes hardly any?"""
+        model = self.best.model
+        tangled = len(model.short) > 1 and len(model.unit_edges) > _TANGLE * (len(model.nodes) - model.twins)
+        return tangled or bool(plain_failures([d.forward for d in self.directions.values() if d.forward]))
 
 
 def _bic(found: Climbed, price: float) -> float:
@@ -137,13 +143,15 @@ class Estimator:
             found = self._correlational("correlations", self.ranks if self.coarse else self.raw, 0)
             return self._or_factors(found if found.climber.fits(found.best) else self._approximate)
         linear = self._linear()
+        undistorted = self._gain_of_ranks < -_UNDISTORTED
         fits = linear.bend < _SUSPECT and not linear.refuted and linear.climber.fits(linear.best)
         if fits and self._gain_of_ranks < _DISTORTED:
-            return self._or_factors(linear) if signal.gaussian else linear
-        if self.size > WIDE and self._questionnaire and (only or linear.bend > _SUSPECT or linear.best.dispersion > 1):
-            return self.measurement
-        if linear.bend < _PLAINLY_BENT and not linear.refuted and self._gain_of_ranks < -_UNDISTORTED:
+            doubtful = signal.gaussian or (self.size > WIDE and not undistorted)
+            return self._or_factors(linear) if doubtful else linear
+        if undistorted and linear.bend < _PLAINLY_BENT and not linear.refuted:
             return self._or_factors(linear) if only else linear
+        if self.size > WIDE and self._questionnaire and (only or not undistorted):
+            return self.measurement
         found = self._straightened(linear) or (linear if self._stands(linear) else self._curved(linear))
         return found if found.method == "straightened" and not only else self._or_factors(found)
 
@@ -194,7 +202,7 @@ class Estimator:
 
     @cached_property
     def measurement(self) -> Measurement:
-        reading = self.raw if self.signal.rounded or self.signal.gaussian else self.raw.by_ranks()
+        reading = self.raw if self.signal.gaussian and not self.signal.rounded else self.raw.by_ranks()
         return Measurement(reading, not self.rules.constrained, self._report("Looking for factors"))
 
     @cached_property
@@ -288,10 +296,24 @@ class Estimator:
         assert isinstance(data, Cumulants)
         explained = bends(data, rough.best.fitted.solution).explained
         if (data.skew - explained[0]) / data.weights[0] / math.comb(self.size + 2, 3) > _SLIGHT + 12 / data.rows:
-            return rough
-        climber, starts = self._climber(BentScore(data, TOLERANCE, explained.sum()), "Allowing for bends", 0.6)
-        each = [starts.given(rough.best.model, "the graph that the rank correlations suggest"), starts.tree()]
-        return Climbed("curved", linear.reading, climber, climb_until_agreed(climber, each, 2))
+            return self._with_latents_earned(rough)
+        climber, starts = self._climber(BentScore(data, TOLERANCE, explained.sum()), "Allowing for bends")
+        each = [
+            starts.given(rough.best.model, "the graph that the rank correlations suggest"),
+            starts.tree(),
+            starts.ordered(),
+        ]
+        return Climbed("curved", linear.reading, climber, climb_until_agreed(climber, each, 3))
+
+    def _with_latents_earned(self, rough: Climbed) -> Climbed:
+        """Where relations are far from straight a latent can stand in for a bend, so each must gain more."""
+        climber = rough.climber
+
+        def score(candidate: Candidate) -> float:
+            return round(candidate.score + _EARNED * climber.price * len(candidate.model.latents), 2)
+
+        allowed = (candidate for candidate in climber.seen.values() if self.rules.allow(candidate.model))
+        return replace(rough, best=min([rough.best, *allowed], key=score))
 
     def _correlational(self, method: Method, reading: Reading, tolerance: float) -> Climbed:
         climber, starts = self._climber(Score.of_correlations(reading, tolerance), "Searching the correlations")

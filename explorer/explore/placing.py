@@ -13,7 +13,9 @@ def in_a_row(fit: Fit, undetermined: tuple[Edge, ...]) -> dict[str, Point]:
     """Factors side by side over their columns, if no order among them is claimed: layers would suggest one."""
     graph = fit.graph
     between = [edge for edge in graph.edges if edge[1] in graph.latents]
-    if not between or not set(between) <= set(undetermined) or any(map(graph.children, graph.measured)):
+    if not set(between) <= set(undetermined) or any(map(graph.children, graph.measured)):
+        return {}
+    if not (between := between + [pair for pair in graph.bidirected if set(pair) <= set(graph.latents)]):
         return {}
     under: dict[str | None, list[str]] = {}
     for column in graph.measured:

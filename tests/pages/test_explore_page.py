@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+import engine
 from engine import Graph, fit, read_table, samples, simulate
 from engine.progress import silent
 from engine.sem.groups import compare_groups
@@ -68,7 +69,9 @@ def test_it_opens_on_holzinger_swineford_with_the_real_names(open_page):
 def test_every_view_takes_an_upload_with_odd_names_and_few_columns(explore, view, count):
     page = explore(view, Dataset(name="<b>.csv", frame=odd_frame(), columns=tuple(ODD_NAMES[:count])))
     assert not page.error
-    assert any(plain("Dropped 1 of 400") in caption.value for caption in page.caption) == (count == 4 and view != "fit")
+    assert any(plain("1 of 400 rows have gaps") in caption.value for caption in page.caption) == (
+        count == 4 and view != "fit"
+    )
 
 
 def test_an_unusable_column_is_named(explore):
@@ -151,7 +154,7 @@ def test_the_report_keeps_names_as_text_and_its_python_repeats_it(tmp_path, monk
         name="it's.csv", frame=read_table("it's.csv", **reading).full, columns=tuple(ODD_NAMES), notes=("<u>note",)
     )
     survey, options = study.survey(table), study.Options(alpha=0.005)
-    frame = survey.data.frame
+    frame = table.chosen
     models = {key: study.searched(frame, key, options, silent) for key in study.SEARCHES}
     models["own"] = study.stated(table, "own", Graph(ODD_NAMES, [ODD_NAMES[:2]]))
     stability = bootstrap(frame, resamples=2, seed=3, workers=1, alpha=0.005)
@@ -161,7 +164,7 @@ def test_the_report_keeps_names_as_text_and_its_python_repeats_it(tmp_path, monk
         reading=reading,
         survey=survey,
         options=options,
-        pairs=study.pairs(frame, 0.005, silent),
+        pairs=study.pairs(survey.data.frame, 0.005, silent),
         models=models,
         resamples=2,
         seed=3,
@@ -171,7 +174,7 @@ def test_the_report_keeps_names_as_text_and_its_python_repeats_it(tmp_path, monk
     )
     page = html_report(findings)
     assert not re.search(r"<script|<i>|<u>|src=|url\(|href=\"(?!data:)", page)
-    assert all(text in html.unescape(page) for text in (*ODD_NAMES, "<u>note", "Dropped 1 of 400", "=~"))
+    assert all(text in html.unescape(page) for text in (*ODD_NAMES, "<u>note", "1 of 400 rows have gaps", "=~"))
 
     names = {}
     exec(html.unescape(re.search(r'<pre id="python">(.*?)</pre>', page, re.S)[1]), names)
@@ -192,5 +195,7 @@ def test_factors_in_no_claimed_order_stand_in_one_row():
     graph = model.graph
     assert len({graph.positions[latent][1] for latent in graph.latents}) == 1
     assert len({graph.positions[column] for column in graph.measured}) == 9
-    assert in_a_row(model.fit, ()) == {}
-    assert set(tables.weights(model)["Direction"]) == {"assumed", "undetermined"}
+    chain = graph.replace(edges=[*graph.edges, ("L1", "L2"), ("L2", "L3")], bidirected=(), positions={})
+    assert in_a_row(engine.fit(chain, HS.chosen), chain.edges)
+    assert in_a_row(engine.fit(chain, HS.chosen), ()) == {}
+    assert set(tables.weights(model)["Direction rests on"]) == {"what you specified", ""}
