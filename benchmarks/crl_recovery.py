@@ -2,13 +2,12 @@
 
 python -m benchmarks.crl_recovery [PART ...] [--seeds N]
 
-The parts are figures, random, auxiliaries, pictures and methods. Each run is printed to standard error as it ends,
+The parts are figures, auxiliaries, pictures and methods. Each run is printed to standard error as it ends,
 and each row of the table to standard output. The exit status is 1 if a target is missed. "Given all" is conditional
 MCC with every observed source regressed out, which is the fair way to compare two choices of auxiliaries.
 """
 
 import argparse
-import itertools
 import statistics
 import sys
 import time
@@ -16,14 +15,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import networkx as nx
-import numpy as np
-
-from engine import Graph, crl, samples, select_auxiliaries
+from engine import Graph, crl, samples
 from engine.crl import study
 from engine.crl.settings import METHODS
 
-ROWS, FIRST_SEED, RANDOM_GRAPHS = 20_000, 1000, 10
+ROWS, FIRST_SEED = 20_000, 1000
 
 
 @dataclass
@@ -36,25 +32,6 @@ class Case:
     limit: float = float("inf")
 
 
-def random_graph(seed: int) -> Graph:
-    """5 to 8 connected sources. Every group is single, and some observed collider of hidden sources is not selected."""
-    rng = np.random.default_rng(seed)
-    names = [f"z{number}" for number in range(1, 6 + seed % 4)]
-    while True:
-        hidden = {str(name) for name in rng.choice(names, rng.integers(len(names) // 2, len(names) - 1), replace=False)}
-        edges = [edge for edge in itertools.combinations(names, 2) if rng.random() < 0.45 and not hidden >= set(edge)]
-        graph = Graph(names, edges, latents=hidden)
-        selection = select_auxiliaries(graph)
-        unselected = set(graph.measured) - set(selection.selected)
-        if (
-            nx.is_weakly_connected(graph.to_networkx())
-            and len(selection.groups) == len(hidden)
-            and any(len(hidden.intersection(graph.parents(name))) > 1 for name in unselected)
-            and any(hidden.intersection(graph.children(name)) for name in selection.selected)
-        ):
-            return graph
-
-
 def cases(part: str, seeds: int) -> Iterator[Case]:
     def same(name: str) -> list[Graph]:
         return [samples.example(f"crl_{name}").graph] * seeds
@@ -62,19 +39,16 @@ def cases(part: str, seeds: int) -> Iterator[Case]:
     if part == "figures":
         for name, score in (("1a", "conditional_mcc"), ("1b", "block"), ("1c", "conditional_mcc")):
             yield Case(f"Fig. {name}", same(f"fig{name}"), target=(score, 0.97), limit=30)
-    elif part == "random":
-        graphs = map(random_graph, range(FIRST_SEED, FIRST_SEED + RANDOM_GRAPHS))
-        yield Case("Ten random graphs", graphs, target=("conditional_mcc", 0.93))
     elif part == "pictures":
         yield Case("Flow", same("flow"), study.PICTURES, target=("conditional_mcc", 0.95), limit=180)
         yield Case("Pendulum", same("pendulum"), study.PICTURES, target=("conditional_mcc", 0.85), limit=180)
         everything = {"auxiliaries": same("flow")[0].measured, "decoder": False}
         yield Case("Flow, all observed sources", same("flow"), study.PICTURES, everything)
     elif part == "auxiliaries":
-        for label, options in study.by_auxiliaries(same("fig1c")[0]).items():
-            yield Case(f"Fig. 1c, {label.lower()}", same("fig1c"), options={"auxiliaries": options["auxiliaries"]})
+        for names in (["z4"], ["z2", "z4"]):
+            yield Case(f"Fig. 1c, given {', '.join(names)}", same("fig1c"), options={"auxiliaries": names})
     else:
-        for process in ("default", "paper", "squashed"):
+        for process in ("default", "gaussian", "paper", "squashed"):
             for method, title in METHODS.items():
                 if (process, method) != ("default", "graph-prior"):  # which is under "figures"
                     yield Case(f"Fig. 1a, {process} data, {title}", same("fig1a"), process, {"method": method})
@@ -114,7 +88,7 @@ def measure(case: Case) -> bool:
 
 
 def main() -> int:
-    parts = ["figures", "random", "auxiliaries", "pictures", "methods"]
+    parts = ["figures", "auxiliaries", "pictures", "methods"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART")
     parser.add_argument("--seeds", type=int, default=5)

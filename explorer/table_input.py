@@ -95,6 +95,12 @@ def reading_options(dataset: Dataset) -> dict[str, Any] | None:
     return None if dataset.sample else dict(dataset.reading)
 
 
+def skipped_rows(dataset: Dataset) -> tuple[int, ...]:
+    """As `Table.skipped`, if the table's file is at hand."""
+    upload = _upload_of(dataset)
+    return upload.table.skipped if upload and upload.table else ()
+
+
 def _upload_of(dataset: Dataset) -> _Upload | None:
     """The file that gave this table: this tab's latest upload, or else a saved one."""
     if dataset.sample:

@@ -4,20 +4,23 @@ import streamlit as st
 
 from engine.crl.structure import check_graph
 from explorer.text import plain, shown_errors
-from explorer.train import comparison, controls, live, own
+from explorer.train import comparison, controls, live, own, reproduction
 from explorer.workspace import workspace
 
 current = workspace()
 current.suggest("crl_fig1c")
 
-with shown_errors():
-    view, plan = controls.show(current)
-    check_graph(plan.graph)
-    if not plan.auxiliaries:
-        st.info("Choose at least one auxiliary above.")
-    else:
-        st.caption(plain(plan.about_data))
-        if view == "compare":
-            comparison.show(plan)
+if controls.VIEW.value == "paper":
+    reproduction.show()
+else:
+    with shown_errors():
+        plan = controls.show(current)
+        check_graph(plan.graph)
+        if not plan.auxiliaries:
+            st.info("Choose at least one auxiliary above.")
         else:
-            live.show(plan, own.show(current) if plan.data == controls.OWN else None)
+            st.caption(plain(plan.about_data))
+            if controls.VIEW.value == "compare":
+                comparison.show(plan)
+            else:
+                live.show(*(own.show(current, plan) if plan.data == controls.OWN else (plan, None)))

@@ -51,12 +51,16 @@ class Task:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A moment of training. `export` builds an encoder on the CPU from a copy, so it can be called later."""
+    """A moment of training. `export` builds an encoder on the CPU from a copy, so it can be called later.
+
+    `rivals` build the encoders of other starts, the best first.
+    """
 
     step: int
     stage: str
     loss: float
     export: Callable[[], torch.nn.Module]
+    rivals: tuple[Callable[[], torch.nn.Module], ...] = ()
 
 
 _threads_lock = threading.Lock()
@@ -101,23 +105,26 @@ def descend(
     falls to nothing.
     """
     parameters = [*matrices, *others]
-    rotated = [_Moments(matrix, rotate=True) for matrix in matrices]
+    # Matrices of one shape move as one, and so do the small parameters: an operation costs more than its arithmetic.
+    shapes = dict.fromkeys(matrix.shape for matrix in matrices)
+    alike = [[place for place, matrix in enumerate(matrices) if matrix.shape == shape] for shape in shapes]
+    rotated = [_Moments(torch.stack([matrices[place] for place in places], 1), rotate=True) for places in alike]
     sizes = [other[0].numel() for other in others]
-    # The small parameters move as one, because each tensor operation costs more than its arithmetic.
     plain = _Moments(torch.cat([other.flatten(1) for other in others], 1), rotate=False) if others else None
     for step in range(1, steps + 1):
         with torch.enable_grad():
             gradients = list(torch.autograd.grad(loss().sum(), parameters, materialize_grads=True))
         with torch.no_grad():
-            if others:
-                gradients[len(matrices) :] = [torch.cat([g.flatten(1) for g in gradients[len(matrices) :]], 1)]
+            flat = [torch.cat([g.flatten(1) for g in gradients[len(matrices) :]], 1)] if others else []
+            gradients = [*(torch.stack([gradients[place] for place in places], 1) for places in alike), *flat]
             norm = torch.cat([gradient.flatten(1) for gradient in gradients], 1).norm(dim=1)
             clip = (MAX_GRADIENT / norm).clamp(max=1)
             gradients = [(g * clip.view(-1, *[1] * (g.dim() - 1))).nan_to_num_(0, 0, 0) for g in gradients]
             size = rate * min(1, step / WARM_UP, 2 * (1 - (step - 1) / steps))
             size *= math.sqrt(1 - MEMORY**step) / (1 - MOMENTUM**step)
-            for matrix, moments, gradient in zip(matrices, rotated, gradients, strict=False):
-                matrix.sub_(moments.direction(gradient, step), alpha=size)
+            for places, moments, gradient in zip(alike, rotated, gradients, strict=False):
+                for place, move in zip(places, moments.direction(gradient, step).unbind(1), strict=True):
+                    matrices[place].sub_(move, alpha=size)
             if plain:
                 for other, move in zip(others, plain.direction(gradients[-1], step).split(sizes, 1), strict=True):
                     other.sub_(move.view_as(other), alpha=size)

@@ -3,10 +3,11 @@
 A step on so small a network costs mostly the overhead of each tensor operation. So every parameter has a leading
 axis of starts, like parameters of all layers share one tensor, and values are laid out starts × coordinates × rows.
 
-    x → a monotone warp of each column → whitening → (linear layer → coupling) × layers → linear layer
+    x → a monotone warp of each column → whitening → (linear layer → kinks → coupling) × layers → linear layer
 
-Two switches say whether a start `warps`, and whether its couplings scale as well as shift (`scales`). With both off
-it keeps volume up to a constant, as assumption 2 asks.
+Switches say whether a start `warps`, has `kinks` (a learned leaky ReLU on each coordinate), `couples`, and whether its
+couplings scale as well as shift (`scales`). With couplings that only shift, and nothing else, it keeps volume up to a
+constant, as assumption 2 asks.
 """
 
 import numpy as np
@@ -17,6 +18,9 @@ from engine.crl.linear import Array, rotation, whitener
 
 PIECES = 24
 SCALE_GAIN = 0.3
+MAX_KINK = 0.95
+# A sharp kink makes the density jump, and gradients do not see where a jump should move.
+SOFTNESS, MIN_SOFTNESS = 0.3, 0.02
 
 Layers = list[tuple[Tensor, Tensor]]
 """Each layer's bias and weight."""
@@ -27,6 +31,8 @@ class Flow(nn.Module):
     whiten: Tensor
     warps: Tensor
     scales: Tensor
+    kinks: Tensor
+    couples: Tensor
 
     def __init__(self, size: int, layers: int, width: int, starts: int = 1) -> None:
         super().__init__()
@@ -38,6 +44,10 @@ class Flow(nn.Module):
         self.shift = nn.Parameter(torch.zeros(starts, layers, self.halves[1], width + 1))
         self.scale = nn.Parameter(torch.zeros(starts, layers, self.halves[1], width + 1))
         self.log_slopes = nn.Parameter(torch.zeros(starts, size, PIECES))
+        self.kink = nn.Parameter(torch.zeros(starts, layers, size, 1))
+        self.log_softness = nn.Parameter(torch.zeros(starts, layers, size, 1))
+        self.register_buffer("kinks", torch.zeros(starts, 1, 1))
+        self.register_buffer("couples", torch.ones(starts, 1, 1))
         self.register_buffer("knots", torch.linspace(-3, 3, PIECES + 1).repeat(size, 1))
         self.register_buffer("whiten", torch.eye(size))
         self.register_buffer("warps", torch.zeros(starts, 1, 1))
@@ -76,9 +86,20 @@ class Flow(nn.Module):
         else:
             z = (self.whiten @ x).expand(starts, -1, -1)
         linear, inner, outer = self._layers(scaling)
-        log_scales = []
+        log_scales, leans = [], []
+        kinking, coupling = bool(self.kinks.any()), bool(self.couples.any())
+        kink, softness = self._kinks()
+        each_kink, each_softness = kink.unbind(1), softness.square().unbind(1)
         for layer in range(self.layers):
-            kept, moved = torch.baddbmm(*linear[layer], z).split(self.halves, 1)
+            z = torch.baddbmm(*linear[layer], z)
+            if kinking:
+                radius = torch.addcmul(each_softness[layer], z, z).sqrt()
+                leans.append(z / radius)
+                z = torch.addcmul(z, each_kink[layer], radius)
+            if not coupling:
+                z = z.roll(-self.halves[0], 1)
+                continue
+            kept, moved = z.split(self.halves, 1)
             change = torch.baddbmm(*outer[layer], torch.baddbmm(*inner[layer], kept).sigmoid())
             if scaling:
                 shift, log_scale = change.chunk(2, 1)
@@ -87,18 +108,23 @@ class Flow(nn.Module):
             else:
                 moved = moved + change
             z = torch.cat([moved, kept], 1)
-        if scaling:
+        if log_scales:
             log_det = log_det + torch.cat(log_scales, 1).sum(1)
+        if kinking:
+            log_det = log_det + (1 + kink.flatten(1, 2) * torch.cat(leans, 1)).log().sum(1)
         return torch.baddbmm(*linear[-1], z), log_det.expand(-1, x.shape[1])
 
     def inverse(self, z: Tensor) -> Tensor:
         """From the sources back to x, both starts × coordinates × rows."""
         linear, inner, outer = self._layers(scaling=True)
+        kinks, softness = self._kinks()
         for layer in reversed(range(self.layers)):
             bias, weight = linear[layer + 1]
             moved, kept = torch.linalg.solve(weight, z - bias).split(self.halves[::-1], 1)
             shift, log_scale = torch.baddbmm(*outer[layer], torch.baddbmm(*inner[layer], kept).sigmoid()).chunk(2, 1)
             z = torch.cat([kept, (moved - shift) / log_scale.tanh().exp()], 1)
+            kink, rest = kinks[:, layer], 1 - kinks[:, layer].square()
+            z = (z - kink * (z.square() + rest * softness[:, layer].square()).sqrt()) / rest
         bias, weight = linear[0]
         warped = torch.linalg.solve(weight @ self.whiten, z - bias).contiguous()
         heights, log_slopes = self._warp()
@@ -131,12 +157,16 @@ class Flow(nn.Module):
         outer: Tensor = self.shift
         if scaling:
             outer = torch.cat([outer, self.scale * (SCALE_GAIN * self.scales[..., None])], 2)
-        weights, biases = _parts(outer)
+        weights, biases = _parts(outer * self.couples[..., None])
         return (
             _by_layer(*_parts(self.linear)),
             _by_layer(*_parts(2 * self.inner)),
             _by_layer(2 * weights, biases - weights.sum(-1, keepdim=True)),
         )
+
+    def _kinks(self) -> tuple[Tensor, Tensor]:
+        """Each layer's a and s in z + a·√(z² + s²): a leaky ReLU with slopes 1 ± a, rounded over a width of s."""
+        return MAX_KINK * self.kink.tanh() * self.kinks[..., None], SOFTNESS * self.log_softness.exp() + MIN_SOFTNESS
 
     def _warp(self) -> tuple[Tensor, Tensor]:
         """The warp's height at each knot, and the log of its slope after it. The middle knot stays in place."""

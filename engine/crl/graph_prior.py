@@ -2,7 +2,8 @@
 
 On a table:
 
-1. Several starts look for independent noises, under a prior that does not yet say whose noise is which.
+1. Several starts look for independent noises, under a prior that does not yet say whose noise is which. One team of
+   them has couplings, and the other kinks. A network with both finds independent noises that are not the sources'.
 2. The start with the best validation loss has its noises handed to the graph's sources (`arrange`).
 3. It trains on under the graph's own prior.
 
@@ -24,85 +25,120 @@ from torch import Tensor
 from engine.crl import arrange
 from engine.crl.descent import OVERFIT, Checkpoint, Task, as_array, descend, typical
 from engine.crl.flow import Flow
-from engine.crl.linear import Array, rotation, whitener
+from engine.crl.linear import Array
 from engine.crl.prior import Prior
 from engine.crl.settings import Settings
+from engine.crl.starts import linear_starts
 
 TIE = 0.2
 SEARCH_SHARE = 0.5
 FINE_RATE = 0.5
 PRIOR_STEPS = 150
-# The nats a row that a start must gain for each of its freedoms (warping, scaling), and a prior for curved means.
+# The nats a row that a start must gain for each of its freedoms (warping, scaling, kinks, curved means).
 # Smaller gains come from bending the sources, which costs recovery.
 MARGIN = 0.05
+# After this share of the search, a team is dropped once it is so many nats a row behind. Kinks gain late.
+HEAT, GRACE, KINK_GRACE = 0.2, 0.1, 1.0
+KINK_RATE = 2.0
 EFFECT_ROWS = 200
 DISTORTION_ROWS, NUDGE = 64, 0.05
 
 
-class _Leader(NamedTuple):
+class _Entrant(NamedTuple):
+    """One start at one moment. `rank` is its validation loss, plus `MARGIN` for each of its freedoms."""
+
+    rank: float
     loss: float
     flow: Flow
     unmixing: Array
 
 
+class _Team:
+    """Starts of one kind of network, which train as one batch."""
+
+    def __init__(
+        self, task: Task, flow: Flow, prior: Prior, settings: Settings, steps: int, rng: np.random.Generator
+    ) -> None:
+        self.task, self.flow, self.prior = task, flow.to(task.training.device), prior.to(task.training.device)
+        self.grace = KINK_GRACE if flow.kinks.any() else GRACE
+        self.training = _train(task, flow, prior, steps, settings.learning_rate, settings.batch, rng)
+
+    def best(self, count: int = 1) -> list[_Entrant]:
+        task, flow, prior = self.task, self.flow, self.prior
+        losses = _validate(task, flow, prior)
+        ranks = losses + MARGIN * (flow.warps + flow.scales + flow.kinks + prior.curved).flatten()
+        return [
+            _Entrant(float(ranks[start]), float(losses[start]), flow.only(start), _unmixing(task, flow, prior, start))
+            for start in ranks.argsort()[:count].tolist()
+        ]
+
+
 def fit(task: Task, settings: Settings) -> Iterator[Checkpoint]:
     rng = np.random.default_rng(settings.seed)
-    flow, prior = _starts(task, settings, rng)
-
-    def leader() -> _Leader:
-        losses = _validate(task, flow, prior)
-        start = int((losses + MARGIN * (flow.warps + flow.scales).flatten()).argmin())
-        return _Leader(float(losses[start]), flow.only(start), _unmixing(task, flow, prior, start))
-
-    best = latest = leader()
-    yield Checkpoint(0, "Untrained", latest.loss, latest.flow.only(0).cpu)
     search = max(1, round(settings.steps * SEARCH_SHARE))
-    stage = f"Trying {len(flow.linear)} starts" if len(flow.linear) > 1 else "First pass"
-    for step in _train(task, flow, prior, search, settings.learning_rate, settings.batch, rng):
-        latest = leader()
+    teams = [_Team(task, flow, prior, settings, search, rng) for flow, prior in _starts(task, settings, rng)]
+    best = latest = teams[0].best()[0]
+    yield Checkpoint(0, "Untrained", latest.loss, latest.flow.only(0).cpu)
+    count = sum(len(team.flow.linear) for team in teams)
+    stage, step = f"Trying {count} starts" if count > 1 else "First pass", 0
+    while step < search:
+        step = max(next(team.training) for team in teams)
+        leaders = {team: team.best()[0] for team in teams}
+        teams.sort(key=lambda team: leaders[team].rank)
+        latest = leaders[teams[0]]
+        if step >= HEAT * search:
+            teams = [team for team in teams if not leaders[team].rank > latest.rank + team.grace]
         best = min(best, latest, key=lambda kept: kept.loss)
         yield Checkpoint(step, stage, latest.loss, partial(_named, task, latest.flow, latest.unmixing))
 
+    field = sorted((entrant for team in teams for entrant in team.best(count)), key=lambda entrant: entrant.rank)
+    rivals = tuple(partial(_named, task, one.flow, one.unmixing) for one in field[1:] if math.isfinite(one.loss))
     winner = best if best.loss < latest.loss - OVERFIT else latest
     flow = _named(task, winner.flow, winner.unmixing).to(task.training.device)
     prior = _fitted_prior(task, flow, settings, rng)
     rate, batch = settings.learning_rate * FINE_RATE, 2 * settings.batch
     for step in _train(task, flow, prior, settings.steps - search, rate, batch, rng):
         loss = float(_validate(task, flow, prior)[0])
-        yield Checkpoint(search + step, "Refining the best start", loss, partial(_named, task, flow.only(0)))
+        yield Checkpoint(search + step, "Refining the best start", loss, partial(_named, task, flow.only(0)), rivals)
 
 
-def _starts(task: Task, settings: Settings, rng: np.random.Generator) -> tuple[Flow, Prior]:
-    """Each start is a linear map: regression for the observed sources, and some turn of what is left for the hidden."""
+def _starts(task: Task, settings: Settings, rng: np.random.Generator) -> Iterator[tuple[Flow, Prior]]:
+    """A flow and a prior for each team."""
     structure, count = task.structure, settings.starts
-    observed, hidden = structure.observed, structure.hidden
-    if task.geometry is not None:
-        count = min(count, 2 * math.factorial(len(hidden)))  # each order of the features, twice
-    x, labels = map(as_array, task.split(task.training))
-    whiten = whitener(x, structure.size)
-    axes, lengths, back = np.linalg.svd(np.linalg.lstsq(x @ whiten, labels, rcond=None)[0])
-    maps = np.zeros((count, structure.size, structure.size))
-    # The floor on the lengths keeps the map invertible even if x says nothing of some observed source.
-    maps[:, observed] = (whiten @ axes[:, : len(observed)] * np.maximum(lengths, 0.1) @ back).T
-    orders = itertools.cycle(itertools.islice(itertools.permutations(range(len(observed), structure.size)), count))
-    for start in maps:
-        turned = (whiten @ axes[:, len(observed) :] @ rotation(len(hidden), rng)).T
-        start[hidden] = turned if task.geometry is None else np.eye(structure.size)[list(next(orders))]
+    x = as_array(task.split(task.training)[0])
 
-    flow = Flow(structure.size, settings.layers, settings.width, count)
-    flow.initialise(x, maps, rng)
-    if settings.volume == "free" or (settings.volume == "auto" and task.geometry is not None):
-        flow.warps[:] = flow.scales[:] = 1
-    elif settings.volume == "auto":
-        flow.warps[1::3] = flow.warps[2::3] = flow.scales[2::3] = 1
-    if task.geometry is None:
-        prior = Prior.relaxed(structure, count, rng)
-        prior.curved.copy_(flow.scales)
-    else:
-        prior = Prior.of_graph(structure, count, rng)
+    def flow_of(maps: Array) -> Flow:
+        flow = Flow(structure.size, settings.layers, settings.width, len(maps))
+        flow.initialise(x, maps, rng)
+        return flow
+
+    if task.geometry is not None:
+        hidden, count = structure.hidden, min(count, 2 * math.factorial(len(structure.hidden)))  # each order, twice
+        maps = linear_starts(task, structure.observed, count, rng)
+        orders = itertools.islice(itertools.permutations(range(len(structure.observed), structure.size)), count)
+        for start, order in zip(maps, itertools.cycle(orders)):
+            start[hidden] = np.eye(structure.size)[list(order)]
+        flow, prior = flow_of(maps), Prior.of_graph(structure, count, rng)
+        flow.warps[:] = flow.scales[:] = settings.volume != "keep"
         prior.curved[:] = 1
         prior.regress([x @ start.T for start in maps], structure.parents)
-    return flow.to(task.training.device), prior.to(task.training.device)
+        yield flow, prior
+        return
+
+    kinked = 0 if settings.volume == "keep" else count // 2
+    flow = flow_of(linear_starts(task, structure.observed, count - kinked, rng))
+    prior = Prior.relaxed(structure, count - kinked, rng)
+    if settings.volume == "free":
+        flow.warps[:] = flow.scales[:] = 1
+    elif settings.volume == "auto":
+        flow.warps[2::3] = 1
+    prior.curved[1::2] = 1
+    yield flow, prior
+    if kinked:
+        flow = flow_of(linear_starts(task, structure.observed, kinked, rng))
+        prior = Prior.relaxed(structure, kinked, rng)
+        flow.couples[:], flow.kinks[:], flow.warps[:], prior.curved[1::2] = 0, 1, 1, 1
+        yield flow, prior
 
 
 def _losses(task: Task, flow: Flow, prior: Prior, rows: Tensor) -> Tensor:
@@ -143,9 +179,10 @@ def _train(
         rows = task.draw(batch, rng)
         return _losses(task, flow, prior, task.training[rows]).mean(1) + _distortion(task, flow, rows[:DISTORTION_ROWS])
 
-    matrices = [flow.linear, flow.inner, flow.shift]
+    matrices = [flow.linear] + [flow.inner, flow.shift] * bool(flow.couples.any())
     matrices += [flow.scale] * bool(flow.scales.any()) + [flow.log_slopes] * bool(flow.warps.any())
-    return descend(loss, matrices, list(prior.parameters()), steps, rate)
+    kinks = [flow.kink, flow.log_softness] * bool(flow.kinks.any())
+    return descend(loss, matrices, [*kinks, *prior.parameters()], steps, rate * KINK_RATE if kinks else rate)
 
 
 def _fitted_prior(task: Task, flow: Flow, settings: Settings, rng: np.random.Generator) -> Prior:

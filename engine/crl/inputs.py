@@ -1,6 +1,5 @@
 """Check what a user hands to training, and turn it into arrays."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.crl.linear import Array
+from engine.crl.linear import Array, standardised
 from engine.errors import InputError, quoted
 from engine.graph import Graph
 
@@ -62,6 +61,11 @@ def check_inputs(graph: Graph, x: Any, observed: Any) -> Inputs:
             raise InputError(f"The observed source '{name}' is constant, so it says nothing. Remove it from the graph.")
         if distinct < FEW_VALUES:
             warnings.append(f"'{name}' takes only {distinct} values, and the methods assume continuous sources.")
+    if columns and len(columns) < len(values) / 10 and (alone := np.array(columns)[_unrelated(values, labels)]).size:
+        warnings.append(
+            f"In x, {quoted(alone.tolist())} is unrelated to every other column, which a mixture seldom is. "
+            "If it is an id or a label, leave it out: it takes the place of a source."
+        )
     return Inputs(values, labels, columns, tuple(warnings))
 
 
@@ -111,25 +115,10 @@ def complete(values: NDArray[Any]) -> NDArray[np.bool_]:
     return ~np.asarray(np.isnan(values).any(axis=tuple(range(1, values.ndim))))
 
 
-def split_table(
-    graph: Graph, frame: pd.DataFrame, sources: Mapping[str, str], columns: Sequence[str] | None = None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """x and the observed sources, from one table.
-
-    `sources` gives an observed source's column, where that is not its own name. x is `columns`: by default all the
-    columns not named after a source, and the observed sources too if there would otherwise be too few.
-    """
-    if unknown := [name for name in sources if name not in graph.measured]:
-        raise InputError(f"The graph has no observed source {quoted(unknown)}. It has {quoted(graph.measured)}.")
-    taken = [sources.get(name, name) for name in graph.measured]
-    if missing := [name for name in (*taken, *(columns or ())) if name not in frame.columns]:
-        raise InputError(
-            f"The table has no numeric column {quoted(missing)}; it has {quoted(frame.columns)}. "
-            "Say which column holds each observed source, and which are the mixtures."
-        )
-    if shared := [name for name in dict.fromkeys(taken) if taken.count(name) > 1]:
-        raise InputError(f"Two observed sources have the column {quoted(shared)}. Give each a column of its own.")
-    if not columns:
-        columns = [name for name in frame.columns if name not in taken and name not in graph.latents]
-        columns += taken * (len(columns) < len(graph.nodes))
-    return frame[list(columns)], frame[taken].set_axis(list(graph.measured), axis=1)
+def _unrelated(values: Array, labels: Array) -> NDArray[np.bool_]:
+    """Which columns of x the other columns and the observed sources predict no better than chance would."""
+    table = standardised(np.hstack([values, labels])[:20_000])
+    rows, width = table.shape
+    inverse = np.linalg.inv(table.T @ table / rows + 1e-9 * np.eye(width))
+    explained = 1 - 1 / np.diag(inverse)[: values.shape[1]]
+    return np.asarray((explained < (width + 5 * np.sqrt(2 * width)) / rows) & (np.ptp(values, axis=0) > 0))

@@ -32,9 +32,12 @@ from engine.crl.structure import check_graph
 from engine.errors import InputError, quoted
 from engine.graph import Graph
 
-FORMAT, VERSION = "hidden-causes-model", 1
+FORMAT, VERSION = "hidden-causes-model", 2
 MAX_BYTES = 500_000_000
 CHUNK = 4096
+# A table is unlike training's beyond this ratio of spreads or shift of a mean or, if it has few rows, size of a value.
+SCALE_OFF, SHIFT_OFF, FEW_TO_COMPARE, WILD = 3.0, 1.5, 30, 10
+_NEW_IN_2 = ("encoder.kink", "encoder.log_softness", "encoder.kinks", "encoder.couples")
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,15 @@ class Checks:
 
     `loss` is the method's own objective, in nats a row. `tied` is each observed source's correlation with its
     coordinate. `dependence` has, for each pair of groups, their names and the largest absolute correlation left given
-    the auxiliaries, first of the values and then of their sizes.
+    the auxiliaries, first of the values and then of their sizes. `agreement` is each hidden source's correlation with
+    what other starts found: empty for a run of one start, or one that did not finish.
     """
 
     rows: int
     loss: float
     tied: dict[str, float]
     dependence: tuple[tuple[str, str, float, float], ...]
+    agreement: dict[str, float] = dataclasses.field(default_factory=dict)
 
 
 class Networks(nn.Module):
@@ -97,7 +102,47 @@ class Model:
         Observed sources come in their own units. Hidden ones have mean 0, variance 1 and an arbitrary sign; sources
         that the graph cannot tell apart may bear each other's names.
         """
-        index = x.index if isinstance(x, pd.DataFrame) else None
+        index, values = x.index if isinstance(x, pd.DataFrame) else None, self._values(x)
+        sources = np.full((len(values), len(self.graph.nodes)), np.nan)
+        rows = np.flatnonzero(complete(values))
+        with one_thread(), torch.no_grad():
+            for first in range(0, len(rows), CHUNK):
+                some = rows[first : first + CHUNK]
+                sources[some] = self._sources(self._networks.reducer(values[some]))
+        return pd.DataFrame(sources, columns=list(self.graph.nodes), index=index)
+
+    def mismatch(self, x: Any) -> list[str]:
+        """Sentences on how a table differs from the one that the model was trained on, in ways that spoil `encode`."""
+        values, found = self._values(x), []
+        if values.ndim > 2:
+            return []
+        if isinstance(x, pd.DataFrame) and self.columns is None:
+            found.append(
+                f"The model does not know its columns' names, so it reads {quoted(x.columns)} in that order. "
+                "Check that they are the columns it was trained on."
+            )
+        # In training these have mean 0 and variance 1: each of them if no column was dropped, or else on average.
+        features = as_array(self._networks.reducer(values[complete(values)]))
+        each = features.shape[1] == values.shape[1]
+        if len(features) >= FEW_TO_COMPARE:
+            spreads = features.std(axis=0) if each else np.sqrt(features.var(axis=0).mean(keepdims=True))
+            shifts = np.abs(features.mean(axis=0)) / (1 if each else np.sqrt(features.shape[1]))
+            off = ~((spreads > 1 / SCALE_OFF) & (spreads < SCALE_OFF) & (shifts < SHIFT_OFF))
+            ratio = spreads[np.abs(np.log(spreads + 1e-300)).argmax()]
+            how = f"up to {ratio:.3g} times the spread, and a mean up to {shifts.max():.3g} standard deviations away"
+        else:
+            off = (np.abs(features) > WILD).any(axis=0)
+            how = f"values more than {WILD} standard deviations away"
+        if off.any():
+            names = self.columns or (x.columns if isinstance(x, pd.DataFrame) else range(1, len(off) + 1))
+            where = f" in {quoted(np.array(list(names), str)[off].tolist())}" if each else ""
+            found.append(
+                f"This table is unlike the one that the model was trained on{where}: {how}. "
+                "The estimates mean little until its units are the same."
+            )
+        return found
+
+    def _values(self, x: Any) -> NDArray[Any]:
         if isinstance(x, pd.DataFrame) and self.columns is not None:
             x = x.rename(columns=str)
             if missing := [name for name in self.columns if name not in x.columns]:
@@ -106,13 +151,7 @@ class Model:
         values = mixtures(x)
         if values.shape[1:] != self.shape:
             raise InputError(f"Each row of x has the shape {values.shape[1:]}. Give {self.shape}, as in training.")
-        sources = np.full((len(values), len(self.graph.nodes)), np.nan)
-        rows = np.flatnonzero(complete(values))
-        with one_thread(), torch.no_grad():
-            for first in range(0, len(rows), CHUNK):
-                some = rows[first : first + CHUNK]
-                sources[some] = self._sources(self._networks.reducer(values[some]))
-        return pd.DataFrame(sources, columns=list(self.graph.nodes), index=index)
+        return values
 
     def decode(self, sources: pd.DataFrame) -> NDArray[np.uint8]:
         """Pictures (rows × channels × height × width, at most 48 × 48) of sources such as `encode` gives."""
@@ -172,7 +211,7 @@ def load(source: str | os.PathLike[str] | bytes) -> Model:
         header = json.loads(arrays.pop("header").tobytes())
         if header["format"] != FORMAT:
             raise ValueError("another format")
-        if header["version"] == VERSION:
+        if header["version"] in (1, VERSION):
             return _model(header, arrays)
     except (*damaged, zipfile.BadZipFile, zlib.error) as error:
         if error is too_large:
@@ -182,7 +221,10 @@ def load(source: str | os.PathLike[str] | bytes) -> Model:
 
 
 def _model(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
+    old = header["version"] == 1
     graph, settings = Graph(**header["graph"]), Settings(**header["settings"])
+    if old and settings.method != "graph-prior":
+        settings = dataclasses.replace(settings, clamp=1.0, reading="labels", optimiser="adam")
     check_graph(graph)
     auxiliaries, groups = tuple(header["auxiliaries"]), tuple(map(tuple, header["groups"]))
     graph.require([*auxiliaries, *(name for group in groups for name in group)])
@@ -200,7 +242,9 @@ def _model(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
     networks = Networks(reducer_for(shape, graph), encoder, size)
     if header["has_decoder"]:
         networks.decoder = SceneDecoder(shape, graph, np.random.default_rng(0))
-    networks.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    # Version 1 had no kinks, and a new flow has them switched off.
+    kinkless = {name: value for name, value in networks.state_dict().items() if old and name in _NEW_IN_2}
+    networks.load_state_dict(kinkless | {name: torch.tensor(array) for name, array in arrays.items()})
     checks = header["checks"]
     return Model(
         graph,
@@ -213,6 +257,7 @@ def _model(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
             float(checks["loss"]),
             {name: float(checks["tied"][name]) for name in graph.measured},
             tuple((str(a), str(b), float(values), float(sizes)) for a, b, values, sizes in checks["dependence"]),
+            {} if old else {name: float(checks["agreement"][name]) for name in graph.latents if checks["agreement"]},
         ),
         tuple(map(str, header["warnings"])),
         bool(header["diverged"]),

@@ -9,16 +9,22 @@ from torch import Tensor, nn
 
 
 class Network(nn.Module):
-    """A perceptron with tanh units. A layer's weights and bias are one matrix, for `descend` to precondition."""
+    """A perceptron with tanh units. A layer's weights and bias are one matrix, for `descend` to precondition.
 
-    def __init__(self, sizes: list[int], rng: np.random.Generator, last: float = 1.0) -> None:
+    With several `starts`, the rows come as that many equal blocks, one after the other, and each has its own weights.
+    """
+
+    def __init__(self, sizes: list[int], rng: np.random.Generator, last: float = 1.0, starts: int = 1) -> None:
         super().__init__()
-        drawn = [rng.standard_normal((1, b, a + 1)) / math.sqrt(a + 1) for a, b in itertools.pairwise(sizes)]
+        drawn = [rng.standard_normal((starts, b, a + 1)) / math.sqrt(a + 1) for a, b in itertools.pairwise(sizes)]
         drawn[-1] *= last
         self.layers = nn.ParameterList(torch.tensor(matrix).float() for matrix in drawn)
 
     def forward(self, rows: Tensor) -> Tensor:
-        for depth, layer in enumerate(self.layers):
-            weight, bias = layer.squeeze(0).T.split([rows.shape[1], 1])
-            rows = torch.addmm(bias, rows.tanh() if depth else rows, weight)
-        return rows
+        layers = list(self.layers.parameters())
+        starts = len(layers[0])
+        blocks = rows.reshape(starts, len(rows) // starts, rows.shape[1])
+        for depth, layer in enumerate(layers):
+            weight, bias = layer.mT.split([blocks.shape[2], 1], 1)
+            blocks = torch.baddbmm(bias, blocks.tanh() if depth else blocks, weight)
+        return blocks.flatten(0, 1)

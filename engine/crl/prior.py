@@ -57,7 +57,7 @@ class Prior(nn.Module):
             structure.parents[node] if node in upstream else [] if node in hidden else [n for n in nodes if n != node]
             for node in nodes
         ]
-        bends = [structure.parents[n] if n in upstream else [] if n in hidden else [*upstream, *hidden] for n in nodes]
+        bends = [scales[node] if node in (*upstream, *hidden) else [*upstream, *hidden] for node in nodes]
         return cls(means, bends, scales, starts, rng)
 
     @torch.no_grad()

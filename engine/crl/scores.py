@@ -26,7 +26,9 @@ FLOOR_BLUR = 0.2
 class Scores:
     """`sources` are the hidden ones, group by group, and `matched` names the estimate given to each.
 
-    The matrices hold absolute correlations, true sources down and matched estimates across.
+    The matrices hold absolute correlations, true sources down and matched estimates across. `weight_matrix` holds
+    each true source's own part in each estimate, with the others held fixed. It is the identity for the truth itself,
+    and equals the conditional matrix where the true sources are uncorrelated.
     """
 
     conditional_mcc: float
@@ -38,6 +40,15 @@ class Scores:
     matched: tuple[str, ...]
     conditional_matrix: Array
     raw_matrix: Array
+    weight_matrix: Array
+
+    def as_printed(self) -> tuple[float, float, Array]:
+        """D, C and the best-matched matrix as Eq. 9-11 print them: from raw absolute correlations.
+
+        Correlated sources keep even the truth far below 1 on these.
+        """
+        matrix = self.raw_matrix[:, linear_sum_assignment(-self.raw_matrix)[1]]
+        return _focus(matrix.T), _focus(matrix), matrix
 
 
 def score(
@@ -45,8 +56,8 @@ def score(
 ) -> Scores:
     """Score the hidden sources in `groups`, regressing out the columns of `truth` named in `given`.
 
-    `estimates` that bear the name of an observed source are left out. D and C (Eq. 10-11) come from the conditional
-    correlations, squared and normalised, with entropy in base K.
+    `estimates` that bear the name of an observed source are left out. D and C (Eq. 10-11) come from `weight_matrix`,
+    squared and normalised, with entropy in base K. The truth gets 1 on every score, whatever is `given`.
     """
     sources, given = [name for group in groups for name in group], list(given)
     if missing := [name for name in (*sources, *given) if name not in truth]:
@@ -59,7 +70,8 @@ def score(
     conditional, raw = np.abs(correlations(true_left, found_left)), np.abs(correlations(true, found))
     match = linear_sum_assignment(-conditional)[1]
     blocks = np.split(np.arange(len(sources)), np.cumsum([len(group) for group in groups])[:-1])
-    squared = conditional[:, match] ** 2
+    weights = _weights(true_left, found_left[:, match])
+    squared = weights**2
     return Scores(
         conditional_mcc=float(conditional[:, match].diagonal().mean()),
         mcc=float(raw[linear_sum_assignment(-raw)].mean()),
@@ -70,6 +82,7 @@ def score(
         matched=tuple(names[column] for column in match),
         conditional_matrix=conditional[:, match],
         raw_matrix=raw[:, match],
+        weight_matrix=weights,
     )
 
 
@@ -108,6 +121,13 @@ def _blurring(length: int) -> NDArray[np.float32]:
     """The matrix that blurs a line of pixels and samples it at 12 places."""
     offsets = (np.arange(12)[:, None] + 0.5) / 12 - (np.arange(length) + 0.5) / length
     return np.exp(-((offsets / FLOOR_BLUR) ** 2) / 2).astype(np.float32)
+
+
+def _weights(true: Array, found: Array) -> Array:
+    """Each estimate's regression weights on the true sources, scaled to the length of its multiple correlation."""
+    true, found = standardised(true), standardised(found)
+    weights = np.linalg.lstsq(true, found, rcond=None)[0]
+    return np.asarray(np.abs(weights) * (true @ weights).std(axis=0) / (np.linalg.norm(weights, axis=0) + 1e-12))
 
 
 def _canonical(left: Array, right: Array) -> float:

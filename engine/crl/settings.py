@@ -14,6 +14,9 @@ METHODS = {
     "ivae": "iVAE",
 }
 VOLUMES = ("auto", "keep", "free")
+OPTIMISERS = ("soap", "adam")
+READINGS = ("tie", "factorised", "labels", "any", "likelihood", "joint")
+"""Readings of Eq. 7, each of which adds to the one before. `engine.crl.baselines` describes them."""
 
 RANGES: dict[str, tuple[float, float]] = {
     "seed": (0, 2**32 - 1),
@@ -23,6 +26,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "layers": (1, 32),
     "width": (2, 1024),
     "starts": (1, 32),
+    "clamp": (0, 5),
 }
 
 
@@ -30,27 +34,32 @@ RANGES: dict[str, tuple[float, float]] = {
 class Settings:
     """A method and its sizes. Build one with `Settings.of`, which fills in that method's defaults.
 
-    `starts` and `volume` concern the graph-prior flow alone. With `volume="auto"` some starts keep volume and some
-    do not, and the validation loss decides.
+    `volume` concerns the graph-prior flow alone: with "auto" some starts keep volume and some do not, and the
+    validation loss decides. `clamp` bounds the log-scales of GIN couplings, `reading` concerns the paper's flow, and
+    `optimiser` all but the graph-prior flow.
     """
 
     method: str = "graph-prior"
     seed: int = 0
-    steps: int = 2000
+    steps: int = 3000
     learning_rate: float = 0.02
     batch: int = 256
     layers: int = 8
     width: int = 16
-    starts: int = 6
+    starts: int = 8
     volume: str = "auto"
+    clamp: float = 0.0
+    reading: str = "joint"
+    optimiser: str = "soap"
 
     def __post_init__(self) -> None:
-        for name, choices in (("method", tuple(METHODS)), ("volume", VOLUMES)):
+        named = {"method": tuple(METHODS), "volume": VOLUMES, "reading": READINGS, "optimiser": OPTIMISERS}
+        for name, choices in named.items():
             if getattr(self, name) not in choices:
                 raise InputError(f"There is no {name} '{getattr(self, name)}'. Choose among {quoted(choices)}.")
         for name, (low, high) in RANGES.items():
             value = getattr(self, name)
-            whole = name != "learning_rate"
+            whole = name not in ("learning_rate", "clamp")
             number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
             if not (number and math.isfinite(value) and low <= value <= high):
                 kind = "a whole number" if whole else "a number"
@@ -69,7 +78,8 @@ class Settings:
 
 _TUNED: dict[str, dict[str, Any]] = {
     "graph-prior": {},
-    "paper": {"steps": 1500, "learning_rate": 0.01, "layers": 4, "width": 32, "starts": 1},
-    "gin": {"steps": 1500, "learning_rate": 0.03, "layers": 4, "width": 32, "starts": 1},
-    "ivae": {"steps": 2500, "learning_rate": 0.015, "layers": 3, "width": 64, "starts": 1},
+    # Deeper flows fit better and recover less: they bend skewed sources into the Gaussian that the prior wants.
+    "paper": {"steps": 700, "learning_rate": 0.03, "layers": 2},
+    "gin": {"steps": 700, "learning_rate": 0.03, "layers": 2},
+    "ivae": {"steps": 2000, "learning_rate": 0.015, "layers": 3, "width": 64, "starts": 3, "optimiser": "adam"},
 }

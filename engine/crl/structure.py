@@ -1,5 +1,6 @@
 """What a graph and a choice of auxiliaries claim about the sources, by position in `graph.nodes`."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
@@ -71,9 +72,9 @@ class Structure:
         return [self.graph.nodes.index(name) for name in names]
 
 
-def open_questions(graph: Graph, auxiliaries: Container[str]) -> list[str]:
-    """The commonest things that the likelihood cannot settle about a graph's hidden sources, in plain sentences."""
-    found = []
+def undecided(graph: Graph) -> dict[str, list[str]]:
+    """The hidden sources that may trade places with an observed child's noise, each with those children."""
+    found: dict[str, list[str]] = {}
     for name in graph.latents:
         parents, children = set(graph.parents(name)), set(graph.children(name))
         for child in graph.children(name):
@@ -83,10 +84,30 @@ def open_questions(graph: Graph, auxiliaries: Container[str]) -> list[str]:
                 and parents <= feeds
                 and all(feeds <= set(graph.parents(other)) for other in others)
             ):
-                found.append(
-                    f"The data may not tell '{name}' from the noise of '{child}'. "
-                    f"Observing another effect of '{name}' helps."
-                )
+                found.setdefault(name, []).append(child)
+    return found
+
+
+def interchangeable(graph: Graph) -> list[tuple[str, ...]]:
+    """The sets of hidden sources whose names training may exchange: those with the same observed descendants.
+
+    Parents do not tell them apart, because a source that the graph gives a parent need not depend on it much.
+    """
+    dag, alike = graph.to_networkx(), defaultdict(list)
+    for name in graph.latents:
+        alike[frozenset(nx.descendants(dag, name).intersection(graph.measured))].append(name)
+    return [tuple(names) for names in alike.values() if len(names) > 1]
+
+
+def open_questions(graph: Graph, auxiliaries: Container[str]) -> list[str]:
+    """The commonest things that the likelihood cannot settle about a graph's hidden sources, in plain sentences."""
+    found, swaps = [], undecided(graph)
+    for name in graph.latents:
+        children = graph.children(name)
+        found += [
+            f"The data may not tell '{name}' from the noise of '{child}'. Observing another effect of '{name}' helps."
+            for child in swaps.get(name, ())
+        ]
         found += [
             f"The data cannot say how much of '{parent}' is in '{name}'. Regress '{parent}' out before you use it."
             for parent in graph.parents(name)

@@ -4,18 +4,20 @@ The last 15% of the rows are held out for scoring, and training never sees them 
 """
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from engine.auxiliary import select_auxiliaries
+from engine.auxiliary.groups import braced
 from engine.crl.linear import Array, residuals, standardised
 from engine.crl.scenes import SCENES, generate_images
 from engine.crl.scores import Scores, linear_floor, score
 from engine.crl.settings import METHODS
+from engine.crl.structure import Structure, check_graph
 from engine.crl.synthetic import Data, generate
 from engine.errors import InputError
 from engine.graph import Graph
@@ -55,6 +57,19 @@ class Result:
     floors: Mapping[str, Scores]
     seconds: float
     diverged: bool
+
+
+def below_floor(scores: Scores | None, floors: Mapping[str, Scores] | None) -> str | None:
+    """A sentence if a scored run did no better than one of its floors."""
+    if scores is None or not floors:
+        return None
+    name = max(floors, key=lambda floor: floors[floor].conditional_mcc)
+    if scores.conditional_mcc > floors[name].conditional_mcc:
+        return None
+    return (
+        f"This run did not beat its {name} floor: conditional MCC {scores.conditional_mcc:.3f} against "
+        f"{floors[name].conditional_mcc:.3f}. Training gained nothing here."
+    )
 
 
 def scene_of(graph: Graph) -> str | None:
@@ -114,13 +129,26 @@ def by_method() -> dict[str, dict[str, Any]]:
     return {title: {"method": method} for method, title in METHODS.items()}
 
 
-def by_auxiliaries(graph: Graph) -> dict[str, dict[str, Any]]:
-    """Variants for `compare`: the selected auxiliaries and all observed sources, with all regressed out of both."""
-    selected = select_auxiliaries(graph).selected
-    if len(selected) == len(graph.measured):
-        raise InputError("The selection already takes every observed source. Try a graph with a collider, as Fig. 1c.")
-    choices = {"Selected auxiliaries": selected, "All observed sources": graph.measured}
-    return {label: {"auxiliaries": names, "given": graph.measured} for label, names in choices.items()}
+def by_auxiliaries(graph: Graph, sets: Iterable[Iterable[str]]) -> dict[str, dict[str, Any]]:
+    """Variants for `compare`: one for each set of auxiliaries. To be fair, all observed sources are regressed out."""
+    chosen = (tuple(sorted(names)) for names in sets)
+    return {braced(names): {"auxiliaries": names, "given": graph.measured} for names in chosen}
+
+
+def by_measuring(graph: Graph, source: str) -> tuple[Graph, dict[str, dict[str, Any]]]:
+    """The graph in which `source` is observed too, and variants for `compare` on it: without that column, and with."""
+    richer = graph.replace(latents=set(graph.latents) - {source})
+    check_graph(richer)
+    variants = {}
+    for title, own in (("Today", graph), (f"With {source} observed", richer)):
+        names = select_auxiliaries(own).selected
+        variants[f"{title}: {braced(names)}"] = {"auxiliaries": names, "given": own.measured, "latents": own.latents}
+    return richer, variants
+
+
+def predicted(graph: Graph, variant: Mapping[str, Any]) -> tuple[tuple[str, ...], ...]:
+    """The groups that Bayes-ball finds for a variant."""
+    return Structure.of(graph.replace(latents=variant.get("latents", graph.latents)), variant.get("auxiliaries")).groups
 
 
 def compare(
@@ -133,7 +161,10 @@ def compare(
     progress: Progress = silent,
     **options: Any,
 ) -> Iterator[Result]:
-    """Run every variant (options of `watch_scored`, over `options`) on the same data for each seed."""
+    """Run every variant (options of `watch_scored`, over `options`) on the same data for each seed.
+
+    A variant's `latents` hide more of the graph's sources from its run.
+    """
     total = len(seeds) * len(variants)
     for round_, seed in enumerate(seeds):
         before = round_ * len(variants)
@@ -143,10 +174,9 @@ def compare(
             def report(share: float, _: str, done: int = done, what: str = f"{label}, seed {seed}") -> None:
                 progress((done + share) / total, f"Run {done + 1} of {total}: {what}")
 
-            start = time.thread_time()
-            *_, last = watch_scored(
-                data, seed=seed, live=False, decoder=False, progress=report, **{**options, **variant}
-            )
+            start, chosen = time.thread_time(), {**options, **variant}
+            seen = replace(data, graph=graph.replace(latents=chosen.pop("latents", graph.latents)))
+            *_, last = watch_scored(seen, seed=seed, live=False, decoder=False, progress=report, **chosen)
             assert last.scores
             assert last.floors
             yield Result(label, seed, last.scores, last.floors, time.thread_time() - start, last.model.diverged)

@@ -1,7 +1,7 @@
 """Draw sources from a graph and mix them, so that recovery can be scored against a known truth."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,39 @@ from engine.crl.structure import check_graph
 from engine.errors import InputError, quoted
 from engine.graph import Graph
 
-PROCESSES = {
-    "default": "Skewed noise whose spread follows the auxiliaries; the mixing keeps volume.",
-    "paper": "The paper's Eq. 8, with Gaussian noise of fixed variance; the mixing keeps volume.",
-    "squashed": "The default sources, through a random matrix and tanh(x) + 0.1x, which does not keep volume.",
+
+class Recipe(NamedTuple):
+    """How a process draws its noise, whether its spread follows the auxiliaries, and how it mixes."""
+
+    about: str
+    noise: str = "skewed"
+    mixing: str = "shear"
+    curved: bool = False
+    driven: bool = True
+
+
+RECIPES = {
+    "default": Recipe("Skewed noise whose spread follows the auxiliaries; the mixing keeps volume."),
+    "paper": Recipe(
+        "The paper's Eq. 8, with Gaussian noise of fixed variance; the mixing keeps volume.", "gaussian", driven=False
+    ),
+    "gaussian": Recipe("Gaussian noise whose spread follows the auxiliaries; the mixing keeps volume.", "gaussian"),
+    "laplace": Recipe("Laplace noise whose spread follows the auxiliaries; the mixing keeps volume.", "laplace"),
+    "curved": Recipe("The default data, but each parent p acts through p/2 + sin(1.5p).", curved=True),
+    "squashed": Recipe(
+        "The default sources, through a random matrix and tanh(x) + 0.1x, which does not keep volume.", mixing="squash"
+    ),
+    "leaky": Recipe("The default sources, through three leaky-ReLU layers, which do not keep volume.", mixing="leaky"),
+    "leaky-curved": Recipe(
+        "Each parent p acts through p/2 + sin(1.5p), and three leaky-ReLU layers, which do not keep volume, mix.",
+        mixing="leaky",
+        curved=True,
+    ),
 }
+PROCESSES = {name: recipe.about for name, recipe in RECIPES.items()}
 MIN_ROWS, MAX_ROWS = 200, 1_000_000
 SHEAR = 2.0
+LEAK = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +69,22 @@ class Mechanism:
     """One source: `weights` on its parents, plus noise of variance 1, whose spread may follow some auxiliaries."""
 
     weights: dict[str, float]
-    gaussian: bool
+    shape: str
+    curved: bool = False
     drivers: tuple[str, ...] = ()
     phase: float = 0.0
     driver_spread: float = 1.0
     norm: float = 1.0
 
     def mean(self, values: dict[str, Array]) -> Any:
-        return sum(weight * values[parent] for parent, weight in self.weights.items())
+        return sum(weight * self.effect(values[parent])[0] for parent, weight in self.weights.items())
+
+    def effect(self, parent: Array) -> tuple[Any, Any, Any]:
+        """What a parent adds for each unit of its weight, and the first two derivatives of that."""
+        if not self.curved:
+            return parent, 1.0, 0.0
+        wave = np.sin(1.5 * parent)
+        return parent / 2 + wave, 0.5 + 1.5 * np.cos(1.5 * parent), -2.25 * wave
 
     def spread(self, values: dict[str, Array]) -> Any:
         if not self.drivers:
@@ -59,7 +93,18 @@ class Mechanism:
         return np.exp(0.8 * np.sin(1.5 * drive + self.phase)) / self.norm
 
     def noise(self, rows: int, rng: np.random.Generator) -> Array:
-        return rng.standard_normal(rows) if self.gaussian else skewed_noise(rows, rng)
+        if self.shape == "laplace":
+            return rng.laplace(scale=np.sqrt(0.5), size=rows)
+        return rng.standard_normal(rows) if self.shape == "gaussian" else skewed_noise(rows, rng)
+
+    def log_density(self, noise: Array) -> tuple[Array, Array, Array]:
+        """The noise's log-density, up to a constant, and its first two derivatives."""
+        if self.shape == "gaussian":
+            return -(noise**2) / 2, -noise, -np.ones_like(noise)
+        if self.shape == "laplace":
+            return -np.sqrt(2) * np.abs(noise), -np.sqrt(2) * np.sign(noise), np.zeros_like(noise)
+        gamma = np.sqrt(2) * noise + 2
+        return np.log(gamma) - gamma, np.sqrt(2) * (1 / gamma - 1), -2 / gamma**2
 
 
 def skewed_noise(rows: int, rng: np.random.Generator) -> Array:
@@ -84,7 +129,7 @@ def generate(graph: Graph, rows: int = 20_000, *, process: str = "default", seed
     values = draw(mechanisms(graph, process, seed), rows, rng)
     z = np.column_stack([values[name] for name in sorted(graph.nodes)])
     mixer = np.random.default_rng([seed, 2])
-    x = _squash(z, mixer) if process == "squashed" else _shear(z, mixer)
+    x = {"shear": _shear, "squash": _squash, "leaky": _leaky}[RECIPES[process].mixing](z, mixer)
     return Data(graph, x, pd.DataFrame({name: values[name] for name in graph.nodes}))
 
 
@@ -93,21 +138,21 @@ def mechanisms(graph: Graph, process: str, seed: int) -> dict[str, Mechanism]:
     check_graph(graph)
     if process not in PROCESSES:
         raise InputError(f"There is no process '{process}'. Choose among {quoted(PROCESSES)}.")
-    auxiliaries = select_auxiliaries(graph).selected
+    recipe, auxiliaries = RECIPES[process], select_auxiliaries(graph).selected
     model = Graph(sorted(graph.nodes), sorted(graph.edges), bidirected=sorted(graph.bidirected)).expanded()
     drivers = {name: tuple(parent for parent in model.parents(name) if parent in auxiliaries) for name in model.nodes}
-    driven = [name for name in model.nodes if drivers[name] and name not in auxiliaries and process != "paper"]
+    driven = [name for name in model.nodes if drivers[name] and name not in auxiliaries and recipe.driven]
     rng = np.random.default_rng([seed, 0])
     found: dict[str, Mechanism] = {}
     pilot: dict[str, Array] = {}
     for name in model.order:
         weights = {parent: rng.uniform(0.5, 1) for parent in model.parents(name)}
-        found[name] = Mechanism(weights, gaussian=process == "paper" or name in auxiliaries)
+        found[name] = Mechanism(weights, "gaussian" if name in auxiliaries else recipe.noise, recipe.curved)
         if name in driven:
             phase = 2 * np.pi * driven.index(name) / len(driven)
             spread = float(np.std(sum(pilot[driver] for driver in drivers[name])))
-            raw = Mechanism(weights, False, drivers[name], phase, spread).spread(pilot)
-            found[name] = Mechanism(weights, False, drivers[name], phase, spread, float(np.sqrt(np.mean(raw**2))))
+            raw = replace(found[name], drivers=drivers[name], phase=phase, driver_spread=spread)
+            found[name] = replace(raw, norm=float(np.sqrt(np.mean(raw.spread(pilot) ** 2))))
         pilot[name] = found[name].mean(pilot) + found[name].spread(pilot) * found[name].noise(20_000, rng)
     return found
 
@@ -131,6 +176,19 @@ def _shear(z: Array, rng: np.random.Generator) -> Array:
 
 
 def _squash(z: Array, rng: np.random.Generator) -> Array:
-    size = z.shape[1]
-    x = z @ (rotation(size, rng) * rng.uniform(0.6, 1.6, size)) @ rotation(size, rng)
+    x = _stretch(z, rng)
     return np.tanh(x) + 0.1 * x
+
+
+def _leaky(z: Array, rng: np.random.Generator) -> Array:
+    """Three layers, each a random matrix and a leaky ReLU."""
+    for _ in range(3):
+        z = _stretch(z, rng)
+        z = np.maximum(z, LEAK * z)
+    return z
+
+
+def _stretch(z: Array, rng: np.random.Generator) -> Array:
+    """Through a random matrix whose condition number is below 3."""
+    size = z.shape[1]
+    return z @ (rotation(size, rng) * rng.uniform(0.6, 1.6, size)) @ rotation(size, rng)

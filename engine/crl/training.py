@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from engine.crl import baselines, graph_prior
+from engine.crl import baselines, graph_prior, trust
 from engine.crl.decoder import FIT_ROWS, SceneDecoder
 from engine.crl.descent import OVERFIT, Checkpoint, Task, as_array, one_thread
 from engine.crl.inputs import Inputs, check_inputs
@@ -85,7 +85,7 @@ def snapshots(
     inputs = check_inputs(graph, x, observed)
     if settings.get("steps") is None:
         # On pictures the graph-prior flow starts close to its answer.
-        most = 0.5 if inputs.x.ndim > 2 and method == "graph-prior" else 1
+        most = 1 / 3 if inputs.x.ndim > 2 and method == "graph-prior" else 1
         chosen = replace(chosen, steps=round(chosen.steps * float(np.clip(len(inputs.x) / FULL_ROWS, 0.2, most))))
     run = _run(inputs, structure, chosen, _device(device), decoder and inputs.x.ndim > 2, progress)
     while True:
@@ -146,7 +146,7 @@ def _run(
         return
     best = min((checkpoint for checkpoint in good if checkpoint.stage == last.stage), key=lambda kept: kept.loss)
     kept = best if best.loss < last.loss - OVERFIT else last
-    model = prepared.model(kept)
+    model = prepared.model(kept, last.rivals[: trust.RIVALS])
     model = replace(model, warnings=(*model.warnings, *_doubts(model)))
     if decoder:
         rows = prepared.rows[:FIT_ROWS]
@@ -159,6 +159,7 @@ def _run(
 
 
 def _doubts(model: Model) -> Iterator[str]:
+    yield from trust.doubts(model.checks.agreement)
     yield from open_questions(model.graph, model.auxiliaries)
     tied = {"graph-prior": model.graph.measured, "paper": model.auxiliaries}.get(model.settings.method, ())
     if loose := [name for name in tied if model.checks.tied[name] < WEAK_TIE]:
@@ -197,7 +198,7 @@ class _Prepared:
         )
 
     @torch.no_grad()
-    def model(self, checkpoint: Checkpoint) -> Model:
+    def model(self, checkpoint: Checkpoint, rivals: Sequence[Callable[[], Any]] = ()) -> Model:
         structure, graph = self.structure, self.structure.graph
         networks = Networks(self.reducer, checkpoint.export(), structure.size)  # type: ignore[arg-type]
         rows = self.rows[:5000]
@@ -212,7 +213,13 @@ class _Prepared:
         tied = correlations(found[:, structure.observed], labels).diagonal()
         auxiliaries = labels[:, [graph.measured.index(name) for name in structure.auxiliaries]]
         left = dependence(pd.DataFrame(found, columns=graph.nodes), auxiliaries, structure.groups)
-        checks = Checks(len(found), checkpoint.loss, dict(zip(graph.measured, tied.tolist(), strict=True)), left)
+        agreement: dict[str, float] = {}
+        if rivals:
+            theirs = [as_array(build().encode(self.features[self.held_out]))[:, structure.hidden] for build in rivals]
+            shared = trust.agreement(found[:, structure.hidden], theirs, auxiliaries)
+            agreement = dict(zip(graph.latents, shared.tolist(), strict=True))
+        readable = dict(zip(graph.measured, tied.tolist(), strict=True))
+        checks = Checks(len(found), checkpoint.loss, readable, left, agreement)
         return Model(
             graph,
             structure.auxiliaries,

@@ -7,6 +7,7 @@ variance the first derivatives are linear in the auxiliaries and the second are 
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -44,7 +45,7 @@ def assumption_3(
     structure = Structure.of(graph, auxiliaries)
     model = mechanisms(graph, process, seed)
     rng = np.random.default_rng(seed)
-    if all(mechanism.gaussian for mechanism in model.values()):
+    if all(one.shape == "gaussian" and not (one.drivers or one.curved) for one in model.values()):
         vectors = _gaussian_vectors(model, structure, rng)
     else:
         vectors = _vectors(model, structure, rng)
@@ -92,23 +93,24 @@ def _vectors(model: dict[str, Mechanism], structure: Structure, rng: np.random.G
 def _derivatives(
     factors: dict[str, Mechanism], fixed: dict[str, Array], source: str, rng: np.random.Generator
 ) -> list[Array]:
-    values, slopes = dict(fixed), {source: 1.0}
+    values = dict(fixed)
+    # Each source's first and second derivative in `source`, with the noises held.
+    moves: dict[str, tuple[Any, Any]] = {source: (1.0, 0.0)}
     log_weight, first, second = np.zeros((3, 1, 1))
     with np.errstate(all="ignore"):  # outside the noise's range the weight is 0, and such draws are dropped below
         for name, mechanism in factors.items():
             mean, spread = mechanism.mean(values), mechanism.spread(values)
-            pull = sum(weight * slopes.get(parent, 0.0) for parent, weight in mechanism.weights.items())
+            pull = bend = 0.0
+            for parent in filter(moves.__contains__, mechanism.weights):
+                (slope, curve), (_, steep, bent) = moves[parent], mechanism.effect(values[parent])
+                pull = pull + mechanism.weights[parent] * steep * slope
+                bend = bend + mechanism.weights[parent] * (steep * curve + bent * slope**2)
             if name not in fixed:
-                values[name], slopes[name] = mean + spread * mechanism.noise(DRAWS, rng)[None], pull
+                values[name], moves[name] = mean + spread * mechanism.noise(DRAWS, rng)[None], (pull, bend)
                 continue
-            noise, slope = (values[name] - mean) / spread, (slopes.get(name, 0.0) - pull) / spread
-            if mechanism.gaussian:
-                terms = -(noise**2) / 2, -noise, -np.ones_like(noise)
-            else:
-                gamma = np.sqrt(2) * noise + 2
-                terms = np.log(gamma) - gamma, np.sqrt(2) * (1 / gamma - 1), -2 / gamma**2
+            terms, slope = mechanism.log_density((values[name] - mean) / spread), ((name == source) - pull) / spread
             log_weight = log_weight + terms[0] - np.log(spread)
-            first, second = first + terms[1] * slope, second + terms[2] * slope**2
+            first, second = first + terms[1] * slope, second + terms[2] * slope**2 - terms[1] * bend / spread
         log_weight = np.nan_to_num(log_weight, nan=-np.inf, neginf=-np.inf)
         weight = np.exp(log_weight - log_weight.max(axis=1, keepdims=True))
         weight /= weight.sum(axis=1, keepdims=True)

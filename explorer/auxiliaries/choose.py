@@ -11,15 +11,17 @@ from engine.auxiliary.groups import braced, spelled
 from engine.auxiliary.review import Fault
 from engine.auxiliary.search import EXACT_LIMIT
 from engine.errors import and_list, counted
-from explorer import jobs
+from explorer import jobs, navigation
 from explorer.auxiliaries import marks, picture
 from explorer.components import mount
 from explorer.service import Spec
 from explorer.settings import Setting
 from explorer.text import plain, shown_errors
+from explorer.train import comparison
 from explorer.workspace import Workspace
 
 MOST_FAULTS = 2
+_LEAVING = "aux.leaving"
 HIDE = Setting("aux.hide", False)
 
 
@@ -104,12 +106,14 @@ def _prospects(current: Workspace) -> None:
     else:
         advice = "No single further measurement splits the other sources more finely."
     caveat = "" if all(p.exact for p in prospects) else " Fewer auxiliaries than those shown may do."
-    st.caption(plain(f"{advice}{caveat} Click a row to try it."))
+    st.caption(plain(f"{advice}{caveat} Click a row to train with and without it, and see the gain."))
 
-    def observe(names: list[str]) -> None:
-        source, *auxiliaries = names
-        marks.mark_unobserved(current, set(current.graph.latents) - {source})
-        marks.choose(current, auxiliaries)
+    if st.session_state.pop(_LEAVING, False):
+        navigation.go("train")
+
+    def try_out(names: list[str]) -> None:
+        comparison.offer_measuring(names[0])
+        st.session_state[_LEAVING] = True  # a callback cannot switch pages
 
     _table(
         "prospects",
@@ -118,8 +122,8 @@ def _prospects(current: Workspace) -> None:
             [p.source, p.gain, ", ".join(p.freed), braced(p.choice.selected), spelled(p.choice.groups)]
             for p in prospects
         ],
-        names=[(p.source, *p.choice.selected) for p in prospects],
-        on_pick=observe,
+        names=[(p.source,) for p in prospects],
+        on_pick=try_out,
     )
 
 

@@ -1,5 +1,7 @@
 """Why the groups are what they are: the ball's way through the graph, and the paths between two nodes."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from engine.auxiliary import BallStep, bayes_ball, connection
@@ -18,13 +20,14 @@ FIRST = Setting("aux.first", "", with_graph=True)
 SECOND = Setting("aux.second", "", with_graph=True)
 PATH = Setting("aux.path", 0, low=0, with_graph=True)
 
+# The timeline has room for one sign a step, and not for a word.
 _MOVES = {
-    "drop": ("Dropped", "grey"),
-    "pass": ("Passes", "green"),
-    "bounce": ("Bounces", "orange"),
-    "blocked": ("Blocked", "red"),
-    "repeat": ("Been here before", "grey"),
-    "done": ("Done", "blue"),
+    "drop": ("●", "Dropped", "grey"),
+    "pass": ("→", "Passes", "green"),
+    "bounce": ("←", "Bounces", "orange"),
+    "blocked": ("×", "Blocked", "red"),
+    "repeat": ("=", "Been here before", "grey"),
+    "done": ("■", "Done", "blue"),
 }
 _HEIGHT = 420
 _MOST_PILLS = 12
@@ -51,7 +54,9 @@ def show_ball(current: Workspace) -> None:
             "Click a node to drop the ball on it. The nodes that it reaches depend on that node; the rest do not."
         )
         place = st.container()
-        step = steps[player(steps, STEP, phases=_MOVES)]
+        signs = [replace(step, phase=_MOVES[step.move][0]) for step in steps]
+        step = steps[player(signs, STEP, phases={sign: (title, hue) for sign, title, hue in _MOVES.values()})]
+        st.caption(" · ".join(f"{sign} {title.lower()}" for sign, title, _ in _MOVES.values()))
     with place:
         picture.draw(
             graph,

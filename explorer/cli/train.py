@@ -13,10 +13,13 @@ from explorer.cli import _graph_input, _output, _table_input
 if TYPE_CHECKING:
     import pandas as pd
 
+    from engine.crl import Model
     from engine.crl.study import Frame
+    from engine.formats import Table
 
 HELP = "recover a graph's hidden (latent) sources from their mixtures"
 
+_DATA = ("default", "paper", "gaussian", "laplace", "curved", "squashed", "leaky", "leaky-curved", "pictures")
 _SCORES = {
     "conditional_mcc": "conditional MCC",
     "mcc": "raw MCC",
@@ -33,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
     made = parser.add_argument_group("generated data, which is scored against its truth")
-    made.add_argument("--data", choices=("default", "paper", "squashed", "pictures"), help="default: default")
+    made.add_argument("--data", choices=_DATA, help="default: default")
     made.add_argument("--rows", type=int, metavar="N", help="default: 20000")
 
     own = parser.add_argument_group("your own data")
@@ -56,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from engine.crl.study import below_floor
     from engine.formats import to_csv
 
     _check(args)
@@ -63,13 +67,13 @@ def run(args: argparse.Namespace) -> None:
     if args.load:
         _output.write(to_csv(_apply(args, graph)), args.output)
         return
-    last, x, assumption = _train(args, graph)
+    last, x, table, assumption = _train(args, graph)
     model = last.model
-    _output.tell("Warning", model.warnings)
+    _output.tell("Warning", [*model.warnings, *filter(None, [below_floor(last.scores, last.floors)])])
     if args.save:
         model.save(args.save)
     if args.output:
-        _output.write(to_csv(model.encode(x)), args.output)
+        _output.write(to_csv(model.encode(x) if table is None else _estimates(model, x, table, list(x))), args.output)
     print(json.dumps(_summary(last, assumption)) if args.json else "\n".join(_report(last, assumption)))
 
 
@@ -90,50 +94,64 @@ def _check(args: argparse.Namespace) -> None:
                 raise InputError(str(error).replace("--output", option)) from None
 
 
-def _read(args: argparse.Namespace, named: list[str]) -> "pd.DataFrame":
+def _read(args: argparse.Namespace, named: list[str]) -> "Table":
     """The table's usual columns, and those `named` even if they look like ids."""
     table = _table_input.read(args)
     table = table.choose(dict.fromkeys([*table.chosen, *(name for name in named if name in table.full)]))
     _output.tell("Note", table.notes)
-    return table.frame
+    return table
+
+
+def _estimates(model: "Model", x: Any, table: "Table", mixtures: list[str]) -> "pd.DataFrame":
+    from engine.crl.tables import estimates_table, naming_caveats
+
+    sources = model.encode(x)
+    _output.tell("Note", naming_caveats(model.graph))
+    return estimates_table(sources, table.full, mixtures, table.skipped)
 
 
 def _apply(args: argparse.Namespace, graph: Graph) -> "pd.DataFrame":
     from engine.crl import load
+    from engine.crl.tables import id_columns
 
     model = load(args.load)
     if model.graph != graph:
         raise InputError(f"'{args.load}' was trained on another graph than '{args.graph}'. Give the same graph.")
-    frame = _read(args, list(args.columns or model.columns or ()))
-    if missing := [name for name in args.columns or () if name not in frame]:
+    table = _read(args, list(args.columns or model.columns or ()))
+    if missing := [name for name in args.columns or () if name not in table.frame]:
         raise InputError(f"The table has no column '{missing[0]}'. Correct --columns.")
-    return model.encode(frame[args.columns].to_numpy() if args.columns else frame)
+    mixtures = list(args.columns or model.columns or table.frame.columns.drop(id_columns(table.frame)))
+    x: Any = table.frame[args.columns].to_numpy() if args.columns else table.frame.filter(mixtures)
+    _output.tell("Warning", model.mismatch(x))
+    return _estimates(model, x, table, mixtures)
 
 
-def _train(args: argparse.Namespace, graph: Graph) -> tuple["Frame", Any, Any]:
-    """The last frame, x, and what assumption 3 comes to where that is known."""
+def _train(args: argparse.Namespace, graph: Graph) -> tuple["Frame", Any, "Table | None", Any]:
+    """The last frame, x, the user's table, and what assumption 3 comes to where that is known."""
     from engine.crl import assumption_3, study
-    from engine.crl.inputs import split_table
+    from engine.crl.tables import id_columns, split_table
 
     names = ("method", "auxiliaries", "seed", "steps", "batch", "layers", "width", "starts", "learning_rate", "volume")
     options: dict[str, Any] = {name: getattr(args, name) for name in (*names, "device")}
     options |= {"live": False, "decoder": bool(args.save)}
     if args.table is not None:
         sources = dict(args.source)
-        frame = _read(args, [*graph.measured, *sources.values(), *(args.columns or ())])
-        x, observed = split_table(graph, frame, sources, args.columns)
+        table = _read(args, [*graph.measured, *sources.values(), *(args.columns or ())])
+        x, observed = split_table(graph, table.frame, sources, args.columns)
+        ids = [name for name in id_columns(table.frame) if name not in (*x, *graph.measured, *sources.values())]
+        _output.tell("Note", [f"Left out of x, as it looks like an id: '{name}'." for name in ids])
         _output.tell("Note", [f"The mixtures are {', '.join(x.columns)}."])
         with _output.progress_bar() as progress:
             *_, last = study.watch(graph, x, observed, progress=progress, **options)
-        return last, x, None
+        return last, x, table, None
     process = args.data or "default"
     with _output.progress_bar() as progress:
         data = study.make_data(graph, process, 20_000 if args.rows is None else args.rows, args.seed, progress)
     with _output.progress_bar() as progress:
         *_, last = study.watch_scored(data, progress=progress, **options)
     if process == study.PICTURES:
-        return last, data.x, None
-    return last, data.x, assumption_3(graph, process=process, seed=args.seed, auxiliaries=args.auxiliaries)
+        return last, data.x, None, None
+    return last, data.x, None, assumption_3(graph, process=process, seed=args.seed, auxiliaries=args.auxiliaries)
 
 
 def _summary(last: "Frame", assumption: Any) -> dict[str, Any]:
@@ -166,6 +184,8 @@ def _report(last: "Frame", assumption: Any) -> Iterator[str]:
     if checks.dependence:
         first, second, *found = max(checks.dependence, key=lambda pair: max(pair[2:]))
         yield f"Most dependence left between groups: {max(found):.3f}, between {{{first}}} and {{{second}}}"
+    if checks.agreement:
+        yield f"Agreement between starts: {', '.join(f'{n} {r:.3f}' for n, r in checks.agreement.items())}"
     if last.scores and last.floors:
         yield ""
         yield " " * 15 + "".join(f"  {title:>5}" for title in _SCORES.values())

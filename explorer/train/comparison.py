@@ -1,120 +1,137 @@
-"""Several runs side by side, on the same data for each seed."""
+"""Choose what to compare, and run it: sets of auxiliaries, one more measurement, or the four methods."""
 
+import itertools
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import streamlit as st
 
-from engine.auxiliary import partition
+from engine.auxiliary.groups import braced
 from engine.crl import study
-from engine.crl.scores import Scores
-from engine.crl.study import Result
+from engine.errors import InputError
 from explorer import jobs
-from explorer.downloads import table_download
-from explorer.plots import plot
-from explorer.service import Job, Spec
+from explorer.auxiliaries import marks
+from explorer.service import Spec
 from explorer.settings import Setting
-from explorer.text import plain, shown_errors
-from explorer.train import controls, figures, live, results, work
+from explorer.shell.binding import bound
+from explorer.train import board, controls, live, work
+from explorer.train.board import Contest
 from explorer.train.controls import Plan
 
 JOB = "train.compare"
+KINDS = {"sets": "Sets of auxiliaries", "measure": "One more measurement", "methods": "All four methods"}
+MOST_OBSERVED = 4
+"""With more observed sources than this, not every subset is offered."""
+MOST_SETS = 2**MOST_OBSERVED - 1
+
+KIND = Setting("train.kind", "sets", choices=tuple(KINDS))
 SEEDS = Setting("train.seeds", 3, low=1, high=20)
+SETS: Setting[list[Any]] = Setting("train.sets", [], with_graph=True)
+MEASURE = Setting("train.measure", "", with_graph=True)
+
+Names = tuple[str, ...]
+
+
+def offer_measuring(source: str) -> None:
+    """Set the Train page up to compare training with and without this source observed."""
+    controls.VIEW.set("compare")
+    KIND.set("measure")
+    MEASURE.set(source)
+    if controls.DATA.value == controls.OWN:
+        controls.DATA.reset()
 
 
 def show(plan: Plan) -> None:
     if plan.data == controls.OWN:
         st.info("A comparison scores runs against the true sources, which your table lacks. Pick generated data above.")
         return
-    job = jobs.get(JOB)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        kind = st.selectbox("Compare", KINDS, format_func=KINDS.__getitem__, width=220, **KIND.bind())
+        st.number_input("Seeds", 1, int(SEEDS.high), width=120, help="Each draws new data.", **SEEDS.bind())
+        contest = _contest(plan, kind)
+    if (other := jobs.get(JOB)) and other.active and other.about != contest:
+        live.elsewhere(other, other.about.title)
+    job = jobs.get(JOB, about=contest)
     polling = job is not None and job.state in ("queued", "running")
 
     @st.fragment(run_every=jobs.pace(job, 0.7) if job and polling else None)
     def watch() -> None:
         if job is not None and polling != (job.state in ("queued", "running")):
             st.rerun()
-        with st.container(horizontal=True, vertical_alignment="bottom"):
+        found = job.snapshots if job else []
+        with st.container(horizontal=True, vertical_alignment="center"):
             if job is not None and job.active:
                 live.buttons(job)
-                kind = None
             else:
-                kind = _choose()
-        with shown_errors():
-            if kind is not None:
-                _start(plan, kind)
-                st.rerun()
+                if st.button("Start", type="primary", width=90):
+                    _start(contest)
+                runs = len(contest.variants) * len(contest.seeds)
+                stopped = f"**Stopped early**, after {len(found)} of " if job and job.state != "done" else ""
+                st.caption(f"{stopped}{runs} runs, each about as long as one under **One run**.")
         if job is not None and job.problem:
             jobs.watch(job)
-        # A comparison that ended before its first result leaves the one before it on show.
-        ended = [] if job is None or job.active else jobs.history(JOB)
-        if shown := next((other for other in (job, *reversed(ended)) if other and other.snapshot_parts), None):
-            _results(shown)
-        else:
-            st.markdown(
-                "Each seed draws new data, and every run of that seed trains on the same rows. "
-                "A run takes about as long as one under **One run**, and results appear as they come."
-            )
+        board.show(contest, found)
 
     watch()
 
 
-def _choose() -> str | None:
-    auxiliaries = st.button("The selected auxiliaries against all of them", type="primary")
-    methods = st.button("All four methods", type="primary")
-    st.number_input("Seeds", 1, int(SEEDS.high), width=140, **SEEDS.bind())
-    return "auxiliaries" if auxiliaries else "methods" if methods else None
+def _start(contest: Contest) -> None:
+    spec = Spec(work.compared, contest.graph, contest.variants, contest.seeds, contest.data, contest.rows)
+    jobs.start(JOB, spec, title="Comparing", label=f"Comparison: {contest.title}", about=contest)
+    st.rerun()
 
 
-def _start(plan: Plan, kind: str) -> None:
-    about = f"{plan.title} · {controls.DATA_TITLES[plan.data]} · "
-    if kind == "auxiliaries":
-        variants = {k: controls.options(plan.method) | v for k, v in study.by_auxiliaries(plan.graph).items()}
-        about += f"{controls.METHODS[plan.method]} · all observed sources are regressed out of both, to be fair"
+def _contest(plan: Plan, kind: str) -> Contest:
+    """Draw this kind's own controls, and give what Start would run."""
+    graph, about = plan.graph, controls.METHODS[plan.method]
+    if kind == "sets":
+        variants = study.by_auxiliaries(graph, _sets(plan))
+        about += " · every observed source is regressed out of all, to be fair"
+    elif kind == "measure":
+        if len(graph.latents) < 2 or plan.data == study.PICTURES:
+            raise InputError("This needs two or more hidden sources, and data other than pictures.")
+        source = st.selectbox("If also observed", graph.latents, width=200, **MEASURE.bind(among=graph.latents))
+        graph, variants = study.by_measuring(graph, source)
+        about += f" · with and without {source} · conditional MCC is over the other sources"
     else:
-        given: dict[str, Any] = {"auxiliaries": plan.auxiliaries}
-        variants = {k: controls.options(v["method"]) | given for k, v in study.by_method().items()}
-        about += f"given {', '.join(plan.auxiliaries)}"
-    groups = {label: partition(plan.graph, variant["auxiliaries"]) for label, variant in variants.items()}
-    spec = Spec(work.compared, plan.graph, variants, range(plan.seed, plan.seed + SEEDS.value), plan.data, plan.rows)
-    jobs.start(JOB, spec, title="Comparing", label=f"Comparison: {about}", about=(about, groups))
+        variants = {label: one | {"auxiliaries": plan.auxiliaries} for label, one in study.by_method().items()}
+        about = f"given {', '.join(plan.auxiliaries)}"
+    variants = {label: controls.options(one.get("method", plan.method)) | one for label, one in variants.items()}
+    title = f"{plan.title} · {controls.DATA_TITLES[plan.data]} · {about}"
+    seeds = tuple(range(plan.seed, plan.seed + SEEDS.value))
+    return Contest(title, graph, variants, seeds, plan.data, plan.rows, by_groups=kind != "methods")
 
 
-def _results(job: Job[Any]) -> None:
-    found: list[Result] = job.snapshots
-    about, groups = job.about
-    st.markdown("**Stopped early** · " * (not job.active and job.state != "done") + plain(about))
-    by_label = {label: [result for result in found if result.label == label] for label in groups}
-    rows: dict[str, list[Scores]] = {label: [run.scores for run in runs] for label, runs in by_label.items() if runs}
-    first = next(iter(by_label.values()))
-    rows |= {f"{floor.capitalize()} floor": [run.floors[floor] for run in first] for floor in ("linear", "untrained")}
-
-    left, right = st.columns([1, 2.2])
-    with left:
-        values = {label: [scores.conditional_mcc for scores in row] for label, row in rows.items()}
-        plot(figures.spread(values, found), key="train.spread", height=245)
-    summary = [
-        {"": label, "seeds": len(row)} | dict(pd.DataFrame(map(results.score_row, row)).apply(_spread))
-        for label, row in rows.items()
+def _sets(plan: Plan) -> list[Names]:
+    """The set in the Auxiliaries box, and those that the user sets against it."""
+    observed, selection = tuple(sorted(plan.graph.measured)), marks.selection_of(plan.graph)
+    if len(observed) == 1:
+        raise InputError("This graph has one observed source, so there is only one set. Try Fig. 1c, which has two.")
+    saved = [
+        tuple(name for name in observed if name in names) for names in SETS.value if isinstance(names, list) and names
     ]
-    with right.container(gap=None):
-        sizes = {"": 155, "seeds": 55}
-        widths = {name: st.column_config.Column(width=sizes.get(name, 125)) for name in summary[0]}
-        st.dataframe(pd.DataFrame(summary), hide_index=True, row_height=30, column_config=widths)
-        st.caption(f"Median (lowest to highest) on held-out rows. The floors are those of “{first[0].label}”.")
-    if diverged := [f"{run.label}, seed {run.seed}" for run in found if run.diverged]:
-        st.warning(f"These runs diverged, and their last good states are scored: {'; '.join(diverged)}.")
+    usual = [tuple(sorted(selection.selected)), observed]
+    if len(observed) <= MOST_OBSERVED:
+        offered = [names for size in range(len(observed)) for names in itertools.combinations(observed, size + 1)]
+    else:
+        offered = [*usual, *(tuple(sorted(choice.selected)) for choice in selection.ranking[:30]), *saved]
 
-    for place, (column, (label, runs)) in enumerate(zip(st.columns(4), by_label.items(), strict=False)):
-        if runs:
-            middle = sorted(runs, key=lambda run: run.scores.conditional_mcc)[(len(runs) - 1) // 2]
-            with column:
-                figure = figures.heatmap(groups[label], middle.scores, title=f"{label}, median run")
-                plot(figure, key=f"train.compare.{place}", height=210)
-    every = [{"run": r.label, "seed": r.seed} | results.score_row(r.scores) | {"CPU seconds": r.seconds} for r in found]
-    table_download(pd.DataFrame(every), key="train.compare.csv", stem="comparison", label="Download every run's scores")
+    def rivals(sets: list[Names]) -> list[Names]:
+        return [names for names in dict.fromkeys(sets) if names and names != plan.auxiliaries][: MOST_SETS - 1]
 
+    def keep(sets: list[Names]) -> None:
+        SETS.set([list(names) for names in sets])
 
-def _spread(values: "pd.Series[float]") -> str:
-    median = f"{np.median(values):.3f}"
-    return f"{median} ({values.min():.2f}–{values.max():.2f})" if len(values) > 1 else median
+    chosen = rivals(saved) or rivals(usual) or rivals(offered)[:1]
+    options = {braced(names): names for names in offered if names and names != plan.auxiliaries}
+    st.multiselect(
+        "Against the set in the Auxiliaries box",
+        options,
+        max_selections=MOST_SETS - 1,
+        **bound("train.rivals", list(map(braced, chosen)), lambda labels: keep([options[label] for label in labels])),
+    )
+    if len(observed) <= MOST_OBSERVED:
+        st.button("All subsets", on_click=keep, args=(offered,))
+    else:
+        hint = "Keeps the set in the Auxiliaries box on the board, so that you can put another in the box."
+        st.button("Keep this set", help=hint, on_click=keep, args=([*chosen, plan.auxiliaries],))
+    return [plan.auxiliaries, *chosen]

@@ -22,10 +22,15 @@ DATA_TITLES = {
     study.PICTURES: "Pictures",
     "default": "Default mixture",
     "paper": "The paper's Gaussian data",
+    "gaussian": "Gaussian, changing spread",
+    "laplace": "Laplace noise",
+    "curved": "Curved mechanisms",
     "squashed": "Mixing that changes volume",
+    "leaky": "Leaky-ReLU mixing",
+    "leaky-curved": "Leaky ReLU, curved",
     OWN: "Your own table",
 }
-VIEWS = {"run": "One run", "compare": "Compare"}
+VIEWS = {"run": "One run", "compare": "Compare", "paper": "The paper"}
 
 VIEW = Setting("train.view", "run", choices=tuple(VIEWS))
 DATA = Setting("train.data", "", choices=("", *DATA_TITLES))
@@ -50,7 +55,7 @@ _VOLUME_TITLES = {"auto": "Let the data decide", "keep": "Keep it", "free": "Let
 
 @dataclass(frozen=True)
 class Plan:
-    """What Start would run."""
+    """What Start would run. A run is shown only while the controls give the plan that it was started with."""
 
     graph: Graph
     title: str
@@ -59,10 +64,17 @@ class Plan:
     seed: int
     method: str
     auxiliaries: tuple[str, ...]
+    options: dict[str, Any]
+    table: str = ""
+    """For the user's own table, its name and the columns taken from it."""
+    cells: str = ""
+    """And its fingerprint."""
 
     def __str__(self) -> str:
         given = f"given {', '.join(self.auxiliaries)}"
-        return " · ".join([self.title, DATA_TITLES[self.data], METHODS[self.method], given, f"seed {self.seed}"])
+        data = self.table or f"{DATA_TITLES[self.data]}, {self.rows:,} rows"
+        sizes = [f"{_SIZES[name][0].lower()} {value:,}" for name, value in self.options.items() if name in _SIZES]
+        return " · ".join([self.title, data, METHODS[self.method], given, f"seed {self.seed}", *sizes])
 
     @property
     def about_data(self) -> str:
@@ -76,15 +88,15 @@ class Plan:
         return f"{PROCESSES[self.data]} {_assumption(self.graph, self.data, self.seed, self.auxiliaries)}"
 
 
-def show(current: Workspace) -> tuple[str, Plan]:
-    """Draw the controls, and give the chosen view and plan."""
+def show(current: Workspace) -> Plan:
+    """Draw the controls, and give the plan."""
     graph = current.graph
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        with st.container(width=250):
+        with st.container(width=220):
             example_picker("crl", key="train.example")
         kinds = [kind for kind in DATA_TITLES if kind != study.PICTURES or study.scene_of(graph)]
-        data = st.selectbox("Data", kinds, format_func=DATA_TITLES.__getitem__, width=235, **DATA.bind(among=kinds))
-        method = st.selectbox("Method", METHODS, format_func=METHODS.__getitem__, width=215, **METHOD.bind())
+        data = st.selectbox("Data", kinds, format_func=DATA_TITLES.__getitem__, width=220, **DATA.bind(among=kinds))
+        method = st.selectbox("Method", METHODS, format_func=METHODS.__getitem__, width=200, **METHOD.bind())
         st.multiselect(
             "Auxiliaries",
             graph.measured,
@@ -96,9 +108,14 @@ def show(current: Workspace) -> tuple[str, Plan]:
         if menu.open:  # closed, its widgets would send back stale values
             with menu, st.container(width=460):
                 _settings(method, None if data == OWN else rows)
-        st.segmented_control("View", VIEWS, format_func=VIEWS.__getitem__, label_visibility="collapsed", **VIEW.bind())
+        view_picker()
     title = samples.example(current.example).title.partition(":")[0] if current.example else "Your graph"
-    return VIEW.value, Plan(graph, title, data, rows.value, SEED.value, method, marks.chosen(current))
+    size, chosen = 0 if data == OWN else rows.value, tuple(sorted(marks.chosen(current)))
+    return Plan(graph.replace(positions={}), title, data, size, SEED.value, method, chosen, options(method))
+
+
+def view_picker() -> None:
+    st.segmented_control("View", VIEWS, format_func=VIEWS.__getitem__, label_visibility="collapsed", **VIEW.bind())
 
 
 def options(method: str) -> dict[str, Any]:
@@ -108,11 +125,13 @@ def options(method: str) -> dict[str, Any]:
 
 
 def _sizes(method: str) -> dict[str, Setting[Any]]:
+    """Steps are 0 until the user types some, because their default depends on the data."""
     defaults = Settings.of(method)
     return {
-        name: Setting(f"train.{method}.{name}", getattr(defaults, name), low=low, high=high)
+        name: Setting(f"train.{method}.{name}", 0, low=0, high=high)
+        if name == "steps"
+        else Setting(f"train.{method}.{name}", getattr(defaults, name), low=low, high=high)
         for name, (_, low, high) in _SIZES.items()
-        if name != "starts" or method == "graph-prior"
     }
 
 
@@ -122,13 +141,20 @@ def _settings(method: str, rows: Setting[int] | None) -> None:
     if rows is not None:
         right.number_input("Rows", MIN_ROWS, int(rows.high), step=1000, **rows.bind())
     st.caption(
-        f"{METHODS[method]}: each method keeps its own sizes. Small tables and pictures get fewer default steps."
+        f"{METHODS[method]}: each method keeps its own sizes. Left empty, the steps are "
+        f"{Settings.of(method).steps:,}, or fewer for small tables and pictures."
     )
     columns, sizes = st.columns(3), _sizes(method)
     for place, (name, setting) in enumerate(sizes.items()):
         label, low, high = _SIZES[name]
         style: dict[str, Any] = {"format": "%g", "step": 0.001} if name == "learning_rate" else {}
-        columns[place % 3].number_input(label, low, high, **style, **setting.bind())
+        if name == "steps":
+            style = {"value": None, "placeholder": "Automatic"}
+            key = f"setting.{setting.name}"
+            tie = bound(key, setting.value or None, lambda typed: sizes["steps"].set(typed or 0), clearable=True)
+        else:
+            tie = setting.bind()
+        columns[place % 3].number_input(label, low, high, **style, **tie)
     if method == "graph-prior":
         st.selectbox("Volume", VOLUMES, format_func=_VOLUME_TITLES.__getitem__, **VOLUME.bind())
     st.checkbox("Use a CUDA GPU if there is one", **GPU.bind())

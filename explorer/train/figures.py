@@ -2,29 +2,41 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from engine.crl.linear import Array
 from engine.crl.scores import Scores
-from engine.crl.study import Result
 from explorer.text import plot_text
-from explorer.train.work import Frame
+
+if TYPE_CHECKING:
+    from explorer.train.work import Frame
 
 Figure = dict[str, Any]
 
 MOST_SCATTERS = 9
 MOST_NUMBERS = 10
-_SHADES = [[0, "#f2f6fc"], [0.5, "#8fb6ee"], [1, "#12408f"]]
+# One blue of rising opacity takes on the theme's ground, and the theme's text can be read on all of it.
+_SHADES = [[0, "rgba(47,111,228,0.04)"], [1, "rgba(47,111,228,0.68)"]]
 _OUTLINE, _GREY = "#e8710a", "#8a8f98"
 _FLOORS = {"linear": "dash", "untrained": "dot"}
 
 
-def heatmap(groups: Sequence[Sequence[str]], scores: Scores | None, *, raw: bool = False, title: str = "") -> Figure:
-    """Absolute correlations on a fixed scale, matches on the diagonal and groups outlined. Empty if unscored."""
+def heatmap(groups: Sequence[Sequence[str]], scores: Scores | None, *, raw: bool = False) -> Figure:
+    """A run's absolute correlations, with its matches on the diagonal. Empty if unscored."""
+    matrix = None if scores is None else scores.raw_matrix if raw else scores.conditional_matrix
+    title = "Raw correlations" if raw else "Correlations given the auxiliaries"
+    return blocks(groups, matrix, title, scores.matched if scores else None)
+
+
+def blocks(
+    groups: Sequence[Sequence[str]], matrix: Array | None, title: str = "", matched: Sequence[str] | None = None
+) -> Figure:
+    """Values from 0 to 1, true sources down and their estimates across, with the groups outlined."""
     names = [name for group in groups for name in group]
     size = len(names)
-    matrix = np.zeros((size, size)) if scores is None else scores.raw_matrix if raw else scores.conditional_matrix
+    cells = list(np.ndenumerate(matrix)) if matrix is not None and size <= MOST_NUMBERS else []
     ends = np.cumsum([0, *map(len, groups)]) - 0.5
     line = {"color": _OUTLINE, "width": 3}
 
@@ -36,20 +48,28 @@ def heatmap(groups: Sequence[Sequence[str]], scores: Scores | None, *, raw: bool
         "data": [
             {
                 "type": "heatmap",
-                "z": matrix.round(3).tolist(),
+                "z": (np.zeros((size, size)) if matrix is None else matrix).round(3).tolist(),
                 "zmin": 0,
                 "zmax": 1,
                 "colorscale": _SHADES,
                 "colorbar": {"thickness": 10, "outlinewidth": 0, "tickvals": [0, 0.5, 1]},
-                "texttemplate": "%{z:.2f}" if scores and size <= MOST_NUMBERS else "",
-                "hovertemplate": "|correlation| %{z:.3f}<extra></extra>",
+                "hovertemplate": "%{z:.3f}<extra></extra>",
                 "xgap": 2,
                 "ygap": 2,
-            }
+            },
+            {
+                "x": [column for (_, column), _ in cells],
+                "y": [row for (row, _), _ in cells],
+                "text": [f"{value:.2f}" for _, value in cells],
+                "mode": "text",
+                "textfont": {"size": 13 if size < 7 else 10, "weight": 600},
+                "hoverinfo": "skip",
+                "showlegend": False,
+            },
         ],
         "layout": {
-            "title": {"text": title or ("Raw correlations" if raw else "Correlations given the auxiliaries")},
-            "xaxis": axis("recovered", scores.matched if scores else names) | {"range": [-0.55, size - 0.45]},
+            "title": {"text": title},
+            "xaxis": axis("recovered", matched or names) | {"range": [-0.55, size - 0.45]},
             "yaxis": axis("true", names) | {"range": [size - 0.45, -0.55]},
             "shapes": [
                 {"type": "rect", "x0": a, "x1": b, "y0": a, "y1": b, "line": line}
@@ -59,7 +79,7 @@ def heatmap(groups: Sequence[Sequence[str]], scores: Scores | None, *, raw: bool
     }
 
 
-def curves(frames: Sequence[Frame], at: Frame) -> Figure:
+def curves(frames: Sequence["Frame"], at: "Frame") -> Figure:
     """MCC above the held-out loss, with a line at the frame on show. With no truth, the loss alone."""
     steps = [frame.step for frame in frames]
     losses = [frame.loss for frame in frames]
@@ -99,7 +119,7 @@ def curves(frames: Sequence[Frame], at: Frame) -> Figure:
     return {"data": [*(trace | {"mode": "lines"} for trace in data), loss | {"yaxis": "y2"}], "layout": layout}
 
 
-def scatters(frame: Frame) -> Figure:
+def scatters(frame: "Frame") -> Figure:
     """Each true hidden source across, and its match upwards. A straight line is a perfect recovery."""
     assert frame.scores
     assert frame.points
@@ -125,28 +145,23 @@ def scatters(frame: Frame) -> Figure:
     return {"data": data, "layout": layout}
 
 
-def spread(by_label: Mapping[str, Sequence[float]], results: Sequence[Result]) -> Figure:
-    """Conditional MCC, a line for each seed."""
-    seeds = list(dict.fromkeys(result.seed for result in results))
-    symbols = ("circle", "square", "diamond", "triangle-up", "cross")
+def boxes(by_label: Mapping[str, Sequence[float]], title: str) -> Figure:
+    """A box and its points for each label, the first on top."""
+    style = {
+        "type": "box",
+        "boxpoints": "all",
+        "pointpos": 0,
+        "jitter": 0.5,
+        "marker": {"size": 4},
+        "line": {"width": 1},
+    }
     return {
-        "data": [
-            {
-                "y": [label for label, values in by_label.items() if place < len(values)],
-                "x": [values[place] for values in by_label.values() if place < len(values)],
-                "name": f"seed {seed}",
-                "mode": "lines+markers",
-                "line": {"width": 1},
-                "marker": {"size": 9, "symbol": symbols[place % len(symbols)]},
-            }
-            for place, seed in enumerate(seeds)
-        ],
+        "data": [style | {"x": list(values), "name": plot_text(label)} for label, values in by_label.items()],
         "layout": {
-            "title": {"text": "Conditional MCC, seed by seed"},
-            "yaxis": {"type": "category", "categoryarray": list(by_label)[::-1], "fixedrange": True},
-            "xaxis": {"range": [0, 1.05], "fixedrange": True},
-            "showlegend": True,
-            "legend": {"orientation": "h", "font": {"size": 11}},
+            "title": {"text": title},
+            "yaxis": {"autorange": "reversed", "fixedrange": True},
+            "xaxis": {"fixedrange": True},
+            "showlegend": False,
         },
     }
 

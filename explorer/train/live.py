@@ -7,6 +7,7 @@ import streamlit as st
 
 from engine.auxiliary import partition, recoverable
 from engine.crl.settings import METHODS
+from engine.crl.study import below_floor
 from explorer import jobs
 from explorer.canvas import Group, NodeStyle, canvas
 from explorer.plots import plot
@@ -15,6 +16,7 @@ from explorer.settings import Setting
 from explorer.text import plain
 from explorer.train import controls, figures, results, work
 from explorer.train.controls import Plan
+from explorer.train.results import OwnTable
 from explorer.train.work import Frame
 
 JOB, REPLAY = "train", "train.replay"
@@ -35,13 +37,14 @@ ABOUT = {
 
 
 def plan_of(job: Job[Any]) -> Plan:
-    plan: Plan = job.about["plan"]
+    plan: Plan = job.about
     return plan
 
 
-def show(plan: Plan, own: tuple[pd.DataFrame, pd.DataFrame] | None) -> None:
-    """`own` holds x and the observed sources of the user's table."""
-    job = jobs.get(JOB)
+def show(plan: Plan, own: OwnTable | None) -> None:
+    if (other := jobs.get(JOB)) and other.active and plan_of(other) != plan:
+        elsewhere(other, str(plan_of(other)))
+    job = jobs.get(JOB, about=plan)
     polling = job is not None and job.state in ("queued", "running")
 
     @st.fragment(run_every=jobs.pace(job, 0.3) if job and polling else None)
@@ -59,30 +62,45 @@ def show(plan: Plan, own: tuple[pd.DataFrame, pd.DataFrame] | None) -> None:
 
     watch()
     if job is not None and not job.active and (frames := job.snapshots):
-        results.show(frames[-1].model, frames[0].held_out if job.about["x"] is None else job.about["x"])
-    if earlier := [row for other in jobs.history(JOB) if other is not job and (row := _row(other))]:
+        if sentence := below_floor(frames[-1].scores, frames[-1].floors):
+            st.warning(sentence)
+        results.show(frames[-1].model, plan.graph, frames[0].held_out, own)
+    if earlier := [other for other in reversed(jobs.history(JOB)) if other is not job and other.last_snapshot]:
         with st.expander(f"Earlier runs ({len(earlier)})"):
-            results.table(pd.DataFrame(reversed(earlier)))
-            st.caption("Each is under My work, with its model.")
+            _earlier(earlier)
 
 
-def _row(job: Job[Any]) -> dict[str, Any] | None:
-    last: Frame | None = job.last_snapshot
-    if last is None or last.scores is None or last.floors is None:
-        return None
-    row = {"run": str(plan_of(job)), "steps": last.step} | results.score_row(last.scores)
-    return row | {"linear floor": last.floors["linear"].conditional_mcc}
+def elsewhere(job: Job[Any], what: str) -> None:
+    """Say that a run is under way which the controls no longer describe."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.info(plain(f"A run with other choices is under way, and starting another stops it: {what}"))
+        st.button("Stop that run", on_click=job.cancel)
 
 
-def _start(plan: Plan, own: tuple[pd.DataFrame, pd.DataFrame] | None) -> None:
-    options: dict[str, Any] = controls.options(plan.method) | {"seed": plan.seed, "auxiliaries": plan.auxiliaries}
+def _earlier(runs: list[Job[Any]]) -> None:
+    lasts: list[Frame] = [job.last_snapshot for job in runs]
+    rows = []
+    for job, last in zip(runs, lasts, strict=True):
+        row: dict[str, Any] = {"run": str(plan_of(job)), "steps": last.step}
+        if last.scores and last.floors:
+            row |= results.score_row(last.scores) | {"Linear floor": last.floors["linear"].conditional_mcc}
+        rows.append(row | {"Agreement": min(last.model.checks.agreement.values(), default=float("nan"))})
+    results.table(pd.DataFrame(rows))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        place = st.selectbox("Run", range(len(runs)), format_func=lambda place: f"{place + 1}. {rows[place]['run']}")
+        results.model_download(lasts[place].model, key="train.earlier", label="Download its model")
+    st.caption("Agreement is that of the weakest source. Each run can be opened again under My work.")
+
+
+def _start(plan: Plan, own: OwnTable | None) -> None:
+    options: dict[str, Any] = plan.options | {"seed": plan.seed, "auxiliaries": plan.auxiliaries}
     if own is None:
         spec = Spec(work.on_generated, plan.graph, plan.data, plan.rows, options)
     else:
-        spec = Spec(work.on_table, plan.graph, *own, options)
+        spec = Spec(work.on_table, plan.graph, own.x, own.observed, options)
     for key in [key for key in st.session_state if str(key).startswith((REPLAY, results.WALK))]:
         del st.session_state[key]
-    jobs.start(JOB, spec, title="Training", label=str(plan), about={"plan": plan, "x": own[0] if own else None})
+    jobs.start(JOB, spec, title="Training", label=str(plan), about=plan)
 
 
 def buttons(job: Job[Any]) -> None:
@@ -102,7 +120,7 @@ def buttons(job: Job[Any]) -> None:
     st.progress(job.share, plain({"queued": waiting, "paused": "Paused"}.get(job.state, job.message or "Starting")))
 
 
-def _toolbar(plan: Plan, own: Any, job: Job[Any] | None, frames: list[Frame]) -> Frame | None:
+def _toolbar(plan: Plan, own: OwnTable | None, job: Job[Any] | None, frames: list[Frame]) -> Frame | None:
     """Draw the buttons, and give the frame to show."""
     frame = frames[-1] if frames else None
     with st.container(horizontal=True, vertical_alignment="center", height=60, border=False, gap="medium"):
@@ -119,7 +137,8 @@ def _toolbar(plan: Plan, own: Any, job: Job[Any] | None, frames: list[Frame]) ->
                 steps = list(by_step)
                 with st.container(horizontal=True, vertical_alignment="center"):
                     st.markdown("Replay", width="content")
-                    step = st.select_slider("Replay", steps, steps[-1], key=REPLAY, label_visibility="collapsed")
+                    key = f"{REPLAY}.{job and job.key}"
+                    step = st.select_slider("Replay", steps, steps[-1], key=key, label_visibility="collapsed")
                 frame = by_step[step]
         if frame is not None and frame.scores:
             st.toggle("Raw correlations", help="Without regressing the auxiliaries out.", **RAW.bind())

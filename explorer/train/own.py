@@ -1,34 +1,37 @@
 """The user's own table: say which columns are what, or apply a saved model to it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-import pandas as pd
 import streamlit as st
 
 import engine.crl
-from engine.crl.inputs import split_table
+from engine.crl.tables import estimates_table, id_columns, naming_caveats, split_table
 from engine.errors import InputError, counted
 from explorer import jobs
 from explorer.settings import Setting
-from explorer.table_input import table_input
+from explorer.table_input import skipped_rows, table_input
 from explorer.text import plain, shown_errors
-from explorer.train import controls, live, results
-from explorer.workspace import Workspace
+from explorer.train import live, results
+from explorer.train.controls import Plan
+from explorer.train.results import OwnTable
+from explorer.workspace import Dataset, Workspace
 
 MIXTURES: Setting[list[str]] = Setting("_train.mixtures", [])
 
 
-def show(current: Workspace) -> tuple[pd.DataFrame, pd.DataFrame] | None:
-    """Draw the choices, and give x and the observed sources once they are complete."""
-    found = None
+def show(current: Workspace, plan: Plan) -> tuple[Plan, OwnTable | None]:
+    """Draw the choices. Give the plan with them in it, and the table once they are complete."""
+    found, table = None, current.table
     run = jobs.get(live.JOB)
-    with st.expander("Your table", expanded=run is None or live.plan_of(run).data != controls.OWN):
+    fresh = run is None or live.plan_of(run).cells != table.fingerprint
+    with st.expander("Your table", expanded=fresh):
         left, right = st.columns(2, gap="medium")
         with left:
             table_input("train.table", choose=False)
-        numeric = current.table.frame.select_dtypes("number")
+        numeric, ids = table.frame.select_dtypes("number"), id_columns(table.frame)
         with right, shown_errors():
-            st.markdown(f"Which columns of **{plain(current.table.name)}** hold the observed sources?")
+            st.markdown(f"Which columns of **{plain(table.name)}** hold the observed sources?")
             sources = _sources(current, list(numeric.columns))
             columns = st.multiselect(
                 "Mixtures (x)",
@@ -38,12 +41,21 @@ def show(current: Workspace) -> tuple[pd.DataFrame, pd.DataFrame] | None:
                 **MIXTURES.bind(among=list(numeric.columns)),
             )
             if len(sources) == len(current.graph.measured):
-                usual = [name for name in numeric if name in (*current.table.columns, *sources.values(), *columns)]
-                found = split_table(current.graph, numeric[usual], sources, columns)
-                st.caption(plain(f"x is {_listed(list(found[0].columns))}"))
+                usual = [name for name in numeric if name in (*table.columns, *sources.values(), *columns)]
+                x, observed = split_table(current.graph, numeric[usual], sources, columns)
+                found = OwnTable(table.name, table.frame, skipped_rows(table), x, observed)
+                left_out = [name for name in ids if name not in (*x, *sources.values())]
+                aside = f". Left out, as it looks like an id: {_listed(left_out)}" * bool(left_out)
+                st.caption(plain(f"x is {_listed(list(x.columns))}{aside}"))
+                renamed = "".join(f"; {name} is {column}" for name, column in sources.items() if name != column)
+                plan = replace(
+                    plan, table=f"{table.name} (x is {', '.join(x.columns)}{renamed})", cells=table.fingerprint
+                )
         with right, st.popover("Apply a saved model"), st.container(width=460), shown_errors():
-            _apply(numeric, columns or list(found[0].columns if found else current.table.columns))
-    return found
+            _apply(
+                table, columns or [name for name in (found.x.columns if found else table.columns) if name not in ids]
+            )
+    return plan, found
 
 
 def _sources(current: Workspace, columns: list[str]) -> dict[str, str]:
@@ -64,7 +76,7 @@ def _sources(current: Workspace, columns: list[str]) -> dict[str, str]:
     return found
 
 
-def _apply(numeric: pd.DataFrame, mixtures: list[str]) -> None:
+def _apply(table: Dataset, mixtures: list[str]) -> None:
     """A model that knows its columns' names takes those. Any other takes `mixtures`, in their order."""
     file = st.file_uploader("A model that this page or the command line saved", "npz", key="train.saved")
     if file is None:
@@ -77,11 +89,14 @@ def _apply(numeric: pd.DataFrame, mixtures: list[str]) -> None:
             f"This model reads {counted(model.shape[0], 'column')}, and x has {len(mixtures)}. "
             "Choose them under “Mixtures (x)”, in the order that it was trained on."
         )
-    x = numeric if model.columns else numeric[mixtures]
-    first = model.encode(x.head(3))
-    results.sources_download(lambda: model.encode(x), key="train.applied")
-    st.caption(plain(f"The first rows, recovered from {_listed(model.columns or mixtures)}"))
-    results.table(first)
+    mixtures = list(model.columns or mixtures)
+    x = table.frame if model.columns else table.frame[mixtures]
+    estimates = estimates_table(model.encode(x), table.frame, mixtures, skipped_rows(table))
+    for warning in model.mismatch(x):
+        st.warning(plain(warning))
+    results.sources_download(lambda: estimates, key="train.applied", table=table.name)
+    st.caption(plain(f"The first rows, recovered from {_listed(mixtures)}. {' '.join(naming_caveats(model.graph))}"))
+    results.table(estimates.head(3))
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -1,6 +1,8 @@
 """Scores, checks, downloads and traversals of a run."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +10,11 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from engine import Graph
+from engine.crl import trust
 from engine.crl.scores import Scores
+from engine.crl.structure import undecided
+from engine.crl.tables import estimates_table, naming_caveats
 from engine.formats import to_csv
 from explorer.text import plain
 from explorer.train.work import Trained
@@ -31,9 +37,35 @@ _SCORES = {
         "an estimate fits them just as well.",
     ),
     "block": ("Block score", "The mean canonical correlation in each group. Mixing within a group costs nothing."),
-    "disentanglement": ("Disentanglement", "D of Eq. 10: 1 when each estimate follows only one true source."),
-    "completeness": ("Completeness", "C of Eq. 11: 1 when each true source shows in only one estimate."),
+    "disentanglement": (
+        "Disentanglement",
+        "D of Eq. 10: 1 when each estimate follows only one true source, with the others held fixed.",
+    ),
+    "completeness": (
+        "Completeness",
+        "C of Eq. 11: 1 when each true source shows in only one estimate, with the others held fixed.",
+    ),
 }
+
+
+_HELP = dict(_SCORES.values()) | {
+    "Linear floor": "Conditional MCC with no network: regress out the auxiliaries, then FastICA.",
+    "Agreement": "The correlation of this estimate with what other starts found: the median of the best three.",
+    "values": "The largest absolute correlation between the groups' estimates, given the auxiliaries.",
+    "sizes": "The same between their absolute values, which shows dependence that leaves the values uncorrelated.",
+    "correlation with its coordinate": "Between the observed source and the model's reading of it from x.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class OwnTable:
+    """The user's table: all of it, the rows that its file had besides, and the two parts that training takes."""
+
+    name: str
+    frame: pd.DataFrame
+    skipped: tuple[int, ...]
+    x: pd.DataFrame
+    observed: pd.DataFrame
 
 
 def score_row(found: Scores) -> dict[str, Any]:
@@ -41,10 +73,15 @@ def score_row(found: Scores) -> dict[str, Any]:
 
 
 def table(frame: pd.DataFrame, place: Any = st) -> None:
-    formats = {
-        name: st.column_config.NumberColumn(format="%.3f") for name in frame.select_dtypes(["float32", "float64"])
+    """Three decimals, and a tooltip on each score's heading."""
+    floats = frame.select_dtypes(["float32", "float64"])
+    columns = {
+        name: st.column_config.NumberColumn(format="%.3f", help=_HELP.get(name))
+        if name in floats
+        else st.column_config.Column(help=_HELP.get(name))
+        for name in frame.columns
     }
-    place.dataframe(frame, hide_index=True, column_config=formats)
+    place.dataframe(frame, hide_index=True, column_config=columns)
 
 
 def scores(found: Scores, floors: Mapping[str, Scores]) -> None:
@@ -67,28 +104,47 @@ def checks(model: Trained, left: DeltaGenerator, right: DeltaGenerator) -> None:
         table(pd.DataFrame(found.dependence, columns=["group", "and group", "values", "sizes"]), right)
         right.caption(
             f"Absolute correlations. Chance alone gives up to about {3 / found.rows**0.5:.2f}. "
-            "Passing both checks is needed for recovery, and does not prove it."
+            "Passing these checks is needed for recovery, and does not prove it."
         )
     else:
         right.caption("There is only one group, so there is nothing to check.")
 
 
-def show(model: Trained, x: Any) -> None:
-    """What follows a run that has ended."""
+def agreement(model: Trained, graph: Graph) -> None:
+    st.markdown("**How far can each source be trusted?**")
+    found, open_ = model.checks.agreement, undecided(graph)
+    if not found:
+        st.caption("This is measured when a run of several starts finishes.")
+        return
+    doubtful = trust.distrusted(found)
+    verdicts = [
+        "✕ starts disagree" if name in doubtful else "? the graph leaves it open" if name in open_ else "✓ starts agree"
+        for name in found
+    ]
+    table(pd.DataFrame({"hidden source": list(found), "Agreement": list(found.values()), "verdict": verdicts}))
+    st.caption(f"Below {trust.TRUSTED}, do not rely on a source. This needs no truth, but starts can share a mistake.")
+
+
+def show(model: Trained, graph: Graph, x: Any, own: OwnTable | None) -> None:
+    """What follows a run that has ended. `x` has the held-out rows of generated data."""
     for warning in model.warnings[model.diverged :]:
         st.warning(plain(warning))
+    with st.columns([1, 1])[0]:
+        agreement(model, graph)
     with st.container(horizontal=True, vertical_alignment="center"):
-        own = isinstance(x, pd.DataFrame)
-        about = "A row for each row of your table." if own else f"For {len(x):,} held-out rows."
-        sources_download(lambda: model.loaded.encode(x), key="train.sources", about=about)
-        st.download_button(
-            "Download model",
-            lambda: model.file.data,
-            model.file.name,
-            "application/zip",
-            key="train.model",
-            on_click="ignore",
-        )
+        if own is None:
+            sources_download(
+                lambda: model.loaded.encode(x), key="train.sources", about=f"For {len(x):,} held-out rows."
+            )
+        else:
+            sources_download(
+                lambda: estimates_table(model.loaded.encode(own.x), own.frame, list(own.x.columns), own.skipped),
+                key="train.sources",
+                table=own.name,
+            )
+        model_download(model, key="train.model")
+        if own is not None:
+            st.caption(plain(" ".join(naming_caveats(graph))))
         if model.has_decoder:
             st.caption("Below, sliders walk each recovered source through the decoder.")
         elif len(model.shape) > 1:
@@ -97,15 +153,20 @@ def show(model: Trained, x: Any) -> None:
         _walk(model.loaded, x, model.loaded.encode(x))
 
 
-def sources_download(sources: Callable[[], pd.DataFrame], *, key: str, about: str | None = None) -> None:
+def model_download(model: Trained, *, key: str, label: str = "Download model") -> None:
+    st.download_button(label, lambda: model.file.data, model.file.name, "application/zip", key=key, on_click="ignore")
+
+
+def sources_download(sources: Callable[[], pd.DataFrame], *, key: str, about: str = "", table: str = "") -> None:
+    """`table` names the user's table, if the sources are its."""
     st.download_button(
         "Download recovered sources",
         lambda: to_csv(sources()),
-        "sources.csv",
+        f"{PurePath(table).stem}-sources.csv" if table else "sources.csv",
         "text/csv",
         key=key,
         on_click="ignore",
-        help=about,
+        help=about or plain(f"A row for each row of {table}: its ids and other columns beside the estimates."),
     )
 
 

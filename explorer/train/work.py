@@ -9,7 +9,7 @@ import pandas as pd
 
 import engine.crl
 from engine import Graph
-from engine.crl import study
+from engine.crl import paper, study
 from engine.crl.linear import Array
 from engine.crl.scores import Scores
 from engine.crl.settings import Settings
@@ -34,6 +34,7 @@ class Checks:
     loss: float
     tied: dict[str, float]
     dependence: tuple[tuple[str, str, float, float], ...]
+    agreement: dict[str, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ def _frames(frames: Iterator[study.Frame], held_out: Any = None) -> Iterator[Fra
 def _cost(data: str, rows: int, columns: int, options: Mapping[str, Any]) -> Cost:
     sizes = {name: options.get(name) for name in ("steps", "batch", "layers", "width", "starts")}
     settings = Settings.of(options["method"], **sizes)
-    seconds = 3 + settings.steps / 80
+    seconds = 3 + settings.steps / 100
     network = 40 * settings.starts * settings.layers * settings.width * (settings.batch + settings.width)
     if data == study.PICTURES:
         return Cost(
@@ -125,3 +126,14 @@ def compared(
     graph: Graph, variants: Mapping[str, Any], seeds: Sequence[int], data: str, rows: int, progress: Progress
 ) -> Iterator[study.Result]:
     return study.compare(graph, variants, seeds, process=data, rows=rows, progress=progress)
+
+
+def _reproducing(parts: Sequence[str], repetitions: int, tuned: bool) -> Cost:
+    each = [_cost("", paper.ABLATION_ROWS, 5, one) for part in parts for one in paper.variants(part, tuned).values()]
+    seconds = repetitions * sum(cost.seconds for cost in each)
+    return Cost(max(cost.memory for cost in each), seconds, "Use fewer repetitions", trains=True)
+
+
+@costs(_reproducing)
+def reproduced(parts: Sequence[str], repetitions: int, tuned: bool, progress: Progress) -> Iterator[paper.Trial]:
+    return paper.trials(parts, repetitions, tuned=tuned, progress=progress)

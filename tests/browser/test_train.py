@@ -24,7 +24,7 @@ def test_the_heatmap_changes_as_it_trains_and_the_run_can_be_paused_left_and_sto
 
     click("Start")
     expect(status).to_be_visible()
-    expect(chart.locator(".heatmap-label")).to_have_count(4)
+    expect(chart.locator(".textpoint")).to_have_count(4)
     chart.evaluate(WATCH)
     page.wait_for_function("seen.maps.size >= 3")
     assert page.evaluate("cancelAnimationFrame(looking), seen.blank") == 0
@@ -54,3 +54,13 @@ def test_the_heatmap_changes_as_it_trains_and_the_run_can_be_paused_left_and_sto
     with page.expect_download() as download:
         click("Download recovered sources")
     assert len(download.value.path().read_text().splitlines()) == 3001
+
+
+def test_a_row_of_what_to_measure_next_leads_to_the_board(app):
+    page = app.open("auxiliaries?example=crl_fig1b").page
+    page.get_by_role("table").filter(has_text="If also observed").get_by_role("button", name="z5", exact=True).click()
+    expect(page).to_have_title("Train · Hidden Causes")
+    expect(page.get_by_text("With z5 observed")).to_be_visible()
+    app.settle()
+    outlines = page.locator(".st-key-plot-train-compare-0 .chart").evaluate("chart => chart.layout.shapes.length")
+    assert outlines == 3

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 
 from engine import crl, samples
+from engine.crl import paper
+from engine.crl.synthetic import PROCESSES
 from engine.formats import to_dagitty
-from explorer.cli import main
+from explorer.cli import main, train
 
 GRAPH = samples.example("crl_fig1c").graph
 QUICK = ["--steps", "10", "--starts", "1", "--layers", "2"]
@@ -41,8 +43,8 @@ def test_a_table_gives_its_sources_and_the_saved_model_gives_them_again(capsys):
     assert "1 of 300 rows have gaps" in printed.err
     assert main([*own, "--load", "m.npz", "-o", "again.csv"]) == 0
     sources = pd.read_csv("z.csv")
-    assert (list(sources), len(sources)) == (list(GRAPH.nodes), 300)
-    assert list(np.flatnonzero(sources["z1"].isna())) == [7]
+    assert (list(sources), len(sources)) == (["z2", "cause", *(f"{name}_estimate" for name in GRAPH.nodes)], 300)
+    assert list(np.flatnonzero(sources["z1_estimate"].isna())) == [7]
     assert sources.equals(pd.read_csv("again.csv"))
 
 
@@ -63,3 +65,16 @@ def test_a_table_gives_its_sources_and_the_saved_model_gives_them_again(capsys):
 def test_bad_input_exits_2(capsys, arguments, message):
     assert main(["train", "g.dag", *arguments]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_every_process_is_offered():
+    assert {*PROCESSES, "pictures"} == set(train._DATA)
+
+
+def test_one_command_rebuilds_the_papers_figures(capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr(paper, "FIGURE_ROWS", 300)
+    assert main(["reproduce", "selection", "1a", "--repetitions", "2", "-o", "f.html", "--save", "f.json"]) == 0
+    assert [line.split("Fig. ")[1][0] for line in capsys.readouterr().out.splitlines()] == ["3", "4", "5"]
+    assert all(f"<h2>Figure {number}" in (tmp_path / "f.html").read_text(encoding="utf-8") for number in "345")
+    assert len(json.loads((tmp_path / "f.json").read_text())["trials"]) == 2 * (4 + 5)
+    assert main(["reproduce", "2z"]) == main(["reproduce", "-o", "absent/f.html"]) == 2

@@ -16,7 +16,8 @@ def quick(example="crl_fig1c", **settings):
     ws = Workspace()
     ws.load_example(example)
     ws.settings |= {f"train.{method}.{name}": n for method in METHODS for name, n in (("steps", 10), ("layers", 2))}
-    ws.settings |= {"train.rows": 400, "train.graph-prior.starts": 1} | {f"train.{k}": v for k, v in settings.items()}
+    ws.settings |= {f"train.{method}.starts": 1 for method in METHODS}
+    ws.settings |= {"train.rows": 400} | {f"train.{k}": v for k, v in settings.items()}
     return ws
 
 
@@ -60,25 +61,58 @@ def test_a_run_that_diverges_says_so(open_page):
 
 
 @pytest.mark.parametrize(
-    ("label", "rows"),
+    ("example", "settings", "rows"),
     [
-        ("All four methods", list(METHODS.values())),
-        ("The selected auxiliaries against all of them", ["Selected auxiliaries", "All observed sources"]),
+        ("crl_fig1c", {"kind": "methods"}, list(METHODS.values())),
+        ("crl_fig1c", {}, ["{z4}", "{z2, z4}"]),
+        ("crl_fig1b", {"kind": "measure", "measure": "z4"}, ["Today: {z3}", "With z4 observed: {z3}"]),
     ],
 )
-def test_one_click_compares(open_page, label, rows):
-    page = open_page("train", quick(view="compare", seeds=2))
-    results = run(page, label, "train.compare").snapshots
+def test_one_click_compares(open_page, example, settings, rows):
+    page = open_page("train", quick(example, view="compare", seeds=2, **settings))
+    assert text(page).count("Measured: not yet run") == len(rows)
+    results = run(page, job="train.compare").snapshots
     table = page.dataframe[0].value
-    assert table.iloc[:, 0].tolist() == [*rows, "Linear floor", "Untrained floor"]
-    low, high = sorted(result.scores.conditional_mcc for result in results if result.label == rows[0])
-    assert table["Conditional MCC"][0] == f"{(low + high) / 2:.3f} ({low:.2f}–{high:.2f})"
+    assert table["run"].tolist() == rows
+    low, high = sorted(result.scores.conditional_mcc for result in results if result.label == rows[-1])
+    assert table["Conditional MCC"].iloc[-1] == f"{(low + high) / 2:.3f} ({low:.3f}–{high:.3f})"
+    assert "2 seeds" in page.info[0].value
 
 
-def test_there_is_nothing_to_compare_when_all_are_selected(open_page):
-    page = open_page("train", quick("crl_fig1a", view="compare"))
-    next(button for button in page.button if "against all" in button.label).click().run()
-    assert "already takes every observed source" in text(page)
+def test_the_board_follows_the_auxiliaries_box_and_offers_every_subset(open_page):
+    page = open_page("train", quick(view="compare"))
+    page.multiselect("train.auxiliaries").set_value(["z2"]).run()
+    assert "**{z2}**  \nPredicted: 1 group, {z1, z3}" in text(page)
+    page = open_page("train", quick(view="compare"))
+    assert "**{z2}**" not in text(page)
+    button(page, "All subsets").click().run()
+    assert text(page).count("Predicted:") == 3
+    assert "**{z4}**  \nPredicted: 2 groups, {z1} {z3}" in text(page)
+
+
+def test_there_is_nothing_to_compare_with_one_observed_source(open_page):
+    assert "there is only one set" in text(open_page("train", quick("crl_fig1a", view="compare")))
+
+
+def test_steps_that_are_typed_are_the_steps_that_run(open_page):
+    page = open_page("train", quick(**{"graph-prior.steps": 3000, "graph-prior.learning_rate": 100.0}))
+    assert run(page).snapshots[0].steps == 3000
+
+
+def test_a_run_does_not_stay_under_another_tables_controls_and_keeps_its_model(open_page):
+    data, ws = crl.generate(GRAPH, 300), quick(data="own")
+    frame = pd.DataFrame(data.x, columns=list("abcd")).join(data.observed)
+    first, second = (Dataset(name=n, frame=frame * k, columns=tuple(frame)) for n, k in (("one", 1), ("two", 2)))
+    ws.set_table(first)
+    page = open_page("train", ws)
+    run(page)
+    assert "Finished**, step 10 of 10 · Fig. 1c · one (x is a, b, c, d)" in text(page)
+    assert "may bear each other's names" in text(page)
+    ws.set_table(second)
+    assert "Finished" not in text(page.run())
+    assert [found.proto.label for found in page.get("download_button")] == ["Download its model"]
+    ws.set_table(first)
+    assert "Finished" in text(page.run())
 
 
 def test_a_users_table_is_checked_and_not_scored(open_page):
@@ -127,7 +161,10 @@ def test_a_saved_model_reads_the_right_columns(open_page, named, columns, mixtur
     x = pd.DataFrame(data.x, columns=list("abcd"))
     model = crl.train(GRAPH, x if named else data.x, data.observed, steps=5, layers=2, starts=1)
     page = applied(open_page, model, x.join(data.observed).assign(id=range(300))[columns.split()], mixtures)
-    pd.testing.assert_frame_equal(page.dataframe[-1].value, model.encode(x.head(3)))
+    shown, expected = page.dataframe[-1].value, model.encode(x).head(3).add_suffix("_estimate")
+    pd.testing.assert_frame_equal(shown[list(expected)], expected)
+    assert ("id" in shown) == ("id" in columns)
+    assert any("does not know its columns" in warning.value for warning in page.warning) != named
     assert "recovered from a, b, c, d" in text(page)
 
 
@@ -136,6 +173,9 @@ def test_a_saved_model_that_does_not_fit_the_table_says_what_to_do(open_page, mo
     frame = pd.DataFrame(data.x, columns=list("abcd")).join(data.observed).assign(e=data.x[:, 0] ** 2)
     model = crl.train(GRAPH, data.x, data.observed, steps=5, layers=2, starts=1)
     assert "reads 4 columns, and x has 5. Choose them under “Mixtures (x)”" in text(applied(open_page, model, frame))
+
+    frame.loc[50, "b"] = float("inf")
+    assert "Row 51 of column 'b' of x is infinite" in text(applied(open_page, model, frame, "abcd"))
 
     monkeypatch.setattr(reducers, "STEPS", 1)
     scene = crl.generate_images("pendulum", 200)
@@ -168,9 +208,7 @@ def test_a_queued_run_says_so_can_be_stopped_and_runs_in_its_turn(open_page, oth
 
 
 @pytest.mark.usefixtures("other_tab")
-@pytest.mark.parametrize(
-    ("view", "start", "name"), [("run", "Start", "train"), ("compare", "All four methods", "train.compare")]
-)
+@pytest.mark.parametrize(("view", "start", "name"), [("run", "Start", "train"), ("compare", "Start", "train.compare")])
 def test_a_click_that_arrives_twice_is_not_undone(open_page, view, start, name):
     """The browser sends a click again with a timed rerun that falls in the same moment."""
     page = open_page("train", quick(view=view))

@@ -3,11 +3,13 @@
 import itertools
 import re
 from array import array
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
 import pyarrow as pa
 
 from engine.errors import InputError, and_list, counted
@@ -34,6 +36,7 @@ class Sheet:
     lines: Sequence[int]
     line_word: str = "row"
     notes: list[str] = field(default_factory=list)
+    skipped: tuple[int, ...] = ()
 
     def place(self, row: int) -> str:
         return f"{self.line_word} {self.lines[row]}"
@@ -95,6 +98,14 @@ class _Arranger:
         self.skipped[what] = count + 1, places
 
     def run(self, rows: Iterator[Row], header: Header, size: int) -> Sheet:
+        every = array("q")
+
+        def noted(rows: Iterator[Row]) -> Iterator[Row]:
+            for row in rows:
+                every.append(row[0])
+                yield row
+
+        rows = noted(rows)
         head = self.sample(rows, 0 if header is None or isinstance(header, bool) else header)
         if not head:
             raise InputError("The table is empty. Choose a file with a header and rows of numbers.")
@@ -122,7 +133,9 @@ class _Arranger:
             self.notes.append(f"{what}: {and_list([*places, f'{count - 3:,} more'] if count > 3 else places)}.")
         if at is None:
             names = [f"X{number}" for number in range(1, len(names) + 1)]
-        return Sheet(names, columns, lines, self.word, self.notes)
+        under = every[bisect_right(every, lines[0] - 1 if at is None else head[at][0]) : bisect_right(every, lines[-1])]
+        skipped = tuple(np.flatnonzero(~np.isin(under, lines)).tolist())
+        return Sheet(names, columns, lines, self.word, self.notes, skipped)
 
     def sample(self, rows: Iterator[Row], reach: int) -> list[Row]:
         """The first rows that are not blank, going at least a little past line `reach`."""

@@ -33,6 +33,8 @@ class Table:
     chosen: tuple[str, ...]
     assumed: tuple[str, ...]
     sheets: tuple[str, ...] = ()
+    skipped: tuple[int, ...] = ()
+    """Where the file has rows that `full` lacks, such as empty ones, counting from 0 under the header."""
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -135,7 +137,7 @@ def read_table(
             reason = next((column.warning for column in described if column.warning), "")
             raise InputError(f"No column holds only numbers. {reason or 'Check the delimiter and the header.'}")
         chosen = tuple(column.name for column in described if column.suggested)
-        table = Table(full, tuple(described), chosen, tuple(found.notes), sheets)
+        table = Table(full, tuple(described), chosen, tuple(found.notes), sheets, found.skipped)
         return table if columns is None else table.choose([columns] if isinstance(columns, str) else columns)
 
 

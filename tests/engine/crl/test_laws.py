@@ -24,12 +24,12 @@ def shaken(module, amount=0.2):
 
 
 def three_starts(size):
-    """One start keeps volume, one warps, and one warps and scales. Some rows lie beyond the warp's outer knots."""
+    """One start keeps volume, one warps, and one does all. Some rows lie beyond the warp's outer knots."""
     rng = np.random.default_rng(size)
     x = rng.standard_normal((200, size)) @ rng.standard_normal((size, size))
     flow = Flow(size, layers=3, width=8, starts=3)
     flow.initialise(x, rng.standard_normal((3, size, size)), rng)
-    flow.warps[1:], flow.scales[2:] = 1, 1
+    flow.warps[1:], flow.scales[2:], flow.kinks[2:] = 1, 1, 1
     return shaken(flow), torch.tensor(2 * x[:8].T)
 
 
@@ -51,6 +51,27 @@ def test_the_log_determinant_matches_autograd(size):
     assert [bool(start.std() > 1e-9) for start in log_det] == [False, True, True]
 
 
+def test_a_flow_of_kinks_alone_inverts_and_is_the_same_in_a_batch_with_couplings():
+    flow, x = three_starts(5)
+    flow.couples[2] = 0
+    alone = Flow(5, layers=3, width=8).double()
+    alone.load_state_dict({k: v if k in ("knots", "whiten") else v[2:] for k, v in flow.state_dict().items()})
+    for own, batched in zip(alone(x), flow(x), strict=True):
+        torch.testing.assert_close(own[0], batched[2])
+    torch.testing.assert_close(alone.inverse(alone(x)[0])[0], x)
+
+
+def test_the_starts_of_a_gin_flow_begin_as_their_maps_and_do_not_touch_each_other():
+    rng = np.random.default_rng(0)
+    flow, maps = GinFlow(4, Settings.of("gin", clamp=1), rng, starts=3).double(), rng.standard_normal((3, 4, 4))
+    flow.begin_as(maps)
+    x = torch.tensor(rng.standard_normal((7, 4)))
+    np.testing.assert_allclose(flow(x)[0].detach().view(3, 7, 4), x.numpy() @ maps.swapaxes(1, 2), atol=1e-6)
+    middle = shaken(flow)(x)[0].view(3, 7, 4)[1].sum()
+    for gradient in torch.autograd.grad(middle, list(flow.parameters())):
+        assert [bool(start.any()) for start in gradient] == [False, True, False]
+
+
 def test_a_start_begins_as_its_linear_map_and_can_be_taken_out():
     rng = np.random.default_rng(0)
     x, maps = rng.standard_normal((50, 3)) * [1, 2, 3], rng.standard_normal((2, 3, 3))
@@ -62,12 +83,12 @@ def test_a_start_begins_as_its_linear_map_and_can_be_taken_out():
 
 @pytest.mark.parametrize("size", [2, 5])
 def test_the_gin_flow_inverts_and_keeps_volume(size):
-    flow = shaken(GinFlow(size, Settings.of("gin", layers=2), np.random.default_rng(0)))
+    flow = shaken(GinFlow(size, Settings.of("gin", layers=2, clamp=1), np.random.default_rng(0)))
     x = torch.tensor(np.random.default_rng(1).standard_normal((4, size)))
     z, log_det = flow(x)
     torch.testing.assert_close(flow.inverse(z), x)
     for row in x:
-        torch.testing.assert_close(torch.linalg.slogdet(jacobian(lambda p: flow(p[None])[0][0], row))[1], log_det)
+        torch.testing.assert_close(torch.linalg.slogdet(jacobian(lambda p: flow(p[None])[0][0], row))[1], log_det[0])
 
 
 @pytest.mark.parametrize("make", [Prior.of_graph, Prior.relaxed])

@@ -10,8 +10,8 @@ import torch
 
 from engine import Graph, InputError, crl, samples
 from engine.crl import decoder, reducers, study
-from engine.crl.inputs import split_table
-from engine.crl.settings import METHODS
+from engine.crl.settings import METHODS, READINGS
+from engine.crl.tables import split_table
 
 QUICK = {"steps": 10, "starts": 1, "layers": 2}
 STORED = Path(__file__).with_name("stored")
@@ -31,6 +31,7 @@ def test_the_hidden_sources_are_recovered_on_new_rows(collider, trained):
     assert min(trained.checks.tied.values()) > 0.98
     assert max(trained.checks.dependence[0][2:]) < 0.15
     assert not trained.warnings
+    assert list(trained.checks.agreement) == ["z1", "z3"]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -54,7 +55,7 @@ def test_a_seed_repeats_exactly_and_a_saved_model_gives_the_same(collider, metho
 @pytest.mark.parametrize("method", ["paper", "gin", "ivae"])
 def test_each_baseline_learns(collider, method):
     first, *_, last = crl.snapshots(
-        collider.graph, collider.x, collider.observed, method=method, steps=200, learning_rate=0.02, layers=2
+        collider.graph, collider.x, collider.observed, method=method, steps=200, learning_rate=0.02, layers=2, starts=1
     )
     assert last.loss < first.loss - 1
     assert last.model.checks.tied["z4"] > 0.8
@@ -78,6 +79,35 @@ def test_any_graph_can_be_drawn_from_and_trained_on(graph, options):
     assert not model.diverged
     assert np.linalg.matrix_rank(model.encode(data.x)) == len(graph.nodes)
     assert crl.assumption_3(graph, auxiliaries=model.auxiliaries).needed == 2 * len(model.groups)
+
+
+def test_each_reading_of_the_papers_loss_is_a_loss_of_its_own(collider):
+    data = collider.rows(slice(400))
+    models = [crl.train(data.graph, data.x, data.observed, method="paper", reading=r, **QUICK) for r in READINGS]
+    assert len({model.checks.loss for model in models}) == len(READINGS)
+
+
+def test_the_papers_flow_recovers_gaussian_sources_whose_spread_changes(collider):
+    data = crl.generate(collider.graph, 6000, process="gaussian")
+    model = crl.train(data.graph, data.x, data.observed, method="paper", steps=400)
+    assert scored(model, data).conditional_mcc > 0.9
+
+
+def test_starts_that_have_learned_nothing_are_not_trusted():
+    data = crl.generate(samples.example("crl_fig1a").graph, 2500, process="paper")
+    model = crl.train(data.graph, data.x, data.observed, steps=10, starts=6, layers=2)
+    assert min(model.checks.agreement.values()) < 0.9
+    assert "independent starts disagree" in model.warnings[0]
+    assert crl.load(model.to_bytes()).checks == model.checks
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@pytest.mark.parametrize("method", METHODS)
+def test_a_gpu_gives_what_the_cpu_gives(collider, method):
+    gently = {"method": method, "steps": 20, "starts": 2, "learning_rate": 1e-5}  # training amplifies rounding errors
+    cpu, gpu = (crl.train(collider.graph, collider.x, collider.observed, device=d, **gently) for d in ("cpu", "cuda"))
+    assert gpu.checks.loss == pytest.approx(cpu.checks.loss, rel=0.01, abs=0.02)
+    np.testing.assert_allclose(gpu.encode(collider.x[:200]), cpu.encode(collider.x[:200]), atol=0.02)
 
 
 def test_a_binary_observed_source_is_tolerated_and_remarked_on():
@@ -188,12 +218,13 @@ def test_a_table_is_split_into_mixtures_and_observed_sources(collider):
         split_table(collider.graph, frame, {"z4": "z2"})
 
 
-@pytest.mark.parametrize("name", [*METHODS, "pictures"])
-def test_a_file_of_version_1_still_loads_and_means_the_same(name):
+@pytest.mark.parametrize("name", [*METHODS, "pictures", "graph-prior-v2", "paper-v2"])
+def test_a_file_of_each_version_still_loads_and_means_the_same(name):
     model = crl.load(STORED / f"{name}.npz")
-    expected = json.loads((STORED / "expected.json").read_text())[name]
+    expected = json.loads((STORED / ("expected-v2.json" if "v2" in name else "expected.json")).read_text())[name]
     x = np.sin(np.arange(2 * np.prod(model.shape))).reshape(2, *model.shape) / 2 + 0.5
     np.testing.assert_allclose(model.encode(x), expected["sources"], rtol=1e-3, atol=1e-3)
+    assert crl.load(model.to_bytes()).encode(x).equals(model.encode(x))
     if name == "pictures":
         assert model.decode(model.encode(x) * 0).mean() == pytest.approx(expected["brightness"], abs=0.1)
 
@@ -220,14 +251,15 @@ def test_files_that_are_not_sound_models_are_refused(trained, tmp_path):
     ):
         with pytest.raises(InputError, match="not a Hidden Causes model, or is damaged"):
             crl.load(data)
-    with pytest.raises(InputError, match="version 2"):
-        crl.load(rewritten(trained, version=2))
+    with pytest.raises(InputError, match="version 3"):
+        crl.load(rewritten(trained, version=3))
     with pytest.raises(InputError, match="Cannot read"):
         crl.load(tmp_path / "absent.npz")
 
 
 def test_a_comparison_gives_each_seeds_runs_the_same_data(collider):
-    variants = study.by_auxiliaries(collider.graph)
+    variants = study.by_auxiliaries(collider.graph, [["z4"], ["z4", "z2"], ["z2", "z4"]])
+    assert list(variants) == ["{z4}", "{z2, z4}"]
     assert [set(variant["auxiliaries"]) for variant in variants.values()] == [{"z4"}, {"z2", "z4"}]
     assert all(set(variant["given"]) == {"z2", "z4"} for variant in variants.values())
     runs = list(study.compare(collider.graph, {"a": {}, "b": {"steps": 20}}, [4, 5], rows=400, **QUICK))

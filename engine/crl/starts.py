@@ -1,0 +1,46 @@
+"""Where the flows begin: each start is a linear map of the features."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.crl.descent import Task, as_array
+from engine.crl.linear import Array, fast_ica, residuals, rotation, whitener
+
+ICA_ROWS = 5000
+MAX_CONDITION = 1e4
+
+
+def linear_starts(task: Task, tied: Sequence[int], count: int, rng: np.random.Generator) -> Array:
+    """Starts × coordinates × features: regression for the `tied` observed sources, and some turn of what is left."""
+    size, tied = task.structure.size, list(tied)
+    rest = [node for node in range(size) if node not in tied]
+    x, labels = map(as_array, task.split(task.training))
+    labels = labels[:, [task.structure.observed.index(node) for node in tied]]
+    whiten = whitener(x, size)
+    axes, lengths, back = np.linalg.svd(np.linalg.lstsq(x @ whiten, labels, rcond=None)[0])
+    maps = np.zeros((count, size, size))
+    # The floor on the lengths keeps the map invertible even if x says nothing of some observed source.
+    maps[:, tied] = (whiten @ axes[:, : len(tied)] * np.maximum(lengths, 0.1) @ back).T
+    for start in maps:
+        start[rest] = (whiten @ axes[:, len(tied) :] @ rotation(len(rest), rng)).T
+    return maps
+
+
+def independent_starts(task: Task, tied: Sequence[int], count: int, rng: np.random.Generator) -> Array:
+    """The same, but the untied coordinates are independent components of what the auxiliaries leave of the features.
+
+    Each start takes other components, or takes them in another order.
+    """
+    structure, maps = task.structure, linear_starts(task, tied, count, rng)
+    rest = [node for node in range(structure.size) if node not in tied]
+    x, labels = map(as_array, task.split(task.training[:ICA_ROWS]))
+    given = labels[:, [structure.graph.measured.index(name) for name in structure.auxiliaries]]
+    left, size = residuals(x, given), structure.size - given.shape[1]
+    components = np.linalg.lstsq(x - x.mean(axis=0), fast_ica(left, size, rng), rcond=None)[0].T
+    for number, start in enumerate(maps):
+        picked = start.copy()
+        picked[rest] = np.roll(components, number, axis=0)[rng.permutation(len(rest))]
+        if np.linalg.cond(picked @ np.cov(x.T) @ picked.T) < MAX_CONDITION:
+            start[:] = picked
+    return maps
