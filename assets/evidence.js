@@ -6,9 +6,10 @@ const HUES = { Z: "teal", Y: "pink", "Z Y": "grey" };
 const MOST_NAMES = 14;
 const SCATTER_PIXELS = 400;
 
-/** The scene, with the columns of this test tagged Z or Y. */
-export function testBadges(scene, test) {
-  if (!test) return scene;
+/** The scene, with the columns of this test tagged Z or Y, and the path of any noise that leaks. */
+export function testBadges(plain, test) {
+  if (!test) return plain;
+  const scene = test.leak ? withLeak(plain, test.leak) : plain;
   const [z, y] = [test.z, test.y].map((columns) => new Set(columns.map(([name]) => name)));
   const nodes = scene.nodes.map((node) => {
     const badge = [z.has(node.id) && "Z", y.has(node.id) && "Y"].filter(Boolean).join(" ");
@@ -17,21 +18,34 @@ export function testBadges(scene, test) {
   return { ...scene, nodes };
 }
 
-export function evidenceSection(tests, picked, pick, colors) {
-  const buttons = tests.map(({ claim, holds, rival }, index) =>
+function withLeak(scene, { source, edges, nodes }) {
+  const unfound = nodes
+    .filter(([id]) => !scene.nodes.some((node) => node.id === id))
+    .map(([id, label, x, y]) => ({ id, label, x, y, shape: label.length > 3 ? "ellipse" : "circle", title: "Not found yet", look: { latent: true, ghost: true } }));
+  const marked = (node) => (node.id === source ? { ...node, look: { ...node.look, color: "red", badge: "leaks", badgeColor: "red" } } : node);
+  const lit = [...new Set(edges.map((edge) => JSON.stringify(edge)))].map((text) => JSON.parse(text));
+  const others = scene.edges.filter((edge) => edge.twoHeaded || !lit.some(([from, to]) => edge.from === from && edge.to === to));
+  const paths = lit.map(([from, to]) => ({ id: JSON.stringify(["leak", from, to]), from, to, twoHeaded: false, title: "The path of the noise that leaks", look: { color: "red", width: 4, leak: true } }));
+  return { ...scene, nodes: [...scene.nodes, ...unfound].map(marked), edges: [...others, ...paths] };
+}
+
+export function evidenceSection(tests, picked, pick, colors, send) {
+  const buttons = tests.map(({ claim, holds, role, overruled }, index) =>
     element(
       `button.${holds ? "holds" : "fails"}`,
       { ariaPressed: index === picked, title: claim, onclick: () => pick(index) },
       element("b", {}, holds ? "✓ accepted" : "✕ rejected"),
       element("span", {}, claim),
-      element("small", {}, rival ? "rival" : "deciding"),
+      element("small", {}, overruled ? "overruled" : role),
     ),
   );
   const test = tests[picked];
+  const words = test.overruled ? "Restore this test" : `Overrule: ${test.holds ? "reject" : "accept"} it`;
+  const overrule = send && test.overrule && element("button.link.overrule", { onclick: () => send(test.overrule) }, words);
   return element(
     "section.evidence",
     {},
-    element("h3", {}, "Evidence ", tests.length > 1 && element("small", {}, "pick a test to see it")),
+    element("h3", {}, "Evidence ", tests.length > 1 && element("small", {}, "pick a test to see it"), overrule),
     element("div.tests", {}, ...buttons),
     test.cut ? exact(test) : sampled(test, colors),
   );
@@ -51,32 +65,32 @@ function columns(letter, list) {
 const row = (...cells) => element("div.row", {}, ...cells);
 const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
-function exact({ z, y, cut, holds }) {
+function exact({ z, y, cut, leak }) {
   const chips = cut.slice(0, MOST_NAMES).map(([name, latent]) =>
-    element(`span.chip${latent ? ".latent" : ""}`, { title: name ? "" : "A hidden cause that is not found yet" }, name ?? "?"),
+    element(`span.chip${latent ? ".latent" : ""}`, {}, name),
   );
   const through = element("span.chips", {}, ...chips, cut.length > MOST_NAMES && "…");
   const reason = !cut.length
     ? "Nothing that drives Z reaches Y, so Y is independent of Z."
-    : holds
+    : !leak
       ? `All that Y shares with Z passes through ${count(cut.length, "variable")}. A mix of Y’s ${count(y.length, "column")} can cancel that, and is then independent of Z.`
-      : `What Y shares with Z cannot be narrowed to fewer than ${count(cut.length, "variable")}. Y has only ${count(y.length, "column")}, so no mix cancels it all.`;
+      : leak.text;
   return element(
     "div.facts",
     {},
     columns("Z", z),
     columns("Y", y),
-    cut.length > 0 && row(element("b.tag", { title: "The fewest variables through which Z’s causes reach Y" }, "cut"), through),
+    cut.length > 0 && !leak && row(element("b.tag", { title: "The fewest variables through which Z’s causes reach Y" }, "cut"), through),
     element("p.reason", {}, reason),
   );
 }
 
-function sampled({ z, y, omega, p, against, holds, doubtful, wrong, scatter }, colors) {
+function sampled({ z, y, omega, p, against, holds, doubtful, wrong, overruled, leak, scatter }, colors) {
   const terms = omega.map((weight, index) => {
     const sign = weight.startsWith("-") ? "− " : index ? "+ " : "";
     return `${sign}${weight.replace(/^-/, "")}·${y[index][0]}`.replace(" ", "\u00a0");
   });
-  const reason = doubtful
+  const reason = overruled ? "You overruled this test." : leak ? leak.text : doubtful
     ? "This mix depends on Z, but Z is too weak to rule out other mixes, so the test cannot reject."
     : holds
       ? "The test finds no link between this mix and Z. Independent ranks fill the square evenly."

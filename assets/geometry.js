@@ -9,9 +9,9 @@ export const grown = (box, by) => ({ left: box.left - by, right: box.right + by,
 export const centre = (box) => ({ x: (box.left + box.right) / 2, y: (box.top + box.bottom) / 2 });
 
 /** How far to stretch a layout of this span, across and down, so that it fills the surface with large nodes. */
-export function stretch({ span, edges }, { clientWidth: width, clientHeight: height }) {
+export function stretch({ span, edges, nodes }, { clientWidth: width, clientHeight: height }) {
   if (!span || !width || !height) return [1, 1];
-  const [margin, flattest] = [104, edges.some(({ label }) => label) ? 1 : 0.74];
+  const [margin, flattest] = [104, edges.some(({ label }) => label) || nodes.length > 20 ? 1 : 0.74];
   const scale = Math.min(MAX_ZOOM, width / (span[0] + margin), height / (flattest * span[1] + margin));
   const factor = (room, length, least, most) => Math.min(Math.max((room / scale - margin) / (length || 1), least), most);
   return [factor(width, span[0], 1, 1.7), factor(height, span[1], flattest, 1.3)];

@@ -126,7 +126,7 @@ export class GraphView {
       margin: shape === "circle" ? 9 : { top: 8, bottom: 8, left: 10, right: 10 },
       widthConstraint: { minimum: shape === "ellipse" ? 30 : 24 },
       shapeProperties: { borderDashes: look.ghost ? [4, 4] : false, borderRadius: 4 },
-      font: { color: tint(text, strength), size: 15, face: font },
+      font: { color: tint(text, strength), size: Math.round(15 * this.colors.size), face: font },
     };
   }
 

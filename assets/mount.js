@@ -6,7 +6,7 @@
 const mounted = new WeakMap();
 
 export function adapt(widget) {
-  return ({ parentElement, data: { data, handled }, setStateValue }) => {
+  return ({ parentElement, data: { data, handled, file }, setStateValue }) => {
     let state = mounted.get(parentElement);
     if (!state) {
       const root = parentElement.appendChild(document.createElement("div"));
@@ -18,11 +18,20 @@ export function adapt(widget) {
     state.waiting = state.waiting.filter(([number]) => number > handled);
     state.deliver = setStateValue;
     state.root.dataset.settled = !state.waiting.length;
-    state.widget ??= widget(state.root, (event) => {
+    const send = (event) => {
+      if (event.type === "save") state.saving = state.last + 1;
       state.waiting = [...state.waiting, [++state.last, event]];
       state.root.dataset.settled = false;
       state.deliver("events", state.waiting);
-    });
+    };
+    state.widget ??= widget(state.root, send);
+    if (file && file.event === state.saving) {
+      state.saving = null;
+      const href = URL.createObjectURL(new Blob([Uint8Array.from(atob(file.content), (letter) => letter.charCodeAt(0))]));
+      Object.assign(document.createElement("a"), { href, download: file.name }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+      send({ type: "saved" });
+    }
     state.widget.update(data, !state.waiting.length);
     return () => {
       // Streamlit also calls this for a render that a newer one overtook while the scripts were loading.

@@ -1,7 +1,8 @@
 // A Plotly figure, redrawn in place with Plotly.react.
 
 import { library } from "./mount.js";
-import { element, palette } from "./theme.js";
+import { saveMenu } from "./saving.js";
+import { LIGHT, element, palette } from "./theme.js";
 
 await library("plotly.min.js");
 
@@ -33,8 +34,18 @@ function plotlyStyle() {
 
 export default function (root, send) {
   const chart = element("div.chart");
-  root.append(plotlyStyle(), chart);
+  const menu = saveMenu({ svg: "SVG", pdf: "PDF", png: "PNG" }, false, save);
+  root.append(plotlyStyle(), chart, menu);
   let [figure, drawn] = [null, null];
+
+  /** A file is black on white, whatever the theme. */
+  async function save(chosen) {
+    const { data, layout, height } = structuredClone(figure);
+    const tint = (_, share) => `rgb(${Array(3).fill(Math.round(255 - 225 * share))})`;
+    const light = template({ text: "#1d2433", tint, font: "Helvetica, Arial, sans-serif", series: LIGHT, paper: "#fff" });
+    const whole = { data: data ?? [], layout: { ...layout, template: light, paper_bgcolor: "#fff" } };
+    send({ ...chosen, svg: await Plotly.toImage(whole, { format: "svg", width: root.clientWidth, height, imageDataOnly: true }) });
+  }
 
   function draw() {
     const colors = palette(root);
@@ -55,7 +66,7 @@ export default function (root, send) {
   return {
     update(data) {
       figure = data;
-      root.style.cssText += `height: ${data.height}px; contain: inline-size;`;
+      root.style.cssText += `height: ${data.height}px; contain: inline-size; position: relative;`;
       draw();
     },
     destroy() {

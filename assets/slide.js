@@ -2,6 +2,7 @@
 
 import makeCanvas from "./canvas.js";
 import { evidenceSection, testBadges } from "./evidence.js";
+import { movePanel, paperPanel, tabs, toolRow } from "./panels.js";
 import { element, palette } from "./theme.js";
 
 const section = (name, title, ...children) => element(`section.${name}`, {}, element("h3", {}, title), ...children);
@@ -42,25 +43,29 @@ function questionSection({ key, options }, send) {
   return section("question", "Your prediction", ...choices, button("link", "Just show me", -1));
 }
 
-function markSection({ right, chosen, answer }) {
+function markSection({ right, chosen, answer, note }) {
   const words = right ? ["✓ Right. ", answer] : ["✕ Not so. ", `You chose “${chosen}” The answer is “${answer}”`];
-  return element(`p.mark.${right ? "right" : "wrong"}`, { role: "status" }, element("b", {}, words[0]), words[1]);
+  return element(`p.mark.${right ? "right" : "wrong"}`, { role: "status" }, element("b", {}, words[0]), words[1], note && ` ${note}`);
 }
 
-function scoreBar({ metrics, sampled, contradiction }, send) {
+function scoreBar({ metrics, fallible, mistake }, send) {
   const figures = metrics.map(([name, value, title]) => element("span", { title }, `${name} `, element("b", {}, value)));
-  const jump = () => send({ type: "go", index: contradiction });
+  const jump = () => send({ type: "go", index: mistake });
   const verdict =
-    contradiction === null
-      ? element("span.end", {}, "The exact tests agree with every deciding test.")
-      : element("button.link.end", { onclick: jump }, `Jump to the first wrong test: step ${contradiction}`);
-  return [element("span", {}, "Final result:"), ...figures, sampled && verdict].filter(Boolean);
+    mistake === null
+      ? element("span.end", {}, "Exact tests would take every one of these steps.")
+      : element("button.link.end", { onclick: jump }, `Jump to the first mistake: step ${mistake}`);
+  return [element("span", {}, "Final result:"), ...figures, fallible && verdict].filter(Boolean);
 }
 
 export default function (root, send) {
   const [top, why] = [element("div"), element("p.why", { ariaLive: "polite" })];
   const [score, graph, side] = [element("div.score"), element("div.graph"), element("aside")];
-  const slide = element("div.slide", {}, element("header", {}, top, why), element("figure", {}, graph, score), side);
+  const [tools, other] = [element("div.tools"), element("div.beside")];
+  const slide = element("div.slide", {}, element("header", {}, top, why), element("figure", {}, graph, score), side, other, tools);
+  const [otherTop, otherGraph, otherScore] = [element("header"), element("div.graph"), element("div.score")];
+  other.append(otherTop, element("figure", {}, otherGraph, otherScore));
+  let otherCanvas = null;
   root.append(slide);
   const canvas = makeCanvas(graph, send);
   let [data, settled, picked, drawn] = [null, true, 0, null];
@@ -75,7 +80,9 @@ export default function (root, send) {
     const colors = palette(slide);
     const tests = data.evidence ?? [];
     picked = Math.min(picked, Math.max(tests.length - 1, 0));
-    canvas.update(testBadges(data.scene, tests[picked]), settled);
+    slide.classList.toggle("paired", Boolean(data.beside));
+    canvas.update(data.beside ? data.scene : testBadges(data.scene, tests[picked]), settled);
+    if (data.beside) (otherCanvas ??= makeCanvas(otherGraph, (event) => event.type === "save" && send(event))).update({ ...data.beside.scene, clickable: false, renamable: [] }, true);
     const wanted = JSON.stringify([{ ...data, scene: null }, picked, colors.paper]);
     if (wanted === drawn) return;
     drawn = wanted;
@@ -85,9 +92,23 @@ export default function (root, send) {
     why.textContent = data.why;
     why.classList.toggle("long", data.why.length > 195);
     score.replaceChildren(...(data.score ? scoreBar(data.score, send) : []));
-    const parts = [
+    tools.replaceChildren(...(data.tools ? toolRow(data, send) : []));
+    if (data.beside) {
+      const { why: sentence, chapter, index, score: marks } = data.beside;
+      otherTop.style.setProperty("--hue", colors.hue(data.beside.hue));
+      otherTop.replaceChildren(heading({ ...data.beside, chapter: `Pinned, step ${index}` }), element("p.sentence", { title: chapter }, sentence));
+      otherScore.replaceChildren(...(marks ? scoreBar({ ...marks, fallible: false }, send) : []));
+    }
+    const panel = data.tools && !data.question ? data.tools.panel : "step";
+    const proof = tests.length && evidenceSection(tests, picked, pick, colors, data.tools && send);
+    const own = {
+      move: () => (data.move ? [movePanel(data.move, send), proof] : []),
+      paper: () => (data.paper ? paperPanel(data, proof, data.listing && listingSection(data.listing), send) : []),
+    }[panel];
+    const parts = own?.() ?? [
       data.intro && element("p.intro", {}, data.intro),
       data.mark && markSection(data.mark),
+      data.mistake && element("p.mark.wrong", {}, element("b", {}, "The first mistake. "), data.mistake),
       data.active && activeSection(data),
       data.warnings?.length && section("warnings", "Take care", ...data.warnings.map((text) => element("p", {}, text))),
       data.result && section("result", "What was found", definitions(data.result)),
@@ -97,17 +118,20 @@ export default function (root, send) {
       data.about && section("about", data.about[0], element("p", {}, data.about[1])),
       data.changes?.length && section("changes", "What changed", definitions(data.changes)),
       data.question && questionSection(data.question, send),
-      tests.length && evidenceSection(tests, picked, pick, colors),
+      proof,
     ];
-    side.replaceChildren(...parts.filter(Boolean));
+    side.replaceChildren(...[data.tools && !data.question && tabs(panel, send), ...parts].filter(Boolean));
   }
 
   return {
     update(fresh, isSettled) {
-      if (fresh.index !== data?.index) picked = side.scrollTop = 0;
+      if (fresh.index !== data?.index || fresh.move?.ruling?.claim !== data?.move?.ruling?.claim) picked = side.scrollTop = 0;
       [data, settled] = [fresh, isSettled];
       draw();
     },
-    destroy: canvas.destroy,
+    destroy() {
+      canvas.destroy();
+      otherCanvas?.destroy();
+    },
   };
 }

@@ -8,13 +8,13 @@ export default function (root, send) {
   const [controls, below] = [element("div"), element("div")];
   root.append(element("div.stepper", {}, controls, below));
   const player = makePlayer(controls, (event) => go(event.index));
-  const slide = makeSlide(below, (event) => (event.type === "go" ? go(event.index) : send(event)));
+  const slide = makeSlide(below, (event) => (event.type === "go" ? go(event.index, event.trial) : send(event)));
   let [data, index] = [null, 0];
 
-  function go(target) {
+  function go(target, trial = 0) {
     index = target;
     show(false);
-    send({ type: "go", index });
+    send({ type: "go", index, trial });
   }
 
   function show(settled) {

@@ -12,6 +12,8 @@ const HUES = {
   grey: ["#667085", "#98a2b3"],
 };
 
+export const LIGHT = Object.values(HUES).map(([light]) => light);
+
 const probe = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
 
 function channels(color) {
@@ -35,6 +37,7 @@ export function palette(root) {
   return {
     ...hues,
     dark,
+    size: Number(read("--projector", "1")),
     paper,
     series,
     text: read("--st-text-color", "#1d2433"),

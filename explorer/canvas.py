@@ -1,8 +1,6 @@
 """The graph canvas. pyvis builds the network; assets/canvas.js draws it and stays mounted, so nothing flashes."""
 
-import itertools
 import json
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,18 +9,17 @@ import streamlit as st
 from cachetools.func import lru_cache
 from pyvis.network import Network
 
-from engine import layout
+from engine import framing, layout
 from engine.graph import Edge, Graph, Point
 from explorer.components import Event, mount, style_sheet
+from explorer.saving import saved_scene
 
 Color = int | Literal["blue", "orange", "green", "red", "violet", "grey"]
 """A hue by name, or by its place in a categorical series. The theme decides the shade."""
 
 _LONGEST_LABEL = 32
-_WIDEST = 1500
-_LEGIBLE = 0.75
-"""The least zoom at which names are read with ease."""
-_LINE_HEIGHT = 62.0
+LAPTOP = (820, 450)
+"""A canvas beside a column of text, in pixels."""
 _OPTIONS = {
     "physics": False,
     "layout": {"improvedLayout": False, "randomSeed": 0},
@@ -141,15 +138,17 @@ def canvas(
     plugin: str | None = None,
     plugin_data: Any = None,
     fit_token: str | int = 0,
+    renamable: Iterable[str] = (),
     **looks: Any,
 ) -> None:
     """Draw a graph; `looks` are the arguments of `scene`.
 
     `on_event` gets {"type": "click", "node": name or None} and {"type": "move", "positions": {name: [x, y]}}.
+    A double click on a `renamable` node leads to {"type": "rename", "node": name, "name": text}.
     With `plugin`, assets/<plugin>.js has the mouse and sends its own events, and the view is refitted only when
     `fit_token` changes or a node falls outside it.
     """
-    data = scene(graph, **looks) | {"clickable": on_event is not None}
+    data = scene(graph, **looks) | {"clickable": on_event is not None, "renamable": list(renamable)}
     if plugin is not None:
         editing = {"name": plugin, "css": style_sheet(plugin), "data": plugin_data}
         data |= {"plugin": editing, "fit": fit_token, "span": None, "extent": []}
@@ -161,7 +160,7 @@ def canvas(
         if on_event is not None:
             on_event(event)
 
-    mount("canvas", key=key, data=data, on_event=receive)
+    mount("canvas", key=key, data=data, on_event=receive, on_save=lambda event: saved_scene(event["scene"], event))
 
 
 def frame_around(points: Sequence[Point]) -> dict[str, Any]:
@@ -189,62 +188,17 @@ def apply_drags(drawn: dict[str, Any], key: str) -> dict[str, Point]:
 
 
 def screen_places(graph: Graph) -> dict[str, Point]:
-    """The graph's own positions, or else a layout that a screen can hold."""
-    return layout.placed(graph) if graph.positions else _folded(_layered(graph))
+    """The graph's own positions, or else a layout that a laptop's canvas can hold."""
+    return layout.placed(graph) if graph.positions else framing.fitted(graph, *LAPTOP)
 
 
-def sideways(graph: Graph, width: int, height: int, tallest: int) -> tuple[dict[str, Point], int] | None:
-    """Positions from left to right, and the canvas height that they need, from `height` up to `tallest`.
-
-    None unless the graph, being deep or long-named, is hard to read from the top down and easier this way.
-    """
+def roomy(graph: Graph, width: int, height: int, tallest: int) -> tuple[dict[str, Point], int]:
+    """Positions for a canvas of this width, and the height that they need, from `height` up to `tallest`."""
     if graph.positions or not graph.nodes:
-        return None
-    # Names now take room between the layers, so within a layer the nodes are spaced as if they had short ones.
-    short = {name: chr(0x100 + number) for number, name in enumerate(graph.nodes)}
-    compact = _layered(graph.renamed(short))
-    widest = max(map(layout.node_width, graph.nodes))
-    layers = sorted({y for _, y in compact.values()})
-    turned = {name: (layers.index(compact[s][1]) * (widest + 70), compact[s][0] * 0.8) for name, s in short.items()}
-
-    def size(places: dict[str, Point]) -> tuple[float, float]:
-        across, down = frame_around(list(places.values()))["span"]
-        return across + widest + 16, down + 60
-
-    (across, down), (turned_across, turned_down) = size(screen_places(graph)), size(turned)
-    turned_zoom = min(1, width / turned_across, tallest / turned_down)
-    if min(width / across, height / down) >= min(_LEGIBLE, turned_zoom):
-        return None
-    return turned, round(min(max(height, turned_down * turned_zoom + 30), tallest))
-
-
-def _layered(graph: Graph) -> dict[str, Point]:
-    return dict(_layered_once(graph, graph.nodes, graph.edges))
-
-
-@lru_cache(maxsize=256)
-def _layered_once(graph: Graph, *order: object) -> dict[str, Point]:
-    """`order` is there for the cache alone: graphs are equal whatever the order of their parts."""
-    return layout.layered(graph)
-
-
-def _folded(places: dict[str, Point]) -> dict[str, Point]:
-    """Squeeze a very wide layout, such as a questionnaire's, by staggering each crowded row over several lines."""
-    width = max((x for x, _ in places.values()), default=0)
-    if width <= _WIDEST:
-        return places
-    squeeze = math.sqrt(width / _WIDEST) * 1.5
-    folded: dict[str, Point] = {}
-    extra = 0.0
-    for y, row in itertools.groupby(sorted(places, key=lambda name: places[name][::-1]), lambda name: places[name][1]):
-        ends: list[float] = []
-        for name in row:
-            x, half = places[name][0] / squeeze, layout.node_width(name) / 2 + 5
-            line = next((line for line, end in enumerate(ends) if end <= x - half), len(ends))
-            ends[line : line + 1] = [x + half]
-            folded[name] = (round(x), y + extra + line * _LINE_HEIGHT)
-        extra += (len(ends) - 1) * _LINE_HEIGHT
-    return folded
+        return layout.placed(graph), height
+    places = framing.fitted(graph, width, tallest)
+    zoom = min(framing.zoom(places, width, tallest), 0.9)
+    return places, round(min(max(height, framing.size(places)[1] * zoom + 30), tallest + 30))
 
 
 @lru_cache(maxsize=64)

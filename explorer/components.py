@@ -3,6 +3,7 @@
 The browser fetches scripts from this server once, so a rerun sends only data. See assets/mount.js for the other half.
 """
 
+import base64
 import importlib.util
 import re
 import threading
@@ -18,7 +19,9 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Route
 from streamlit.runtime.scriptrunner import StopException
 
+from engine import InputError
 from explorer import ASSETS
+from explorer.text import plain
 from explorer.workspace import uninterrupted
 
 Event = dict[str, Any]
@@ -68,17 +71,40 @@ def routes() -> list[BaseRoute]:
     return [Route(f"{base}/{_FOLDER}/{{name}}", serve) for base in ("", "/{base:path}")]
 
 
-def mount(name: str, *, key: str, data: Any, on_event: Callable[[Event], None] | None = None) -> None:
-    """Show assets/<name>.js with this data. `on_event` gets what the widget sends: each once, in order."""
+def mount(
+    name: str,
+    *,
+    key: str,
+    data: Any,
+    on_event: Callable[[Event], None] | None = None,
+    on_save: Callable[[Event], tuple[str, bytes]] | None = None,
+) -> None:
+    """Show assets/<name>.js with this data. `on_event` gets what the widget sends: each once, in order.
+
+    An event of the type "save" goes to `on_save` instead, and the browser downloads the file that it names and gives.
+    """
     widget = f"{name}-{key}".replace("__", "_-")  # Streamlit keeps "__" for itself
     inboxes: dict[str, _Inbox] = st.session_state.setdefault("components.inboxes", {})
     new, inbox = widget not in inboxes, inboxes.setdefault(widget, _Inbox())
 
+    def handle(event: Event) -> None:
+        if event.get("type") == "save" and on_save is not None:
+            try:
+                file_name, content = on_save(event)
+                inbox.file = {"event": inbox.handled, "name": file_name, "content": base64.b64encode(content).decode()}
+            except InputError as error:
+                st.toast(plain(error))
+        elif event.get("type") == "saved":
+            inbox.file = None
+        elif on_event is not None:
+            on_event(event)
+
     def receive() -> bool:
         # Events that come before the widget was ever drawn are those that a tab sent to the server before a restart.
-        return inbox.deliver(st.session_state[widget].get("events") or [], None if new else on_event)
+        return inbox.deliver(st.session_state[widget].get("events") or [], None if new else handle)
 
-    _component(name)(key=widget, data={"data": data, "handled": inbox.handled}, on_events_change=receive)
+    sent = {"data": data, "handled": inbox.handled, "file": inbox.file}
+    _component(name)(key=widget, data=sent, on_events_change=receive)
     # The run that brought an event may have been stopped before it came to the callback.
     received, new = receive(), False
     if received:
@@ -90,6 +116,8 @@ class _Inbox:
     """How far a widget's events have been handled. In a burst, a stopped run and its successor both come here."""
 
     handled: int = 0
+    file: dict[str, Any] | None = None
+    """What the widget asked to save, until it has."""
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def deliver(self, events: list[tuple[int, Event]], on_event: Callable[[Event], None] | None) -> bool:

@@ -21,6 +21,8 @@ _USES = {
     "json": "For your own scripts, and this app. Keeps positions.",
     "svg": "A picture that stays sharp at any size.",
     "png": "A picture for slides and documents.",
+    "pdf": "A picture for print.",
+    "tikz": "A picture for LaTeX.",
 }
 
 
@@ -38,7 +40,7 @@ def graph_download(
     if not menu.open:
         return
     doubtful = tuple(undetermined)
-    with menu, st.container(width=560):
+    with menu, st.container(width=680):
         chosen = FORMAT.value
         st.segmented_control(
             "Format",
@@ -59,11 +61,12 @@ def graph_download(
                 type="primary",
             )
             st.caption(_USES[chosen] + " Edges of undetermined direction are marked." * bool(doubtful))
-        export = write_graph(graph, "svg" if chosen == "png" else chosen, undetermined=doubtful, estimates=estimates)
+        shown = "svg" if chosen in ("png", "pdf") else chosen
+        export = write_graph(graph, shown, undetermined=doubtful, estimates=estimates)
         with st.container(height=280, border=False):
             if export.notes:
                 st.warning(plain("\n".join(export.notes)))
-            if chosen in ("svg", "png"):
+            if shown == "svg":
                 st.image(export.text)
             else:
                 st.code(export.text, language=None)

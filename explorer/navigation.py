@@ -13,6 +13,7 @@ TITLES = {
     "home": "Home",
     "learn": "Learn",
     "step_through": "Step through",
+    "homework": "Homework",
     "draw": "Draw",
     "explore": "Explore data",
     "auxiliaries": "Auxiliaries",

@@ -7,6 +7,7 @@ from typing import Any
 from plotly.io.json import to_json_plotly
 
 from explorer.components import Event, mount
+from explorer.saving import saved_chart
 
 
 def plot(figure: Any, *, key: str, height: int = 300, on_click: Callable[[Event], None] | None = None) -> None:
@@ -16,4 +17,5 @@ def plot(figure: Any, *, key: str, height: int = 300, on_click: Callable[[Event]
     """
     spec = json.loads(to_json_plotly(figure))
     spec.setdefault("layout", {}).pop("template", None)
-    mount("plot", key=key, data=spec | {"height": height, "clickable": on_click is not None}, on_event=on_click)
+    data = spec | {"height": height, "clickable": on_click is not None}
+    mount("plot", key=key, data=data, on_event=on_click, on_save=saved_chart)

@@ -3,7 +3,7 @@
 import copy
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic, TypeVar
 
@@ -52,6 +52,13 @@ class Setting(Generic[T]):
                 bad = str(stored.pop(self.name))[:40]
                 st.toast(plain(f"'{bad}' is no value for '{self.name}'{self._allowed}. The default is used."))
         return copy.deepcopy(self.default)
+
+    def within(self, values: Mapping[str, Any]) -> T:
+        """Its value in a copy of some settings, or the default if that holds none that it can take."""
+        try:
+            return self._checked(values[self.name])
+        except (KeyError, ValueError, OverflowError, RecursionError):
+            return copy.deepcopy(self.default)
 
     def set(self, value: T) -> None:
         if value == self.default:

@@ -1,41 +1,50 @@
-"""What the app is for, and one click into each use."""
+"""What the app is for: a story, one place to start, and the two methods."""
 
 import streamlit as st
 
 from engine import samples
 from explorer import navigation
-from explorer.canvas import EdgeStyle, canvas
+from explorer.canvas import canvas
+from explorer.stepper.options import FIRST_EXAMPLE
 
-USES = {
-    "learn": ("Learn the ideas", "A short path with live figures, from non-Gaussian noise to the three phases."),
-    "step_through": ("Step through a search", "Watch PO-LiNGAM place each variable, and see the test behind the move."),
-    "explore": ("Explore real data", "Open a classic table or your own: the graph, its fit, and how sure it is."),
-    "draw": ("Draw or load a graph", "Sketch one or bring it from DAGitty or lavaan, and see whether it can be found."),
-    "auxiliaries": ("Choose auxiliaries", "Roll the Bayes-ball to see which observed causes part the hidden ones."),
-    "train": ("Train a flow", "Recover hidden sources from a nonlinear mixture, and watch them come into focus."),
+METHODS = {
+    "**1 · Which hidden causes are there, and what causes what?** PO-LiNGAM answers from a table alone, if the links "
+    "are linear and the noise is not Gaussian.  \n:small[Jin et al., *Structural Estimation of Partially Observed "
+    "Linear Non-Gaussian Acyclic Model*, ICLR 2024.]": {
+        "learn": "Learn the ideas",
+        "explore": "Explore real data",
+        "draw": "Draw a graph",
+        "homework": "Homework",
+    },
+    "**2 · What values did the hidden causes take?** Given the graph, a neural network unmixes them from nonlinear "
+    "data, helped by the right observed causes.  \n:small[Kim et al., *Towards Causal Representation Learning with "
+    "Observable Sources as Auxiliaries*, arXiv 2509.19058, 2025.]": {
+        "auxiliaries": "Choose the helpers",
+        "train": "Train the network",
+    },
 }
 
-words, picture = st.columns([5, 6], gap="large", vertical_alignment="center")
+words, picture = st.columns([6, 5], gap="large", vertical_alignment="center")
 with words:
     st.title("Hidden Causes", anchor=False)
     st.markdown(
         "#### Some causes are never measured. They still leave a trace in the data.\n\n"
-        "In the picture, only the boxes are columns of a table. From those columns alone, the two round causes and "
-        "the direction of every arrow can be found, if the links are linear and the noise is not Gaussian.\n\n"
-        "This app shows how, one step at a time, and says where the data cannot decide. "
-        "Your data go no further than the computer that runs it.",
+        "Picture exam week. You record each student's workload, pulse, cortisol and worry, three short tests and the "
+        "grade. Nobody can record **stress** or **focus**: such a hidden cause is called a *latent*.\n\n"
+        "Yet from the eight columns alone, a search can find both, and the direction of every arrow.",
         anchors=False,
     )
+    if st.button("Start here: watch it find them →", type="primary"):
+        navigation.open_link(f"step_through?example={FIRST_EXAMPLE}")
+    st.caption("About five minutes. Your data go no further than the computer that runs this app.")
 with picture:
-    graph = samples.example("case2").graph
-    hidden_edges = {edge: EdgeStyle(color="violet") for edge in graph.edges if edge[0] in graph.latents}
-    legend = [("measured", "measured"), ("latent", "hidden cause")]
-    canvas(graph, key="home", height=370, edges=hidden_edges, legend=legend)
+    legend = [("measured", "measured"), ("latent", "latent")]
+    canvas(samples.example(FIRST_EXAMPLE).graph, key="home", height=400, legend=legend)
 
-uses = list(USES)
-for start in range(0, len(uses), 3):
-    for column, name in zip(st.columns(3), uses[start : start + 3], strict=True):
-        title, text = USES[name]
-        with column.container(border=True, height="stretch", gap="xxsmall", key=f"card-{name}"):
-            st.page_link(navigation.page(name), label=f"**{title}** →")
-            st.markdown(text)
+st.markdown("**The app holds two methods.**")
+for column, (text, pages) in zip(st.columns(2), METHODS.items(), strict=True):
+    with column.container(border=True, height="stretch", gap="xsmall"):
+        st.markdown(text)
+        with st.container(horizontal=True):
+            for name, title in pages.items():
+                st.page_link(navigation.page(name), label=f":blue[{title} →]")

@@ -3,23 +3,37 @@
 import streamlit as st
 
 from engine import samples
-from explorer import jobs
+from explorer import jobs, latent_names
 from explorer.service import Spec
 from explorer.stepper import controls, options, view
-from explorer.stepper.run import carried_out, requested
-from explorer.workspace import DEFAULT_EXAMPLE, workspace
+from explorer.stepper.export import export_menu
+from explorer.stepper.request import requested, run_settings
+from explorer.stepper.run import Run, carried_out
+from explorer.text import shown_errors
+from explorer.workspace import workspace
 
 current = workspace()
-current.suggest(DEFAULT_EXAMPLE)
+current.suggest(options.FIRST_EXAMPLE)
+
+
+def searched(name: str, values: dict[str, object]) -> Run | None:
+    with shown_errors():
+        run = jobs.compute(name, Spec(carried_out, requested(current, values)), title="Searching")
+        return run and run.renamed(latent_names.given([step.graph for step in run.found.steps]))
+    return None
+
 
 with st.container(gap="xsmall"):
     bar = st.container(horizontal=True, vertical_alignment="center", key="stepper-toolbar")
     with bar:
         controls.toolbar()
 
-    request = requested(current)
-    run = jobs.compute("stepper", Spec(carried_out, request), title="Searching")
+    run = searched("stepper", run_settings())
+    pinned = searched("stepper.pinned", options.PINNED.value) if options.PINNED.value else None
+    if options.PINNED.value and pinned is None:
+        st.button("Unpin the other run", on_click=options.PINNED.reset)
     if run is not None:
+        request = run.request
         if request.table is not None:
             sample = request.table.sample
             title = request.table.name
@@ -30,5 +44,5 @@ with st.container(gap="xsmall"):
             title, intro = "Your graph", ""
         with bar:
             st.space("stretch")
-            controls.export_menu(run, title=title, truth=options.TRUTH.value, intro=intro)
-        view.show(run, truth=options.TRUTH.value, intro=intro)
+            export_menu(run, title=title, truth=options.TRUTH.value, intro=intro)
+        view.show(run, pinned, truth=options.TRUTH.value, intro=intro)

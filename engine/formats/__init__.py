@@ -3,23 +3,28 @@
 from engine.formats.dagitty import write as to_dagitty
 from engine.formats.draft import GraphFile
 from engine.formats.export import GRAPH_FORMATS, Export, to_csv, write_graph
+from engine.formats.figures import FIGURE_FORMATS, figure, svg_as
 from engine.formats.graphs import load_graph, parse_graph, parse_model, read_graph, read_model
-from engine.formats.picture import to_png, to_svg
+from engine.formats.picture import Panel, to_png, to_svg
 from engine.formats.source import ChoiceNeeded
 from engine.formats.tables.table import Table, read_table
 
 __all__ = [
+    "FIGURE_FORMATS",
     "GRAPH_FORMATS",
     "ChoiceNeeded",
     "Export",
     "GraphFile",
+    "Panel",
     "Table",
+    "figure",
     "load_graph",
     "parse_graph",
     "parse_model",
     "read_graph",
     "read_model",
     "read_table",
+    "svg_as",
     "to_csv",
     "to_dagitty",
     "to_png",

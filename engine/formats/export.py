@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from engine.errors import InputError, quoted
-from engine.formats import dagitty, dot, graph_json, lavaan, picture, tetrad
+from engine.formats import dagitty, dot, graph_json, lavaan, picture, tetrad, tikz
 from engine.graph import Edge, Graph
 
 __all__ = ["GRAPH_FORMATS", "Export", "respelled", "to_csv", "write_graph"]
@@ -35,6 +35,8 @@ GRAPH_FORMATS = {
     "json": _Format("JSON", ".json", "application/json", graph_json.write),
     "svg": _Format("SVG", ".svg", "image/svg+xml", picture.to_svg),
     "png": _Format("PNG", ".png", "image/png", picture.to_png),
+    "pdf": _Format("PDF", ".pdf", "application/pdf", lambda *drawn: picture.pdf_of(picture.to_svg(*drawn))),
+    "tikz": _Format("TikZ", ".tex", "text/x-tex", tikz.write),
 }
 
 
@@ -50,7 +52,7 @@ class Export:
 
     @property
     def text(self) -> str:
-        """The contents of any format but PNG."""
+        """The contents of any format but PNG and PDF."""
         return self.data.decode()
 
 

@@ -1,4 +1,4 @@
-"""Draw a graph as SVG, and turn that into PNG. Neither needs Graphviz or a browser.
+"""Draw a graph as SVG, and turn that into PNG or PDF. None needs Graphviz or a browser.
 
 Latents are shaded ellipses and measured nodes are boxes. An undetermined edge is dashed and bears a question mark.
 The SVG uses no ids, styles or scripts, so several can stand inline in one HTML page.
@@ -6,20 +6,28 @@ The SVG uses no ids, styles or scripts, so several can stand inline in one HTML 
 
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping
+import textwrap
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from xml.sax.saxutils import escape
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.graph import Edge, Graph
+from engine.framing import fitted
+from engine.graph import Edge, Graph, Point
 from engine.layout import NODE_HEIGHT, node_width, placed
 
-__all__ = ["to_png", "to_svg"]
+__all__ = ["Panel", "to_png", "to_svg"]
 
 Points = NDArray[np.float64]
 
 _INK, _LATENT_FILL = "#1f2933", "#dbe7f6"
+_ACTIVE, _CHANGED, _HALO = "#2563c9", "#c95f00", "#f4d3b5"
+PAGE = (720, 1000)
+"""In pixels. At the least legible zoom, names on the 17 cm of an A4 page's text are then 7 points high."""
+_WIDEST_ROW = 1250
+_SIZE = r'width="([\d.]+)" height="([\d.]+)"'
 _FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', 'Noto Sans', sans-serif"
 _MARGIN = 16.0
 _MOST_PIXELS = 25_000_000
@@ -39,13 +47,50 @@ def _pair(point: Points) -> str:
     return f"{point[0]:.1f},{point[1]:.1f}"
 
 
-class _Drawing:
-    def __init__(self, graph: Graph) -> None:
-        points = placed(graph)
+@dataclass(frozen=True)
+class Panel:
+    """A graph, and how it is to look."""
+
+    graph: Graph
+    _: KW_ONLY
+    undetermined: Collection[Edge] = ()
+    weights: Mapping[Edge, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What to write on nodes in place of their names."""
+    badges: Mapping[str, str] = field(default_factory=dict)
+    active: Collection[str] = ()
+    changed: Collection[str | Edge] = ()
+    ghosts: Collection[str | Edge] = ()
+    """Nodes that are assumed or not found, and edges that are missing: their lines are broken."""
+    groups: Sequence[Sequence[str]] = ()
+    title: str = ""
+    caption: str = ""
+
+    def label(self, name: str) -> str:
+        return self.labels.get(name, name)
+
+    def places(self, orientation: str = "auto") -> dict[str, Point]:
+        """The graph's own positions, unless it has none or another orientation is asked for."""
+        if self.graph.positions and orientation == "auto":
+            return placed(self.graph)
+        # The layout makes room for names, so each node is laid out under its label, with a mark that takes no room.
+        long = {
+            name: self.label(name) + "\u0301" * n if self.labels else name for n, name in enumerate(self.graph.nodes)
+        }
+        places = fitted(self.graph.renamed(long), *PAGE, orientation)
+        return {name: places[long[name]] for name in self.graph.nodes}
+
+
+class Drawing:
+    def __init__(self, panel: Panel) -> None:
+        self.panel, graph, points = panel, panel.graph, panel.places()
+        self.routes: list[tuple[Edge, bool, Points | None, str]] = []
+        """Each edge, whether it is two-headed, its control point if it bends, and its label."""
         self.index = {name: number for number, name in enumerate(graph.nodes)}
         self.centres = np.array([points[name] for name in graph.nodes]).reshape(-1, 2)
         self.round = np.array([name in graph.latents for name in graph.nodes], dtype=bool)
-        self.radii = np.array([(node_width(name) / 2, NODE_HEIGHT / 2) for name in graph.nodes]).reshape(-1, 2)
+        halves = [(node_width(panel.label(name)) / 2, NODE_HEIGHT / 2) for name in graph.nodes]
+        self.radii = np.array(halves).reshape(-1, 2)
         self.radii[self.round] *= 1.1
         self.extent = [self.centres - self.radii, self.centres + self.radii]
         self.lines: list[str] = []
@@ -87,16 +132,22 @@ class _Drawing:
         arc = 45 + 0.2 * math.dist(self.centres[a], self.centres[b])
         bends = (arc, -arc, 1.6 * arc, -1.6 * arc) if two_headed else (0, 40, -40, 80, -80, 130, -130)
         start, control, end = self.route(a, b, bends)
-        dash = ' stroke-dasharray="6 4"' if doubtful else ""
-        self.lines.append(f'<path d="M{_pair(start)} Q{_pair(control)} {_pair(end)}" fill="none"{dash}/>')
+        ghost, changed = (not two_headed and (tail, head) in some for some in (self.panel.ghosts, self.panel.changed))
+        dash = ' stroke-dasharray="6 4"' if doubtful else ' stroke-dasharray="2 5"' * ghost
+        paint = f' stroke="{_CHANGED}" stroke-width="2.8"' * changed
+        self.lines.append(f'<path d="M{_pair(start)} Q{_pair(control)} {_pair(end)}" fill="none"{dash}{paint}/>')
         for tip in (end, start) if two_headed else (end,):
             back = (control - tip) / max(math.hypot(*(control - tip)), 1e-9)
             side = np.array([back[1], -back[0]])
             corners = (tip, tip + 9 * back + 3.5 * side, tip + 9 * back - 3.5 * side)
-            self.lines.append(f'<polygon points="{" ".join(map(_pair, corners))}" fill="{_INK}"/>')
+            outline = " ".join(map(_pair, corners))
+            self.lines.append(f'<polygon points="{outline}" fill="{_CHANGED if changed else _INK}"{paint}/>')
         self.extent.append(_at(start, control, end, _STEPS))
         if label := f"{label} ?".strip() if doubtful else label:
             self.label(label, [_at(start, control, end, t) for t in (0.55, 0.35, 0.72, 0.22)])
+        self.routes.append(
+            ((tail, head), two_headed, None if np.allclose(control, (start + end) / 2) else control, label)
+        )
 
     def label(self, text: str, spots: list[Points]) -> None:
         """Write on an edge, at the first of these spots that no other label has taken."""
@@ -108,67 +159,120 @@ class _Drawing:
         self.labels += [_box(spot, half, 'fill="#fff"'), _words(spot, text, 12)]
 
     def node(self, name: str) -> str:
-        number = self.index[name]
+        number, look = self.index[name], self.panel
         (x, y), (rx, ry) = centre, radii = self.centres[number], self.radii[number]
-        outline = f'stroke="{_INK}" stroke-width="1.3"'
+        ink, width = (_ACTIVE, 3) if name in look.active else (_INK, 1.3)
+        fill = _LATENT_FILL if self.round[number] and name not in look.ghosts else "#fff"
+        paint = f'fill="{fill}" stroke="{ink}" stroke-width="{width}"' + ' stroke-dasharray="4 4"' * (
+            name in look.ghosts
+        )
         if self.round[number]:
-            shape = f'<ellipse cx="{x:.1f}" cy="{y:.1f}" rx="{rx:.1f}" ry="{ry:.1f}" fill="{_LATENT_FILL}" {outline}/>'
+            shape = f'<ellipse cx="{x:.1f}" cy="{y:.1f}" rx="{rx:.1f}" ry="{ry:.1f}" {paint}/>'
         else:
-            shape = _box(centre, radii, f'fill="#fff" {outline}')
-        return shape + _words(centre, name, 14)
+            shape = _box(centre, radii, paint)
+        halo = _box(centre, radii + 7, f'fill="{_HALO}"', 12) if name in look.changed else ""
+        drawn = halo + shape + _words(centre, look.label(name), 14)
+        if badge := look.badges.get(name):
+            corner, half = centre + radii * (1, -1), np.array([3.4 * len(badge) + 5, 8])
+            self.extent.append(np.array([corner - half, corner + half]))
+            drawn += _box(corner, half, f'fill="#fff" stroke="{_INK}"', 8) + _words(corner, badge, 11)
+        return drawn
+
+    def group(self, members: Iterable[str]) -> str:
+        at = [self.index[name] for name in members]
+        low, high = (self.centres - self.radii)[at].min(axis=0) - 11, (self.centres + self.radii)[at].max(axis=0) + 11
+        self.extent.append(np.array([low, high]))
+        return _box((low + high) / 2, (high - low) / 2, 'fill="none" stroke="#7a45c7" stroke-dasharray="5 4"', 20)
 
 
-def _box(centre: Points, half: Points, paint: str) -> str:
+def _box(centre: Points, half: Points, paint: str, rounding: int = 3) -> str:
     (x, y), (width, height) = centre - half, 2 * half
-    return f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}" rx="3" {paint}/>'
+    return f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}" rx="{rounding}" {paint}/>'
 
 
-def _words(centre: Points, text: str, size: int) -> str:
-    return f'<text x="{centre[0]:.1f}" y="{centre[1] + 0.35 * size:.1f}" font-size="{size}">{_text(text)}</text>'
+def _words(centre: Points, text: str, size: int, more: str = "") -> str:
+    return f'<text x="{centre[0]:.1f}" y="{centre[1] + 0.35 * size:.1f}" font-size="{size}"{more}>{_text(text)}</text>'
 
 
-def _drawn(graph: Graph, undetermined: Collection[Edge], labels: Mapping[Edge, str]) -> tuple[str, float, float]:
-    drawing = _Drawing(graph)
-    for a, b in graph.edges:
-        drawing.edge(a, b, two_headed=False, doubtful=(a, b) in undetermined, label=labels.get((a, b), ""))
+def drawn(panel: Panel) -> Drawing:
+    """The panel with its edges routed."""
+    graph, labels, drawing = panel.graph, panel.weights, Drawing(panel)
+    for edge in graph.edges:
+        drawing.edge(*edge, two_headed=False, doubtful=edge in panel.undetermined, label=labels.get(edge, ""))
     arrows = set(graph.edges)
     for a, b in graph.bidirected:
         label = next((labels[pair] for pair in ((a, b), (b, a)) if pair in labels and pair not in arrows), "")
         drawing.edge(a, b, two_headed=True, doubtful=False, label=label)
-    extent = np.vstack(drawing.extent) if graph.nodes else np.zeros((1, 2))
+    return drawing
+
+
+def svg_of(panels: Sequence[Panel]) -> str:
+    """One picture, or several in rows, each under its title and above its caption. Their nodes line up."""
+    drawings = [drawn(panel) for panel in panels]
+    bodies = [
+        [
+            *map(drawing.group, panel.groups),
+            f'<g stroke="{_INK}" stroke-width="1.3">',
+            *drawing.lines,
+            "</g>",
+            *map(drawing.node, panel.graph.nodes),
+            *drawing.labels,
+        ]
+        for panel, drawing in zip(panels, drawings, strict=True)
+    ]
+    extent = np.vstack([part for drawing in drawings for part in drawing.extent])
+    extent = extent if len(extent) else np.zeros((1, 2))
     low, high = extent.min(axis=0) - _MARGIN, extent.max(axis=0) + _MARGIN
-    if any(edge in undetermined for edge in graph.edges):
-        middle = (low[0] + high[0]) / 2
-        drawing.labels.append(_words(np.array([middle, high[1] + 4]), _LEGEND, 12))
-        low[0], high[0], high[1] = min(low[0], middle - 170), max(high[0], middle + 170), high[1] + 24
-    (x, y), (width, height) = np.floor(low), np.ceil(high - low) + 1
+    middle = (low[0] + high[0]) / 2
+    notes = [[panel.caption, _LEGEND * any(e in panel.undetermined for e in panel.graph.edges)] for panel in panels]
+    if any(map(any, notes)) or any(panel.title for panel in panels):
+        low[0], high[0] = min(low[0], middle - 190), max(high[0], middle + 190)
+    letters = int((high[0] - low[0] - 2 * _MARGIN) / 6.6)
+    captions = [[line for note in own for line in textwrap.wrap(note, letters)] for own in notes]
+    low[1] -= 26 * any(panel.title for panel in panels)
+    for panel, body, caption in zip(panels, bodies, captions, strict=True):
+        body += [_words(np.array([middle, low[1] + 18]), panel.title, 16, ' font-weight="bold"')] * bool(panel.title)
+        body += [_words(np.array([middle, high[1] + 4 + 17 * n]), line, 13) for n, line in enumerate(caption)]
+    high[1] += 17 * max(map(len, captions)) + 7 * any(captions)
+    (x, y), cell = np.floor(low), np.ceil(high - low) + 1
+    columns = int(np.clip(_WIDEST_ROW // cell[0], 1, len(panels)))
+    width, height = cell * (columns, math.ceil(len(panels) / columns))
+    graph = panels[-1].graph
     title = f"A graph of {len(graph.measured)} measured and {len(graph.latents)} latent nodes"
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
         f'viewBox="{x:.0f} {y:.0f} {width:.0f} {height:.0f}" role="img" aria-label="{title}" '
         f'font-family="{_FONTS}" text-anchor="middle" fill="{_INK}">',
         f'<rect x="{x:.0f}" y="{y:.0f}" width="{width:.0f}" height="{height:.0f}" fill="#fff"/>',
-        f'<g stroke="{_INK}" stroke-width="1.3">',
-        *drawing.lines,
-        "</g>",
-        *map(drawing.node, graph.nodes),
-        *drawing.labels,
-        "</svg>\n",
     ]
-    return "\n".join(parts), width, height
+    for number, body in enumerate(bodies):
+        parts += [f'<g transform="translate({_pair(cell * divmod(number, columns)[::-1])})">', *body, "</g>"]
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def png_of(svg: str, edges: int = 0) -> bytes:
+    """Three times the size, for print, in the fonts of this computer. The time grows with pixels and with edges."""
+    import resvg_py
+
+    width, height = map(float, re.findall(_SIZE, svg)[0])
+    pixels = _MOST_PIXELS / max(1, edges / 500)
+    zoom = min(3.0, math.sqrt(pixels / (width * height)), 16_000 / max(width, height))
+    size = f'width="{max(width * zoom, 1):.0f}" height="{max(height * zoom, 1):.0f}"'
+    return bytes(resvg_py.svg_to_bytes(svg_string=re.sub(_SIZE, size, svg, count=1)))
+
+
+def pdf_of(svg: str) -> bytes:
+    """One page of the picture's size, with its lines and text kept as such."""
+    import vl_convert
+
+    return bytes(vl_convert.svg_to_pdf(svg))
 
 
 def to_svg(graph: Graph, undetermined: Collection[Edge] = (), *, labels: Mapping[Edge, str] | None = None) -> str:
-    """The graph at its own positions, or tidily laid out if it has none. `labels` go on edges, as weights might."""
-    return _drawn(graph, undetermined, labels or {})[0]
+    """The graph at its own positions, or laid out for a page if it has none. `labels` go on edges, as weights might."""
+    return svg_of([Panel(graph, undetermined=undetermined, weights=labels or {})])
 
 
 def to_png(graph: Graph, undetermined: Collection[Edge] = (), *, labels: Mapping[Edge, str] | None = None) -> bytes:
-    """The same picture at three times the size, for print, in the fonts of this computer."""
-    import resvg_py
-
-    svg, width, height = _drawn(graph, undetermined, labels or {})
-    pixels = _MOST_PIXELS / max(1, len(graph.edges) / 500)  # the time grows with both
-    zoom = min(3.0, math.sqrt(pixels / (width * height)), 16_000 / max(width, height))
-    size = f'width="{max(width * zoom, 1):.0f}" height="{max(height * zoom, 1):.0f}"'
-    return bytes(resvg_py.svg_to_bytes(svg_string=re.sub(r'width="\d+" height="\d+"', size, svg, count=1)))
+    """The same picture at three times the size."""
+    return png_of(to_svg(graph, undetermined, labels=labels), len(graph.edges))

@@ -7,6 +7,7 @@ import pandas as pd
 from engine.data import prepare
 from engine.errors import InputError, quoted
 from engine.gin.base import GinResult
+from engine.gin.base import GinTest as GinTest
 from engine.gin.fast import FastTest
 from engine.gin.hsic import HsicTest
 from engine.gin.oracle import OracleTest as OracleTest

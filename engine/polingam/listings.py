@@ -64,3 +64,28 @@ LISTINGS = {
         ),
     ),
 }
+
+THEOREMS = {
+    1: (
+        "Theorem 1 and Remark 1",
+        "U is a leaf under ℙ just when a mix of one column for U and the columns for ℙ is independent of all the other "
+        "active units, and no part of ℙ is enough. The mix leaves only noise that nothing else has inherited.",
+    ),
+    2: (
+        "Theorem 2, Remark 2 and Corollary 1",
+        "g columns share g - 1 hidden parents when a mix of them is independent of the other units, no fewer of them "
+        "will do, and the mix fails once one of their own units joins Z. Those that can replace one another are pure.",
+    ),
+    3: (
+        "Theorem 3 and Corollary 2",
+        "If m columns for U₁ are the fewest that pass beside all the columns for U₂, the two share ‖U₁‖ - m + 1 "
+        "variables: what they share needs cancelling only once. A unit made up of smaller ones adds nothing to them.",
+    ),
+    4: (
+        "Proposition 2",
+        "A child of part of a unit passes for a child of the whole, until it has a sibling. Two such children cluster "
+        "with fewer hidden parents than the unit holds, and that gives the smaller unit away.",
+    ),
+}
+THEOREMS[5] = THEOREMS[1]
+"""By algorithm: where the paper proves what its tests rest on, and what that says."""

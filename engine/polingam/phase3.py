@@ -32,7 +32,7 @@ def phase_three(state: State, new: Sequence[Unit]) -> Iterator[DiscoveryStep]:
                     shared[other] = unit.size - count + 1, _evidence(state, unit, other, pool, y)
         if shared:
             acted = True
-            yield _identify(state, unit, others, shared)
+            yield identify(state, unit, others, shared)
     for unit in list(state.active):
         if parts := _partition(unit, [other for other in state.active if other != unit and unit.covers(other)]):
             acted = True
@@ -56,7 +56,7 @@ def _evidence(state: State, unit: Unit, other: Unit, z: Names, y: Names) -> Evid
     return state.evidence(f"{unit.label} and {other.label} {relation}", z, y)
 
 
-def _identify(
+def identify(
     state: State, unit: Unit, others: Sequence[Unit], shared: dict[Unit, tuple[int, Evidence]]
 ) -> DiscoveryStep:
     """Rename some of the new unit's latents to the known variables that best explain all that it shares."""

@@ -1,6 +1,6 @@
 """The PO-LiNGAM loop (Jin et al. 2024, Appendix C): Phases I-III until the active set settles, then the roots."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from engine.errors import arrows
 from engine.gin.base import GinTest
@@ -22,10 +22,12 @@ def search(
     objections: Sequence[Objection] = (),
     progress: Progress = silent,
     style: Style = _ON_SHOW,
+    course: Callable[[State], Iterator[DiscoveryStep]] | None = None,
 ) -> Discovery:
     """Run the three phases. The steps stop short of the closing one, as refinement may follow.
 
     `objections` postpone leaves. Each time the leaves wait in vain for a cluster, the first objection left is waived.
+    `course` takes the place of `iterations`, in a search that someone steers.
     """
     state = State(test, limits, style)
 
@@ -35,7 +37,8 @@ def search(
 
     test.tick = report
     try:
-        steps = list(_steps(state, objections))
+        why = "Every measured variable starts as an active unit: its parents are not known."
+        steps = [state.step("start", "start", why), *(course(state) if course else iterations(state, objections))]
     finally:
         test.tick = lambda: None
     unresolved = (*state.active, *(item.child for item in state.waiting))
@@ -49,8 +52,7 @@ def search(
     )
 
 
-def _steps(state: State, objections: Sequence[Objection]) -> Iterator[DiscoveryStep]:
-    yield state.step("start", "start", "Every measured variable starts as an active unit: its parents are not known.")
+def iterations(state: State, objections: Sequence[Objection]) -> Iterator[DiscoveryStep]:
     seen = {frozenset(unit.b for unit in state.active)}
     stalls = 0
     while len(state.active) > 1:
@@ -78,13 +80,13 @@ def _warnings(state: State) -> Iterator[str]:
         yield f"The tests contradict one another: {arrows(state.contradicted)} would close a cycle, and is left out."
     if crowded := sorted(state.too_many_parents, key=lambda unit: unit.members):
         yield (
-            f"The limit on parents (max_parents = {state.limits.max_parents}) bound the search: {listed(crowded)} "
+            f"The limit on a unit's parents ({state.limits.max_parents}) bound the search: {listed(crowded)} "
             "passed as a leaf only with more. Raise the limit."
         )
     if len(b_of(state.active)) >= 2 * (state.largest_tried + 1):
         bound = state.largest_tried == state.limits.max_unit_size
         yield (
-            f"The limit on unit size (max_unit_size = {state.largest_tried}) bound the search: a larger unit might "
+            f"The limit on the latents in a unit ({state.largest_tried}) bound the search: a larger unit might "
             "explain what is unresolved. Raise the limit."
             if bound
             else f"Too many units were active to look for a unit of more than {state.largest_tried} latents."

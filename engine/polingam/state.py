@@ -79,6 +79,15 @@ class State:
         self._shown_active = tuple(self.active)
         self._shown_graph = Graph(test.columns)
 
+    @classmethod
+    def resumed(cls, test: GinTest, limits: Limits, active: Iterable[Unit]) -> "State":
+        """A state with these units active and none placed, to ask what one phase would do with them."""
+        state = cls(test, limits, Style(rivals=False))
+        state.active = list(active)
+        state._shown_active = tuple(state.active)
+        state._names = fresh_names("L", {*test.columns, *members(state.active)})
+        return state
+
     def new_unit(self, a: Names, b: Names) -> Unit:
         unit = Unit(tuple(next(self._names) for _ in a), a, b)
         self.active.append(unit)

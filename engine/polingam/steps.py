@@ -83,6 +83,8 @@ class DiscoveryStep(Step):
     rivals: tuple[Evidence, ...] = ()
     """The rejected alternatives that came nearest."""
     beyond_paper: bool = False
+    by_hand: bool = False
+    """Whether someone made this move, and not the search."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from explorer.components import Event
 
 # No blue or orange: those mark an auxiliary and the place to look.
 _GROUP_HUES: tuple[Color, ...] = ("green", "violet", 5, 6, 7, "red")
-_LEGEND = (("latent", "unobserved (G1, G2…: its group)"), ("measured", "observed"), ("active", "auxiliary"))
+_LEGEND = (("latent", "latent (G1, G2…: its group)"), ("measured", "measured"), ("active", "auxiliary"))
 
 
 def draw(

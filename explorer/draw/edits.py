@@ -9,6 +9,7 @@ from engine import InputError, layout
 from engine.formats import limits
 from engine.formats.draft import checked_name
 from engine.graph import Graph, fresh_names
+from explorer.canvas import screen_places
 
 
 def edited(graph: Graph, event: Mapping[str, Any]) -> Graph:
@@ -18,7 +19,7 @@ def edited(graph: Graph, event: Mapping[str, Any]) -> Graph:
     # An event can arrive after an earlier one has removed its node.
     if not set(event.get("nodes", ())) <= set(graph.nodes):
         return graph
-    pinned = graph.replace(positions=layout.placed(graph))
+    pinned = graph.replace(positions=screen_places(graph))
     match event:
         case {"type": "add", "latent": latent, "at": [x, y]}:
             if len(graph.nodes) >= limits.NODES:

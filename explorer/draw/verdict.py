@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import streamlit as st
 
 import engine
-from engine import layout
 from engine.errors import and_list
 from engine.graph import Edge, Graph, fresh_names
 from engine.polingam.peeling import Identifiability
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE
 from engine.progress import Progress, silent
 from explorer import jobs
-from explorer.canvas import EdgeStyle, NodeStyle, canvas
+from explorer.canvas import EdgeStyle, NodeStyle, canvas, screen_places
 from explorer.service import Spec
 from explorer.text import plain
 
@@ -119,7 +118,7 @@ def show(graph: Graph, rule: Identifiability) -> None:
 
 def _draw(graph: Graph, outcome: Outcome) -> None:
     """The oracle's graph over the drawing, in the same places."""
-    truth = graph.replace(positions=layout.placed(graph)).expanded()
+    truth = graph.replace(positions=screen_places(graph)).expanded()
     below_invented = [edge for edge in outcome.extra if edge[0] in outcome.invented]
     shown = truth.replace(latents=[*truth.latents, *outcome.invented], edges=[*truth.edges, *below_invented])
     edges = dict.fromkeys(outcome.right, EdgeStyle(verdict="right"))

@@ -9,7 +9,7 @@ import streamlit as st
 from engine.formats import to_csv
 from engine.sem import Fit
 from engine.stability import Stability
-from explorer.canvas import EdgeStyle, NodeStyle, canvas, sideways
+from explorer.canvas import EdgeStyle, NodeStyle, canvas, roomy
 from explorer.explore import tables
 from explorer.explore.study import Model, label
 from explorer.explore.wording import FIT_TERMS, arrow
@@ -88,7 +88,7 @@ def show_graph(
         children = "; ".join(titles(table, graph.children(name)))
         badge = f"{stability.clusters[name]:.0%}" if stability else ""
         nodes[name] = NodeStyle(ghost=name in model.assumed, badge=badge, tooltip=f"Hidden cause of {children}")
-    positions, height = sideways(graph, _WIDTH, height, _TALLEST) or (None, height)
+    positions, height = roomy(graph, _WIDTH, height, _TALLEST)
     canvas(
         graph,
         key=key,

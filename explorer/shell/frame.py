@@ -4,15 +4,19 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from explorer.components import mount
+from explorer.settings import Setting
 from explorer.shell import menu, opening, privacy
 from explorer.shell.tab import tab
 from explorer.workspace import workspace
+
+PROJECTOR = Setting("view.projector", False)
 
 
 def show(page: StreamlitPage) -> None:
     with st.container(key="frame"):
         opening.open_address()
         menu.show()
+        st.html(f"<style>:root {{ --projector: {1.3 if PROJECTOR.value else 1}; }}</style>")
         bar = st.container()
     this, current, linked = tab(), workspace(), not opening.link_is_bad()
     this.page = page.url_path or "home"

@@ -93,4 +93,4 @@ def _shows_table(page: str, current: Workspace) -> bool:
     only_if = {"step_through": ("source", "table"), "train": ("train.data", "own")}
     if page in only_if:
         return bool(current.settings.get(only_if[page][0]) == only_if[page][1])
-    return page not in ("home", "learn", "draw", "auxiliaries", "experiments", "my_work")
+    return page not in ("home", "learn", "homework", "draw", "auxiliaries", "experiments", "my_work")

@@ -41,6 +41,6 @@ def open_table(
     options.FORBIDDEN.set([list(edge) for edge in forbidden])
     options.REQUIRED.set([list(edge) for edge in required])
     options.TIERS.set([list(tier) for tier in tiers])
-    for setting in (options.TEST, options.MAX_PARENTS, options.MAX_UNIT_SIZE, options.STEP):
+    for setting in (options.TEST, options.MAX_PARENTS, options.MAX_UNIT_SIZE, options.STEP, options.PINNED):
         setting.reset()
     go("step_through")

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from engine.simulate import NOISES
-from explorer.downloads import graph_download
-from explorer.navigation import go
+from engine.dials import DIALS
+from engine.simulate import KINDS, NOISES
 from explorer.pickers import example_picker, table_picker
 from explorer.settings import Setting
+from explorer.shell.binding import bound
+from explorer.shell.frame import PROJECTOR
 from explorer.stepper import options
-from explorer.stepper.run import Run, known_edges
-from explorer.stepper.slideshow import slideshow
+from explorer.stepper.request import known_edges
 from explorer.table_input import table_input
 from explorer.text import plain
 from explorer.workspace import workspace
@@ -27,7 +27,7 @@ def toolbar() -> None:
         required=True,
         **options.SOURCE.bind(then=_keep_the_end),
     )
-    with st.container(width=250):
+    with st.container(width=235):
         if source == "table":
             table_picker(key="stepper.sample", then=_forget_table)
         else:
@@ -50,34 +50,16 @@ def toolbar() -> None:
         with settings, st.container(width=470):
             _settings(source)
     if source != "table":
+        dials = st.popover("Break it", key="stepper.dials", on_change="rerun")
+        if dials.open:
+            with dials, st.container(width=380):
+                _dials()
         st.toggle("Show the truth", **options.TRUTH.bind())
     st.toggle("Predict", **options.PREDICT.bind(then=_start_predicting))
 
 
-def export_menu(run: Run, *, title: str, truth: bool, intro: str) -> None:
-    menu = st.popover("Export", key="stepper.export", on_change="rerun")
-    if not menu.open:
-        return
-    with menu, st.container(width=330):
-        st.download_button(
-            "Save as a slide show",
-            lambda: slideshow(run, title=title, truth=truth, intro=intro),
-            "hidden-causes-steps.html",
-            "text/html",
-            on_click="ignore",
-        )
-        held = " It holds the ranks of a sample of your rows." * (run.request.table is not None)
-        st.caption(f"Every step in one HTML file, which works offline.{held}")
-        found = run.found
-        graph = found.graph.replace(positions=run.stage.places)
-        graph_download(graph, key="stepper.graph", undetermined=found.undetermined, label="Save the final graph")
-        if st.button("Edit the final graph"):
-            workspace().set_graph(graph, title="Found by a search")
-            go("draw")
-
-
 def _forget_table() -> None:
-    for setting in (options.STEP, options.FORBIDDEN, options.REQUIRED, options.TIERS):
+    for setting in (options.STEP, options.FORBIDDEN, options.REQUIRED, options.TIERS, options.PINNED):
         setting.reset()
 
 
@@ -85,8 +67,12 @@ def _settings(source: str) -> None:
     if source == "samples":
         with st.container(horizontal=True):
             _number("Rows", options.ROWS, step=500)
-            st.selectbox("Noise", list(NOISES), width=190, **options.NOISE.bind(then=_keep_the_end))
             _number("Seed", options.SEED)
+        with st.container(horizontal=True):
+            kind = options.KIND.value
+            st.selectbox("Kind of table", list(KINDS), **options.KIND.bind(then=_keep_the_end))
+            st.selectbox("Noise", list(NOISES), **options.NOISE.bind(then=_keep_the_end))
+        st.caption(KINDS[kind] + " Of the noises, only Gaussian makes a difference here." * (kind != "paper"))
     if source != "exact":
         alphas = sorted({*_ALPHAS, options.ALPHA.value, options.ALPHA.default})
         with st.container(horizontal=True):
@@ -119,10 +105,42 @@ def _settings(source: str) -> None:
                 st.button(f"Forget the {word.lower()} edges", on_click=setting.reset)
         if options.TIERS.value:
             st.button("Forget the time order of the columns", on_click=options.TIERS.reset)
+    st.toggle("Projector size for text", **PROJECTOR.bind())
     st.caption(
         "**Exact tests** are answered from the graph itself, so they never err. **Samples** draws rows from the graph "
         "and tests those.  \n**As published** is the paper's Algorithms 1-5 alone. **Best estimate** adds remedies for "
         "the mistakes that samples cause."
+    )
+
+
+def _dials() -> None:
+    graph, titles = workspace().graph, {options.DIAL.default: "Break nothing", **DIALS}
+
+    def targets() -> list[list[str]]:
+        if options.DIAL.value in ("weaken", "bend"):
+            return [list(edge) for edge in graph.edges]
+        return [[name] for name in graph.nodes]
+
+    def turn() -> None:
+        confounded = [list(graph.measured[:2])]
+        options.DIAL_AT.set(next(iter(confounded if options.DIAL.value == "confound" else targets()), []))
+        if options.DIAL.value not in (options.DIAL.default, "confound"):
+            options.SOURCE.set("samples")
+        _keep_the_end()
+
+    st.radio("Break one assumption", titles, format_func=titles.__getitem__, **options.DIAL.bind(then=turn))
+    if options.DIAL.value == "confound":
+        between = options.DIAL_AT.bind(among=graph.nodes, then=_keep_the_end)
+        st.multiselect("Between", graph.nodes, max_selections=2, **between)
+    elif options.DIAL.value != options.DIAL.default and (places := targets()):
+        at = places.index(options.DIAL_AT.value) if options.DIAL_AT.value in places else 0
+        chosen = bound(f"stepper.{options.DIAL.value}", at, lambda new: options.DIAL_AT.set(places[new]))
+        st.selectbox("Where", range(len(places)), format_func=lambda at: " → ".join(places[at]), **chosen)
+    if options.DIAL.value != options.DIAL.default:
+        st.slider("How far", 0, 100, step=5, format="%d%%", **options.AMOUNT.bind(then=_keep_the_end))
+    st.caption(
+        "The weights and all other noises stay as they were, so pin the run first to compare. Exact tests see only "
+        "the graph: a confounder, or an edge weakened to nothing."
     )
 
 

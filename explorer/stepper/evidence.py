@@ -1,44 +1,94 @@
-"""A step's tests as assets/evidence.js shows them: on samples a scatter, under the oracle a cut."""
+"""Tests as assets/evidence.js shows them: on samples a scatter, under the oracle a cut, and the noise that leaks."""
 
+import itertools
+from collections.abc import Sequence
 from typing import Any
 
-from engine.polingam import DiscoveryStep
+from engine.errors import and_list
+from engine.gin import GinResult
+from engine.graph import Graph
+from engine.polingam import DiscoveryStep, leak
 from engine.polingam.steps import Evidence
+from engine.polingam.units import Unit
+from explorer.stepper.picture import names_on_stage
 from explorer.stepper.run import Run
+from explorer.stepper.steering import spelled
 
 
-def evidence(run: Run, step: DiscoveryStep, *, truth: bool) -> list[dict[str, Any]]:
-    """The deciding tests, then the rivals. With `truth`, each says whether the exact oracle disagrees."""
-    oracle = run.oracle if truth and run.request.sampling else None
+def evidence(run: Run, index: int, *, truth: bool) -> list[dict[str, Any]]:
+    """The deciding tests, then the rivals. At the first mistake, a true statement that was passed over comes too."""
+    step = run.found.steps[index]
+    items = [*(("deciding", item) for item in step.tests), *(("rival", item) for item in step.rivals)]
+    if truth and run.mistake and run.mistake.index == index and (missed := run.mistake.missed):
+        with run.lock:
+            item = Evidence(missed.claim, run.test(missed.test.z, missed.test.y))
+        items = [("missed", item), *(other for other in items if other[1].claim != item.claim)]
+    # Every test of Phase II is about the units that were active as it began.
+    known = [other for other in run.found.steps[: index + 1] if other.iteration == step.iteration]
+    units = [unit for other in known for unit in other.active_before] if step.phase == "II" else step.active_before
     return [
-        _entry(run, step, item)
-        | {"rival": rival, "wrong": oracle is not None and oracle.holds(item.test.z, item.test.y) != item.test.holds}
-        for rival, items in ((False, step.tests), (True, step.rivals))
-        for item in items
+        entry(run, step.graph, units, item, truth=truth) | {"role": role} | overrulable(run, step, item)
+        for role, item in items
     ]
 
 
-def _entry(run: Run, step: DiscoveryStep, item: Evidence) -> dict[str, Any]:
+def overrulable(run: Run, step: DiscoveryStep, item: Evidence) -> dict[str, Any]:
+    """The event that overrules this test, where the phases asked it."""
+    if step.phase not in ("I", "II", "III") or step.by_hand:
+        return {}
+    z, y = (spelled(names, run.request.columns) for names in (item.test.z, item.test.y))
+    return {"overrule": {"type": "overrule", "z": z, "y": y, "holds": not item.test.holds}}
+
+
+def entry(run: Run, graph: Graph, units: Sequence[Unit], item: Evidence, *, truth: bool) -> dict[str, Any]:
+    """One test of these units, beside a picture of `graph`. With `truth`, it says whether the exact test disagrees."""
     test = item.test
-    stands_for = {name: unit.label for unit in step.active_before if unit.latent for name in (*unit.a, *unit.b)}
-    entry: dict[str, Any] = {
+    stands_for = {name: unit.label for unit in units if unit.latent for name in (*unit.a, *unit.b)}
+    dictated = any({*one.z} == {*test.z} and {*one.y} == {*test.y} for one in run.request.overrulings)
+    oracle = run.oracle if truth or test.cut is not None else None
+    shown: dict[str, Any] = {
         "claim": item.claim,
         "holds": bool(test.holds),
+        "overruled": dictated,
+        "wrong": oracle is not None and oracle.holds(test.z, test.y) != test.holds,
         "z": [[name, stands_for.get(name)] for name in test.z],
         "y": [[name, stands_for.get(name)] for name in test.y],
+        "leak": oracle and _leak(run, graph, test),
     }
     if test.cut is not None:
-        # The oracle speaks of the true graph, whose latents have other names here, or none yet.
-        here = {run.stage.twins.get(name): name for name in step.graph.nodes}
-        return entry | {"cut": [[here.get(name), here.get(name) not in step.graph.measured] for name in test.cut]}
+        here = {run.stage.twins.get(name): name for name in graph.nodes}
+        return shown | {"cut": [[here.get(name, name), name not in graph.measured] for name in test.cut]}
     assert run.scatters is not None
     relation = "≥" if test.holds else "<"
-    return entry | {
+    return shown | {
         "p": _p_value(test.p_value),
         "against": f"{relation} α = {run.request.alpha:g}" if test.holds == (test.p_value >= run.request.alpha) else "",
         "doubtful": bool(test.doubtful),
         "omega": [f"{weight:.3g}" for weight in test.omega],
         "scatter": run.scatters.of(test),
+    }
+
+
+def _leak(run: Run, graph: Graph, test: GinResult) -> dict[str, Any] | None:
+    """The paths to light, with the nodes on them that are not found yet."""
+    if run.truth is None or (lost := leak(run.truth, test.z, test.y)) is None:
+        return None
+    at = names_on_stage(run, run.truth, graph)
+    called = {name: at[name] if at[name] in graph.nodes else name for name in run.truth.nodes}
+
+    def path(names: Sequence[str]) -> str:
+        return " → ".join(called[name] for name in names)
+
+    cancelled = and_list([called[name] for name in lost.cancelled])
+    start = f"A mix of Y can cancel the noise of {cancelled}, but then that" if lost.cancelled else "The noise"
+    into_y = f"leaks in along {path(lost.to_y)}" if lost.to_y[1:] else "is still in it" if cancelled else "is in Y"
+    into_z = f"reaches Z along {path(lost.to_z)}" if lost.to_z[1:] else "is in Z too"
+    unfound = [name for name in dict.fromkeys((*lost.to_y, *lost.to_z)) if at[name] not in graph.nodes]
+    return {
+        "text": f"{start} of {called[lost.source]} {into_y}, and {into_z}.",
+        "source": at[lost.source],
+        "edges": [[at[a], at[b]] for route in (lost.to_y, lost.to_z) for a, b in itertools.pairwise(route)],
+        "nodes": [[at[name], name, *run.stage.reference_places[name]] for name in unfound],
     }
 
 

@@ -1,10 +1,14 @@
 """The stepper's settings. Their names are short, because lesson plans spell them in links."""
 
+from typing import Any
+
+from engine.dials import DIALS
 from engine.polingam import DEFAULT_ALPHA
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE
-from engine.simulate import NOISES
+from engine.simulate import KINDS, NOISES
 from explorer.settings import Setting
 
+FIRST_EXAMPLE = "exam_week"
 SOURCES = {"exact": "Exact tests", "samples": "Samples", "table": "A table"}
 MODES = {"paper": "As published", "best": "Best estimate"}
 TESTS = {"fast": "Fast GIN test", "hsic": "HSIC, as in the paper"}
@@ -15,6 +19,7 @@ MODE = Setting("mode", "paper", choices=tuple(MODES))
 
 ROWS = Setting("rows", 5000, low=50, high=200_000)
 NOISE = Setting("noise", NOISES[0], choices=NOISES)
+KIND = Setting("kind", "paper", choices=tuple(KINDS))
 SEED = Setting("seed", 0, low=0, high=999_999)
 
 ALPHA = Setting("alpha", DEFAULT_ALPHA, low=1e-12, high=0.5)
@@ -26,6 +31,26 @@ REQUIRED: Setting[list[list[str]]] = Setting("_required", [])
 TIERS: Setting[list[list[str]]] = Setting("_tiers", [])
 MAX_PARENTS = Setting("max_parents", DEFAULT_MAX_PARENTS, low=1, high=20)
 MAX_UNIT_SIZE = Setting("max_unit_size", DEFAULT_MAX_UNIT_SIZE, low=1, high=6)
+
+DIAL = Setting("dial", "none", choices=("none", *DIALS), with_graph=True)
+DIAL_AT: Setting[list[str]] = Setting("dial_at", [], with_graph=True)
+AMOUNT = Setting("amount", 100, low=0, high=100)
+
+MOVES = Setting("moves", "", with_graph=True)
+OVERRULED = Setting("overruled", "", with_graph=True)
+STEERED_TABLE = Setting("steered_table", "")
+
+OF_A_SAMPLE: tuple[Setting[Any], ...] = (ROWS, NOISE, KIND, SEED)
+OF_A_RUN: tuple[Setting[Any], ...] = (
+    *(SOURCE, MODE, *OF_A_SAMPLE, ALPHA, TEST, INDICATORS_ONLY, REFINE, MAX_PARENTS, MAX_UNIT_SIZE),
+    *(DIAL, DIAL_AT, AMOUNT, MOVES, OVERRULED, STEERED_TABLE),
+)
+PINNED: Setting[dict[str, Any]] = Setting("pinned", {}, with_graph=True)
+
+PANEL = Setting("panel", "step", choices=("step", "move", "paper"))
+MOVE = Setting("move", "leaf", choices=("leaf", "cluster", "merge"))
+UNITS = Setting("units", "", with_graph=True)
+TRIAL = Setting("trial", 0, low=0, with_graph=True)
 
 TRUTH = Setting("truth", False)
 PREDICT = Setting("predict", False)

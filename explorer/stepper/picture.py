@@ -29,22 +29,22 @@ def picture(run: Run, step: DiscoveryStep, *, truth: bool) -> dict[str, Any]:
     groups = [Group(unit.members) for unit in dict.fromkeys(step.units) if unit.size > 1]
 
     if truth and run.truth is not None:
-        shown = _names_on_stage(run, run.truth, graph)
+        shown = names_on_stage(run, run.truth, graph)
         ghosts = {shown[name]: name for name in run.truth.nodes if shown[name] not in nodes}
         for ghost, name in ghosts.items():
-            nodes[ghost] = NodeStyle(ghost=True, label="?", tooltip=f"{name} of the true graph: not found here")
+            nodes[ghost] = NodeStyle(ghost=True, label=name, tooltip=f"{name} of the true graph: not found here")
             places[ghost] = run.stage.reference_places[name]
         graph = graph.replace(latents=[*graph.latents, *ghosts])
         edges = _judged(edges, [(shown[tail], shown[head]) for tail, head in run.truth.edges])
 
     legend = _legend(run, truth)
     drawn = scene(graph, height="100%", nodes=nodes, edges=edges, groups=groups, positions=places, legend=legend)
-    return drawn | _whole_stage(run)
+    return drawn | _whole_stage(run) | {"clickable": True, "renamable": list(step.graph.latents)}
 
 
 def _legend(run: Run, truth: bool) -> list[tuple[str, str]]:
     """The same at every step: a legend that wrapped differently would resize the canvas."""
-    legend = [("measured", "measured"), ("latent", "hidden"), ("active", "active"), ("changed", "this step")]
+    legend = [("measured", "measured"), ("latent", "latent"), ("active", "active"), ("changed", "this step")]
     legend += [("unit", "one unit")] * any(unit.size > 1 for step in run.found.steps for unit in step.units)
     legend += [("undetermined", "direction open")] * bool(run.found.undetermined)
     legend += [("ghost", "assumed")] * bool(run.found.assumed)
@@ -53,7 +53,7 @@ def _legend(run: Run, truth: bool) -> list[tuple[str, str]]:
     return legend
 
 
-def _names_on_stage(run: Run, truth: Graph, graph: Graph) -> dict[str, str]:
+def names_on_stage(run: Run, truth: Graph, graph: Graph) -> dict[str, str]:
     """Each true node's name in this picture: its twin's, or a spare one for a latent that has none here."""
     spare = dict(zip(truth.nodes, fresh_names("?", run.stage.places), strict=False))
     return spare | {run.stage.twins[name]: name for name in graph.nodes if name in run.stage.twins}

@@ -1,12 +1,15 @@
-"""Predict the next step: a question made from a step's own tests, so that exactly one answer is right."""
+"""Predict the next step: a question made from a step's own tests, so that exactly one answer is right.
+
+Where the truth is known it decides the answer, even if a sample's test went the other way.
+"""
 
 import random
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from engine.polingam import DiscoveryStep
 from engine.polingam.units import listed
+from explorer.stepper.run import Run
 
 SKIPPED = -1
 NONE = "None of these."
@@ -39,30 +42,40 @@ class Question:
     answer: int
     key: str
     """Names this question among the saved answers, so that none counts for another run."""
+    note: str = ""
 
 
-def question(step: DiscoveryStep, index: int) -> Question | None:
+def question(run: Run, index: int) -> Question | None:
     """What to ask before this step is shown. None where it could not be foreseen, as in refinement."""
-    if step.phase not in _FOILS:
+    step, oracle, note = run.found.steps[index], run.oracle, ""
+    if step.phase not in _FOILS or step.by_hand:
         return None
     # A rejected test is wrong in any order of search, whereas a claim that merely comes later would be right too.
-    accepted = [item.claim for item in step.tests if item.test.holds]
-    rejected = list(dict.fromkeys(i.claim for i in step.rivals if not i.test.holds and i.claim not in accepted))[:3]
-    if rejected and (accepted or step.action == "nothing"):
-        text, right = "Which of these will the tests accept?", f"{accepted[0]}." if accepted else NONE
+    items = [*(item for item in step.tests if item.test.holds), *(i for i in step.rivals if not i.test.holds)]
+    true = {i.claim for i in items if (oracle.holds(i.test.z, i.test.y) if oracle else i.test.holds)}
+    accepted = [item.claim for item in items if item.claim in true]
+    rejected = list(dict.fromkeys(item.claim for item in items if item.claim not in true))[:3]
+    astray = run.mistake is not None and run.mistake.index <= index
+    # Phase III renames and merges, so its question is about the unit as it was.
+    subject = [u for u in step.active_before if u not in step.active_after] if step.phase == "III" else step.subject
+    if rejected and (step.rivals or astray):
+        text = f"Which of these {'would exact tests' if oracle else 'will the tests'} accept?"
+        right = f"{accepted[0]}." if accepted else NONE
+        if any(item.test.holds != (item.claim in true) for item in items):
+            note = "That is by the true graph. In this run a test went the other way, as you see below."
         options, last = [f"{claim}." for claim in (*accepted[:1], *rejected)], [NONE]
-    elif step.action in _FATES and step.subject:
-        text, right = f"What becomes of {listed(step.subject)}?", _FATES[step.action]
+    elif step.action in _FATES and subject and not astray:
+        text, right = f"What becomes of {listed(subject)}?", _FATES[step.action]
         options, last = [_FATES[action] for action in dict.fromkeys([*_FOILS[step.phase], step.action])], []
     else:
         return None
     seed = zlib.crc32(repr((index, text, options)).encode())
     random.Random(seed).shuffle(options)
-    return Question(text, (*options, *last), [*options, *last].index(right), f"{index}-{seed:08x}")
+    return Question(text, (*options, *last), [*options, *last].index(right), f"{index}-{seed:08x}", note)
 
 
-def score(steps: Sequence[DiscoveryStep], answers: Mapping[str, object]) -> tuple[int, int]:
+def score(run: Run, answers: Mapping[str, object]) -> tuple[int, int]:
     """How many questions were answered rightly, and how many at all."""
-    asked = filter(None, (question(step, index) for index, step in enumerate(steps)))
+    asked = filter(None, (question(run, index) for index in range(len(run.found.steps))))
     given = [(item.answer, answers[item.key]) for item in asked if answers.get(item.key, SKIPPED) != SKIPPED]
     return sum(right == chosen for right, chosen in given), len(given)

@@ -1,51 +1,22 @@
-"""One search as the stepper shows it: what was asked for, and what came back."""
+"""One search as the stepper shows it."""
 
-from dataclasses import dataclass, field
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from engine import Graph, InputError, discover, simulate
-from engine.gin import OracleTest
-from engine.graph import Edge
+from engine.gin import GinTest, OracleTest, sample_test
 from engine.metrics import Comparison, compare
-from engine.polingam import DEFAULT_ALPHA, Discovery, discover_with_oracle, first_contradiction
+from engine.polingam import Discovery, Mistake, Overruled, discover_with_oracle, drive, mistake, renamed, tempting
 from engine.progress import Progress, silent
+from engine.storyboard import with_true_names
 from explorer.service import Cost, costs
-from explorer.settings import Setting
-from explorer.stepper import options
+from explorer.stepper.request import Request
 from explorer.stepper.scatter import Scatters
 from explorer.stepper.stage import Stage, staged
-from explorer.workspace import Dataset, Workspace
 
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """All that a search depends on, so that equal requests can share one result."""
-
-    graph: Graph | None = None
-    table: Dataset | None = None
-    sampling: dict[str, Any] | None = None
-    """Arguments of `simulate`. With a graph and none of these, the tests are exact."""
-    search: dict[str, Any] = field(default_factory=dict)
-    """Arguments of `discover`."""
-
-    @property
-    def summary(self) -> str:
-        parts = [options.MODES[self.search.get("mode", "best")]]
-        if self.table is None and self.sampling is None:
-            return f"{parts[0]} · exact tests"
-        if self.sampling is not None:
-            parts.append("{rows:,} rows, {noise} noise, seed {seed}".format(**self.sampling))
-        parts.append(f"α = {self.alpha:g}")
-        if self.search.get("test") == "hsic":
-            parts.append("HSIC")
-        if self.search.get("indicators_only"):
-            parts.append("indicators only")
-        return " · ".join(parts)
-
-    @property
-    def alpha(self) -> float:
-        return float(self.search.get("alpha") or DEFAULT_ALPHA)
+_LIMITS = ("max_parents", "max_unit_size")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,53 +26,46 @@ class Run:
     stage: Stage
     comparison: Comparison | None
     """None where the truth is not known."""
-    contradiction: int | None
-    """The first step whose deciding test the exact oracle answers the other way."""
+    mistake: Mistake | None
+    """The first step that exact tests would not have taken."""
 
     @cached_property
     def truth(self) -> Graph | None:
-        return self.request.graph and self.request.graph.expanded()
+        return self.request.truth and self.request.truth.expanded()
 
     @cached_property
     def oracle(self) -> OracleTest | None:
         return None if self.truth is None else OracleTest(self.truth)
 
     @cached_property
+    def test(self) -> Overruled:
+        """The test that the search used, for the learner's own questions. Hold `lock`: a class shares one run."""
+        return _test(self.request, self.found)
+
+    @cached_property
+    def lock(self) -> threading.RLock:
+        return threading.RLock()
+
+    @cached_property
     def scatters(self) -> Scatters | None:
         return None if self.found.tested is None else Scatters(self.found.tested)
 
-
-def requested(workspace: Workspace) -> Request:
-    """The search that this tab's settings ask for."""
-    source = options.SOURCE.value
-    search: dict[str, Any] = {
-        "mode": options.MODE.value,
-        "max_parents": options.MAX_PARENTS.value,
-        "max_unit_size": options.MAX_UNIT_SIZE.value,
-    }
-    if source != "exact":
-        search |= {
-            "alpha": options.ALPHA.value,
-            "test": options.TEST.value,
-            "indicators_only": options.INDICATORS_ONLY.value,
-            "refine": options.REFINE.value,
-        }
-    if source == "table":
-        table = workspace.table
-        search |= {"forbidden": known_edges(options.FORBIDDEN, table), "required": known_edges(options.REQUIRED, table)}
-        if tiers := [
-            [name for name in tier if name in table.columns] for tier in options.TIERS.value if isinstance(tier, list)
-        ]:
-            search["tiers"] = tiers
-        return Request(table=table, search=search)
-    sampling = {"rows": options.ROWS.value, "noise": options.NOISE.value, "seed": options.SEED.value}
-    return Request(graph=workspace.graph, sampling=sampling if source == "samples" else None, search=search)
+    def renamed(self, names: Mapping[str, str]) -> "Run":
+        if not names:
+            return self
+        places, twins = ({names.get(n, n): v for n, v in old.items()} for old in (self.stage.places, self.stage.twins))
+        run = replace(self, found=renamed(self.found, names), stage=replace(self.stage, places=places, twins=twins))
+        vars(run).update(test=self.test, lock=self.lock, scatters=self.scatters)
+        return run
 
 
-def known_edges(setting: Setting[list[Any]], table: Dataset) -> list[Edge]:
-    """A setting's edges between this table's columns. It may date from another table, or come from a damaged file."""
-    pairs = [pair for pair in setting.value if isinstance(pair, list | tuple) and len(pair) == 2]
-    return [(tail, head) for tail, head in pairs if tail in table.columns and head in table.columns]
+def _test(request: Request, found: Discovery) -> Overruled:
+    test: GinTest
+    if found.tested is not None:
+        test = sample_test(request.search.get("test", "fast"), found.tested, request.alpha)
+    else:
+        test = OracleTest(request.truth or Graph())
+    return Overruled(test, request.overrulings)
 
 
 def _cost(request: Request) -> Cost:
@@ -111,17 +75,38 @@ def _cost(request: Request) -> Cost:
     return Cost.of_cells(nodes * request.sampling["rows"]) if request.sampling else Cost(0, 0.05 + (nodes / 40) ** 3)
 
 
+def _searched(request: Request, progress: Progress) -> Discovery:
+    graph, truth = request.graph, request.truth
+    if request.table is not None:
+        source = request.table.chosen
+    elif graph is None or truth is None or not graph.nodes:
+        raise InputError("The graph is empty. Choose an example, or add nodes on the Draw page.")
+    elif request.sampling is not None:
+        source = (request.dial.sample if request.dial else simulate)(graph, **request.sampling)
+    elif request.steered:
+        return drive(truth, request.moves, request.overrulings, **request.search, progress=progress)
+    else:
+        return discover_with_oracle(truth, **request.search, progress=progress)
+    if not request.steered:
+        return discover(source, **request.search, progress=progress)
+    search = {name: value for name, value in request.search.items() if name in ("mode", "alpha", "test", *_LIMITS)}
+    found = drive(source, request.moves, request.overrulings, **search, progress=progress)
+    unrefined = "A run that you steer stops after the phases: it is not refined, and takes no prior knowledge."
+    return replace(found, warnings=(*found.warnings, *[unrefined] * (search.get("mode") == "best")))
+
+
 @costs(_cost)
 def carried_out(request: Request, progress: Progress = silent) -> Run:
-    truth = request.graph
-    if request.table is not None:
-        found = discover(request.table.chosen, **request.search, progress=progress)
+    found, truth = _searched(request, progress), request.truth
+    if truth is not None:
+        found = with_true_names(found, truth)
+    test, steps = _test(request, found), list(found.steps)
+    for at, step in enumerate(steps):
+        if step.phase == "I" and step.action in ("leaf", "root", "nothing") and not step.by_hand:
+            steps[at] = replace(step, rivals=tempting(test, step, found.graph))
+    found = replace(found, steps=tuple(steps))
+    if truth is None:
         return Run(request, found, staged(found), None, None)
-    if truth is None or not truth.nodes:
-        raise InputError("The graph is empty. Choose an example, or add nodes on the Draw page.")
-    if request.sampling is None:
-        found = discover_with_oracle(truth, **request.search, progress=progress)
-    else:
-        found = discover(simulate(truth, **request.sampling), **request.search, progress=progress)
-    stage = staged(found, truth.expanded())
-    return Run(request, found, stage, compare(found.graph, truth), first_contradiction(found.steps, truth))
+    limits = {name: request.search[name] for name in _LIMITS if name in request.search}
+    wrong = mistake(found, truth, **limits) if request.sampling or request.steered else None
+    return Run(request, found, staged(found, truth.expanded()), compare(found.graph, truth), wrong)

@@ -6,6 +6,7 @@ from typing import Any
 
 from engine.graph import Edge, Graph
 from engine.polingam import LISTINGS, DiscoveryStep, identifiability
+from engine.polingam.steps import METHODS
 from engine.polingam.units import Unit
 from explorer.stepper import quiz
 from explorer.stepper.evidence import evidence
@@ -23,7 +24,8 @@ PHASES = {
 }
 _ALGORITHMS = {"I": 1, "II": 2, "III": 3}
 _PRIMER = (
-    ("Unit", "One measured variable, or hidden ones that have the same children."),
+    ("Latent", "A hidden cause: a variable that is in no column of the table."),
+    ("Unit", "One measured variable, or latents that have the same children."),
     ("GIN test", "Is some mix of the columns Y independent of the columns Z? If so, it cancels all that they share."),
     ("Phase I", "Finds leaves: units that cause no other active unit, and whose parents are all active."),
     (
@@ -50,7 +52,9 @@ def chapters(steps: Sequence[DiscoveryStep]) -> list[str]:
 def slide(run: Run, index: int, *, truth: bool = False, intro: str = "") -> dict[str, Any]:
     """`intro` is a line about the graph or the table, for the first step."""
     step = run.found.steps[index]
-    data = _frame(run, step, truth) | {"index": index, "evidence": evidence(run, step, truth=truth)}
+    data = frame(run, step, truth) | {"index": index, "evidence": evidence(run, index, truth=truth)}
+    if truth and run.mistake and run.mistake.index == index:
+        data["mistake"] = run.mistake.why
     if step.phase == "start":
         data |= {"intro": intro, "terms": _PRIMER, "warnings": _doubts(run)}
     if step.phase in ("start", "done") and (table := run.request.table):
@@ -65,34 +69,43 @@ def slide(run: Run, index: int, *, truth: bool = False, intro: str = "") -> dict
 def with_question(run: Run, index: int, answers: Mapping[str, Any], **shown: Any) -> dict[str, Any]:
     """The slide in predict mode: until its question is answered, the state before the step; then the mark."""
     steps = run.found.steps
-    asked = quiz.question(steps[index], index)
-    right, given = quiz.score(steps, answers)
+    asked = quiz.question(run, index)
+    right, given = quiz.score(run, answers)
     tally = {"tally": f"{right} of {given} predicted" if given else "Press Next for a question" * (asked is None)}
     if asked is not None and asked.key not in answers:
-        before = replace(
-            steps[index - 1],
-            phase=steps[index].phase,
-            iteration=steps[index].iteration,
-            why=asked.text,
-            line=None,
-            active_before=steps[index - 1].active_after,
-            changed_nodes=frozenset(),
-            changed_edges=frozenset(),
-            beyond_paper=False,
-        )
         pending = {"index": index, "question": {"key": asked.key, "options": asked.options}}
-        return _frame(run, before, shown.get("truth", False)) | pending | tally
+        return (
+            frame(run, before(steps[index - 1], steps[index], asked.text), shown.get("truth", False)) | pending | tally
+        )
     data = slide(run, index, **shown) | tally
     if asked is not None and (chosen := answers[asked.key]) in range(len(asked.options)):
         data["mark"] = {
             "right": chosen == asked.answer,
             "chosen": asked.options[int(chosen)],
             "answer": asked.options[asked.answer],
+            "note": asked.note,
         }
     return data
 
 
-def _frame(run: Run, step: DiscoveryStep, truth: bool) -> dict[str, Any]:
+def before(
+    last: DiscoveryStep, step: DiscoveryStep, why: str = "", line: tuple[int, int] | None = None
+) -> DiscoveryStep:
+    """The state that `last` leaves, in the phase of `step`, with nothing marked as changed."""
+    return replace(
+        last,
+        phase=step.phase,
+        iteration=step.iteration,
+        why=why,
+        line=line if line and line[0] else None,
+        active_before=last.active_after,
+        changed_nodes=frozenset(),
+        changed_edges=frozenset(),
+        beyond_paper=False,
+    )
+
+
+def frame(run: Run, step: DiscoveryStep, truth: bool) -> dict[str, Any]:
     title, hue = PHASES[step.phase]
     data = {
         "phase": title,
@@ -115,8 +128,8 @@ def _frame(run: Run, step: DiscoveryStep, truth: bool) -> dict[str, Any]:
     if truth and run.comparison is not None:
         data["score"] = {
             "metrics": _metrics(run),
-            "sampled": run.request.sampling is not None,
-            "contradiction": run.contradiction,
+            "fallible": run.request.sampling is not None or run.request.steered,
+            "mistake": run.mistake and run.mistake.index,
         }
     return data
 
@@ -143,7 +156,7 @@ def _arrows(edges: Iterable[Edge]) -> str:
 def _changes(before: Graph, after: Graph) -> list[tuple[str, str]]:
     old, new = set(before.edges), set(after.edges)
     rows = {
-        "New hidden": ", ".join(name for name in after.latents if name not in before.latents),
+        "New latent": ", ".join(name for name in after.latents if name not in before.latents),
         "Added": _arrows(edge for edge in after.edges if edge not in old),
         "Dropped": _arrows(edge for edge in before.edges if edge not in new),
         "Gone": ", ".join(name for name in before.latents if name not in after.latents),
@@ -157,18 +170,19 @@ def _role(run: Run, latent: str) -> str:
     linked = [tail if head == latent else head for tail, head in found.undetermined if latent in (tail, head)]
     caused = [name for name in found.graph.children(latent) if name not in linked]
     parts = [f"{verb} {', '.join(names)}" for verb, names in (("causes", caused), ("linked to", linked)) if names]
-    return "; ".join(["assumed" if latent in found.assumed else "hidden", *parts])
+    return "; ".join(["assumed" if latent in found.assumed else "latent", *parts])
 
 
 def _result(run: Run) -> list[tuple[str, str]]:
     graph, doubtful = run.found.graph, run.found.undetermined
-    rows = [(name, _role(run, name)) for name in graph.latents] or [("Hidden causes", "none found")]
+    rows = [(name, _role(run, name)) for name in graph.latents] or [("Latents", "none found")]
     if doubtful:
         which = "Every edge" if len(doubtful) == len(graph.edges) > 1 else _arrows(doubtful)
         rows.append(("Direction open", f"{which}: the data do not rule out the reverse."))
     if run.comparison is not None:
         counts = {"right": run.comparison.right, "missing": run.comparison.missing, "extra": run.comparison.extra}
         rows.append(("Against the truth", ", ".join(f"{len(edges)} {word}" for word, edges in counts.items())))
+    rows.append(("Method", METHODS[run.found.method] + ", with your changes" * run.request.steered))
     if run.found.frame is not None:
         rows.append(("Data", "{:,} rows of {:,} columns".format(*run.found.frame.shape)))
     return rows
@@ -176,4 +190,4 @@ def _result(run: Run) -> list[tuple[str, str]]:
 
 def _doubts(run: Run) -> list[str]:
     """Why even exact tests might not find this graph."""
-    return list(identifiability(run.request.graph).problems) if run.request.graph is not None else []
+    return list(identifiability(run.request.truth).problems) if run.request.truth is not None else []

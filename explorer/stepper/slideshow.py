@@ -4,21 +4,37 @@ import base64
 import html
 import json
 from string import Template
+from typing import Any
 
 from explorer.components import asset_path, style_sheet
 from explorer.player import timeline
+from explorer.saving import saved_scene
 from explorer.stepper.run import Run
 from explorer.stepper.slides import PHASES, chapters, slide
 
-_MODULES = ("theme", "geometry", "graph_view", "canvas", "player", "evidence", "slide", "stepper", "slideshow")
+_MODULES = (
+    "theme",
+    "geometry",
+    "graph_view",
+    "saving",
+    "canvas",
+    "player",
+    "evidence",
+    "slide",
+    "stepper",
+    "slideshow",
+)
 
 
-def slideshow(run: Run, *, title: str, truth: bool = False, intro: str = "") -> str:
+def slideshow(run: Run, *, title: str, truth: bool = False, intro: str = "", index: int = 0) -> str:
     steps = run.found.steps
+    slides = [slide(run, at, truth=truth, intro=intro) for at in range(len(steps))]
+    for shown in slides:
+        shown["scene"] |= {"offline": True, "clickable": False, "renamable": []}
     data = {
-        "index": 0,
+        "index": index,
         "timeline": timeline(steps, chapters(steps), PHASES),
-        "slides": [slide(run, index, truth=truth, intro=intro) for index in range(len(steps))],
+        "slides": slides,
     }
     # A module that comes from a data: address has no folder, so the import map names each one.
     sources = {f"{name}.js": _read(f"{name}.js").replace(' from "./', ' from "') for name in _MODULES}
@@ -26,9 +42,28 @@ def slideshow(run: Run, *, title: str, truth: bool = False, intro: str = "") -> 
     return Template(_read("slideshow.html")).substitute(
         title=html.escape(title),
         style=style_sheet("theme") + style_sheet("stepper"),
+        pages="".join(_page(title, shown) for shown in slides),
         vis=_address(_read("vis-network.min.js")),
         imports=json.dumps({"imports": {name: _address(source) for name, source in sources.items()}}),
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+    )
+
+
+def _page(title: str, shown: dict[str, Any]) -> str:
+    """One step as it is printed."""
+    places = {node["id"]: (node["x"], node["y"]) for node in shown["scene"]["nodes"]}
+    looks = {"places": places, "format": "svg", "orientation": "auto", "weights": True, "labels": True}
+    lines = [f"{term}: {text}" for term, text in (*shown.get("terms", ()), *shown.get("result", ()))]
+    for test in shown["evidence"]:
+        z, y = (", ".join(name for name, _ in test[side]) for side in "zy")
+        lines.append(
+            f"{'Accepted' if test['holds'] else 'Rejected'}: {test['claim']}. Z: {z}. Y: {y}. {test.get('p', '')}"
+        )
+    heading = f"{title} · Step {shown['index']} · {shown['phase']}"
+    items = "".join(f"<li>{html.escape(line)}</li>" for line in [*lines, *shown.get("warnings", ())])
+    return (
+        f'<section class="page"><h2>{html.escape(heading)}</h2><p>{html.escape(shown["why"])}</p>'
+        f"{saved_scene(shown['scene'], looks)[1].decode()}<ul>{items}</ul></section>"
     )
 
 

@@ -6,12 +6,9 @@ from dataclasses import dataclass
 
 from engine import layout
 from engine.graph import Graph, Point, fresh_names
-from engine.metrics import compare
 from engine.polingam import Discovery
-from explorer.canvas import screen_places, sideways
-
-_WIDTH, _HEIGHT = 780, 450
-"""Of the canvas on a laptop, in pixels."""
+from engine.storyboard import linked_matching
+from explorer.canvas import screen_places
 
 
 @dataclass(frozen=True)
@@ -27,9 +24,8 @@ def staged(found: Discovery, truth: Graph | None = None) -> Stage:
     """Lay a run out like its reference: the true graph where it is known, else the result."""
     final = found.graph
     reference = final if truth is None else truth
-    turned = sideways(final, _WIDTH, _HEIGHT, _HEIGHT) if truth is None else None
-    reference_places = turned[0] if turned else screen_places(reference)
-    twins = {name: name for name in final.measured} | _matching(final, reference)
+    reference_places = screen_places(reference)
+    twins = {name: name for name in final.measured} | linked_matching(final, reference)
     places = {name: reference_places[twin] for name, twin in twins.items()}
 
     companions: dict[str, set[str]] = defaultdict(set)
@@ -40,7 +36,8 @@ def staged(found: Discovery, truth: Graph | None = None) -> Stage:
     # A latent that is later dropped borrows the place of the one that it stood for, if that is free meanwhile.
     for graph in [final, *(step.graph for step in found.steps)]:
         new = [name for name in graph.latents if name not in places]
-        matching = _matching(graph, reference) if new and graph is not final else {}
+        matching = linked_matching(graph, reference) if new and graph is not final else {}
+        matching |= {name: name for name in new if truth is not None and name in truth.latents}
         for name in new:
             if name in matching and matching[name] not in {twins.get(other) for other in companions[name]}:
                 twins[name] = matching[name]
@@ -49,13 +46,6 @@ def staged(found: Discovery, truth: Graph | None = None) -> Stage:
             if name not in places:
                 places[name] = _free_place(name, graph, places, companions[name], reference_places)
     return Stage(places, twins, reference_places)
-
-
-def _matching(graph: Graph, reference: Graph) -> dict[str, str]:
-    """The matched latents, less those that share no edge with their match and would only be drawn far away."""
-    comparison = compare(graph, reference)
-    linked = {name for edge in comparison.right for name in edge}
-    return {name: twin for name, twin in comparison.matching.items() if name in linked}
 
 
 def _free_place(

@@ -1,36 +1,127 @@
-"""The player, and under it the current step."""
+"""The player, under it the current step, and what the learner does to it."""
+
+from dataclasses import replace
 
 import streamlit as st
 
+from engine.polingam import Move, Overruling, parting
+from explorer import latent_names
 from explorer.canvas import apply_drags
 from explorer.components import Event, mount
 from explorer.player import timeline
-from explorer.stepper import options
+from explorer.saving import saved_scene
+from explorer.stepper import options, panels, steering
+from explorer.stepper.request import run_settings
 from explorer.stepper.run import Run
-from explorer.stepper.slides import PHASES, chapters, slide, with_question
+from explorer.stepper.slides import PHASES, chapters, frame, slide, with_question
+
+_PANELS = {"move": panels.move_panel, "paper": panels.paper_panel}
 
 
-def show(run: Run, *, truth: bool, intro: str) -> None:
+def show(run: Run, pinned: Run | None, *, truth: bool, intro: str) -> None:
     steps = run.found.steps
     index = min(options.STEP.value, len(steps) - 1)
     options.STEP.set(index)
     st.session_state[options.AT_THE_END] = index == len(steps) - 1
     # The neighbours go along, so that Back and Next need not wait for the server.
     near = range(max(index - 1, 0), min(index + 2, len(steps)))
-    if options.PREDICT.value:
+    if options.PREDICT.value and pinned is None:
         slides = {step: with_question(run, step, options.ANSWERS.value, truth=truth, intro=intro) for step in near}
     else:
         slides = {step: slide(run, step, truth=truth, intro=intro) for step in near}
-    for shown in slides.values():
+    panel = options.PANEL.value
+    if panel in _PANELS and "question" not in slides[index] and pinned is None:
+        slides[index] |= _PANELS[panel](run, index, truth=truth)
+    apart = parting(pinned.found.steps, steps) if pinned else None
+    tools = {"panel": panel, "steered": run.request.steered, "sampled": run.request.table is None}
+    for at, shown in slides.items():
         moved = apply_drags(shown["scene"], "stepper")
+        shown["tools"] = tools
+        if pinned is not None:
+            # The runs may differ in length, and the two results belong side by side.
+            own = pinned.found.steps
+            there = len(own) - 1 if at == len(steps) - 1 else min(at, len(own) - 1)
+            shown["beside"] = frame(pinned, own[there], truth) | {"index": there, "parting": apart}
 
     def receive(event: Event) -> None:
         if event["type"] == "move":
             moved.update(event["positions"])
-        elif event["type"] == "go":
-            options.STEP.set(event["index"])
-        elif event["type"] == "answer":
-            options.ANSWERS.set({event["key"]: event["choice"]} | options.ANSWERS.value)
+        else:
+            _act(run, min(options.STEP.value, len(steps) - 1), event)
+
+    def save(event: Event) -> tuple[str, bytes]:
+        return saved_scene(event["scene"], event, f"step-{index}")
 
     data = {"timeline": timeline(steps, chapters(steps), PHASES), "slides": slides, "index": index}
-    mount("stepper", key="steps", data=data, on_event=receive)
+    mount("stepper", key="steps", data=data, on_event=receive, on_save=save)
+
+
+def _act(run: Run, index: int, event: Event) -> None:
+    match event["type"]:
+        case "go":
+            options.STEP.set(event["index"])
+            options.TRIAL.set(event.get("trial", 0))
+            options.UNITS.reset()
+        case "answer":
+            options.ANSWERS.set({event["key"]: event["choice"]} | options.ANSWERS.value)
+        case "panel":
+            options.PANEL.set(event["panel"])
+        case "trial":
+            options.TRIAL.set(event["at"])
+        case "kind":
+            options.MOVE.set(event["kind"])
+        case "pick" | "click":
+            _pick(run, index, event)
+        case "apply":
+            _make(run, index, panels.proposed(run, index))
+        case "overrule":
+            _overrule(run, index, event)
+        case "undo":
+            steering.forget()
+        case "pin":
+            options.PINNED.set({} if options.PINNED.value else {options.SOURCE.name: "exact"} | run_settings())
+        case "exact":
+            options.PINNED.set(run_settings() | {options.SOURCE.name: "exact"})
+            options.SOURCE.set("samples")
+        case "rename":
+            latent_names.rename([step.graph for step in run.found.steps], event["node"], event["name"])
+
+
+def _pick(run: Run, index: int, event: Event) -> None:
+    """Add a unit to the move, or take it out. A node that lies in several units means the smallest."""
+    columns, active = run.request.columns, panels.active_units(run, index)
+    if event["type"] == "pick":
+        units = [unit for unit in active if steering.spelled(unit.b[:1], columns) == event["id"]]
+    else:
+        units = sorted((unit for unit in active if event["node"] in unit.members), key=lambda unit: unit.size)
+    if units:
+        name, picked = units[0].b[0], panels.proposed(run, index).units
+        chosen = [other for other in picked if other != name] if name in picked else [*picked, name]
+        options.UNITS.set(steering.spelled(chosen, columns))
+        options.PANEL.set("move")
+
+
+def _make(run: Run, index: int, move: Move) -> None:
+    """Moves that came later were made in a run that is no more."""
+    request = run.request
+    moves = (*(earlier for earlier in request.moves if earlier[0] < index), (index, move))
+    steering.write(moves, request.overrulings, request.table, request.columns)
+    options.STEP.set(index + 1)
+    options.UNITS.reset()
+
+
+def _overrule(run: Run, index: int, event: Event) -> None:
+    request, step = run.request, run.found.steps[index]
+    z, y = (steering.named(event[side], request.columns) for side in "zy")
+    wanted = Overruling(z, y, event["holds"])
+    others = [one for one in request.overrulings if ({*one.z}, {*one.y}) != ({*wanted.z}, {*wanted.y})]
+    restored = len(others) < len(request.overrulings)
+    moves = tuple(earlier for earlier in request.moves if earlier[0] < index)
+    request = replace(request, moves=moves, overrulings=tuple(others if restored else [*others, wanted]))
+    if wanted.holds and not restored and step.phase == "I" and step.action != "recluster":
+        # The search may never ask about these parents, so the leaf is placed for it.
+        units = [unit for name in (wanted.y[-1], *wanted.y[:-1]) for unit in step.active_before if name in unit.b]
+        move = Move.of("leaf", list(dict.fromkeys(units)))
+        request = replace(request, moves=(*(one for one in moves if one[0] < index - 1), (index - 1, move)))
+    steering.write(request.moves, request.overrulings, request.table, request.columns)
+    options.TRIAL.reset()

@@ -185,7 +185,7 @@ def _preview(plan: Plan, started: bool) -> None:
             height=HEIGHT,
             nodes={name: NodeStyle(active=True, badge="aux") for name in plan.auxiliaries},
             groups=[Group(group, color=color) for color, group in enumerate(groups)],
-            legend=[("latent", "hidden source"), ("measured", "observed source")],
+            legend=[("latent", "latent"), ("measured", "measured")],
         )
     with right:
         st.markdown(f"**{METHODS[plan.method]}.** {ABOUT[plan.method]}")

@@ -142,8 +142,8 @@ def test_pictures_stay_a_sane_size(positions):
 
 
 def test_an_unknown_format_is_refused():
-    with pytest.raises(InputError, match="cannot be written as 'pdf'"):
-        write_graph(Graph(), "pdf")
+    with pytest.raises(InputError, match="cannot be written as 'gif'"):
+        write_graph(Graph(), "gif")
 
 
 def test_csv_cannot_run_formulas_and_keeps_numbers():

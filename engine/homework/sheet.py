@@ -1,0 +1,83 @@
+"""What a lecturer sets, and the questions that it gives one student."""
+
+import itertools
+import random
+import unicodedata
+from dataclasses import dataclass
+
+from cachetools.func import lru_cache
+
+from engine.errors import InputError, quoted
+from engine.homework import discovery, separation
+from engine.homework.question import Question
+
+TOPICS = {
+    "phases": "The three phases",
+    "identifiability": "Identifiability",
+    "separation": "d-separation",
+    "auxiliaries": "Auxiliaries",
+}
+LEVELS = ("easy", "medium", "hard")
+MOST_QUESTIONS = 20
+LONGEST_NAME = 80
+_MAKERS = {
+    "phases": discovery.phases,
+    "identifiability": discovery.identifiable,
+    "separation": separation.separation,
+    "auxiliaries": separation.auxiliaries,
+}
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """All of it seeds the questions, so practice never shows the answers of a sheet that is handed in."""
+
+    topics: tuple[str, ...] = tuple(TOPICS)
+    level: str = "medium"
+    count: int = 8
+    title: str = "Homework 1"
+    hand_in: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.topics or not all(isinstance(topic, str) and topic in TOPICS for topic in self.topics):
+            raise InputError(f"Choose one or more topics among {quoted(TOPICS)}.")
+        if self.level not in LEVELS:
+            raise InputError(f"Choose a difficulty among {quoted(LEVELS)}.")
+        if type(self.count) is not int or not 1 <= self.count <= MOST_QUESTIONS:
+            raise InputError(f"Choose from 1 to {MOST_QUESTIONS} questions.")
+        if not isinstance(self.title, str) or len(self.title) > LONGEST_NAME:
+            raise InputError(f"Give the homework a title of at most {LONGEST_NAME} letters.")
+        object.__setattr__(self, "topics", tuple(topic for topic in TOPICS if topic in self.topics))
+
+    def __str__(self) -> str:
+        return (
+            f"{self.title} ({self.count} {self.level}: {', '.join(self.topics)}{'' if self.hand_in else '; practice'})"
+        )
+
+
+def student(name: str) -> str:
+    """The same for any way of spacing and capitalising a name."""
+    key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    if not key or len(name) > LONGEST_NAME:
+        raise InputError(f"Type a name of at most {LONGEST_NAME} letters.")
+    return key
+
+
+def questions(assignment: Assignment, name: str) -> tuple[Question, ...]:
+    """This student's questions: the same on every computer.
+
+    >>> first, again, other = (questions(Assignment(count=2), name) for name in ("Student A", " student a", "B"))
+    >>> first == again, first == other
+    (True, False)
+    """
+    return _questions(assignment, student(name))
+
+
+@lru_cache(maxsize=256)
+def _questions(assignment: Assignment, key: str) -> tuple[Question, ...]:
+    rng, level = random.Random(f"{assignment}\n{key}".encode(errors="replace")), LEVELS.index(assignment.level)
+    asked: list[Question] = []
+    for topic in itertools.islice(itertools.cycle(assignment.topics), assignment.count):
+        drawn = (_MAKERS[topic](rng, level) for _ in itertools.count())
+        asked.append(next(question for question in drawn if question and question not in asked))
+    return tuple(asked)

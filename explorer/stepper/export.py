@@ -1,0 +1,79 @@
+"""The Export menu: a figure, the slide show, and the final graph."""
+
+import streamlit as st
+
+from engine.formats import FIGURE_FORMATS, figure
+from engine.framing import ORIENTATIONS
+from engine.storyboard import phase_panels, step_panel
+from explorer.downloads import graph_download
+from explorer.navigation import go
+from explorer.settings import Setting
+from explorer.stepper import options
+from explorer.stepper.run import Run
+from explorer.stepper.slideshow import slideshow
+from explorer.text import shown_errors
+from explorer.workspace import workspace
+
+_SHOWS = {"step": "This step", "phases": "One picture a phase"}
+_TITLES = {"svg": "SVG", "pdf": "PDF", "png": "PNG", "tikz": "TikZ"}
+SHOW = Setting("_figure.show", "step", choices=tuple(_SHOWS))
+ORIENTATION = Setting("_figure.orientation", "auto", choices=tuple(ORIENTATIONS))
+WEIGHTS = Setting("_figure.weights", False)
+LABELS = Setting("_figure.labels", False)
+CAPTIONS = Setting("_figure.captions", True)
+
+
+def export_menu(run: Run, *, title: str, truth: bool, intro: str) -> None:
+    menu = st.popover("Export", key="stepper.export", on_change="rerun")
+    if not menu.open:
+        return
+    index = min(options.STEP.value, len(run.found.steps) - 1)
+    with menu, st.container(width=520):
+        with shown_errors():
+            _figure(run, index)
+        with st.container(horizontal=True):
+            st.download_button(
+                "Save as a slide show",
+                lambda: slideshow(run, title=title, truth=truth, intro=intro, index=index),
+                "hidden-causes-steps.html",
+                "text/html",
+                on_click="ignore",
+            )
+            found = run.found
+            graph = found.graph.replace(positions=run.stage.places)
+            graph_download(graph, key="stepper.graph", undetermined=found.undetermined, label="Save the final graph")
+            if st.button("Edit it"):
+                workspace().set_graph(graph, title="Found by a search")
+                go("draw")
+        held = " It holds the ranks of a sample of your rows." * (run.request.table is not None)
+        st.caption(f"The slide show is one HTML file. It works offline, and prints a page a step.{held}")
+
+
+def _figure(run: Run, index: int) -> None:
+    table, rows = run.request.table, run.found.frame is not None
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.segmented_control("Figure", _SHOWS, format_func=_SHOWS.__getitem__, required=True, **SHOW.bind())
+        st.selectbox("Orientation", ORIENTATIONS, format_func=ORIENTATIONS.__getitem__, **ORIENTATION.bind())
+    with st.container(horizontal=True):
+        hint = "Standardised, from a fit to the rows. Exact tests have no rows."
+        st.checkbox("Weights", disabled=not rows, help=hint, **WEIGHTS.bind())
+        st.checkbox("Columns' long labels", disabled=not (table and table.labels), **LABELS.bind())
+        st.checkbox("Caption", **CAPTIONS.bind())
+    labels = table.labels if table and LABELS.value else {}
+    # A figure is laid out afresh for long labels, and for a page where the screen's layout is too wide for one.
+    places = run.stage.places if not labels and len(run.stage.places) <= 20 else None
+    looks = {"places": places, "labels": labels, "weights": rows and WEIGHTS.value, "captions": CAPTIONS.value}
+    whole = SHOW.value == "phases"
+    panels = phase_panels(run.found, **looks) if whole else [step_panel(run.found, index, **looks)]  # type: ignore[arg-type]
+    orientation = ORIENTATION.value
+    with st.container(height=250, horizontal_alignment="center"):
+        st.image(figure(panels, "svg", orientation=orientation).decode(), width="stretch" if whole else 260)
+    with st.container(horizontal=True):
+        for format, suffix in FIGURE_FORMATS.items():
+            st.download_button(
+                _TITLES[format],
+                lambda format=format: figure(panels, format, orientation=orientation),  # type: ignore[misc]
+                ("phases" if whole else f"step-{index}") + suffix,
+                on_click="ignore",
+                type="primary",
+            )
