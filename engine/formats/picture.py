@@ -227,7 +227,7 @@ def svg_of(panels: Sequence[Panel]) -> str:
     notes = [[panel.caption, _LEGEND * any(e in panel.undetermined for e in panel.graph.edges)] for panel in panels]
     if any(map(any, notes)) or any(panel.title for panel in panels):
         low[0], high[0] = min(low[0], middle - 190), max(high[0], middle + 190)
-    letters = int((high[0] - low[0] - 2 * _MARGIN) / 6.6)
+    letters = int(np.clip((high[0] - low[0] - 2 * _MARGIN) / 6.6, 50, 120))
     captions = [[line for note in own for line in textwrap.wrap(note, letters)] for own in notes]
     low[1] -= 26 * any(panel.title for panel in panels)
     for panel, body, caption in zip(panels, bodies, captions, strict=True):

@@ -32,7 +32,7 @@ class Mistake:
     index: int
     why: str
     missed: Evidence | None = None
-    """The true statement that the search passed over, with its exact test."""
+    """The test that would have set the search right, as exact tests answer it."""
 
 
 def first_mistake(found: Discovery, truth: Graph) -> int | None:
@@ -178,6 +178,8 @@ def _instead(index: int, exact: DiscoveryStep | None) -> Mistake:
     if exact.action == "cluster":
         names = ", ".join(unit.label for unit in exact.subject)
         return Mistake(index, f"Exact tests first put {names} under one latent unit. The search did not.")
+    if exact.action == "impure":
+        return Mistake(index, f"{exact.tests[0].claim}, and these tests could not show it decisively.", exact.tests[1])
     if exact.tests and exact.tests[0].test.holds:
         return Mistake(index, f"“{exact.tests[0].claim}” is true, and the search passed it over.", exact.tests[0])
     return Mistake(index, f"Exact tests do otherwise: {exact.why}")
@@ -194,7 +196,8 @@ def _effect(step: DiscoveryStep) -> Hashable:
 
 def parting(first: Sequence[DiscoveryStep], second: Sequence[DiscoveryStep]) -> int | None:
     """The first index at which one run takes a step that the other does not. Order within a phase does not count."""
-    for one, other in itertools.zip_longest(_stretches(first), _stretches(second), fillvalue=[]):
+    ended: Stretch = []
+    for one, other in itertools.zip_longest(_stretches(first), _stretches(second), fillvalue=ended):
         deeds = [{_deed(step, stretch[0][1]): index for index, step in stretch} for stretch in (one, other)]
         if apart := [at for own, others in (deeds, deeds[::-1]) for deed, at in own.items() if deed not in others]:
             return min(apart)

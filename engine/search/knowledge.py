@@ -37,7 +37,7 @@ class Knowledge:
             raise InputError(f"{arrows(both)} is both required and forbidden. Take it off one of the lists.")
         if known.indicators_only and known.required:
             raise InputError(
-                f"{arrows(known.required)} is required, but indicators_only says that no column causes anything. "
+                f"{arrows(known.required)} is required, but “indicators only” says that no column causes anything. "
                 "Give up one of the two."
             )
         try:
@@ -47,7 +47,9 @@ class Knowledge:
         if backwards := known.backwards(graph):
             raise InputError(f"The required edges make {arrows(backwards)}, against the tiers. Give up one of the two.")
         if crowded := [name for name in graph.nodes if len(graph.parents(name)) > max_parents]:
-            raise InputError(f"More edges into {quoted(crowded)} are required than max_parents allows. Raise it.")
+            raise InputError(
+                f"More edges into {quoted(crowded)} are required than the limit on parents allows. Raise it."
+            )
         return known
 
     def conflicts(self, graph: Graph) -> list[str]:
@@ -55,7 +57,7 @@ class Knowledge:
         edges, measured = set(graph.edges), set(graph.measured)
         causal = {edge for edge in edges if edge[0] in measured and self.indicators_only}
         faults = [
-            (causal, "it has {}, against indicators_only"),
+            (causal, "it has {}, against “indicators only”"),
             (edges & self.forbidden, "it has the forbidden {}"),
             (self.backwards(graph), "it makes {}, against the tiers"),
             (self.required - edges, "it lacks the required {}"),

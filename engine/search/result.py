@@ -132,9 +132,9 @@ def _warnings(outcome: Climbed, rules: Rules, bent: list[str], phases_complained
     # A limit may have bound the search if the graph reaches it, and the phases or the fit asked for more.
     if phases_complained or dispersion > 1:
         if any(rules.excess_parents(model, node) == 0 for node in model.nodes):
-            yield f"The limit on parents (max_parents = {limits.max_parents}) may have bound the search."
+            yield f"The limit on a unit's parents ({limits.max_parents}) may have bound the search."
         if any(len(model.unit[node]) == limits.max_unit_size for node in model.latents):
-            yield f"The limit on unit size (max_unit_size = {limits.max_unit_size}) may have bound the search."
+            yield f"The limit on the latents in a unit ({limits.max_unit_size}) may have bound the search."
 
 
 def _oriented(found: Discovery) -> str:

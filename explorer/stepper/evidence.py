@@ -16,7 +16,7 @@ from explorer.stepper.steering import spelled
 
 
 def evidence(run: Run, index: int, *, truth: bool) -> list[dict[str, Any]]:
-    """The deciding tests, then the rivals. At the first mistake, a true statement that was passed over comes too."""
+    """The deciding tests, then the rivals. At the first mistake, the test that would have prevented it too."""
     step = run.found.steps[index]
     items = [*(("deciding", item) for item in step.tests), *(("rival", item) for item in step.rivals)]
     if truth and run.mistake and run.mistake.index == index and (missed := run.mistake.missed):
@@ -24,8 +24,8 @@ def evidence(run: Run, index: int, *, truth: bool) -> list[dict[str, Any]]:
             item = Evidence(missed.claim, run.test(missed.test.z, missed.test.y))
         items = [("missed", item), *(other for other in items if other[1].claim != item.claim)]
     # Every test of Phase II is about the units that were active as it began.
-    known = [other for other in run.found.steps[: index + 1] if other.iteration == step.iteration]
-    units = [unit for other in known for unit in other.active_before] if step.phase == "II" else step.active_before
+    same = (other for other in run.found.steps if (other.phase, other.iteration) == (step.phase, step.iteration))
+    units = (next(same) if step.phase == "II" and not step.by_hand else step).active_before
     return [
         entry(run, step.graph, units, item, truth=truth) | {"role": role} | overrulable(run, step, item)
         for role, item in items

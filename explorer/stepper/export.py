@@ -67,7 +67,7 @@ def _figure(run: Run, index: int) -> None:
     panels = phase_panels(run.found, **looks) if whole else [step_panel(run.found, index, **looks)]  # type: ignore[arg-type]
     orientation = ORIENTATION.value
     with st.container(height=250, horizontal_alignment="center"):
-        st.image(figure(panels, "svg", orientation=orientation).decode(), width="stretch" if whole else 260)
+        st.image(figure(panels, "svg", orientation=orientation).decode(), width="stretch" if whole else 170)
     with st.container(horizontal=True):
         for format, suffix in FIGURE_FORMATS.items():
             st.download_button(

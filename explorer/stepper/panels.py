@@ -87,5 +87,7 @@ def paper_panel(run: Run, index: int, *, truth: bool) -> dict[str, Any]:
         shown = before(steps[index - 1], step, f"The test {verdict} “{trial.evidence.claim}”.", trial.line)
         panel["surrogates"] = [row for row, unit in zip(panel["surrogates"], units, strict=True) if unit in shown.units]
     panel["values"] = [("𝔸", ", ".join(unit.label for unit in step.active_before)), *trial.values]
-    test = entry(run, shown.graph, list(units), trial.evidence, truth=truth) | overrulable(run, step, trial.evidence)
+    test = entry(run, shown.graph, step.active_before, trial.evidence, truth=truth) | overrulable(
+        run, step, trial.evidence
+    )
     return frame(run, shown, truth) | {"paper": panel, "evidence": [test]}

@@ -20,6 +20,7 @@ _MODULES = (
     "canvas",
     "player",
     "evidence",
+    "panels",
     "slide",
     "stepper",
     "slideshow",

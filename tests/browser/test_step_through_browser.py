@@ -5,16 +5,18 @@ import pytest
 from playwright.sync_api import expect
 
 import engine
-from engine import Graph, samples
+from engine import Graph, homework, samples
 from explorer import links
+from explorer.stepper.request import Request
+from explorer.stepper.run import carried_out
 from explorer.workspace import Workspace
 from tests.browser.driver import Canvas
 
 CASE2 = samples.example("case2").graph
-STEPS = engine.discover_with_oracle(CASE2, mode="paper").steps
+STEPS = carried_out(Request(graph=CASE2, search={"mode": "paper"})).found.steps
 
 
-def stepper(app, query=""):
+def stepper(app, query="example=case2"):
     app.open(f"step_through?{query}")
     app.page.locator(".why").wait_for()
     app.settle()
@@ -23,6 +25,10 @@ def stepper(app, query=""):
 
 def press(app, name):
     app.page.get_by_role("button", name=name).click()
+
+
+def found_edges(canvas):
+    return {edge for edge, drawn in canvas.edges().items() if not drawn["look"].get("leak")}
 
 
 def expect_step(app, index):
@@ -38,8 +44,8 @@ def test_walk_case2_to_the_end_and_back(app):
         press(app, button)
         expect_step(app, index)
         expect(app.page.locator(".why")).to_have_text(step.why)
-        nodes = canvas.nodes()
-        assert (set(nodes), set(canvas.edges())) == (set(step.graph.nodes), set(step.graph.edges))
+        nodes = {name: node for name, node in canvas.nodes().items() if not node["look"].get("ghost")}
+        assert (set(nodes), found_edges(canvas)) == (set(step.graph.nodes), set(step.graph.edges))
         active = {name for unit in step.active_after for name in unit.members}
         assert {name for name, node in nodes.items() if node["look"].get("active")} == active
         assert {name for name, node in nodes.items() if node["look"].get("changed")} == step.changed_nodes
@@ -75,14 +81,14 @@ def test_jumps_slider_keys_and_play(app):
 def test_samples_show_their_evidence_and_their_first_mistake(new_app):
     app = new_app(dark=True)
     found = engine.discover(engine.simulate(CASE2, 300), mode="paper")
-    first = engine.polingam.first_contradiction(found.steps, CASE2)
+    first = engine.polingam.first_mistake(found, CASE2)
     canvas = stepper(app, "example=case2&source=samples&rows=300&step=99")
     assert not any("verdict" in edge["look"] for edge in canvas.edges().values())
     app.page.get_by_text("Show the truth").click()
     expect(app.page.locator(".score")).to_contain_text(f"F1 {engine.compare(found.graph, CASE2).f1:.2f}")
-    press(app, "Jump to the first wrong test")
+    press(app, "Jump to the first mistake")
     expect_step(app, first)
-    expect(app.page.locator(".reason")).to_contain_text("A mistake")
+    expect(app.page.locator(".mark")).to_contain_text("The first mistake")
     expect(app.page.locator(".scatter canvas")).to_be_in_viewport(ratio=1)
     app.screenshot("samples-dark")
     app.page.locator(".tests button").last.click()
@@ -94,7 +100,7 @@ def test_predicting_marks_the_answer(app):
     index = [step.action for step in STEPS].index("cluster")
     canvas = stepper(app, f"example=case2&predict=1&step={index}")
     expect(app.page.get_by_role("button", name="Next")).to_be_disabled()
-    assert not canvas.edges()
+    assert not found_edges(canvas)
     press(app, STEPS[index].tests[0].claim)
     expect(app.page.locator(".mark")).to_contain_text("Right")
     assert set(canvas.edges()) == STEPS[index].changed_edges
@@ -137,6 +143,9 @@ def test_odd_names_stay_text_here_and_in_the_offline_slide_show(app, tmp_path):
         expect(app.page.locator(".why")).to_have_text(step.why)
     assert set(canvas.edges()) == set(graph.edges)
     app.screenshot("slide-show")
+    app.page.reload()
+    expect_step(app, len(steps) - 1)
+    assert len(re.findall(rb"/Type /Page\b", app.page.pdf(prefer_css_page_size=True))) == len(steps)
 
 
 def test_a_change_made_while_the_scripts_load_is_drawn(app):
@@ -149,3 +158,66 @@ def test_a_change_made_while_the_scripts_load_is_drawn(app):
     held[0].continue_()
     app.settle()
     expect(app.page.locator(".score")).to_contain_text("F1 1.00")
+
+
+def test_a_learner_drives_the_search(app):
+    canvas = stepper(app)
+    canvas.click("X8")
+    canvas.click("X7")
+    expect(app.page.locator(".move .mark")).to_contain_text("No: “X8 is a leaf under X7”")
+    assert set(canvas.edges()) - found_edges(canvas) == {("L2", "X8"), ("L2", "X5")}
+    press(app, "Pin this run")
+    press(app, "Unpin")
+    press(app, "Apply it anyway")
+    expect(app.page.locator(".why")).to_contain_text("Your move, against the tests")
+    press(app, "Undo my changes")
+    expect(app.page.locator(".why")).to_have_text(STEPS[1].why)
+    press(app, "With the paper")
+    press(app, "One more test")
+    expect(app.page.locator(".walk")).to_contain_text("Test 2 of")
+    press(app, "This step")
+    press(app, "Next")
+    expect(app.page.locator(".why")).to_have_text(STEPS[2].why)
+    app.settle()
+    press(app, "Overrule: reject it")
+    expect(app.page.locator(".summary")).to_contain_text("steered by you")
+    expect(app.page.locator(".why")).not_to_have_text(STEPS[2].why)
+
+
+def test_a_latent_is_renamed_in_place_and_the_picture_saved(app):
+    canvas = stepper(app, "example=case2&step=99")
+    app.page.mouse.dblclick(*canvas.point("L1"))
+    app.page.get_by_label("New name for L1").fill("Mood")
+    app.page.keyboard.press("Enter")
+    expect(app.page.locator(".result")).to_contain_text("Mood")
+    app.settle()
+    app.page.locator(".saving summary").click()
+    with app.page.expect_download() as download:
+        press(app, "TikZ")
+    assert "{Mood}" in download.value.path().read_text()
+
+
+def test_a_chart_is_saved_as_a_pdf(app):
+    app.open("learn")
+    app.page.locator(".chart + .saving summary").first.click()
+    with app.page.expect_download() as download:
+        press(app, "PDF")
+    assert download.value.path().read_bytes().startswith(b"%PDF")
+
+
+def test_homework_is_set_done_and_marked(app):
+    app.open("homework?homework.view=set&homework.topics=separation&homework.count=1&homework.hand_in=true")
+    app.open(app.page.locator("code").inner_text().removeprefix(f"{app.url}/"))
+    app.page.get_by_label("Your name").fill("Student 1")
+    app.page.keyboard.press("Enter")
+    (asked,) = homework.questions(homework.Assignment(("separation",), count=1, hand_in=True), "Student 1")
+    app.page.get_by_text(asked.options[asked.answer].text, exact=True).click()
+    with app.page.expect_download() as download:
+        press(app, "Save my 1 of 1 answers")
+    assert "Right" not in app.page.get_by_test_id("stMain").inner_text()
+    app.page.get_by_text("Mark a class").click()
+    file = {"name": "one.json", "mimeType": "application/json", "buffer": download.value.path().read_bytes()}
+    app.page.locator("input[type=file]").set_input_files(file)
+    with app.page.expect_download() as marks:
+        press(app, "Download the marks")
+    assert "Student 1,1,1,100" in marks.value.path().read_text()

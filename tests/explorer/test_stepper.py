@@ -1,5 +1,6 @@
 import json
 import math
+import re
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
@@ -11,7 +12,8 @@ import pytest
 import engine
 from engine import Graph, InputError, samples
 from explorer.stepper import quiz
-from explorer.stepper.run import Request, carried_out
+from explorer.stepper.request import Request
+from explorer.stepper.run import carried_out
 from explorer.stepper.scatter import POINTS, Scatters
 from explorer.stepper.slides import slide, with_question
 from explorer.stepper.slideshow import slideshow
@@ -48,9 +50,10 @@ def test_nodes_never_move_or_overlap_and_the_last_picture_is_the_score(arguments
 
 def test_the_truth_shows_only_on_request():
     run = run_of("case2", 300)
-    assert not [word for word in ("verdict", '"score"', '"wrong": true') if word in json.dumps(slides(run))]
-    marked = [any(test["wrong"] and not test["rival"] for test in s["evidence"]) for s in slides(run, truth=True)]
-    assert marked.index(True) == run.contradiction
+    assert not [
+        word for word in ("verdict", '"score"', '"wrong": true', '"leak": {') if word in json.dumps(slides(run))
+    ]
+    assert ["mistake" in shown for shown in slides(run, truth=True)].index(True) == run.mistake.index
 
 
 def test_the_result_names_every_neighbour_of_a_latent_and_claims_only_settled_directions():
@@ -98,19 +101,30 @@ def test_the_scatter_shows_the_column_that_the_residual_depends_on():
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_each_question_has_one_right_answer(name):
     steps = run_of(name).found.steps
-    questions = [(step, asked) for index, step in enumerate(steps) if (asked := quiz.question(step, index))]
+    questions = [(step, asked) for index, step in enumerate(steps) if (asked := quiz.question(run_of(name), index))]
     assert len(questions) >= (len(steps) - 2) / 2
     for step, asked in questions:
         assert len(set(asked.options)) == len(asked.options) >= 2
+        about = set(re.findall(r"L\d+′*", asked.text))
+        assert about <= {name for unit in step.active_before for name in unit.members} or step.action == "recluster"
         if quiz.NONE in asked.options:
             accepted = {f"{item.claim}." for item in (*step.tests, *step.rivals) if item.test.holds}
             assert (accepted.intersection(asked.options) or {quiz.NONE}) == {asked.options[asked.answer]}
 
 
+@pytest.mark.parametrize("name", ["case2", "case3", "overlap"])
+def test_on_samples_the_truth_decides_a_prediction(name):
+    run = run_of(name, 300)
+    for index, step in enumerate(run.found.steps):
+        if (asked := quiz.question(run, index)) and quiz.NONE in asked.options:
+            true = {f"{i.claim}." for i in (*step.tests, *step.rivals) if run.oracle.holds(i.test.z, i.test.y)}
+            assert (true.intersection(asked.options) or {quiz.NONE}) == {asked.options[asked.answer]}
+
+
 def test_a_question_hides_its_step_until_it_is_answered_and_marked():
     run = run_of("case2")
     index, step = next((i, step) for i, step in enumerate(run.found.steps) if step.action == "cluster")
-    asked = quiz.question(step, index)
+    asked = quiz.question(run, index)
     waiting = with_question(run, index, {"from another run": 0})
     assert (waiting["scene"]["edges"], waiting["listing"]["running"], "evidence" in waiting) == ([], None, False)
 

@@ -5,6 +5,7 @@ import pytest
 
 import engine
 from engine import Graph, samples
+from engine.storyboard import with_true_names
 from explorer.workspace import Dataset, Workspace
 
 
@@ -30,16 +31,18 @@ def test_a_simulation_past_the_budget_is_refused_before_it_is_drawn(open_page, m
 def test_it_opens_on_the_published_algorithm_with_exact_tests(open_page):
     shown = current_slide(open_page("step_through"))
     assert (shown["index"], shown["summary"]) == (0, "As published · exact tests")
-    assert shown["intro"] == samples.example("case2").teaches
+    assert shown["intro"] == samples.example("exam_week").teaches
+    assert engine.discover_with_oracle(samples.example("exam_week").graph, mode="paper").steps[1].action == "leaf"
 
 
 def test_the_settings_reach_the_search(open_page):
     settings = {"source": "samples", "rows": "800", "noise": "laplace", "seed": "4", "alpha": "0.02", "step": "999"}
-    page = open_page("step_through", Workspace(settings=settings))
+    page = open_page("step_through", Workspace(settings=settings, chosen=True))
     frame = engine.simulate(samples.example("case2").graph, 800, noise="laplace", seed=4)
     expected = engine.discover(frame, mode="paper", alpha=0.02)
     shown = current_slide(page)
-    assert {(edge["from"], edge["to"]) for edge in shown["scene"]["edges"]} == set(expected.graph.edges)
+    named = with_true_names(expected, samples.example("case2").graph)
+    assert {(edge["from"], edge["to"]) for edge in shown["scene"]["edges"]} == set(named.graph.edges)
     assert page.session_state["workspace"].settings["step"] == shown["index"] == len(expected.steps) - 1
 
 
@@ -70,3 +73,16 @@ def test_unusable_input_is_explained_and_the_controls_stay(open_page, make, word
     page = searched(open_page("step_through", make()))
     assert words in page.error[0].value
     assert page.selectbox("setting.mode").value == "paper"
+
+
+def test_a_dial_and_a_pinned_run_come_from_a_link(open_page):
+    settings = {"dial": "confound", "dial_at": "X2,X5", "pinned": '{"source": "exact"}', "step": "99"}
+    page = open_page("step_through", Workspace(settings=settings, chosen=True))
+    assert page.session_state["jobs"]["stepper.pinned"].wait(120)
+    shown = current_slide(page)
+    assert ("X2 and X5 confounded" in shown["summary"], "confounded" in shown["beside"]["summary"]) == (True, False)
+    assert shown["beside"]["parting"] == 2
+
+
+def test_moves_that_fit_no_column_are_reported(open_page):
+    assert "do not fit" in open_page("step_through", Workspace(settings={"moves": "0.leaf.99"})).error[0].value
