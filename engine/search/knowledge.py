@@ -47,9 +47,7 @@ class Knowledge:
         if backwards := known.backwards(graph):
             raise InputError(f"The required edges make {arrows(backwards)}, against the tiers. Give up one of the two.")
         if crowded := [name for name in graph.nodes if len(graph.parents(name)) > max_parents]:
-            raise InputError(
-                f"More edges into {quoted(crowded)} are required than the limit on parents allows. Raise it."
-            )
+            raise InputError(f"More edges into {quoted(crowded)} are required than the limit on parents. Raise it.")
         return known
 
     def conflicts(self, graph: Graph) -> list[str]:

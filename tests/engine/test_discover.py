@@ -147,7 +147,7 @@ def test_indicators_only_leaves_no_column_a_cause():
     ("options", "message"),
     [
         ({"forbidden": [("X1", "X2")], "required": [("X1", "X2")]}, "X1 → X2 is both"),
-        ({"required": [("X1", "X2")], "indicators_only": True}, "indicators_only"),
+        ({"required": [("X1", "X2")], "indicators_only": True}, "indicators only"),
         ({"required": [("X1", "X2"), ("X2", "X1")]}, "cycle"),
         ({"required": [("X1", "X3"), ("X2", "X3")], "max_parents": 1}, "'X3'.*limit on parents"),
         ({"forbidden": [("X1", "Q")]}, "'Q'"),
