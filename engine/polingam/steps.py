@@ -47,7 +47,7 @@ METHODS: dict[Method, str] = {
     "phases": "PO-LiNGAM's three phases",
     "linear": "a score search on covariances and higher cumulants",
     "straightened": "a score search on covariances and higher cumulants, after learning a curve for some columns",
-    "curved": "a score search on covariances and higher cumulants, in which each edge may bend a little",
+    "curved": "a score search on rank correlations, with near-ties settled by letting each edge bend a little",
     "correlations": "a score search on the correlations",
     "approximate": "a score search on rank correlations, leaving out weak links",
     "measurement": "exploratory factor analysis of the correlations",

@@ -22,7 +22,7 @@ from engine.search.rules import Rules
 
 MARGIN = 7.0
 """In χ². A graph that trails by more than this is at most a thirtieth as likely."""
-_MARGINS = {"linear": 1, "straightened": 2, "correlations": 1, "curved": 2, "approximate": 0.5}
+_MARGINS = {"linear": 1, "straightened": 2, "correlations": 1, "curved": 1, "approximate": 0.5}
 _CUT_MARGIN = 16.0
 """More is asked where some columns are only guessed at from a few levels."""
 _GAUSSIAN = 0.001

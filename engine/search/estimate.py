@@ -25,7 +25,7 @@ from engine.polingam.directions import Checks, Direction
 from engine.polingam.state import WIDE
 from engine.polingam.steps import Discovery, Method
 from engine.progress import Progress
-from engine.search.bends import Terms, bends, curves
+from engine.search.bends import bends, curves
 from engine.search.climb import Candidate, Climber
 from engine.search.cumulants import Cumulants
 from engine.search.measurement import Measurement
@@ -34,7 +34,7 @@ from engine.search.moves import turns
 from engine.search.reading import Reading
 from engine.search.restarts import climb_until_agreed
 from engine.search.rules import Rules
-from engine.search.scores import BentScore, Score
+from engine.search.scores import Score
 from engine.search.starts import Start, Starts
 from engine.search.transforms import straighten
 from engine.sem.model import Solution
@@ -55,6 +55,8 @@ _TANGLE = 1.75
 """Edges for each unit."""
 _EARNED = 1.0
 """In parameters."""
+_ROOT_COST = 0.4
+"""In parameters. On rough evidence, a column with no parent is more often a latent's indicator than its cause."""
 _SLIGHT = 0.01
 """The mean square of the third cumulants that slight bends leave unexplained, beyond twice their noise of 6/n."""
 _SMALL_TABLE_DOUBT = 0.12
@@ -267,7 +269,7 @@ class Estimator:
             return None
         rough, data = self._approximate, Cumulants(self.ranks)
         free = [i for i in range(self.size) if i not in self.ranks.cut]
-        best = _best_turned(rough, lambda solution: curves(data, solution, free))
+        best = _best_turned(rough.climber, [rough.best], lambda solution: curves(data, solution, free).explained[0])
         for again in (False, True):
             reading, bent = straighten(self.raw, self.ranks, best.model, best.fitted)
             climber, starts = self._climber(
@@ -297,13 +299,10 @@ class Estimator:
         explained = bends(data, rough.best.fitted.solution).explained
         if (data.skew - explained[0]) / data.weights[0] / math.comb(self.size + 2, 3) > _SLIGHT + 12 / data.rows:
             return self._with_latents_earned(rough)
-        climber, starts = self._climber(BentScore(data, TOLERANCE, explained.sum()), "Allowing for bends")
-        each = [
-            starts.given(rough.best.model, "the graph that the rank correlations suggest"),
-            starts.tree(),
-            starts.ordered(),
-        ]
-        return Climbed("curved", linear.reading, climber, climb_until_agreed(climber, each, 3))
+        near = [c for c in rough.climber.seen.values() if c.score < rough.best.score + rough.climber.price]
+        allowed = [rough.best, *(c for c in near if self.rules.allow(c.model))]
+        best = _best_turned(rough.climber, allowed, lambda solution: bends(data, solution).explained.sum() / 2)
+        return replace(rough, method="curved", best=best)
 
     def _with_latents_earned(self, rough: Climbed) -> Climbed:
         """Where relations are far from straight a latent can stand in for a bend, so each must gain more."""
@@ -317,8 +316,8 @@ class Estimator:
 
     def _correlational(self, method: Method, reading: Reading, tolerance: float) -> Climbed:
         climber, starts = self._climber(Score.of_correlations(reading, tolerance), "Searching the correlations")
-        each = [starts.tree(), starts.ordered(), starts.factors()]
-        return Climbed(method, reading, climber, climb_until_agreed(climber, each, 3))
+        each = [starts.tree(), starts.ordered(), starts.factors(), starts.given(self.shown, "")]
+        return Climbed(method, reading, climber, climb_until_agreed(climber, each, len(each), patient=True))
 
 
 def _without_words(progress: Progress, share: float) -> None:
@@ -333,17 +332,15 @@ def _measures(model: Model) -> bool:
     )
 
 
-def _best_turned(found: Climbed, terms: Callable[[Solution], Terms]) -> Candidate:
-    """Of the graphs with the same covariances, the one that with these terms best explains the third cumulants."""
-    climber, best = found.climber, found.best
+def _best_turned(climber: Climber, candidates: list[Candidate], credit: Callable[[Solution], float]) -> Candidate:
+    """The best of these graphs and of those with the same covariances, with `credit` for the cumulants explained."""
 
-    def misfit(candidate: Candidate) -> float:
-        return candidate.score - float(terms(candidate.fitted.solution).explained[0])
+    def score(candidate: Candidate) -> float:
+        model = candidate.model
+        roots = {a for a, b in model.edges if a < model.columns <= b and not model.parents(a)}
+        return round(candidate.score - credit(candidate.fitted.solution) + _ROOT_COST * climber.price * len(roots), 2)
 
-    for _ in range(3):
-        others = [other for edit in turns(best.model) if (other := climber.made(best, edit))]
-        chosen = min([best, *others], key=lambda c: round(misfit(c) - 0.5 * (c is best), 2))
-        if chosen is best:
-            break
-        best = chosen
+    best = min(candidates, key=score)
+    for _ in range(2):
+        best = min([best, *filter(None, (climber.made(best, edit) for edit in turns(best.model)))], key=score)
     return best

@@ -26,12 +26,14 @@ def climb_until_agreed(
     at_once: int,
     *,
     first_stands: bool = False,
+    patient: bool = False,
     hopeless: Callable[[Candidate], bool] = lambda _: False,
 ) -> Candidate:
     """Climb from one start after another, until the best graph fits and a second climb or much work is done.
 
     Work may run out, so the first `at_once` starts are taken best first. An unidentifiable result is more often a wrong
     turn than the truth, so only a second climb settles on one. The search gives up if its first result is `hopeless`.
+    A `patient` one tries every start.
     """
     fitted = filter(None, itertools.starmap(climber.start, starts))
     ready = map(climber.connect, fitted)
@@ -48,7 +50,11 @@ def climb_until_agreed(
         sources = [source for source, result in routes if result == best.model.key]
         agreed = len(set(sources)) > 1 or sources.count(best.model.key) > 1
         settled = agreed or (climber.spent > _ENOUGH * climber.budget and not best.model.short)
-        if climber.exhausted or (settled and climber.fits(best)) or (len(results) == 1 and hopeless(best)):
+        if (
+            climber.exhausted
+            or (settled and climber.fits(best) and not patient)
+            or (len(results) == 1 and hopeless(best))
+        ):
             break
     if first_stands and first.score < best.score + _CHANCE * climber.price:
         return first

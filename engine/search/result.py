@@ -85,10 +85,8 @@ def _climbed(found: Discovery, outcome: Climbed, story: Story, frame: pd.DataFra
     }
     transforms = tuple(curve for name in frame.columns if (curve := curves.get(name)))
     bent = [curve.column for curve in transforms]
-    if outcome.method == "approximate":
+    if outcome.method in ("approximate", "curved"):
         story.add("transform", "No linear graph explains the table, so the search goes on with each column's ranks.")
-    elif outcome.method == "curved":
-        story.add("transform", "No linear graph explains the table, so the search goes on with edges that may bend.")
     elif bent:
         why = f"A linear graph explains the table once {and_list(bent)} are straightened, each by a curve of its own."
         story.add("transform", why.replace(" are ", " is ", len(bent) == 1), changed_nodes=frozenset(bent))

@@ -4,9 +4,7 @@ A score fits a graph and says what that is worth. To try another, subclass `Scor
 """
 
 import math
-from dataclasses import replace
 
-from engine.search.bends import bends
 from engine.search.cumulants import Covariances, Cumulants
 from engine.search.fitting import Fitted, fit_jointly
 from engine.search.model import Model
@@ -50,31 +48,4 @@ class Score:
     def value(self, model: Model, fitted: Fitted) -> float:
         """Lower is better."""
         # On covariances alone, a unit of several latents is a cheap way to fit anything.
-        doubtful = model.twins if self.data.ignored else 0
-        # Where nothing fits exactly, so is a latent that no pure children pin down.
-        doubtful += len(model.short) if self.tolerance else 0
-        return fitted.misfit + self.price * (model.cost + doubtful)
-
-
-class BentScore(Score):
-    """For relations that are nearly straight. Weights are fitted to the covariances alone, and a graph earns credit for
-    the cumulants that it explains once each edge may bend. The bends are first-order, so the credit is halved.
-    """
-
-    def __init__(self, data: Cumulants, tolerance: float, usual: float) -> None:
-        """`usual` is about what a good graph explains."""
-        super().__init__(Covariances(data.correlation, data.rows), tolerance)
-        self._cumulants, self._usual = data, usual
-
-    @property
-    def sees_directions(self) -> bool:
-        return True
-
-    def fit(
-        self, model: Model, weights: Array, residuals: Array, mark: float | None = None, slack: float = 0
-    ) -> tuple[Fitted | None, float, int]:
-        fitted, misfit, spent = super().fit(model, weights, residuals, mark, slack + self.price)
-        if fitted:
-            misfit -= (float(bends(self._cumulants, fitted.solution).explained.sum()) - self._usual) / 2
-            fitted = replace(fitted, misfit=misfit)
-        return fitted, misfit, spent + 2
+        return fitted.misfit + self.price * (model.cost + (model.twins if self.data.ignored else 0))
