@@ -38,6 +38,7 @@ def _central_rows(x: Array) -> NDArray[np.bool_]:
     pulls = precision @ centred
     surprise = (pulls**2 / np.maximum(precision.diagonal(), 1e-100)[:, None]).max(axis=0)
     slips = (surprise > _SLIP**2) & ((pulls * centred).sum(axis=0) - surprise < columns + 2 * np.sqrt(2 * columns))
+    slips &= (np.abs(centred) > (_SLIP - 1) * centred[:, central].std(axis=1, keepdims=True)).any(axis=0)
     square = (centred[:, central] / centred[:, central].std(axis=1, keepdims=True).clip(1e-100)) ** 2
     if np.median((square * square).mean(axis=1)) < _MILD:
         central &= ~slips

@@ -32,7 +32,7 @@ from engine.search.measurement import Measurement
 from engine.search.model import Link, Model
 from engine.search.moves import turns
 from engine.search.reading import Reading
-from engine.search.restarts import climb_until_agreed
+from engine.search.restarts import climb_until_agreed, without_idle_edges
 from engine.search.rules import Rules
 from engine.search.scores import Score
 from engine.search.starts import Start, Starts
@@ -59,8 +59,8 @@ _ROOT_COST = 0.4
 """In parameters. On rough evidence, a column with no parent is more often a latent's indicator than its cause."""
 _SLIGHT = 0.01
 """The mean square of the third cumulants that slight bends leave unexplained, beyond twice their noise of 6/n."""
-_SMALL_TABLE_DOUBT = 0.12
-"""The most, in χ² a row, by which a small table's measurement model may trail a free graph."""
+_SMALL_TABLE_DOUBT, _EXACT_FIT_DOUBT = 0.12, 0.015
+"""The most, in χ² a row, by which a small table's measurement model may trail a free graph, and one that fits."""
 _TRIED_BOTH_WAYS = 8
 """Columns of few levels."""
 
@@ -97,11 +97,15 @@ class Climbed:
         return {frozenset((number[a], number[b]) for a, b in direction.edges): direction for direction in found}
 
     @property
-    def refuted(self) -> bool:
-        """Do many of them plainly fail, or is the graph a tangle that makes hardly any?"""
+    def tangled(self) -> bool:
+        """Is it so dense, with so many untestable latents, that it could fit anything?"""
         model = self.best.model
-        tangled = len(model.short) > 1 and len(model.unit_edges) > _TANGLE * (len(model.nodes) - model.twins)
-        return tangled or bool(plain_failures([d.forward for d in self.directions.values() if d.forward]))
+        return len(model.short) > 1 and len(model.unit_edges) > _TANGLE * (len(model.nodes) - model.twins)
+
+    @property
+    def refuted(self) -> bool:
+        """Do many of its GIN statements plainly fail, or is it a tangle that makes hardly any?"""
+        return self.tangled or bool(plain_failures([d.forward for d in self.directions.values() if d.forward]))
 
 
 def _bic(found: Climbed, price: float) -> float:
@@ -147,10 +151,10 @@ class Estimator:
         linear = self._linear()
         undistorted = self._gain_of_ranks < -_UNDISTORTED
         fits = linear.bend < _SUSPECT and not linear.refuted and linear.climber.fits(linear.best)
-        if fits and self._gain_of_ranks < _DISTORTED:
+        if fits and self._distortion(linear) < _DISTORTED:
             doubtful = signal.gaussian or (self.size > WIDE and not undistorted)
             return self._or_factors(linear) if doubtful else linear
-        if undistorted and linear.bend < _PLAINLY_BENT and not linear.refuted:
+        if undistorted and not linear.tangled and (not linear.refuted or self._beats_ranks(linear)):
             return self._or_factors(linear) if only else linear
         if self.size > WIDE and self._questionnaire and (only or not undistorted):
             return self.measurement
@@ -166,11 +170,21 @@ class Estimator:
         raw, ranks = (np.linalg.slogdet(reading.correlation)[1] for reading in (self.raw, self.raw.by_ranks()))
         return float(raw - ranks) / self.size
 
+    def _distortion(self, linear: Climbed) -> float:
+        """The gain of ranks, less what leaving out the outliers gains as well."""
+        trimming = np.linalg.slogdet(self.raw.correlation)[1] - linear.climber.data.log_determinant
+        return self._gain_of_ranks - max(float(trimming), 0) / self.size
+
+    def _beats_ranks(self, linear: Climbed) -> bool:
+        """Even at the high price of the search on ranks?"""
+        rough = self._approximate
+        return _bic(linear, rough.climber.price) < _bic(rough, rough.climber.price)
+
     def _stands(self, linear: Climbed) -> bool:
         """Is a suspect linear graph still the better account? A dense one can mimic bends and curves."""
         rough = self._approximate
         if linear.refuted:
-            return linear.bend < _BENT and _bic(linear, rough.climber.price) < _bic(rough, rough.climber.price)
+            return linear.bend < _BENT and self._beats_ranks(linear)
         price = linear.climber.price
         return linear.bend < _BENT and _bic(linear, price) < _bic(rough, price) + price / 2
 
@@ -182,9 +196,9 @@ class Estimator:
             return found
         wide, measurement = self.size > WIDE, self.measurement
         chi2, parameters = best.fitted.solution.chi2, len(best.model.edges) - len(best.model.confounders)
-        preferred = measurement.plausible(strictly=not wide) and measurement.competes(
-            chi2, parameters, _SMALL_TABLE_DOUBT * max(self.size / 10, 1)
-        )
+        exact = found.method == "linear" and best.dispersion == 1 and not wide
+        doubt = _EXACT_FIT_DOUBT if exact else _SMALL_TABLE_DOUBT * max(self.size / 10, 1)
+        preferred = measurement.plausible(strictly=not wide) and measurement.competes(chi2, parameters, doubt)
         return measurement if preferred and not self.rules.required else found
 
     @property
@@ -258,10 +272,13 @@ class Estimator:
 
         def hopeless(best: Candidate) -> bool:
             found = Climbed("linear", reading, climber, best, test)
-            limit = _PLAINLY_BENT if self._gain_of_ranks < -_UNDISTORTED else _BENT
-            return found.bend > limit or (best.dispersion > 1 and found.refuted)
+            if self._distortion(found) > _DISTORTED:
+                return found.bend > _BENT or found.refuted
+            return found.tangled or (found.bend > _PLAINLY_BENT and self._gain_of_ranks > -_UNDISTORTED)
 
         best = climb_until_agreed(climber, each(), at_once, first_stands=finished, hopeless=hopeless)
+        if best.model.twins and self._gain_of_ranks < -_UNDISTORTED:
+            best = without_idle_edges(climber, best)
         return Climbed("linear", reading, climber, best, test)
 
     def _straightened(self, linear: Climbed) -> Climbed | None:
@@ -282,7 +299,7 @@ class Estimator:
             if _bend(climber, best) > _BENT:
                 return None
         found, price = Climbed("straightened", reading, climber, best, self._fast(reading)), climber.price
-        plainly = linear.refuted or linear.bend > _BENT or self._gain_of_ranks > 2 * _DISTORTED
+        plainly = linear.refuted or linear.bend > _BENT or self._distortion(linear) > 2 * _DISTORTED
         sparse = _bic(found, price) < min(
             _bic(rough, price) + price, math.inf if plainly else _bic(linear, price) - price
         )

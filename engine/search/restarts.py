@@ -58,11 +58,14 @@ def climb_until_agreed(
             break
     if first_stands and first.score < best.score + _CHANCE * climber.price:
         return first
-    return _without_idle_edges(climber, best) if best.model.twins else best
+    return best
 
 
-def _without_idle_edges(climber: Climber, best: Candidate) -> Candidate:
-    """The score favours whole units of latents, and may buy one with edges that the data plainly do not need."""
+def without_idle_edges(climber: Climber, best: Candidate) -> Candidate:
+    """The score favours whole units of latents, and may buy one with edges that the data plainly do not need.
+
+    Only strong effects make that plain: a weak loading looks idle too.
+    """
     if idle := thinned(best.model, best.fitted, 2 * _IDLE):
         climber.made(best, move("prune", (), idle))
 
@@ -70,5 +73,9 @@ def _without_idle_edges(climber: Climber, best: Candidate) -> Candidate:
         return candidate.fitted.misfit + _IDLE * len(candidate.model.edges)
 
     fewer = len(best.model.edges) - _ROTATION
-    rivals = [c for c in climber.seen.values() if len(c.model.edges) < fewer and climber.rules.allow(c.model)]
+    rivals = [
+        c
+        for c in climber.seen.values()
+        if len(c.model.edges) < fewer and len(c.model.short) < 3 and climber.rules.allow(c.model)
+    ]
     return min([best, *rivals], key=lambda candidate: round(plain(candidate), 2))
