@@ -64,7 +64,7 @@ export default function (root, send) {
   const [tools, other] = [element("div.tools"), element("div.beside")];
   const slide = element("div.slide", {}, element("header", {}, top, why), element("figure", {}, graph, score), side, other, tools);
   const [otherTop, otherGraph, otherScore] = [element("header"), element("div.graph"), element("div.score")];
-  other.append(otherTop, element("figure", {}, otherGraph, otherScore));
+  const otherParts = [otherTop, element("figure", {}, otherGraph, otherScore)];
   let otherCanvas = null;
   root.append(slide);
   const canvas = makeCanvas(graph, send);
@@ -82,6 +82,7 @@ export default function (root, send) {
     picked = Math.min(picked, Math.max(tests.length - 1, 0));
     slide.classList.toggle("paired", Boolean(data.beside));
     canvas.update(data.beside ? data.scene : testBadges(data.scene, tests[picked]), settled);
+    if (Boolean(data.beside) !== other.hasChildNodes()) other.replaceChildren(...(data.beside ? otherParts : []));
     if (data.beside) (otherCanvas ??= makeCanvas(otherGraph, (event) => event.type === "save" && send(event))).update({ ...data.beside.scene, clickable: false, renamable: [] }, true);
     const wanted = JSON.stringify([{ ...data, scene: null }, picked, colors.paper]);
     if (wanted === drawn) return;

@@ -50,6 +50,10 @@ class SampleTable:
     """A column that splits the rows into groups worth comparing."""
     model: Graph | None
     """The textbook model."""
+    reported: Graph | None = None
+    """What the PO-LiNGAM paper reports for it."""
+    reproduction: str = ""
+    """Whether that could be reproduced."""
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -88,6 +92,8 @@ def tables() -> tuple[SampleTable, ...]:
             labels=entry.get("labels", {}),
             group=entry.get("group"),
             model=parse_graph(entry["model"]) if "model" in entry else None,
+            reported=parse_graph(entry["reported"]) if "reported" in entry else None,
+            reproduction=entry.get("reproduction", ""),
         )
         for entry in _catalogue()["table"]
     )

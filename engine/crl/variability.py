@@ -35,7 +35,10 @@ class Variability:
     def __str__(self) -> str:
         ways = f"the auxiliaries change the hidden sources' density in {counted(self.rank, 'independent way')}"
         verdict = "holds" if self.holds else "fails"
-        return f"Assumption 3 {verdict}: {ways}, and {self.needed} are needed."
+        return (
+            f"Recovery needs auxiliaries that vary enough, which is the paper's Assumption 3. Here {ways}, and "
+            f"{self.needed} are needed, so Assumption 3 {verdict}."
+        )
 
 
 def assumption_3(

@@ -22,7 +22,7 @@ from explorer.workspace import Dataset
 BY = Setting("_explore.group", "")
 SHOWN: Setting[list[str]] = Setting("_explore.groups_shown", [])
 """The table, model and column of the last comparison shown, for the report."""
-MODEL = Setting("explore.group_model", "indicators", choices=(*study.TITLES, "named"))
+MODEL = Setting("explore.group_model", "indicators", choices=(*study.CARDS, "named"))
 """One of the study's models, or the current one of the Fit view."""
 
 

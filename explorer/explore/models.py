@@ -7,10 +7,10 @@ import streamlit as st
 from engine import Graph, InputError
 from engine.errors import counted, quoted
 from engine.formats import load_graph, parse_model
-from explorer import navigation, stepper
+from explorer import latent_names, navigation, stepper
 from explorer.canvas import canvas
 from explorer.downloads import graph_download, table_download
-from explorer.explore import confirming, figures, named, state, study, tables, wording
+from explorer.explore import confirming, figures, named, published, state, study, tables, wording
 from explorer.explore.analysis import spelled
 from explorer.explore.study import Model, Survey
 from explorer.explore.widgets import STEADY, labelled, scores_download, show_graph, show_notes, show_table, titles
@@ -29,7 +29,7 @@ def show(table: Dataset, survey: Survey) -> None:
     given = state.given_models(table)
     models: dict[str, Model] = {}
     notes = {}
-    for key, place in zip([key for key in study.TITLES if key in given or key != "textbook"], places, strict=False):
+    for key, place in zip([key for key in study.CARDS if key in given or key != "textbook"], places, strict=False):
         with place, st.container(border=True, gap="xsmall", key=f"explore-{key}"):
             st.markdown(f"**{study.TITLES[key]}** &nbsp; :small[:gray[{wording.ABOUT[key]}]]")
             if (key in study.SEARCHES or key in given) and (model := state.model(table, survey, key)):
@@ -43,10 +43,17 @@ def show(table: Dataset, survey: Survey) -> None:
     for key, place in notes.items():
         with place:
             show_notes(warning for warning in models[key].warnings if warning not in shared)
+    as_published = published.models(table)
+    published.show(table, as_published)
+    models |= as_published
     with summary:
+        if "plain" in models:
+            st.markdown(f"**{plain(wording.headline(models['plain'], latent_names.given([models['plain'].graph])))}**")
         show_table(tables.fits(list(models.values())))
         if models.keys() >= study.SEARCHES.keys():
             st.markdown(plain(wording.difference(models)))
+        if published.verdict(table):
+            st.caption("The published algorithm does not find the graph that its paper reports: see below the models.")
         show_notes(shared)
     if models:
         _details(table, models)
@@ -76,13 +83,15 @@ def _card(table: Dataset, survey: Survey, model: Model) -> None:
                 named.add(table, model.title, text if isinstance(text, str) else named.as_text(text))
                 state.VIEW.set("fit")
                 st.rerun()
+        names = latent_names.given([model.graph])
+        estimates = model.fit.parameters.replace({"lhs": names, "rhs": names})
         graph_download(
-            model.graph,
+            model.graph.renamed(names),
             key=f"{key}.download",
-            undetermined=model.undetermined,
+            undetermined=[(names.get(a, a), names.get(b, b)) for a, b in model.undetermined],
             stem=model.key,
             label="Download",
-            estimates=model.fit.parameters if isinstance(model.fit.model, Graph) else None,
+            estimates=estimates if isinstance(model.fit.model, Graph) else None,
         )
         job = state.resampling(table, model.key)
         if searched and not stability and not (job and job.active):

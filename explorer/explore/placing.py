@@ -2,11 +2,14 @@
 
 import networkx as nx
 
+from engine.framing import LEGIBLE, size
 from engine.graph import Edge, Point
 from engine.layout import node_width
 from engine.sem import Fit
 
 _GAP, _ROW = 18.0, 130.0
+_WIDEST = 700
+"""Pixels. A longer row could not be read beside another graph, or on a page."""
 
 
 def in_a_row(fit: Fit, undetermined: tuple[Edge, ...]) -> dict[str, Point]:
@@ -40,4 +43,4 @@ def in_a_row(fit: Fit, undetermined: tuple[Edge, ...]) -> dict[str, Point]:
         if latent is not None:
             places[latent] = (left + x - _GAP) / 2, 0.0
         x += _GAP
-    return places
+    return places if size(places)[0] * LEGIBLE <= _WIDEST else {}

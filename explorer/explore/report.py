@@ -14,7 +14,7 @@ from engine.formats import to_svg, write_graph
 from engine.graph import Edge
 from engine.sem import Fit
 from explorer import ASSETS
-from explorer.explore import figures, fit_tables, fit_wording, tables, wording
+from explorer.explore import figures, fit_tables, fit_wording, published, tables, wording
 from explorer.explore.script import python_lines
 from explorer.explore.study import SEARCHES, TITLES, Findings, Model, label
 
@@ -49,6 +49,7 @@ def html_report(findings: Findings) -> str:
         models=[_model(findings, model) for model in models.values()],
         python=python_lines(findings),
         titles=TITLES,
+        verdict=published.verdict(table),
         named=findings.named,
         named_fits={name: part.fit for name, part in findings.named.done.items()} if findings.named else {},
         picture=_picture,

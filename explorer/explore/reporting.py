@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from explorer.explore import confirming, groups, named, state, study
+from explorer.explore import confirming, groups, named, published, state, study
 from explorer.explore.report import html_report
 from explorer.explore.script import python_lines
 from explorer.explore.study import Findings, Grouped, Survey
@@ -43,7 +43,7 @@ def _gather(table: Dataset, survey: Survey | None) -> Findings:
     results = (
         [state.model(table, survey, key) for key in [*study.SEARCHES, *state.given_models(table)]] if survey else []
     )
-    models = {model.key: model for model in results if model}
+    models = {model.key: model for model in results if model} | (published.models(table) if survey else {})
     fingerprint, key, by = [*map(str, groups.SHOWN.value), "", "", ""][:3]
     grouped = fingerprint == table.fingerprint and by in table.frame and key in (*models, "named")
     compared = groups.comparison(table, models[key], by) if grouped and key in models else None

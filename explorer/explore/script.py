@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from engine import Graph
-from explorer.explore.study import SEARCHES, Findings, missing
+from explorer.explore.study import Findings, missing
 
 
 def _keywords(values: Mapping[str, Any]) -> str:
@@ -34,7 +34,7 @@ def _searched(findings: Findings) -> list[str]:
         ["complete = table.dropna(subset=columns)", "frame = table[columns]", "", "graphs = {}"],
     )
     for key, model in findings.models.items():
-        if key in SEARCHES:
+        if model.method:
             lines.append(f"graphs[{key!r}] = engine.discover(frame{_keywords(options.arguments(key))}).graph")
         else:
             lines += _model_lines(f"graphs[{key!r}]", model.fit.model)

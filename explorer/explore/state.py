@@ -19,7 +19,7 @@ from explorer.settings import Setting
 from explorer.workspace import Dataset, workspace
 
 VIEW = Setting(
-    "explore.view", "overview", choices=("overview", "tests", "models", "fit", "stability", "groups", "report")
+    "explore.view", "models", choices=("overview", "tests", "models", "fit", "stability", "groups", "report")
 )
 ALPHA = Setting("explore.alpha", DEFAULT_ALPHA, low=1e-8, high=0.5)
 REFINE = Setting("explore.refine", True)

@@ -27,7 +27,8 @@ from explorer.explore.placing import in_a_row
 from explorer.workspace import Dataset
 
 SEARCHES = {"plain": "Plain search", "indicators": "Indicators only"}
-TITLES = SEARCHES | {"textbook": "Textbook model", "own": "Your model"}
+CARDS = SEARCHES | {"textbook": "Textbook model", "own": "Your model"}
+TITLES = CARDS | {"published": "As published", "paper": "The paper's graph"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +42,10 @@ class Options:
     tiers: tuple[tuple[str, ...], ...] = ()
 
     def arguments(self, search: str) -> dict[str, Any]:
-        """The keywords of `engine.discover` for one of `SEARCHES`, less those that say nothing."""
+        """The keywords of `engine.discover` for a search, less those that say nothing."""
         wanted: dict[str, Any] = {"alpha": self.alpha}
+        if search == "published":
+            return wanted | {"mode": "paper"}
         if search == "indicators":
             wanted["indicators_only"] = True
         if self.tiers:

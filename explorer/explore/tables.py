@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine import Graph
 from engine.graph import Edge
-from engine.polingam.steps import GROUNDS
+from engine.polingam.steps import GROUNDS, METHODS
 from engine.sem import Fit
 from engine.sem.groups import GroupComparison
 from engine.stability import Stability, SweepPoint
@@ -66,6 +66,14 @@ def faults(fit: Fit) -> list[str]:
     return [fault for fault, present in possible.items() if present]
 
 
+_ORIGINS: dict[str | None, str] = {
+    **dict.fromkeys(METHODS, "score search"),
+    "phases": "PO-LiNGAM's phases",
+    "measurement": "factor analysis",
+    None: "given",
+}
+
+
 def fits(models: Sequence[Model]) -> pd.DataFrame:
     rivals = [model.bic for model in models if model.comparable]
     rows = []
@@ -73,7 +81,7 @@ def fits(models: Sequence[Model]) -> pd.DataFrame:
         behind = model.bic - min(rivals, default=0)
         standing = "other columns" if not model.comparable else "lowest BIC" if behind < 0.05 else f"BIC +{behind:,.1f}"
         rows.append(
-            {"Model": model.title, "Latents": str(len(model.graph.latents))}
+            {"Model": model.title, "Method": _ORIGINS[model.method], "Latents": str(len(model.graph.latents))}
             | measures(model.fit)
             | {"BIC": number(model.bic, 1), "Note": ", ".join([standing, *faults(model.fit)])}
         )

@@ -9,7 +9,9 @@ import streamlit as st
 from engine.formats import to_csv
 from engine.sem import Fit
 from engine.stability import Stability
+from explorer import latent_names
 from explorer.canvas import EdgeStyle, NodeStyle, canvas, roomy
+from explorer.components import Event
 from explorer.explore import tables
 from explorer.explore.study import Model, label
 from explorer.explore.wording import FIT_TERMS, arrow
@@ -19,6 +21,8 @@ from explorer.workspace import Dataset
 STEADY = 0.95
 """Beside a weight, a link's share of the resamples is written only below this: a graph has little room."""
 _WIDTH, _TALLEST = 620, 460
+_WIDE = 1260, 560
+"""A graph of more than 14 columns has the page's whole width."""
 _MOST_LABELS = 20
 _ROW_HEIGHT = 28
 
@@ -64,7 +68,7 @@ def show_graph(
     weights: bool = True,
 ) -> None:
     """A model with its weights, and how often each link came back. A large graph keeps those for its tooltips."""
-    graph, fit = model.graph, model.fit
+    graph, fit, names = model.graph, model.fit, latent_names.given([model.graph])
 
     def style(edge: tuple[str, str], weight: float) -> EdgeStyle:
         share = stability.links[edge] if stability else None
@@ -87,13 +91,22 @@ def show_graph(
     for name in graph.latents:
         children = "; ".join(titles(table, graph.children(name)))
         badge = f"{stability.clusters[name]:.0%}" if stability else ""
-        nodes[name] = NodeStyle(ghost=name in model.assumed, badge=badge, tooltip=f"Hidden cause of {children}")
-    positions, height = roomy(graph, _WIDTH, height, _TALLEST)
+        tooltip = f"{name}: the latent behind {children}. Double-click to rename it."
+        nodes[name] = NodeStyle(ghost=name in model.assumed, badge=badge, label=names.get(name), tooltip=tooltip)
+
+    def receive(event: Event) -> None:
+        if event["type"] == "rename":
+            latent_names.rename([graph], event["node"], event["name"])
+
+    width, tallest = _WIDE if len(table.columns) > 14 else (_WIDTH, _TALLEST)
+    positions, height = roomy(graph, width, height, tallest)
     canvas(
         graph,
         key=key,
         height=height,
         positions=positions,
+        on_event=receive,
+        renamable=graph.latents,
         nodes=nodes,
         edges={edge: style(edge, weight) for edge, weight in fit.weights.items() if edge in graph.edges},
         pairs={pair: style(pair, weight) for pair, weight in fit.correlations.items()},

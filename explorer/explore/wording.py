@@ -19,7 +19,14 @@ ABOUT = {
     "plain": "Assumes nothing about who may cause whom.",
     "textbook": "The model that this table is usually given.",
     "own": "The graph that you drew or typed.",
+    "published": "PO-LiNGAM's three phases and nothing else.",
+    "paper": "The clusters that Jin et al. (2024) report, with the links among them left free.",
 }
+REFERENCES = (
+    "Jin et al. (2024). Structural estimation of partially observed linear non-Gaussian acyclic model: "
+    "a practical approach with identifiability. ICLR.",
+    "Rosseel, Y. (2012). lavaan: an R package for structural equation modeling. Journal of Statistical Software 48(2).",
+)
 FIT_TERMS = {
     "χ²": "How far the model's covariances lie from the data's. Near df for a right model.",
     "df": "Degrees of freedom: how many covariances are left to test the model.",
@@ -52,6 +59,41 @@ def found_by(model: Model) -> str:
     arrows = and_list(f"{counts[ground]} on {words}" for ground, words in GROUNDS.items() if counts[ground])
     claimed = f" Of its arrows, {arrows.replace(' on ', ' rest on ', 1)}." if arrows else ""
     return f"Found by {METHODS[model.method]}.{claimed.replace(' 1 rest ', ' 1 rests ')}"
+
+
+def headline(model: Model, names: Mapping[str, str]) -> str:
+    """What a search found, in one sentence."""
+    graph, own = model.graph, []
+    for latent in graph.latents[:5]:
+        children = [names.get(name, name) for name in graph.children(latent) if name in graph.measured]
+        behind = and_list(children if len(children) <= 5 else [*children[:3], f"{len(children) - 3} more"])
+        own.append(f"{names.get(latent, latent)} behind {behind or 'other latents'}")
+    links = counted(len(graph.edges) + len(graph.bidirected), "link")
+    found = f"{counted(len(graph.latents), 'latent')}: {'; '.join(own)}" if own else f"no latent, and {links}"
+    return f"The search found {found}{'; and more' * (len(graph.latents) > 5)}."
+
+
+def methods(models: Mapping[str, Model], alpha: float) -> str:
+    """A paragraph for a paper: what produced each graph, and how it was fitted. It cites `REFERENCES`."""
+    parts = [
+        f"“{model.title}” was found by {METHODS[model.method]}." if model.method else f"“{model.title}” was specified."
+        for model in models.values()
+    ]
+    if any(model.method for model in models.values()):
+        parts.append(
+            "PO-LiNGAM's phases (Jin et al., 2024) place variables by tests of the generalized independent noise (GIN) "
+            f"condition, here at α = {alpha:g}, with a χ² test in place of that paper's HSIC."
+        )
+    if any(model.method not in (None, "phases") for model in models.values()):
+        parts.append(
+            "The score search and the factor analysis are Hidden Causes' own additions, and no part of the published "
+            "algorithm."
+        )
+    parts.append(
+        "Each graph was fitted by maximum likelihood, with lavaan's conventions (Rosseel, 2012), and the graphs are "
+        "compared by BIC. A graph that was found is fitted to the rows in which it was found."
+    )
+    return " ".join(parts)
 
 
 def p_text(p: float) -> str:

@@ -105,7 +105,9 @@ def _sets(plan: Plan) -> list[Names]:
     """The set in the Auxiliaries box, and those that the user sets against it."""
     observed, selection = tuple(sorted(plan.graph.measured)), marks.selection_of(plan.graph)
     if len(observed) == 1:
-        raise InputError("This graph has one observed source, so there is only one set. Try Fig. 1c, which has two.")
+        raise InputError(
+            "This graph has one observed source, so there is only one set. Try the collider example, with two."
+        )
     saved = [
         tuple(name for name in observed if name in names) for names in SETS.value if isinstance(names, list) and names
     ]

@@ -16,7 +16,7 @@ def expect_state(app, step, summary):
 def test_work_survives_page_changes_and_a_reload_and_stays_in_its_tab(app):
     app.open()
     app.screenshot("home")
-    app.page.get_by_role("link", name="Step through a search").click()
+    app.page.get_by_role("button", name="Start here").click()
     app.page.get_by_role("radio", name="Samples").click()
     expect_state(app, 0, "5,000 rows")
     for _ in range(3):

@@ -165,7 +165,9 @@ def test_a_learner_drives_the_search(app):
     canvas.click("X8")
     canvas.click("X7")
     expect(app.page.locator(".move .mark")).to_contain_text("No: “X8 is a leaf under X7”")
-    assert set(canvas.edges()) - found_edges(canvas) == {("L2", "X8"), ("L2", "X5")}
+    nodes = canvas.nodes()
+    lit = {(nodes[tail]["label"], head) for tail, head in set(canvas.edges()) - found_edges(canvas)}
+    assert lit == {("L2", "X8"), ("L2", "X5")}
     press(app, "Pin this run")
     press(app, "Unpin")
     press(app, "Apply it anyway")
@@ -198,7 +200,7 @@ def test_a_latent_is_renamed_in_place_and_the_picture_saved(app):
 
 
 def test_a_chart_is_saved_as_a_pdf(app):
-    app.open("learn")
+    app.open("learn?learn.stop=collider")
     app.page.locator(".chart + .saving summary").first.click()
     with app.page.expect_download() as download:
         press(app, "PDF")

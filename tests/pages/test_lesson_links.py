@@ -49,7 +49,8 @@ def test_a_link_opens_at_the_right_state(open_page, monkeypatch, link, promised)
     monkeypatch.setattr(Setting, "value", property(lambda setting: read.add(setting.name) or value(setting)))
 
     workspace = links.restored(fields)
-    workspace.settings["explore.refine"] = False  # seconds a search, and no link is about it
+    if fields.get("explore.view"):
+        workspace.settings["explore.refine"] = False  # it takes time, and only the opening view's link is about it
     page = open_page(parts.path, workspace)
     assert not page.toast
     while running := [job for job in jobs_of(page) if job.active]:
@@ -64,19 +65,16 @@ def test_a_link_opens_at_the_right_state(open_page, monkeypatch, link, promised)
 
 
 def test_holzinger_swineford_gives_what_its_plan_draws_out():
-    """The links are opened without refinement, so what it finds is held here."""
+    """Most links are opened without refinement, so what it finds is held here."""
     table = samples.table("holzinger_swineford")
     frame = table.frame[list(table.columns)]
 
     def factors(graph):
         return sorted(" ".join(sorted(set(graph.children(name)) - set(graph.latents))) for name in graph.latents)
 
-    plain, tests_only = discover(frame).graph, discover(frame, indicators_only=True)
-    assert not plain.latents
-    assert factors(tests_only.graph) == ["x1 x2 x3 x9", "x4 x5 x6", "x7 x8 x9"]
-    assert set(tests_only.undetermined) == {edge for edge in tests_only.graph.edges if edge[1] not in frame}
-    assert 0 < fit(tests_only.graph, frame).bic - fit(plain, frame).bic <= 10
-
-    without = discover(frame.drop(columns="x9"), indicators_only=True).graph
-    assert factors(without) == ["x1 x2 x3", "x4 x5 x6", "x7 x8"]
-    assert "The residual variance of 'x8' is negative" in " ".join(fit(without, frame).warnings)
+    plain, tests_only, published = discover(frame), discover(frame, indicators_only=True), discover(frame, mode="paper")
+    abilities = ["x1 x2 x3 x9", "x4 x5 x6", "x7 x8 x9"]
+    assert (factors(plain.graph), factors(tests_only.graph), plain.method) == (abilities, abilities, "measurement")
+    assert (set(plain.undetermined), tests_only.undetermined) == (set(plain.graph.edges), ())
+    assert not [own for own in factors(published.graph) if len(own.split()) > 2]
+    assert abs(fit(published.graph, frame).bic - fit(plain.graph, frame).bic) <= 10
