@@ -53,7 +53,8 @@ class Run:
     def renamed(self, names: Mapping[str, str]) -> "Run":
         if not names:
             return self
-        places, twins = ({names.get(n, n): v for n, v in old.items()} for old in (self.stage.places, self.stage.twins))
+        places = {names.get(name, name): place for name, place in self.stage.places.items()}
+        twins = {names.get(name, name): twin for name, twin in self.stage.twins.items()}
         run = replace(self, found=renamed(self.found, names), stage=replace(self.stage, places=places, twins=twins))
         vars(run).update(test=self.test, lock=self.lock, scatters=self.scatters)
         return run

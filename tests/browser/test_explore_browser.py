@@ -15,7 +15,7 @@ def button(scope, name):
 
 
 def test_from_the_opening_to_the_report(app, tmp_path):
-    page = app.open("explore?explore.resamples=10").page
+    page = app.open("explore?explore.view=overview&explore.resamples=10").page
     expect(page.locator("[class*='explore-histograms']").get_by_text("x4 Paragraph comprehension")).to_be_visible()
 
     view(app, "GIN tests")
@@ -45,7 +45,15 @@ def test_from_the_opening_to_the_report(app, tmp_path):
     download.value.save_as(report := tmp_path / "report.html")
 
     page.goto(report.as_uri())
-    for text in ("85.306", "of 10 resamples", "Pasteur", "visual =~ x1 + x2 + x3", "indicators_only=True", "x2 Cubes"):
+    for text in (
+        "85.306",
+        "of 10 resamples",
+        "Pasteur",
+        "visual =~ x1 + x2 + x3",
+        "indicators_only=True",
+        "x2 Cubes",
+        "Rosseel",
+    ):
         expect(page.locator("body")).to_contain_text(text)
     expect(page.locator(".picture svg")).to_have_count(3)
 

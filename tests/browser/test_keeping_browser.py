@@ -23,19 +23,19 @@ def test_work_survives_page_changes_and_a_reload_and_stays_in_its_tab(app):
         app.page.get_by_role("button", name="Next").click()
     app.settle()
     canvas = Canvas(app, app.page.locator(".slide .surface"))
-    x, y = canvas.point("X1")
+    x, y = canvas.point("Workload")
     app.page.mouse.move(x, y)
     app.page.mouse.down()
     app.page.mouse.move(x - 90, y + 10, steps=5)
     app.page.mouse.up()
     app.settle()
-    dragged = canvas.point("X1")
+    dragged = canvas.point("Workload")
     assert dragged[0] < x - 50
 
     app.go("Auxiliaries")
     app.go("Step through")
     expect_state(app, 3, "5,000 rows")
-    assert canvas.point("X1") == pytest.approx(dragged, abs=3)
+    assert canvas.point("Workload") == pytest.approx(dragged, abs=3)
 
     other = app.context.new_page()
     other.goto(f"{app.url}/step_through")
@@ -43,7 +43,7 @@ def test_work_survives_page_changes_and_a_reload_and_stays_in_its_tab(app):
     expect(other.locator(".summary")).to_contain_text("exact tests")
     other.close()
 
-    expect(app.page).to_have_url(re.compile(r"step_through\?example=case2&source=samples&step=3$"))
+    expect(app.page).to_have_url(re.compile(r"step_through\?example=exam_week&source=samples&step=3$"))
     app.page.reload()
     expect_state(app, 3, "5,000 rows")
 

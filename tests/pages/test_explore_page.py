@@ -58,8 +58,17 @@ def fit_table(page):
     return page.dataframe[0].value.set_index("Model")
 
 
-def test_it_opens_on_holzinger_swineford_with_the_real_names(open_page):
-    columns = settled(open_page("explore")).dataframe[0].value
+def test_it_opens_on_what_was_found_and_says_how(open_page):
+    page = settled(open_page("explore"))
+    fits = fit_table(page)
+    methods = fits.loc[["Plain search", "As published", "The paper's graph"], "Method"].tolist()
+    assert methods == ["factor analysis", "PO-LiNGAM's phases", "given"]
+    assert fits.loc["The paper's graph", "χ²"] == "85.306"
+    assert any("We could not reproduce that" in part.value for part in page.markdown)
+
+
+def test_the_overview_has_the_real_names(explore):
+    columns = explore("overview").dataframe[0].value
     assert columns["Column"][1] == "x2 Cubes"
     assert columns["Mean"][0] == "4.936"
 

@@ -106,7 +106,7 @@ def test_a_run_does_not_stay_under_another_tables_controls_and_keeps_its_model(o
     ws.set_table(first)
     page = open_page("train", ws)
     run(page)
-    assert "Finished**, step 10 of 10 · Fig. 1c · one (x is a, b, c, d)" in text(page)
+    assert "Finished**, step 10 of 10 · A collider spoils a choice · one (x is a, b, c, d)" in text(page)
     assert "may bear each other's names" in text(page)
     ws.set_table(second)
     assert "Finished" not in text(page.run())
