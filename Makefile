@@ -24,6 +24,7 @@ bench: setup
 	$(ONE_THREAD) $(BIN)/python -m benchmarks.gin_calibration
 	$(ONE_THREAD) $(BIN)/python -m benchmarks.discovery_accuracy
 	$(ONE_THREAD) $(BIN)/python -m benchmarks.discovery_speed
+	$(ONE_THREAD) $(BIN)/python -m benchmarks.real_tables kinds peers
 
 .venv/app.stamp: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11")'

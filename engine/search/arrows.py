@@ -15,9 +15,9 @@ from engine.graph import Graph
 from engine.metrics import match_latents
 from engine.polingam.steps import Ground
 from engine.search.equivalence import Pattern
-from engine.search.estimate import Climbed
 from engine.search.model import Group, Link, Model
 from engine.search.moves import links, reversals, turns
+from engine.search.outcome import Climbed
 from engine.search.rules import Rules
 
 MARGIN = 7.0

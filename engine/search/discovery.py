@@ -61,8 +61,7 @@ def discover(
         found = refined(found, used, data.kinds, gin, signal, knowledge, limits, part_of(progress, 0.3, 1))
     else:
         used, found = prepared.frame, judged(found, gin, signal)
-        known = dict.fromkeys((edge for edge in found.graph.edges if knowledge.directs(edge, found.graph)), "knowledge")
-        found = found.grounded({**found.grounds, **known})  # type: ignore[dict-item]
+        found = knowledge.claimed(found)
     warnings = [*prepared.warnings, *signal.cautions(), *found.warnings]
     if conflicts := knowledge.conflicts(found.graph):
         warnings.append(

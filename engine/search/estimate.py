@@ -9,19 +9,16 @@ The readings are tried from the one that assumes most, and tells most, to the on
 A questionnaire gets a *measurement* model, unless a linear graph explains it or edges among its items fit far better.
 """
 
-import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from engine.data import Kind
 from engine.gin import FastTest, SampleTest
-from engine.graph import Graph, fresh_names
-from engine.polingam.cautions import Signal, plain_failures
-from engine.polingam.directions import Checks, Direction
+from engine.polingam.cautions import Signal
 from engine.polingam.state import WIDE
 from engine.polingam.steps import Discovery, Method
 from engine.progress import Progress
@@ -29,15 +26,14 @@ from engine.search.bends import bends, curves
 from engine.search.climb import Candidate, Climber
 from engine.search.cumulants import Cumulants
 from engine.search.measurement import Measurement
-from engine.search.model import Link, Model
-from engine.search.moves import turns
+from engine.search.model import Model
+from engine.search.outcome import Climbed, bend_of, best_turned, bic, measures
 from engine.search.reading import Reading
 from engine.search.restarts import climb_until_agreed, without_idle_edges
 from engine.search.rules import Rules
 from engine.search.scores import Score
 from engine.search.starts import Start, Starts
 from engine.search.transforms import straighten
-from engine.sem.model import Solution
 
 TOLERANCE = 0.1
 """Where relations are not linear, partial correlations of about this size arise with no link behind them."""
@@ -51,74 +47,14 @@ _SUSPECT, _STRAIGHT, _BENT, _PLAINLY_BENT = 0.8, 0.9, 1.3, 3.0
 """What a term for a bend or a curve removes of the misfit, on average. On linear tables it is about 0.4."""
 _DISTORTED, _UNDISTORTED = 0.015, 0.1
 """Gains and losses of ranks past which a table is suspect, or above suspicion."""
-_TANGLE = 1.75
-"""Edges for each unit."""
 _EARNED = 1.0
-"""In parameters."""
-_ROOT_COST = 0.4
-"""In parameters. On rough evidence, a column with no parent is more often a latent's indicator than its cause."""
+"""In parameters: what a latent must gain beyond its price, where it could stand in for a bend."""
 _SLIGHT = 0.01
 """The mean square of the third cumulants that slight bends leave unexplained, beyond twice their noise of 6/n."""
 _SMALL_TABLE_DOUBT, _EXACT_FIT_DOUBT = 0.12, 0.015
 """The most, in χ² a row, by which a small table's measurement model may trail a free graph, and one that fits."""
 _TRIED_BOTH_WAYS = 8
 """Columns of few levels."""
-
-
-@dataclass(frozen=True, eq=False)
-class Climbed:
-    """The result of a search over graphs."""
-
-    method: Method
-    reading: Reading
-    climber: Climber
-    best: Candidate
-    test: SampleTest | None = None
-    """On `reading`, if GIN tests can be trusted there."""
-
-    @cached_property
-    def bend(self) -> float:
-        return _bend(self.climber, self.best)
-
-    @cached_property
-    def directions(self) -> dict[frozenset[Link], Direction]:
-        """The GIN statements about the graph's edges."""
-        if not self.test:
-            return {}
-        model, columns = self.best.model, self.reading.columns
-        number = dict(
-            zip((*columns, *itertools.islice(fresh_names("L", columns), len(model.latents))), model.nodes, strict=True)
-        )
-        name = {node: name for name, node in number.items()}
-        graph = Graph(
-            number, [(name[a], name[b]) for a, b in sorted(model.edges)], latents=list(number)[len(columns) :]
-        )
-        found = Checks(graph, self.test).directions()
-        return {frozenset((number[a], number[b]) for a, b in direction.edges): direction for direction in found}
-
-    @property
-    def tangled(self) -> bool:
-        """Is it so dense, with so many untestable latents, that it could fit anything?"""
-        model = self.best.model
-        return len(model.short) > 1 and len(model.unit_edges) > _TANGLE * (len(model.nodes) - model.twins)
-
-    @property
-    def refuted(self) -> bool:
-        """Do many of its GIN statements plainly fail, or is it a tangle that makes hardly any?"""
-        return self.tangled or bool(plain_failures([d.forward for d in self.directions.values() if d.forward]))
-
-
-def _bic(found: Climbed, price: float) -> float:
-    """On the covariances alone, so that it compares graphs across readings."""
-    return found.best.fitted.solution.chi2 + price * found.best.model.size
-
-
-def _bend(climber: Climber, best: Candidate) -> float:
-    """How far the table is from any linear model on this graph. It is about 1 or less if it is linear."""
-    data, solution = climber.data, best.fitted.solution
-    assert isinstance(data, Cumulants)
-    both = bends(data, solution), curves(data, solution, list(range(data.columns)))
-    return max(terms.gain / (terms.sizes.size + 4) for terms in both)
 
 
 class Estimator:
@@ -178,7 +114,7 @@ class Estimator:
     def _beats_ranks(self, linear: Climbed) -> bool:
         """Even at the high price of the search on ranks?"""
         rough = self._approximate
-        return _bic(linear, rough.climber.price) < _bic(rough, rough.climber.price)
+        return bic(linear, rough.climber.price) < bic(rough, rough.climber.price)
 
     def _stands(self, linear: Climbed) -> bool:
         """Is a suspect linear graph still the better account? A dense one can mimic bends and curves."""
@@ -186,13 +122,13 @@ class Estimator:
         if linear.refuted:
             return linear.bend < _BENT and self._beats_ranks(linear)
         price = linear.climber.price
-        return linear.bend < _BENT and _bic(linear, price) < _bic(rough, price) + price / 2
+        return linear.bend < _BENT and bic(linear, price) < bic(rough, price) + price / 2
 
     def _or_factors(self, found: Climbed) -> Climbed | Measurement:
         best = found.best
         if self.rules.knowledge.indicators_only:
             return found if best.dispersion < 2 and not self.signal.gaussian else self.measurement
-        if _measures(best.model) and best.dispersion == 1:
+        if measures(best.model) and best.dispersion == 1:
             return found
         wide, measurement = self.size > WIDE, self.measurement
         chi2, parameters = best.fitted.solution.chi2, len(best.model.edges) - len(best.model.confounders)
@@ -286,23 +222,21 @@ class Estimator:
             return None
         rough, data = self._approximate, Cumulants(self.ranks)
         free = [i for i in range(self.size) if i not in self.ranks.cut]
-        best = _best_turned(rough.climber, [rough.best], lambda solution: curves(data, solution, free).explained[0])
+        best = best_turned(rough.climber, [rough.best], lambda solution: curves(data, solution, free).explained[0])
         for again in (False, True):
             reading, bent = straighten(self.raw, self.ranks, best.model, best.fitted)
             climber, starts = self._climber(
                 Score.of_cumulants(reading), "Straightening the columns", 0.4 if again else 1
             )
             first = starts.given(best.model, "the graph that the rank correlations suggest")
-            if not bent or not (start := climber.start(*first)) or _bend(climber, start) > _PLAINLY_BENT:
+            if not bent or not (start := climber.start(*first)) or bend_of(climber, start) > _PLAINLY_BENT:
                 return None
             best = climb_until_agreed(climber, [first] if again else [first, starts.tree(), starts.ordered()], 3)
-            if _bend(climber, best) > _BENT:
+            if bend_of(climber, best) > _BENT:
                 return None
         found, price = Climbed("straightened", reading, climber, best, self._fast(reading)), climber.price
         plainly = linear.refuted or linear.bend > _BENT or self._distortion(linear) > 2 * _DISTORTED
-        sparse = _bic(found, price) < min(
-            _bic(rough, price) + price, math.inf if plainly else _bic(linear, price) - price
-        )
+        sparse = bic(found, price) < min(bic(rough, price) + price, math.inf if plainly else bic(linear, price) - price)
         return found if sparse and found.bend < _STRAIGHT and not found.refuted else None
 
     @cached_property
@@ -318,7 +252,7 @@ class Estimator:
             return self._with_latents_earned(rough)
         near = [c for c in rough.climber.seen.values() if c.score < rough.best.score + rough.climber.price]
         allowed = [rough.best, *(c for c in near if self.rules.allow(c.model))]
-        best = _best_turned(rough.climber, allowed, lambda solution: bends(data, solution).explained.sum() / 2)
+        best = best_turned(rough.climber, allowed, lambda solution: bends(data, solution).explained.sum() / 2)
         return replace(rough, method="curved", best=best)
 
     def _with_latents_earned(self, rough: Climbed) -> Climbed:
@@ -339,25 +273,3 @@ class Estimator:
 
 def _without_words(progress: Progress, share: float) -> None:
     progress(share, "")
-
-
-def _measures(model: Model) -> bool:
-    """Is every column only an indicator?"""
-    return all(
-        parent >= model.columns and not (parent in model.confounders and len(model.parents(child)) > 1)
-        for parent, child in model.edges
-    )
-
-
-def _best_turned(climber: Climber, candidates: list[Candidate], credit: Callable[[Solution], float]) -> Candidate:
-    """The best of these graphs and of those with the same covariances, with `credit` for the cumulants explained."""
-
-    def score(candidate: Candidate) -> float:
-        model = candidate.model
-        roots = {a for a, b in model.edges if a < model.columns <= b and not model.parents(a)}
-        return round(candidate.score - credit(candidate.fitted.solution) + _ROOT_COST * climber.price * len(roots), 2)
-
-    best = min(candidates, key=score)
-    for _ in range(2):
-        best = min([best, *filter(None, (climber.made(best, edit) for edit in turns(best.model)))], key=score)
-    return best

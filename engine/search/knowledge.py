@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from engine.errors import InputError, arrows, quoted
 from engine.graph import Edge, Graph
+from engine.polingam.steps import Discovery, Ground
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,12 @@ class Knowledge:
     def allows(self, edge: Edge, graph: Graph) -> bool:
         """May this edge between columns be added?"""
         return not self.conflicts(graph.replace(edges=[*graph.edges, edge]))
+
+    def claimed(self, found: Discovery) -> Discovery:
+        """With every arrow that this knowledge directs claimed on that ground."""
+        graph = found.graph
+        known: dict[Edge, Ground] = {edge: "knowledge" for edge in graph.edges if self.directs(edge, graph)}
+        return found.grounded({**found.grounds, **known})
 
     def directs(self, edge: Edge, graph: Graph) -> bool:
         """Does this knowledge rule out the edge's reverse?"""

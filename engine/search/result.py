@@ -9,17 +9,17 @@ import pandas as pd
 from engine.data import Kind
 from engine.errors import and_list, counted, quoted
 from engine.gin import SampleTest
-from engine.graph import Edge
 from engine.polingam.cautions import Signal
 from engine.polingam.directions import Checks
 from engine.polingam.state import Limits
-from engine.polingam.steps import GROUNDS, Discovery, Ground, RunnerUp
+from engine.polingam.steps import GROUNDS, Discovery, RunnerUp
 from engine.progress import Progress
 from engine.search.arrows import grounds
-from engine.search.estimate import TOLERANCE, Climbed, Estimator
+from engine.search.estimate import TOLERANCE, Estimator
 from engine.search.knowledge import Knowledge
 from engine.search.leftovers import missing_links
 from engine.search.measurement import Measurement
+from engine.search.outcome import Climbed
 from engine.search.reading import Reading
 from engine.search.rules import Rules
 from engine.search.story import Story
@@ -59,8 +59,7 @@ def refined(
         story.add("edit", why, graph.replace(**{key: [*getattr(graph, key), (a, b)]}))
         found = replace(found, warnings=(*found.warnings, f"{why} The relation may be nonlinear."))
     graph = story.graph
-    known: dict[Edge, Ground] = {edge: "knowledge" for edge in graph.edges if knowledge.directs(edge, graph)}
-    found = replace(found, graph=graph, units=story.steps[-1].units).grounded({**found.grounds, **known})
+    found = knowledge.claimed(replace(found, graph=graph, units=story.steps[-1].units))
     if graph.edges:
         story.add("orient", _oriented(found), changed_edges=frozenset(found.grounds))
     return replace(found, steps=tuple(story.steps))

@@ -1,0 +1,99 @@
+"""The result of one search over graphs, and how well it accounts for the table."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from engine.gin import SampleTest
+from engine.graph import Graph, fresh_names
+from engine.polingam.cautions import plain_failures
+from engine.polingam.directions import Checks, Direction
+from engine.polingam.steps import Method
+from engine.search.bends import bends, curves
+from engine.search.climb import Candidate, Climber
+from engine.search.cumulants import Cumulants
+from engine.search.model import Link, Model
+from engine.search.moves import turns
+from engine.search.reading import Reading
+from engine.sem.model import Solution
+
+_TANGLE = 1.75
+"""Edges for each unit. An identifiable graph seldom has more."""
+_ROOT_COST = 0.4
+"""In parameters. On rough evidence, a column with no parent is more often a latent's indicator than its cause."""
+
+
+@dataclass(frozen=True, eq=False)
+class Climbed:
+    """The result of a search over graphs."""
+
+    method: Method
+    reading: Reading
+    climber: Climber
+    best: Candidate
+    test: SampleTest | None = None
+    """On `reading`, if GIN tests can be trusted there."""
+
+    @cached_property
+    def bend(self) -> float:
+        return bend_of(self.climber, self.best)
+
+    @cached_property
+    def directions(self) -> dict[frozenset[Link], Direction]:
+        """The GIN statements about the graph's edges."""
+        if not self.test:
+            return {}
+        model, columns = self.best.model, self.reading.columns
+        latents = list(itertools.islice(fresh_names("L", columns), len(model.latents)))
+        number = dict(zip((*columns, *latents), model.nodes, strict=True))
+        name = {node: name for name, node in number.items()}
+        graph = Graph(number, [(name[a], name[b]) for a, b in sorted(model.edges)], latents=latents)
+        found = Checks(graph, self.test).directions()
+        return {frozenset((number[a], number[b]) for a, b in direction.edges): direction for direction in found}
+
+    @property
+    def tangled(self) -> bool:
+        """Is it so dense, with so many untestable latents, that it could fit anything?"""
+        model = self.best.model
+        return len(model.short) > 1 and len(model.unit_edges) > _TANGLE * (len(model.nodes) - model.twins)
+
+    @property
+    def refuted(self) -> bool:
+        """Do many of its GIN statements plainly fail, or is it a tangle that makes hardly any?"""
+        return self.tangled or bool(plain_failures([d.forward for d in self.directions.values() if d.forward]))
+
+
+def bic(found: Climbed, price: float) -> float:
+    """On the covariances alone, so that it compares graphs across readings."""
+    return found.best.fitted.solution.chi2 + price * found.best.model.size
+
+
+def bend_of(climber: Climber, best: Candidate) -> float:
+    """How far the table is from any linear model on this graph. It is about 1 or less if it is linear."""
+    data, solution = climber.data, best.fitted.solution
+    assert isinstance(data, Cumulants)
+    both = bends(data, solution), curves(data, solution, list(range(data.columns)))
+    return max(terms.gain / (terms.sizes.size + 4) for terms in both)
+
+
+def measures(model: Model) -> bool:
+    """Is every column only an indicator?"""
+    return all(
+        parent >= model.columns and not (parent in model.confounders and len(model.parents(child)) > 1)
+        for parent, child in model.edges
+    )
+
+
+def best_turned(climber: Climber, candidates: list[Candidate], credit: Callable[[Solution], float]) -> Candidate:
+    """The best of these graphs and of those with the same covariances, with `credit` for the cumulants explained."""
+
+    def score(candidate: Candidate) -> float:
+        model = candidate.model
+        roots = {a for a, b in model.edges if a < model.columns <= b and not model.parents(a)}
+        return round(candidate.score - credit(candidate.fitted.solution) + _ROOT_COST * climber.price * len(roots), 2)
+
+    best = min(candidates, key=score)
+    for _ in range(2):
+        best = min([best, *filter(None, (climber.made(best, edit) for edit in turns(best.model)))], key=score)
+    return best
