@@ -2,7 +2,7 @@
 
 import { element } from "./theme.js";
 
-const ORIENTATIONS = { auto: "As on screen", down: "Top to bottom", right: "Left to right" };
+const ORIENTATIONS = { screen: "As on screen", auto: "To fit a page", down: "Top to bottom", right: "Left to right" };
 
 export function saveMenu(formats, isGraph, save) {
   const options = Object.entries(ORIENTATIONS).map(([value, text]) => element("option", { value }, text));

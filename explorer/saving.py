@@ -19,7 +19,7 @@ def saved_scene(scene: Mapping[str, Any], event: Mapping[str, Any], stem: str = 
         nodes,
         latents=[name for name, node in nodes.items() if node["look"].get("latent")],
         bidirected=[(edge["from"], edge["to"]) for edge in scene["edges"] if edge["twoHeaded"]],
-        positions=event["places"],
+        positions=event["places"] if event["orientation"] == "screen" else {},
     )
     # With the truth laid over a wrong result, a missing edge may run against the others, and no graph has a cycle.
     missing = [edge for edge, drawn in arrows.items() if drawn["look"].get("verdict") == "missing"]
@@ -48,5 +48,5 @@ def saved_scene(scene: Mapping[str, Any], event: Mapping[str, Any], stem: str = 
         ghosts=[*having("ghost"), *missing],
         groups=[group["members"] for group in scene["groups"]],
     )
-    content = figure([panel], event["format"], orientation=event["orientation"])
+    content = figure([panel], event["format"], orientation=event["orientation"].replace("screen", "auto"))
     return stem + FIGURE_FORMATS[event["format"]], content

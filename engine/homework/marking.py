@@ -18,7 +18,8 @@ MAX_BYTES = 100_000
 LIMITS = (
     "This is homework, not an exam. Questions of their own stop students from copying answers, and a mark cannot be "
     "forged, as it is worked out afresh. Nothing stops a student from getting help, typing another's name, trying "
-    "several spellings of their own for an easier sheet, or finding the answers with this app or its open code. "
+    "several spellings of their own for an easier sheet, or finding the answers with this app, even by marking "
+    "their own file. "
     "Nothing records when the work was done. Check the names against your class list."
 )
 

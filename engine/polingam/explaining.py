@@ -14,7 +14,7 @@ from engine.polingam.moves import cluster_test, column_sets, leaf_test, overlap_
 from engine.polingam.steps import Discovery, DiscoveryStep, Evidence
 from engine.polingam.units import Unit, b_of, listed
 
-__all__ = ["Leak", "Trial", "leak", "renamed", "tempting", "trials"]
+__all__ = ["MOST_TRIALS", "Leak", "Trial", "leak", "renamed", "tempting", "trials"]
 
 _RIVALS = 3
 MOST_TRIALS = 400

@@ -53,7 +53,7 @@ def slideshow(run: Run, *, title: str, truth: bool = False, intro: str = "", ind
 def _page(title: str, shown: dict[str, Any]) -> str:
     """One step as it is printed."""
     places = {node["id"]: (node["x"], node["y"]) for node in shown["scene"]["nodes"]}
-    looks = {"places": places, "format": "svg", "orientation": "auto", "weights": True, "labels": True}
+    looks = {"places": places, "format": "svg", "orientation": "screen", "weights": True, "labels": True}
     lines = [f"{term}: {text}" for term, text in (*shown.get("terms", ()), *shown.get("result", ()))]
     for test in shown["evidence"]:
         z, y = (", ".join(name for name, _ in test[side]) for side in "zy")
