@@ -31,7 +31,7 @@ def test_from_the_opening_to_the_report(app, tmp_path):
     app.settle()
     edges = app.canvas("explore.indicators").edges()
     (textual,) = {tail for tail, head in edges if head in ("x4", "x5", "x6")}
-    assert edges[textual, "x5"]["title"].endswith("in 100% of resamples")
+    assert "in 100% of resamples." in edges[textual, "x5"]["title"]
     assert app.canvas("explore.indicators").nodes()[textual]["look"]["badge"] == "100%"
 
     view(app, "Groups")

@@ -80,7 +80,7 @@ def test_jumps_slider_keys_and_play(app):
 
 def test_samples_show_their_evidence_and_their_first_mistake(new_app):
     app = new_app(dark=True)
-    found = engine.discover(engine.simulate(CASE2, 300), mode="paper")
+    found = carried_out(Request(graph=CASE2, sampling={"rows": 300}, search={"mode": "paper"})).found
     first = engine.polingam.first_mistake(found, CASE2)
     canvas = stepper(app, "example=case2&source=samples&rows=300&step=99")
     assert not any("verdict" in edge["look"] for edge in canvas.edges().values())
