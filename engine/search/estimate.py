@@ -194,9 +194,10 @@ class Estimator:
         same = isinstance(self.test, FastTest) and not reading.cut and self.signal.rows == reading.values.shape[1]
         test = self.test if same and isinstance(self.test, FastTest) else self._fast(reading)
 
+        others = starts.phases(test, None if reading.cut else self.phases)
+
         def each() -> Iterator[Start]:
             yield starts.given(self.shown, "")
-            others = starts.phases(test, None if reading.cut else self.phases)
             yield starts.tree()
             yield starts.factors()
             yield starts.ordered()
@@ -213,7 +214,9 @@ class Estimator:
             return found.tangled or (found.bend > _PLAINLY_BENT and self._gain_of_ranks > -_UNDISTORTED)
 
         best = climb_until_agreed(climber, each(), at_once, first_stands=finished, hopeless=hopeless)
-        if best.model.twins and self._gain_of_ranks < -_UNDISTORTED:
+        # Where effects are strong, some run of the phases finds a true unit of two latents.
+        doubtful = best.model.twins and not finished and self._gain_of_ranks < -_UNDISTORTED
+        if doubtful and starts.stalled and all(starts.stalled for _ in others):
             best = without_idle_edges(climber, best)
         return Climbed("linear", reading, climber, best, test)
 

@@ -37,6 +37,8 @@ class Start(NamedTuple):
 class Starts:
     def __init__(self, score: Score, rules: Rules, report: Progress) -> None:
         self._score, self._rules, self._report = score, rules, report
+        self.stalled = True
+        """Has every run of the phases that was made here left units unresolved?"""
 
     def given(self, model: Model, origin: str) -> Start:
         obedient = self._rules.obedient(model)
@@ -92,7 +94,9 @@ class Starts:
             (f"the phases run at α = {other.alpha:g}", other, CAUTIOUS),
             ("the phases run with clusters before leaves", test, CLUSTERS_FIRST),
         ):
-            yield self._named(search(gin, limits, objections, self._report, quiet).graph, origin)
+            run = search(gin, limits, objections, self._report, quiet)
+            self.stalled &= bool(run.unresolved)
+            yield self._named(run.graph, origin)
 
     def _completed(self, found: Discovery) -> Iterator[Start]:
         """A root unit of two latents is easily missed, as few columns are left to test it against."""
