@@ -78,7 +78,7 @@ class Settings:
 
 _TUNED: dict[str, dict[str, Any]] = {
     "graph-prior": {},
-    # Deeper flows fit better and recover less: they bend skewed sources into the Gaussian that the prior wants.
+    # Deeper flows fit better and recovered less in tuning. They can bend skewed sources into the prior's Gaussian.
     "paper": {"steps": 700, "learning_rate": 0.03, "layers": 2},
     "gin": {"steps": 700, "learning_rate": 0.03, "layers": 2},
     "ivae": {"steps": 2000, "learning_rate": 0.015, "layers": 3, "width": 64, "starts": 3, "optimiser": "adam"},

@@ -59,7 +59,8 @@ def ablation(trials: Sequence[Trial]) -> pd.DataFrame:
 
     def cell(part: str, rung: str) -> str:
         values = [trial.conditional_mcc for trial in paper.of(trials, part, rung)]
-        return f"{np.mean(values):.3f} ({min(values):.3f}–{max(values):.3f}), n = {len(values)}" if values else ""
+        spread = f" ({min(values):.3f}–{max(values):.3f})" if len(values) > 1 else ""
+        return f"{np.mean(values):.3f}{spread}, n = {len(values)}" if values else ""
 
     parts = [part for part in paper.ABLATION_PARTS if any(trial.part == part for trial in trials)]
     columns = {paper.TITLES[part]: [cell(part, rung) for rung in paper.RUNGS] for part in parts}

@@ -27,10 +27,11 @@ TUNED = Setting("train.tuned", False)
 _ABOUT = {
     "figures": "The paper's own data (Eq. 8, Gaussian noise) and its own scores (raw correlations), on graphs rebuilt "
     "from its text. These data break its assumption 3, so nothing singles the true sources out. And the true sources "
-    "are correlated, so they score low themselves. The ablation shows the method on data that meet its assumptions.",
+    "can be correlated, and then score low themselves. The ablation uses data that meet the assumptions.",
     "ablation": "From the GIN flow to the paper's, one term at a time, on the default data, which meet the paper's "
     "assumptions. The last step ties each unselected observed source to a coordinate too. Scores are conditional MCC: "
-    "the mean, the range, and the number of seeds. Fig. 1a has no unselected source, so some steps do not apply.",
+    "the mean, the range, and the number of seeds. Fig. 1a has no unselected source, so some steps do not apply. "
+    "One seed is a rough guide, and a claim needs many to be shown.",
 }
 
 

@@ -2,10 +2,10 @@ import pandas as pd
 import pytest
 
 from engine import Graph, crl, samples
-from engine.crl import decoder, reducers
+from engine.crl import decoder, paper, reducers
 from engine.crl.settings import METHODS
 from explorer.service import Spec
-from explorer.train import controls, work
+from explorer.train import controls, paper_figures, work
 from explorer.workspace import Dataset, Workspace
 from tests.explorer import chores
 
@@ -113,6 +113,15 @@ def test_a_run_does_not_stay_under_another_tables_controls_and_keeps_its_model(o
     assert [found.proto.label for found in page.get("download_button")] == ["Download its model"]
     ws.set_table(first)
     assert "Finished" in text(page.run())
+
+
+@pytest.mark.parametrize("part", ["figures", "ablation"])
+def test_the_papers_claims_are_judged_from_the_recorded_runs(open_page, part):
+    page = open_page("train", quick(view="paper", part=part))
+    trials = [trial for trial in paper_figures.recorded() if ("ablation" in trial.part) == (part == "ablation")]
+    holds = [claim.holds for claim in paper.claims(trials)]
+    assert holds
+    assert (len(page.success), len(page.warning)) == (sum(holds), len(holds) - sum(holds))
 
 
 def test_a_users_table_is_checked_and_not_scored(open_page):
