@@ -55,7 +55,7 @@ def test_from_the_opening_to_the_report(app, tmp_path):
         "Rosseel",
     ):
         expect(page.locator("body")).to_contain_text(text)
-    expect(page.locator(".picture svg")).to_have_count(3)
+    expect(page.locator(".picture svg")).to_have_count(5)
 
 
 def test_resampling_shows_progress_and_can_be_cancelled(app):
