@@ -190,7 +190,8 @@ class Estimator:
 
     def _linear(self) -> Climbed:
         reading = self.raw.cutting(self.ranks.cut) if self.coarse else self.raw
-        climber, starts = self._climber(Score.of_cumulants(reading), "Refining the graph")
+        strong = self._gain_of_ranks < -_UNDISTORTED
+        climber, starts = self._climber(Score.of_cumulants(reading, strong), "Refining the graph")
         same = isinstance(self.test, FastTest) and not reading.cut and self.signal.rows == reading.values.shape[1]
         test = self.test if same and isinstance(self.test, FastTest) else self._fast(reading)
 
@@ -211,11 +212,11 @@ class Estimator:
             found = Climbed("linear", reading, climber, best, test)
             if self._distortion(found) > _DISTORTED:
                 return found.bend > _BENT or found.refuted
-            return found.tangled or (found.bend > _PLAINLY_BENT and self._gain_of_ranks > -_UNDISTORTED)
+            return found.tangled or (found.bend > _PLAINLY_BENT and not strong)
 
         best = climb_until_agreed(climber, each(), at_once, first_stands=finished, hopeless=hopeless)
         # Where effects are strong, some run of the phases finds a true unit of two latents.
-        doubtful = best.model.twins and not finished and self._gain_of_ranks < -_UNDISTORTED
+        doubtful = best.model.twins and not finished and strong
         if doubtful and starts.stalled and all(starts.stalled for _ in others):
             best = without_idle_edges(climber, best)
         return Climbed("linear", reading, climber, best, test)

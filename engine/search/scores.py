@@ -20,8 +20,13 @@ _CUT_TOLERANCE = 0.07
 class Score:
     """BIC. The misfit is the Gaussian χ², less what the graph explains of any higher cumulants in `data`."""
 
-    def __init__(self, data: Covariances, tolerance: float = 0.0) -> None:
-        """With a `tolerance`, an edge must carry a partial correlation of that size however many rows there are."""
+    def __init__(self, data: Covariances, tolerance: float = 0.0, strong: bool = False) -> None:
+        """With a `tolerance`, an edge must carry a partial correlation of that size however many rows there are.
+
+        A unit of several latents is a cheap way to fit anything. It gets the benefit of the doubt only where the
+        cumulants check it, and the effects are not so `strong` that a true one would prove itself.
+        """
+        self._twin_cost = float(data.ignored or strong)
         self.data, self.tolerance = data, tolerance
         self.price = math.log(data.rows) + CHOOSING + data.rows * tolerance**2
         """Of one parameter."""
@@ -31,8 +36,8 @@ class Score:
         return cls(Covariances(reading.correlation, reading.rows), tolerance)
 
     @classmethod
-    def of_cumulants(cls, reading: Reading) -> "Score":
-        return cls(Cumulants(reading), _CUT_TOLERANCE if reading.cut else 0)
+    def of_cumulants(cls, reading: Reading, strong: bool = False) -> "Score":
+        return cls(Cumulants(reading), _CUT_TOLERANCE if reading.cut else 0, strong)
 
     @property
     def sees_directions(self) -> bool:
@@ -47,5 +52,4 @@ class Score:
 
     def value(self, model: Model, fitted: Fitted) -> float:
         """Lower is better."""
-        # On covariances alone, a unit of several latents is a cheap way to fit anything.
-        return fitted.misfit + self.price * (model.cost + (model.twins if self.data.ignored else 0))
+        return fitted.misfit + self.price * (model.cost + self._twin_cost * model.twins)
