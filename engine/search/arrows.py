@@ -22,7 +22,7 @@ from engine.search.rules import Rules
 
 MARGIN = 7.0
 """In χ². A graph that trails by more than this is at most a thirtieth as likely."""
-_MARGINS = {"linear": 1, "straightened": 2, "correlations": 1, "curved": 1, "approximate": 0.5}
+_MARGINS = {"linear": 1, "straightened": 2, "correlations": 1, "curved": 0.5, "approximate": 0.5}
 _CUT_MARGIN = 16.0
 """More is asked where some columns are only guessed at from a few levels."""
 _GAUSSIAN = 0.001
@@ -98,12 +98,15 @@ def _refuted(found: Climbed) -> Iterator[Link]:
 
 
 def _trusted_colliders(found: Climbed, rules: Rules) -> set[tuple[Group, Group]]:
-    """Among columns, the stable colliders of nearly unrelated parents, and what follows from them."""
+    """The stable colliders of nearly unrelated parents, and what follows from them."""
     model, correlation = found.best.model, found.reading.correlation
+    if model.latents or found.method == "curved":
+        # The permutation search knows no latent, so where one may be at work its colliders are stable and wrong.
+        return set()
     arrows = model.pattern.implied(
         (tail, child)
         for a, child, b in model.pattern.colliders
-        if max(a + child + b) < model.columns and abs(correlation[a[0], b[0]]) < _UNRELATED
+        if abs(correlation[a[0], b[0]]) < _UNRELATED
         for tail in (a, b)
     )
     stable = _stable(found, rules) if arrows else set()
