@@ -90,7 +90,8 @@ class Estimator:
         if fits and self._distortion(linear) < _DISTORTED:
             doubtful = signal.gaussian or (self.size > WIDE and not undistorted)
             return self._or_factors(linear) if doubtful else linear
-        if undistorted and not linear.tangled and (not linear.refuted or self._beats_ranks(linear)):
+        concise = not linear.dense and linear.best.dispersion == 1 and linear.bend < _SUSPECT
+        if undistorted and not linear.tangled and (concise or not linear.refuted or self._beats_ranks(linear)):
             return self._or_factors(linear) if only else linear
         if self.size > WIDE and self._questionnaire and (only or not undistorted):
             return self.measurement
@@ -191,7 +192,7 @@ class Estimator:
     def _linear(self) -> Climbed:
         reading = self.raw.cutting(self.ranks.cut) if self.coarse else self.raw
         strong = self._gain_of_ranks < -_UNDISTORTED
-        climber, starts = self._climber(Score.of_cumulants(reading, strong), "Refining the graph")
+        climber, starts = self._climber(Score.of_cumulants(reading, strong), "Refining the graph", 2 if strong else 1)
         same = isinstance(self.test, FastTest) and not reading.cut and self.signal.rows == reading.values.shape[1]
         test = self.test if same and isinstance(self.test, FastTest) else self._fast(reading)
 

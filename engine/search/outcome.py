@@ -18,7 +18,7 @@ from engine.search.moves import turns
 from engine.search.reading import Reading
 from engine.sem.model import Solution
 
-_TANGLE = 1.75
+_DENSE = 1.75
 """Edges for each unit. An identifiable graph seldom has more."""
 _ROOT_COST = 0.4
 """In parameters. On rough evidence, a column with no parent is more often a latent's indicator than its cause."""
@@ -53,10 +53,14 @@ class Climbed:
         return {frozenset((number[a], number[b]) for a, b in direction.edges): direction for direction in found}
 
     @property
+    def dense(self) -> bool:
+        model = self.best.model
+        return len(model.unit_edges) > _DENSE * (len(model.nodes) - model.twins)
+
+    @property
     def tangled(self) -> bool:
         """Is it so dense, with so many untestable latents, that it could fit anything?"""
-        model = self.best.model
-        return len(model.short) > 1 and len(model.unit_edges) > _TANGLE * (len(model.nodes) - model.twins)
+        return self.dense and len(self.best.model.short) > 1
 
     @property
     def refuted(self) -> bool:

@@ -26,7 +26,7 @@ class Score:
         A unit of several latents is a cheap way to fit anything. It gets the benefit of the doubt only where the
         cumulants check it, and the effects are not so `strong` that a true one would prove itself.
         """
-        self._twin_cost = 1.0 if data.ignored else 0.5 if strong else 0.0
+        self._twin_cost = float(data.ignored or strong)
         self.data, self.tolerance = data, tolerance
         self.price = math.log(data.rows) + CHOOSING + data.rows * tolerance**2
         """Of one parameter."""
