@@ -140,6 +140,9 @@ class Estimator:
 
     @property
     def _too_wide(self) -> bool:
+        """For a free search to be worth its time, or to have the rows that it needs?"""
+        if self.signal.scant:
+            return self.size > WIDE
         return self.size > _VERY_WIDE and (bool(self.phases.unresolved) or self.signal.gaussian)
 
     @cached_property

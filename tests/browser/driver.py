@@ -138,7 +138,7 @@ class App:
         return self
 
     def go(self, title):
-        self.page.get_by_test_id("stTopNavLink").filter(has_text=title).click()
+        self.page.get_by_test_id("stTopNavLink").filter(has=self.page.get_by_text(title, exact=True)).click()
         expect(self.page).to_have_title(f"{title} · Hidden Causes")
         self.settle()
 
