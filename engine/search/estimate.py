@@ -25,7 +25,7 @@ from engine.progress import Progress
 from engine.search.bends import bends, curves
 from engine.search.climb import Candidate, Climber
 from engine.search.cumulants import Cumulants
-from engine.search.measurement import Measurement
+from engine.search.measurement import Measurement, has_total
 from engine.search.model import Model
 from engine.search.outcome import Climbed, bend_of, best_turned, bic, measures
 from engine.search.reading import Reading
@@ -47,6 +47,8 @@ _SUSPECT, _STRAIGHT, _BENT, _PLAINLY_BENT = 0.8, 0.9, 1.3, 3.0
 """What a term for a bend or a curve removes of the misfit, on average. On linear tables it is about 0.4."""
 _DISTORTED, _UNDISTORTED = 0.015, 0.1
 """Gains and losses of ranks past which a table is suspect, or above suspicion."""
+_STRONG = 0.04
+"""The loss of ranks past which effects are strong and far from Gaussian. Modest ones lose about 0.01."""
 _EARNED = 1.0
 """In parameters: what a latent must gain beyond its price, where it could stand in for a bend."""
 _SLIGHT = 0.01
@@ -158,7 +160,9 @@ class Estimator:
 
     @cached_property
     def measurement(self) -> Measurement:
-        reading = self.raw if self.signal.gaussian and not self.signal.rounded else self.raw.by_ranks()
+        # A total is a sum of its items' values, and not of their ranks.
+        as_it_is = (self.signal.gaussian and not self.signal.rounded) or has_total(self.raw)
+        reading = self.raw if as_it_is else self.raw.by_ranks()
         return Measurement(reading, not self.rules.constrained, self._report("Looking for factors"))
 
     @cached_property
@@ -194,7 +198,7 @@ class Estimator:
 
     def _linear(self) -> Climbed:
         reading = self.raw.cutting(self.ranks.cut) if self.coarse else self.raw
-        strong = self._gain_of_ranks < -_UNDISTORTED
+        strong = self._gain_of_ranks < -_STRONG
         climber, starts = self._climber(Score.of_cumulants(reading, strong), "Refining the graph", 2 if strong else 1)
         same = isinstance(self.test, FastTest) and not reading.cut and self.signal.rows == reading.values.shape[1]
         test = self.test if same and isinstance(self.test, FastTest) else self._fast(reading)
@@ -203,6 +207,9 @@ class Estimator:
 
         def each() -> Iterator[Start]:
             yield starts.given(self.shown, "")
+            if strong and self.size > WIDE:
+                # Work runs out on a wide table, and here the phases make the better starts.
+                yield from others
             yield starts.tree()
             yield starts.factors()
             yield starts.ordered()
@@ -210,7 +217,7 @@ class Estimator:
 
         finished = not self.phases.unresolved
         # On a wide table each further start is dear, so a finished search is climbed before any is made.
-        at_once = 1 if finished and self.size > WIDE and not self.signal.gaussian else 4
+        at_once = 1 if finished and self.size > WIDE and not self.signal.gaussian else 4 + strong * (self.size > WIDE)
 
         def hopeless(best: Candidate) -> bool:
             found = Climbed("linear", reading, climber, best, test)

@@ -104,6 +104,10 @@ class Measurement:
             yield Stage(f"{self._names[total]} is almost exactly a sum of {and_list(a for a, _ in added)}.", graph)
 
 
+def has_total(reading: Reading) -> bool:
+    return any(_totals(reading.correlation, reading.rows))
+
+
 def _totals(correlation: Array, rows: int) -> Iterator[tuple[int, list[int]]]:
     """Each column that is nearly a weighted sum of others, with those others."""
     left = list(range(len(correlation)))
