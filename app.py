@@ -3,8 +3,9 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from explorer import ASSETS, components, navigation
-from explorer.shell import frame, identity, server
+from explorer import ASSETS
+from explorer.shell import frame, identity, navigation, server
+from explorer.widgets import components
 
 
 def main() -> None:

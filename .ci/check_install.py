@@ -14,7 +14,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from explorer.navigation import TITLES
+from explorer.shell.navigation import TITLES
 from tests.browser.driver import QUIET_FLAGS, ROOT, App, find_chromium, serving
 
 

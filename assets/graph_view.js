@@ -1,4 +1,4 @@
-// Draws a scene from explorer/canvas.py with vis-network, changing only what differs from the last one.
+// Draws a scene from explorer/widgets/canvas.py with vis-network, changing only what differs from the last one.
 // Both the app's canvas and the exported slide show use it.
 
 import { MAX_ZOOM, around, centre, clearBend, grown, outline, overlap, pointBox, stretch, union } from "./geometry.js";

@@ -1,4 +1,4 @@
-// The small "Save" menu of a graph or a chart. Python writes the file: see explorer/saving.py.
+// The small "Save" menu of a graph or a chart. Python writes the file: see explorer/widgets/saving.py.
 
 import { element } from "./theme.js";
 

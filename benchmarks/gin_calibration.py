@@ -6,7 +6,7 @@ import engine
 from benchmarks.discovery_accuracy import FIRST_SEED, row
 from engine import samples
 from engine.gin import FastTest, OracleTest
-from engine.simulate import NOISES
+from engine.simulation.linear import NOISES
 
 DRAWS = 500
 TRUE_OF_CASE2 = [

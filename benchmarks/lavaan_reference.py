@@ -19,7 +19,7 @@ from benchmarks import lavaan_cases as cases
 from engine import samples
 from engine.formats import write_graph
 
-STORED = Path(__file__).parents[1] / "tests" / "engine" / "files" / "lavaan.json"
+STORED = Path(__file__).parents[1] / "tests" / "engine" / "sem" / "files" / "lavaan.json"
 
 
 def in_r(task, models, **more):

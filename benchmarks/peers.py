@@ -25,7 +25,7 @@ import numpy as np
 import pandas as pd
 
 import engine
-from engine.graph import Edge, Graph, fresh_names
+from engine.core.graph import Edge, Graph, fresh_names
 
 __all__ = ["PEERS", "PeerRun", "peers_for", "run_peer"]
 

@@ -16,8 +16,8 @@ import pandas as pd
 
 import engine
 from engine import Graph, samples
+from engine.evaluation.stability import SHARE_OF_ROWS, bootstrap, resample
 from engine.sem.questionnaire import simulate_questionnaire
-from engine.stability import SHARE_OF_ROWS, bootstrap, resample
 
 T = TypeVar("T")
 

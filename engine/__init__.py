@@ -3,9 +3,11 @@
 import importlib
 from typing import Any
 
-from engine.errors import InputError
-from engine.graph import Graph
-from engine.simulate import simulate
+from engine import _moved
+from engine.core.diagnostics import Diagnostic
+from engine.core.errors import InputError
+from engine.core.graph import Graph
+from engine.simulation.linear import simulate
 
 # These load on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
@@ -15,23 +17,25 @@ _HOMES = {
     "discover": "search",
     "discover_with_oracle": "polingam",
     "gin_test": "gin",
-    "compare": "metrics",
+    "compare": "core.metrics",
     "fit": "sem",
     "compare_groups": "sem",
     "invariance": "sem",
-    "confirm": "confirmation",
-    "bootstrap": "stability",
-    "sweep_alpha": "stability",
+    "confirm": "evaluation.confirmation",
+    "bootstrap": "evaluation.stability",
+    "sweep_alpha": "evaluation.stability",
     "d_separated": "auxiliary",
     "select_auxiliaries": "auxiliary",
 }
 
-__all__ = ["Graph", "InputError", "simulate", *_HOMES]
+__all__ = ["Diagnostic", "Graph", "InputError", "simulate", *_HOMES]
+
+_moved.forward()
 
 
 def __getattr__(name: str) -> Any:
-    if name == "crl":
-        return importlib.import_module("engine.crl")
+    if name == "crl" or f"engine.{name}" in _moved.MOVED:
+        return importlib.import_module(f"engine.{name}")
     if name in _HOMES:
         return getattr(importlib.import_module(f"engine.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'engine' has no attribute '{name}'")

@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from engine.errors import InputError, quoted
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Graph
 from engine.formats import parse_graph
-from engine.graph import Graph
 
 __all__ = ["example", "examples", "table", "tables"]
 

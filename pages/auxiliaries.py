@@ -3,12 +3,12 @@
 import streamlit as st
 
 from engine import samples
-from explorer import navigation
 from explorer.auxiliaries import choose, marks, trace
-from explorer.pickers import example_picker
-from explorer.settings import Setting
+from explorer.shell import navigation
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import workspace
 from explorer.text import plain
-from explorer.workspace import workspace
+from explorer.widgets.pickers import example_picker
 
 VIEWS = {
     "choose": ("Choose auxiliaries", choose.show),

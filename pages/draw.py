@@ -4,14 +4,14 @@ import streamlit as st
 
 from engine import Graph, samples
 from engine.polingam import identifiability
-from explorer import navigation
-from explorer.downloads import graph_download
 from explorer.draw import loading, verdict
 from explorer.draw.editor import editor, show_canvas
-from explorer.pickers import example_picker
+from explorer.shell import navigation
+from explorer.shell.workspace import workspace
 from explorer.stepper import open_graph
 from explorer.text import plain
-from explorer.workspace import workspace
+from explorer.widgets.downloads import graph_download
+from explorer.widgets.pickers import example_picker
 
 current = workspace()
 graph = current.graph

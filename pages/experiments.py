@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from explorer import experiments
-from explorer.canvas import canvas
-from explorer.pickers import example_picker
-from explorer.workspace import workspace
+from explorer.experiments import view
+from explorer.shell.workspace import workspace
+from explorer.widgets.canvas import canvas
+from explorer.widgets.pickers import example_picker
 
 current = workspace()
 current.suggest("case2")
@@ -14,7 +14,7 @@ setup, results = st.columns([1, 2], gap="large")
 with setup:
     example_picker("discovery", key="experiments.example")
     canvas(current.graph, key="experiments", height=230)
-    plan = experiments.plan_form(current.graph)
+    plan = view.plan_form(current.graph)
 with results:
     st.subheader("How many rows does this graph need?", anchor=False)
-    experiments.show(plan)
+    view.show(plan)

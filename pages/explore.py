@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from explorer import jobs
 from explorer.explore import bench, fitting, groups, header, models, named, overview, reporting, resampling, state
 from explorer.explore.widgets import show_notes
-from explorer.workspace import workspace
+from explorer.shell import jobs
+from explorer.shell.workspace import workspace
 
 VIEWS = {
     "overview": ("Overview", overview.show),

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from engine import samples
-from explorer import navigation
-from explorer.canvas import canvas
+from explorer.shell import navigation
 from explorer.stepper.options import FIRST_EXAMPLE
+from explorer.widgets.canvas import canvas
 
 METHODS = {
     "**1 · Which hidden causes are there, and what causes what?** PO-LiNGAM answers from a table alone, if the links "

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from explorer import my_work
+from explorer.my_work import view
 
 st.subheader("My work", anchor=False)
-my_work.about()
+view.about()
 left, right = st.columns(2, gap="large")
 with left:
-    my_work.graphs()
-    my_work.models()
-    my_work.tables()
+    view.graphs()
+    view.models()
+    view.tables()
 with right:
-    my_work.runs()
-my_work.the_rest()
+    view.runs()
+view.the_rest()

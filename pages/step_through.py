@@ -3,14 +3,15 @@
 import streamlit as st
 
 from engine import samples
-from explorer import jobs, latent_names
 from explorer.service import Spec
+from explorer.shell import jobs
+from explorer.shell.workspace import workspace
 from explorer.stepper import controls, options, view
 from explorer.stepper.export import export_menu
 from explorer.stepper.request import requested, run_settings
 from explorer.stepper.run import Run, carried_out
 from explorer.text import shown_errors
-from explorer.workspace import workspace
+from explorer.widgets import latent_names
 
 current = workspace()
 current.suggest(options.FIRST_EXAMPLE)

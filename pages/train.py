@@ -3,9 +3,9 @@
 import streamlit as st
 
 from engine.crl.structure import check_graph
+from explorer.shell.workspace import workspace
 from explorer.text import plain, shown_errors
 from explorer.train import comparison, controls, live, own, reproduction
-from explorer.workspace import workspace
 
 current = workspace()
 current.suggest("crl_fig1c")

@@ -64,7 +64,7 @@ def open_page(pool):
     from streamlit.testing.v1 import AppTest
 
     from explorer import SITE
-    from explorer.workspace import Workspace
+    from explorer.shell.workspace import Workspace
 
     def run(name, ws=None):
         page = AppTest.from_file(SITE / "pages" / f"{name}.py", default_timeout=120)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from explorer.navigation import TITLES
+from explorer.shell.navigation import TITLES
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ["app", "pages", "explorer", "engine"]

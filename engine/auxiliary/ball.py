@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from engine.errors import InputError, and_list, quoted
-from engine.graph import Edge, Graph
-from engine.steps import Step
+from engine.core.errors import InputError, and_list, quoted
+from engine.core.graph import Edge, Graph
+from engine.core.steps import Step
 
 __all__ = ["RULES", "BallStep", "bayes_ball", "d_separated"]
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.auxiliary.ball import Names, node_names
-from engine.errors import InputError, and_list, quoted
-from engine.graph import Graph
+from engine.core.errors import InputError, and_list, quoted
+from engine.core.graph import Graph
 
 __all__ = ["Groups", "Splitter", "braced", "partition", "recoverable", "spelled"]
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import networkx as nx
 
 from engine.auxiliary.ball import Names, node_names, require_apart
-from engine.errors import and_list
-from engine.graph import Edge, Graph
+from engine.core.errors import and_list
+from engine.core.graph import Edge, Graph
 
 __all__ = ["Connection", "Path", "connection", "open_paths", "read_path"]
 

@@ -8,8 +8,8 @@ from engine.auxiliary.ball import Names, node_names
 from engine.auxiliary.groups import Groups, braced, partition
 from engine.auxiliary.paths import Path, open_paths, openers, read_path
 from engine.auxiliary.selection import Selection, select_auxiliaries
-from engine.errors import and_list, counted
-from engine.graph import Graph
+from engine.core.errors import and_list, counted
+from engine.core.graph import Graph
 
 __all__ = ["Fault", "Review", "review"]
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from engine.auxiliary.groups import Groups, Splitter
 from engine.auxiliary.search import EXACT_LIMIT, rank_all, rank_pruned, widened
-from engine.errors import InputError
-from engine.graph import Graph
-from engine.progress import Progress, silent
+from engine.core.errors import InputError
+from engine.core.graph import Graph
+from engine.core.progress import Progress, silent
 
 __all__ = ["Choice", "Prospect", "Selection", "measure_next", "select_auxiliaries"]
 

@@ -13,11 +13,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from engine.core.graph import Graph
+from engine.core.progress import Progress
 from engine.crl.descent import descend
 from engine.crl.network import Network
 from engine.crl.reducers import pixels
-from engine.graph import Graph
-from engine.progress import Progress
 
 SIDE = 48
 WIDTH = 32

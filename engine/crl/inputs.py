@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Graph
 from engine.crl.linear import Array, standardised
-from engine.errors import InputError, quoted
-from engine.graph import Graph
 
 MIN_ROWS = 100
 FEW_ROWS = 2000

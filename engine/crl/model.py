@@ -20,6 +20,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Graph
 from engine.crl import baselines
 from engine.crl.decoder import SceneDecoder
 from engine.crl.descent import as_array, one_thread
@@ -29,8 +31,6 @@ from engine.crl.linear import Array
 from engine.crl.reducers import ImageEncoder, TableReducer, reducer_for
 from engine.crl.settings import Settings
 from engine.crl.structure import check_graph
-from engine.errors import InputError, quoted
-from engine.graph import Graph
 
 FORMAT, VERSION = "hidden-causes-model", 2
 MAX_BYTES = 500_000_000

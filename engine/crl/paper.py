@@ -12,11 +12,11 @@ import numpy as np
 from scipy import stats
 
 from engine import samples
+from engine.core.errors import InputError, counted, quoted
+from engine.core.progress import Progress, part_of, silent
 from engine.crl import study
 from engine.crl.scores import Scores, score
 from engine.crl.settings import METHODS
-from engine.errors import InputError, counted, quoted
-from engine.progress import Progress, part_of, silent
 
 FIRST_SEED, REPETITIONS = 1000, 20
 FIGURE_ROWS, ABLATION_ROWS = 10_000, 20_000

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Graph
+from engine.core.progress import Progress, silent
 from engine.crl.linear import Array
 from engine.crl.synthetic import Data, check_draw, skewed_noise
-from engine.errors import InputError, quoted
-from engine.graph import Graph
-from engine.progress import Progress, silent
 
 SIDE = 96
 MAX_IMAGES = 50_000

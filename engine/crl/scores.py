@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.special import entr
 
+from engine.core.errors import InputError, quoted
 from engine.crl.linear import Array, correlations, fast_ica, residuals, standardised, whitener
-from engine.errors import InputError, quoted
 
 # As a share of the picture's side.
 FLOOR_BLUR = 0.2

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any
 
-from engine.errors import InputError, quoted
+from engine.core.errors import InputError, quoted
 
 METHODS = {
     "graph-prior": "Graph-prior flow",

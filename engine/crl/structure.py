@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import networkx as nx
 
 from engine.auxiliary import partition, select_auxiliaries
-from engine.errors import InputError, quoted
-from engine.graph import Graph
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Graph
 
 MAX_SOURCES = 40
 

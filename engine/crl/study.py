@@ -13,15 +13,15 @@ import pandas as pd
 
 from engine.auxiliary import select_auxiliaries
 from engine.auxiliary.groups import braced
+from engine.core.errors import InputError
+from engine.core.graph import Graph
+from engine.core.progress import Progress, part_of, silent
 from engine.crl.linear import Array, residuals, standardised
 from engine.crl.scenes import SCENES, generate_images
 from engine.crl.scores import Scores, linear_floor, score
 from engine.crl.settings import METHODS
 from engine.crl.structure import Structure, check_graph
 from engine.crl.synthetic import Data, generate
-from engine.errors import InputError
-from engine.graph import Graph
-from engine.progress import Progress, part_of, silent
 
 if TYPE_CHECKING:
     from engine.crl.model import Model

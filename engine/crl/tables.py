@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Graph
 from engine.crl.structure import interchangeable
-from engine.errors import InputError, quoted
-from engine.graph import Graph
 
 ESTIMATE = "{}_estimate"
 MOSTLY_DISTINCT = 0.9

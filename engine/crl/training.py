@@ -11,6 +11,9 @@ import numpy as np
 import pandas as pd
 import torch
 
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Graph
+from engine.core.progress import Progress, part_of, silent
 from engine.crl import baselines, graph_prior, trust
 from engine.crl.decoder import FIT_ROWS, SceneDecoder
 from engine.crl.descent import OVERFIT, Checkpoint, Task, as_array, one_thread
@@ -21,9 +24,6 @@ from engine.crl.reducers import reducer_for
 from engine.crl.scores import dependence
 from engine.crl.settings import Settings
 from engine.crl.structure import Structure, open_questions
-from engine.errors import InputError, quoted
-from engine.graph import Graph
-from engine.progress import Progress, part_of, silent
 
 VALIDATION_SHARE, MAX_VALIDATION = 0.1, 2000
 # A run has diverged once its validation loss is this far above the untrained model's, in so many reports in a row.

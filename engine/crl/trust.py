@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from engine.core.errors import quoted
 from engine.crl.linear import Array, correlations, residuals
-from engine.errors import quoted
 
 RIVALS = 3
 TRUSTED = 0.9

@@ -12,11 +12,11 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from engine.core.errors import counted
+from engine.core.graph import Graph
 from engine.crl.linear import Array
 from engine.crl.structure import Structure
 from engine.crl.synthetic import Mechanism, draw, mechanisms
-from engine.errors import counted
-from engine.graph import Graph
 
 SETTINGS_TRIED = 400
 DRAWS = 200

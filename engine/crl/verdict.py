@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from engine.core.errors import and_list, counted
 from engine.crl.study import Result
-from engine.errors import and_list, counted
 
 LEVEL = 0.01
 """Medians closer than this are a draw."""

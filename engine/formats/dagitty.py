@@ -9,11 +9,11 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from engine.errors import quoted
+from engine.core.errors import quoted
+from engine.core.graph import Edge, Graph
 from engine.formats import limits
 from engine.formats.draft import Draft
 from engine.formats.source import excerpt
-from engine.graph import Edge, Graph
 
 __all__ = ["HEADERS", "read", "write"]
 

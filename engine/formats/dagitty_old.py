@@ -3,9 +3,9 @@
 import re
 from urllib.parse import unquote
 
+from engine.core.graph import Edge
 from engine.formats.draft import Draft
 from engine.formats.source import excerpt
-from engine.graph import Edge
 
 __all__ = ["VERTEX", "read"]
 

@@ -10,11 +10,11 @@ import threading
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from engine.errors import quoted
+from engine.core.errors import quoted
+from engine.core.graph import Edge, Graph
 from engine.formats import limits
 from engine.formats.draft import Draft, checked_name
 from engine.formats.source import excerpt
-from engine.graph import Edge, Graph
 
 __all__ = ["NO_LATENTS", "read", "write"]
 

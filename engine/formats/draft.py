@@ -4,10 +4,10 @@ import math
 import unicodedata
 from dataclasses import dataclass
 
-from engine.errors import InputError, quoted
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Edge, Graph, Point
 from engine.formats import limits
 from engine.formats.source import excerpt
-from engine.graph import Edge, Graph, Point
 
 __all__ = ["Draft", "GraphFile", "checked_name"]
 

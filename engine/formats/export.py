@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from engine.errors import InputError, quoted
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Edge, Graph
 from engine.formats import dagitty, dot, graph_json, lavaan, picture, tetrad, tikz
-from engine.graph import Edge, Graph
 
 __all__ = ["GRAPH_FORMATS", "Export", "respelled", "to_csv", "write_graph"]
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from xml.etree import ElementTree
 
-from engine.errors import InputError, quoted
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Graph
 from engine.formats import tikz
 from engine.formats.picture import Panel, pdf_of, png_of, svg_of
-from engine.graph import Graph
 
 __all__ = ["FIGURE_FORMATS", "figure", "svg_as"]
 

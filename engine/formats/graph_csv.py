@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from engine.errors import InputError, quoted
+from engine.core.errors import InputError, quoted
 from engine.formats.draft import Draft
 from engine.formats.source import ChoiceNeeded, excerpt
 from engine.formats.tables.delimited import Row, find_delimiter, split_rows

@@ -4,8 +4,8 @@ import json
 from collections.abc import Collection
 from typing import Any
 
+from engine.core.graph import Edge, Graph
 from engine.formats.draft import Draft
-from engine.graph import Edge, Graph
 
 __all__ = ["read", "write"]
 

@@ -5,11 +5,11 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 
-from engine.errors import InputError, quoted
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Graph
 from engine.formats import dagitty, dagitty_old, dot, graph_csv, graph_json, lavaan, limits, tetrad
 from engine.formats.draft import Draft, GraphFile
 from engine.formats.source import Source, decode, opened
-from engine.graph import Graph
 
 __all__ = ["load_graph", "parse_graph", "parse_model", "read_graph", "read_model"]
 

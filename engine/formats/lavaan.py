@@ -7,13 +7,13 @@ reader adds those among exogenous factors, and names the rest in a note.
 
 import math
 
-from engine.errors import quoted
+from engine.core.errors import quoted
+from engine.core.graph import Edge
 from engine.formats.draft import Draft
 from engine.formats.lavaan_defaults import roles, unwritten
 from engine.formats.lavaan_syntax import parse
 from engine.formats.lavaan_writing import UNDETERMINED, UNESTIMABLE, comment, respell, write
 from engine.formats.source import excerpt
-from engine.graph import Edge
 
 __all__ = ["comment", "read", "respell", "write"]
 

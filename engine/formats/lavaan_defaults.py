@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from engine.core.graph import Edge
 from engine.formats.lavaan_syntax import Statement
-from engine.graph import Edge
 
 __all__ = ["Roles", "roles"]
 

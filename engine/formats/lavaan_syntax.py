@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pyparsing as pp
 
-from engine.errors import InputError, quoted
+from engine.core.errors import InputError, quoted
 from engine.formats import limits
 from engine.formats.arithmetic import FUNCTIONS, Expression, compiled
 from engine.formats.source import excerpt

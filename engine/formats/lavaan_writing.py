@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from engine.core.graph import Edge, Graph
 from engine.formats.lavaan_defaults import roles, unwritten
 from engine.formats.lavaan_syntax import Statement
-from engine.graph import Edge, Graph
 
 __all__ = ["comment", "respell", "write"]
 

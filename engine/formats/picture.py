@@ -14,9 +14,9 @@ from xml.sax.saxutils import escape
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.framing import fitted
-from engine.graph import Edge, Graph, Point
-from engine.layout import NODE_HEIGHT, node_width, placed
+from engine.core.graph import Edge, Graph, Point
+from engine.drawing.framing import fitted
+from engine.drawing.layout import NODE_HEIGHT, node_width, placed
 
 __all__ = ["Panel", "to_png", "to_svg"]
 

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from bs4.dammit import UnicodeDammit
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.formats.limits import MB
 
 __all__ = ["ChoiceNeeded", "Source", "decode", "excerpt", "opened"]

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection
 
+from engine.core.graph import Edge, Graph
 from engine.formats.draft import Draft
 from engine.formats.source import excerpt
-from engine.graph import Edge, Graph
 
 __all__ = ["START", "read", "respell", "write"]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from engine.data import prepare
-from engine.errors import InputError, quoted
+from engine.core.dataset import prepare
+from engine.core.errors import InputError, quoted
 from engine.gin.base import GinResult
 from engine.gin.base import GinTest as GinTest
 from engine.gin.fast import FastTest

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.errors import InputError, quoted
+from engine.core.errors import InputError, quoted
 
 __all__ = ["GinResult", "GinTest"]
 

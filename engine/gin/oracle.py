@@ -10,8 +10,8 @@ import random
 import networkx as nx
 import numpy as np
 
+from engine.core.graph import Graph
 from engine.gin.base import Array, GinResult, GinTest, Names, Verdict
-from engine.graph import Graph
 
 __all__ = ["OracleTest"]
 

@@ -4,14 +4,14 @@ import itertools
 import random
 from collections.abc import Iterator, Sequence
 
-from engine.errors import and_list
+from engine.core.errors import and_list
+from engine.core.graph import Graph
+from engine.core.metrics import compare
 from engine.gin import OracleTest
-from engine.graph import Graph
 from engine.homework.question import Option, Question, choices, pick, shuffled
-from engine.metrics import compare
 from engine.polingam import Move, discover_with_oracle, identifiability, judge, leak
 from engine.polingam.units import Unit, listed
-from engine.storyboard import with_true_names
+from engine.teaching.storyboard import with_true_names
 
 
 def _graph(rng: random.Random, level: int, children: Sequence[int]) -> Graph:

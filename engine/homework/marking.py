@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.progress import Progress, silent
 from engine.homework.question import Question
 from engine.homework.sheet import TOPICS, Assignment, questions, student
-from engine.progress import Progress, silent
 
 FORMAT, VERSION = "hidden-causes-homework", 1
 MAX_BYTES = 100_000

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from engine.graph import Graph
+from engine.core.graph import Graph
 
 T = TypeVar("T")
 

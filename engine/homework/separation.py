@@ -5,8 +5,8 @@ import random
 from collections.abc import Sequence
 
 from engine.auxiliary import connection, d_separated, partition, recoverable
-from engine.errors import and_list
-from engine.graph import Graph
+from engine.core.errors import and_list
+from engine.core.graph import Graph
 from engine.homework.question import Option, Question, choices, pick, shuffled
 
 

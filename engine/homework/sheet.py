@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from cachetools.func import lru_cache
 
-from engine.errors import InputError, quoted
+from engine.core.errors import InputError, quoted
 from engine.homework import discovery, separation
 from engine.homework.question import Question
 

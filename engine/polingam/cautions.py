@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.data import Kind
+from engine.core.dataset import Kind
 from engine.gin.sample import SampleTest
 from engine.polingam.steps import Evidence
 

@@ -9,10 +9,10 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from engine.errors import and_list
+from engine.core.errors import and_list
+from engine.core.graph import Edge, Graph
 from engine.gin.base import Names
 from engine.gin.sample import SampleTest
-from engine.graph import Edge, Graph
 from engine.polingam.leaves import independent_columns
 from engine.polingam.peeling import peel
 from engine.polingam.steps import Evidence

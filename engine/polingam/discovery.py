@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from engine.errors import InputError, counted, quoted
+from engine.core.errors import InputError, counted, quoted
+from engine.core.graph import Graph
+from engine.core.progress import Progress, silent
 from engine.gin import OracleTest, SampleTest
-from engine.graph import Graph
 from engine.polingam.cautions import Signal, model_cautions
 from engine.polingam.directions import Checks
 from engine.polingam.phase1 import Objection
@@ -14,7 +15,6 @@ from engine.polingam.search import search
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, Limits
 from engine.polingam.steps import Discovery, DiscoveryStep
 from engine.polingam.units import listed
-from engine.progress import Progress, silent
 
 _OBJECTIONS: dict[str, Sequence[Objection]] = {"best": CAUTIOUS, "paper": ()}
 

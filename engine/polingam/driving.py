@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from engine.data import Dataset
-from engine.errors import InputError
+from engine.core.dataset import Dataset
+from engine.core.errors import InputError
+from engine.core.graph import Graph
+from engine.core.progress import Progress, silent
 from engine.gin import OracleTest, sample_test
 from engine.gin.base import Array, GinResult, GinTest, Names, Query, Verdict
-from engine.graph import Graph
 from engine.polingam.cautions import Signal
 from engine.polingam.clusters import surrogates
 from engine.polingam.covered import check_sub_units
@@ -21,7 +22,6 @@ from engine.polingam.search import iterations, search
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, Limits, State
 from engine.polingam.steps import Discovery, DiscoveryStep
 from engine.polingam.units import Unit, listed
-from engine.progress import Progress, silent
 
 __all__ = ["Overruled", "Overruling", "drive"]
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import networkx as nx
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.graph import Edge, Graph
 from engine.gin.base import GinTest, Names
-from engine.graph import Edge, Graph
 from engine.polingam.moves import cluster_test, column_sets, leaf_test, overlap_test
 from engine.polingam.steps import Discovery, DiscoveryStep, Evidence
 from engine.polingam.units import Unit, b_of, listed

@@ -8,9 +8,9 @@ import itertools
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
+from engine.core.graph import Graph
+from engine.core.metrics import compare
 from engine.gin import OracleTest
-from engine.graph import Graph
-from engine.metrics import compare
 from engine.polingam.discovery import discover_with_oracle, first_contradiction
 from engine.polingam.leaves import Leaf, best, try_parents
 from engine.polingam.moves import Move, judge

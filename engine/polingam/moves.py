@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from engine.errors import InputError, counted, quoted
+from engine.core.errors import InputError, counted, quoted
 from engine.gin.base import GinTest, Names
 from engine.polingam.clusters import impurity
 from engine.polingam.leaves import independent_columns

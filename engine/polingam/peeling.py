@@ -12,9 +12,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from engine.errors import and_list
+from engine.core.errors import and_list
+from engine.core.graph import Graph
 from engine.gin.base import Names
-from engine.graph import Graph
 from engine.polingam.units import natural, splits_in_two
 
 Node = TypeVar("Node", str, int)

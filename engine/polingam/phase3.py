@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from engine.errors import and_list
+from engine.core.errors import and_list
 from engine.gin.base import Names, Query, Verdict
 from engine.polingam.state import State
 from engine.polingam.steps import DiscoveryStep, Evidence

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from engine.errors import arrows
+from engine.core.errors import arrows
+from engine.core.progress import Progress, silent
 from engine.gin.base import GinTest
 from engine.polingam.phase1 import Objection, phase_one
 from engine.polingam.phase2 import phase_two
@@ -11,7 +12,6 @@ from engine.polingam.roots import check_roots
 from engine.polingam.state import Limits, State, Style
 from engine.polingam.steps import Discovery, DiscoveryStep
 from engine.polingam.units import b_of, listed
-from engine.progress import Progress, silent
 
 _ON_SHOW = Style()
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.graph import Edge, Graph, fresh_names
 from engine.gin.base import GinTest, Names
-from engine.graph import Edge, Graph, fresh_names
 from engine.polingam.steps import Action, DiscoveryStep, Evidence, Phase
 from engine.polingam.units import Unit, a_of, members, natural
 

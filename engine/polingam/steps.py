@@ -6,10 +6,10 @@ from typing import Literal
 
 import pandas as pd
 
+from engine.core.graph import Edge, Graph
+from engine.core.steps import Step
 from engine.gin.base import GinResult
-from engine.graph import Edge, Graph
 from engine.polingam.units import Unit
-from engine.steps import Step
 
 __all__ = ["Discovery", "DiscoveryStep", "Evidence", "RunnerUp"]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from engine.errors import and_list
+from engine.core.errors import and_list
 
 __all__ = ["Unit"]
 

@@ -11,8 +11,8 @@ from collections.abc import Collection, Iterator
 import numpy as np
 from scipy.special import chdtrc
 
-from engine.graph import Graph
-from engine.metrics import match_latents
+from engine.core.graph import Graph
+from engine.core.metrics import match_latents
 from engine.polingam.steps import Ground
 from engine.search.equivalence import Pattern
 from engine.search.model import Group, Link, Model

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import pandas as pd
 
-from engine.data import Dataset
-from engine.errors import and_list
+from engine.core.dataset import Dataset
+from engine.core.errors import and_list
+from engine.core.graph import Edge
+from engine.core.progress import Progress, part_of, silent
 from engine.gin import sample_test
-from engine.graph import Edge
 from engine.polingam.cautions import Signal
 from engine.polingam.discovery import finish, judged, objections_of
 from engine.polingam.search import search
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, Limits
 from engine.polingam.steps import Discovery
-from engine.progress import Progress, part_of, silent
 from engine.search.gaps import whole_rows
 from engine.search.knowledge import Knowledge
 from engine.search.result import refined

@@ -16,12 +16,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from engine.data import Kind
+from engine.core.dataset import Kind
+from engine.core.progress import Progress
 from engine.gin import FastTest, SampleTest
 from engine.polingam.cautions import Signal
 from engine.polingam.state import WIDE
 from engine.polingam.steps import Discovery, Method
-from engine.progress import Progress
 from engine.search.bends import bends, curves
 from engine.search.climb import Candidate, Climber
 from engine.search.cumulants import Cumulants

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from engine.errors import counted
-from engine.progress import Progress, silent
+from engine.core.errors import counted
+from engine.core.progress import Progress, silent
 from engine.search.grouping import Grouping, groupings
 from engine.sem.changes import Changes
 from engine.sem.likelihood import Gaussian

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from engine.data import Dataset, Prepared, check_collinearity, check_varying
-from engine.errors import InputError, quoted
+from engine.core.dataset import Dataset, Prepared, check_collinearity, check_varying
+from engine.core.errors import InputError, quoted
 from engine.search.reading import Reading
 
 _SHARED_ROWS = 10

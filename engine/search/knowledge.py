@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from engine.errors import InputError, arrows, quoted
-from engine.graph import Edge, Graph
+from engine.core.errors import InputError, arrows, quoted
+from engine.core.graph import Edge, Graph
 from engine.polingam.steps import Discovery, Ground
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 from scipy.stats import rankdata
 
-from engine.graph import Edge, Graph
+from engine.core.graph import Edge, Graph
 from engine.search.knowledge import Knowledge
 from engine.search.reading import Reading
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.errors import and_list, counted
-from engine.graph import Edge, Graph, fresh_names
-from engine.progress import Progress
+from engine.core.errors import and_list, counted
+from engine.core.graph import Edge, Graph, fresh_names
+from engine.core.progress import Progress
 from engine.search.factors import find_factors
 from engine.search.grouping import groupings
 from engine.search.permutation import OrderSearch

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from engine.core.graph import Graph, fresh_names
 from engine.gin import SampleTest
-from engine.graph import Graph, fresh_names
 from engine.polingam.cautions import plain_failures
 from engine.polingam.directions import Checks, Direction
 from engine.polingam.steps import Method

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import pandas as pd
 
-from engine.data import Kind
-from engine.errors import and_list, counted, quoted
+from engine.core.dataset import Kind
+from engine.core.errors import and_list, counted, quoted
+from engine.core.progress import Progress
 from engine.gin import SampleTest
 from engine.polingam.cautions import Signal
 from engine.polingam.directions import Checks
 from engine.polingam.state import Limits
 from engine.polingam.steps import GROUNDS, Discovery, RunnerUp
-from engine.progress import Progress
 from engine.search.arrows import grounds
 from engine.search.estimate import TOLERANCE, Estimator
 from engine.search.knowledge import Knowledge

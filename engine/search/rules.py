@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from engine.graph import Graph
+from engine.core.graph import Graph
 from engine.polingam.state import Limits
 from engine.search.knowledge import Knowledge
 from engine.search.model import Link, Model

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.core.graph import Graph, fresh_names
+from engine.core.progress import Progress
 from engine.gin import FastTest
-from engine.graph import Graph, fresh_names
 from engine.polingam.remedies import CAUTIOUS, CLUSTERS_FIRST
 from engine.polingam.search import search
 from engine.polingam.state import Style
 from engine.polingam.steps import Discovery
 from engine.polingam.units import members
-from engine.progress import Progress
 from engine.search.factors import Factors, find_factors
 from engine.search.model import Model
 from engine.search.permutation import OrderSearch

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from engine.errors import and_list
+from engine.core.errors import and_list
+from engine.core.graph import Graph, fresh_names
+from engine.core.metrics import match_latents
 from engine.gin.sample import SampleTest
-from engine.graph import Graph, fresh_names
-from engine.metrics import match_latents
 from engine.polingam.directions import Checks
 from engine.polingam.steps import Action, DiscoveryStep
 from engine.polingam.units import natural

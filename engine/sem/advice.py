@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.data import Dataset
-from engine.errors import counted
+from engine.core.dataset import Dataset
+from engine.core.errors import counted
 
 __all__ = ["Advice", "advise"]
 

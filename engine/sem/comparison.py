@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.sem import guesses
 from engine.sem.guesses import Loss
 from engine.sem.inference import scaled_and_shifted

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from engine.errors import InputError, quoted
-from engine.graph import Graph
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Graph
 from engine.sem import guesses
 from engine.sem.changes import free_parameters
 from engine.sem.estimates import estimates

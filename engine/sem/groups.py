@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from engine.errors import InputError, quoted
-from engine.graph import Edge, Graph
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Edge, Graph
 from engine.sem.fitting import Fit, fit
 from engine.sem.observed import group_name
 

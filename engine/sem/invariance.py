@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from engine.errors import InputError
-from engine.graph import Graph
-from engine.progress import Progress
+from engine.core.errors import InputError
+from engine.core.graph import Graph
+from engine.core.progress import Progress
 from engine.sem.comparison import Difference, nested_difference
 from engine.sem.fitting import fit_request, refit
 from engine.sem.modification import release_test

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.graph import Graph
 from engine.formats.lavaan_syntax import parse
 from engine.formats.lavaan_writing import respell
-from engine.graph import Graph
 from engine.sem.estimates import standardising
 from engine.sem.implied import Layout
 from engine.sem.inference import Inference

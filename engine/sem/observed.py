@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.data import MIN_ROWS, as_numbers, check_collinearity, check_varying
-from engine.errors import InputError, counted, quoted
+from engine.core.dataset import MIN_ROWS, as_numbers, check_collinearity, check_varying
+from engine.core.errors import InputError, counted, quoted
 from engine.sem.gaps import Gaps
 from engine.sem.model import Array
 

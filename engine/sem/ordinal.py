@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.sem import polychoric
 from engine.sem.model import Array, Flags, Indices
 from engine.sem.polychoric import FAR, density, interval_chance

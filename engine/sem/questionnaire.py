@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from engine.graph import Graph
+from engine.core.graph import Graph
 
 __all__ = ["simulate_questionnaire"]
 

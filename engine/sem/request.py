@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.data import MAX_COLUMNS, MIN_ROWS, Dataset
-from engine.errors import InputError, quoted
+from engine.core.dataset import MAX_COLUMNS, MIN_ROWS, Dataset
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Graph
 from engine.formats.export import respelled
 from engine.formats.graphs import parse_model
 from engine.formats.lavaan_defaults import roles
 from engine.formats.lavaan_syntax import Syntax, parse, renamed
-from engine.graph import Graph
 from engine.sem import observed as reading
 from engine.sem.guesses import Loss
 from engine.sem.implied import column_order

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.graph import Edge, Graph
 from engine.formats.export import write_graph
 from engine.formats.lavaan_syntax import Constraint
-from engine.graph import Edge, Graph
 from engine.sem import modification, scales
 from engine.sem.implied import Layout
 from engine.sem.indices import Indices

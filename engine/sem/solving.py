@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.formats.lavaan_syntax import Constraint
 from engine.sem.guesses import Loss
 from engine.sem.implied import Layout, anchors

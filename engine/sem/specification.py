@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from engine.errors import InputError, counted, quoted
+from engine.core.errors import InputError, counted, quoted
+from engine.core.graph import Graph
 from engine.formats.lavaan_defaults import roles
 from engine.formats.lavaan_syntax import Constraint, Statement, Syntax, bound
-from engine.graph import Graph
 from engine.sem.table import Parameter, ParameterTable, tied
 
 _UNSUPPORTED = {"efa": "exploratory blocks", "prior": "priors", "rv": "random slopes"}

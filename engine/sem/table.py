@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from engine.errors import InputError, quoted
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Edge, Graph
 from engine.formats.lavaan_syntax import Constraint
-from engine.graph import Edge, Graph
 
 EQUALITIES = (
     *("loadings", "intercepts", "thresholds", "residuals", "residual.covariances", "regressions"),

@@ -10,15 +10,15 @@ from engine.auxiliary import Review, Selection, measure_next, recoverable, revie
 from engine.auxiliary.groups import braced, spelled
 from engine.auxiliary.review import Fault
 from engine.auxiliary.search import EXACT_LIMIT
-from engine.errors import and_list, counted
-from explorer import jobs, navigation
+from engine.core.errors import and_list, counted
 from explorer.auxiliaries import marks, picture
-from explorer.components import mount
 from explorer.service import Spec
-from explorer.settings import Setting
+from explorer.shell import jobs, navigation
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Workspace
 from explorer.text import plain, shown_errors
 from explorer.train import comparison
-from explorer.workspace import Workspace
+from explorer.widgets.components import mount
 
 MOST_FAULTS = 2
 _LEAVING = "aux.leaving"

@@ -6,7 +6,7 @@ from cachetools.func import lru_cache
 
 from engine import Graph, samples
 from engine.auxiliary import Selection, select_auxiliaries
-from explorer.workspace import Workspace
+from explorer.shell.workspace import Workspace
 
 
 @lru_cache(maxsize=32)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 from engine.auxiliary import partition
-from engine.graph import Edge, Graph
-from explorer.canvas import Ball, Color, EdgeStyle, NodeStyle, canvas
-from explorer.components import Event
+from engine.core.graph import Edge, Graph
+from explorer.widgets.canvas import Ball, Color, EdgeStyle, NodeStyle, canvas
+from explorer.widgets.components import Event
 
 # No blue or orange: those mark an auxiliary and the place to look.
 _GROUP_HUES: tuple[Color, ...] = ("green", "violet", 5, 6, 7, "red")

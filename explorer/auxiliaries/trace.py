@@ -7,12 +7,12 @@ import streamlit as st
 from engine.auxiliary import BallStep, bayes_ball, connection
 from engine.auxiliary.ball import RULES
 from explorer.auxiliaries import marks, picture
-from explorer.canvas import Ball
-from explorer.player import player
-from explorer.settings import Setting
 from explorer.shell.binding import bound
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Workspace
 from explorer.text import plain
-from explorer.workspace import Workspace
+from explorer.widgets.canvas import Ball
+from explorer.widgets.player import player
 
 START = Setting("aux.start", "", with_graph=True)
 STEP = Setting("aux.step", 0, low=0, with_graph=True)

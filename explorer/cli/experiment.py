@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from engine.simulate import KINDS, NOISES
+from engine.simulation.linear import KINDS, NOISES
 from explorer.cli import _graph_input, _output
 
 HELP = "simulate from a graph at several sample sizes, and score what discovery finds"
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from engine import experiments
+    from engine.evaluation import experiments
 
     graph = _graph_input.read(args)
     with _output.progress_bar() as progress:

@@ -9,10 +9,10 @@ import streamlit as st
 
 from engine import Graph, InputError
 from engine.formats import to_dagitty
-from explorer.canvas import NodeStyle, canvas
-from explorer.components import Event
 from explorer.draw.edits import edited
-from explorer.workspace import Workspace, workspace
+from explorer.shell.workspace import Workspace, workspace
+from explorer.widgets.canvas import NodeStyle, canvas
+from explorer.widgets.components import Event
 
 UNDO_STEPS = 200
 HEIGHT = "max(420px, calc(100vh - 175px))"

@@ -5,11 +5,12 @@ from typing import Any
 
 import networkx as nx
 
-from engine import InputError, layout
+from engine import InputError
+from engine.core.graph import Graph, fresh_names
+from engine.drawing import layout
 from engine.formats import limits
 from engine.formats.draft import checked_name
-from engine.graph import Graph, fresh_names
-from explorer.canvas import screen_places
+from explorer.widgets.canvas import screen_places
 
 
 def edited(graph: Graph, event: Mapping[str, Any]) -> Graph:

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from engine import Graph, InputError
-from engine.errors import quoted
+from engine.core.errors import quoted
 from engine.formats import ChoiceNeeded, limits, load_graph
 from engine.formats.dot import NO_LATENTS
 from explorer.draw.editor import editor

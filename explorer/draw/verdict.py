@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import streamlit as st
 
 import engine
-from engine.errors import and_list
-from engine.graph import Edge, Graph, fresh_names
+from engine.core.errors import and_list
+from engine.core.graph import Edge, Graph, fresh_names
+from engine.core.progress import Progress, silent
 from engine.polingam.peeling import Identifiability
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE
-from engine.progress import Progress, silent
-from explorer import jobs
-from explorer.canvas import EdgeStyle, NodeStyle, canvas, screen_places
 from explorer.service import Spec
+from explorer.shell import jobs
 from explorer.text import plain
+from explorer.widgets.canvas import EdgeStyle, NodeStyle, canvas, screen_places
 
 MOST_NODES_UNASKED = 40
 _MOST_PROBLEMS = 3

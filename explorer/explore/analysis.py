@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from engine import Graph, InputError, fit
+from engine.core.progress import Progress
 from engine.formats import write_graph
-from engine.progress import Progress
 from engine.sem import Fit, compare_fits
 
 MOST_INDICES = 10

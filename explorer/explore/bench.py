@@ -5,19 +5,19 @@ import pandas as pd
 import streamlit as st
 
 import engine
-from engine.data import standardise
+from engine.core.dataset import standardise
 from engine.gin import GinResult
-from explorer import jobs
-from explorer.components import Event
 from explorer.explore import figures, state, wording
 from explorer.explore.study import Survey, label
 from explorer.explore.widgets import titles
-from explorer.plots import plot
 from explorer.service import Spec
-from explorer.settings import Setting
+from explorer.shell import jobs
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Dataset
 from explorer.stepper.options import TESTS
 from explorer.text import plain
-from explorer.workspace import Dataset
+from explorer.widgets.components import Event
+from explorer.widgets.plots import plot
 
 TEST = Setting("explore.test", "fast", choices=tuple(TESTS))
 Y: Setting[list[str]] = Setting("_explore.y", [])

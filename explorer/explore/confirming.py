@@ -6,17 +6,17 @@ import pandas as pd
 import streamlit as st
 
 from engine import Graph
-from engine.confirmation import Confirmation, confirm
-from engine.progress import Progress
+from engine.core.progress import Progress
+from engine.evaluation.confirmation import Confirmation, confirm
 from engine.sem import split
-from explorer import jobs
 from explorer.explore import fit_tables, fit_wording, groups, method_input, named, state, study, wording
 from explorer.explore.study import Confirmed, Model
 from explorer.explore.widgets import show_graph, show_notes, show_table
 from explorer.service import Cost, Spec, costs
-from explorer.settings import Setting
+from explorer.shell import jobs
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Dataset
 from explorer.text import plain, shown_errors
-from explorer.workspace import Dataset
 
 PART = Setting("_explore.confirm_part", "")
 SEARCH = Setting("explore.confirm_search", "indicators", choices=tuple(study.SEARCHES))

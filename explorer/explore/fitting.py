@@ -11,17 +11,17 @@ import streamlit as st
 from engine import InputError
 from engine.formats import to_csv
 from engine.sem import with_parameter
-from explorer.downloads import table_download
 from explorer.explore import figures, fit_tables, fit_wording, method_input, named
 from explorer.explore.analysis import Analysis, spelled
 from explorer.explore.named import Named
 from explorer.explore.study import Model, Survey
 from explorer.explore.widgets import scores_download, show_graph, show_notes, show_table, titles
-from explorer.plots import plot
-from explorer.settings import Setting
 from explorer.shell.binding import bound
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Dataset
 from explorer.text import plain
-from explorer.workspace import Dataset
+from explorer.widgets.downloads import table_download
+from explorer.widgets.plots import plot
 
 PARTS = {"estimates": "Estimates", "changes": "What to change", "paper": "Reliability and tables for a paper"}
 PART = Setting("explore.fit_part", "estimates", choices=tuple(PARTS))

@@ -6,18 +6,18 @@ import pandas as pd
 import streamlit as st
 
 from engine import Graph, InputError, invariance, samples
-from engine.progress import Progress, part_of
+from engine.core.progress import Progress, part_of
 from engine.sem import MAX_GROUPS, GroupComparison, compare_groups, split
-from explorer import jobs
 from explorer.explore import figures, fit_tables, fit_wording, method_input, named, state, study, tables, wording
 from explorer.explore.analysis import Method
 from explorer.explore.study import Model, Survey, Tested
 from explorer.explore.widgets import show_graph, show_notes, show_table
-from explorer.plots import plot
 from explorer.service import Spec
-from explorer.settings import Setting
+from explorer.shell import jobs
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Dataset
 from explorer.text import plain, shown_errors
-from explorer.workspace import Dataset
+from explorer.widgets.plots import plot
 
 BY = Setting("_explore.group", "")
 SHOWN: Setting[list[str]] = Setting("_explore.groups_shown", [])

@@ -3,15 +3,15 @@
 import streamlit as st
 
 from engine import samples
-from engine.stability import ALPHAS
+from engine.evaluation.stability import ALPHAS
 from explorer.explore import state
 from explorer.explore.study import label
-from explorer.pickers import table_picker
-from explorer.settings import Setting
 from explorer.shell.binding import bound
-from explorer.table_input import table_input
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Dataset, workspace
 from explorer.text import plain
-from explorer.workspace import Dataset, workspace
+from explorer.widgets.pickers import table_picker
+from explorer.widgets.table_input import table_input
 
 
 def menus() -> None:

@@ -7,13 +7,13 @@ import streamlit as st
 
 from engine import InputError
 from engine.sem import EQUALITIES, MAX_GROUPS, Advice, advise
-from explorer import jobs
 from explorer.explore import named
 from explorer.explore.fit_wording import ESTIMATORS
 from explorer.service import Spec
+from explorer.shell import jobs
 from explorer.shell.binding import bound
+from explorer.shell.workspace import Dataset
 from explorer.text import plain
-from explorer.workspace import Dataset
 
 _SHARED = {"residual.covariances": "residual covariances", "means": "factor means"}
 _SHARED |= {"lv.variances": "factor variances", "lv.covariances": "factor covariances"}

@@ -5,19 +5,21 @@ import contextlib
 import streamlit as st
 
 from engine import Graph, InputError
-from engine.errors import counted, quoted
+from engine.core.errors import counted, quoted
 from engine.formats import load_graph, parse_model
-from explorer import latent_names, navigation, stepper
-from explorer.canvas import canvas
-from explorer.downloads import graph_download, table_download
+from explorer import stepper
 from explorer.explore import confirming, figures, named, published, state, study, tables, wording
 from explorer.explore.analysis import spelled
 from explorer.explore.study import Model, Survey
 from explorer.explore.widgets import STEADY, labelled, scores_download, show_graph, show_notes, show_table, titles
-from explorer.plots import plot
-from explorer.settings import Setting
+from explorer.shell import navigation
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Dataset, workspace
 from explorer.text import plain, shown_errors
-from explorer.workspace import Dataset, workspace
+from explorer.widgets import latent_names
+from explorer.widgets.canvas import canvas
+from explorer.widgets.downloads import graph_download, table_download
+from explorer.widgets.plots import plot
 
 DETAILED = Setting("explore.model", "indicators", choices=tuple(study.TITLES))
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 from engine import Graph, InputError
 from engine.formats import write_graph
 from engine.sem import EQUALITIES, square_matrix
-from explorer import jobs
 from explorer.explore import study
 from explorer.explore.analysis import Analyses, Method, analysed
 from explorer.explore.fit_wording import ESTIMATORS
 from explorer.service import Spec
-from explorer.settings import Setting
-from explorer.workspace import Dataset
+from explorer.shell import jobs
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Dataset
 
 MOST_MODELS = 12
 _MOST_UNDOS = 30

@@ -7,9 +7,9 @@ import streamlit as st
 from explorer.explore import figures, tables, wording
 from explorer.explore.study import Survey
 from explorer.explore.widgets import show_table, titles
-from explorer.plots import plot
+from explorer.shell.workspace import Dataset
 from explorer.text import plain
-from explorer.workspace import Dataset
+from explorer.widgets.plots import plot
 
 _PER_PAGE = 16
 

@@ -2,9 +2,9 @@
 
 import networkx as nx
 
-from engine.framing import LEGIBLE, size
-from engine.graph import Edge, Point
-from engine.layout import node_width
+from engine.core.graph import Edge, Point
+from engine.drawing.framing import LEGIBLE, size
+from engine.drawing.layout import node_width
 from engine.sem import Fit
 
 _GAP, _ROW = 18.0, 130.0

@@ -5,15 +5,16 @@ import streamlit as st
 
 import engine
 from engine import InputError, samples
-from engine.progress import Progress
-from explorer import jobs, stepper
+from engine.core.progress import Progress
+from explorer import stepper
 from explorer.explore import state, study, wording
 from explorer.explore.study import Model, Options
 from explorer.explore.widgets import show_graph, show_notes
 from explorer.service import Spec
-from explorer.settings import Setting
+from explorer.shell import jobs
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Dataset
 from explorer.text import plain
-from explorer.workspace import Dataset
 
 WANTED = Setting("explore.published", False)
 MOST_UNASKED = 20

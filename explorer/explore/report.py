@@ -10,8 +10,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from engine import Graph, samples
+from engine.core.graph import Edge
 from engine.formats import to_svg, write_graph
-from engine.graph import Edge
 from engine.sem import Fit
 from explorer import ASSETS
 from explorer.explore import figures, fit_tables, fit_wording, published, tables, wording

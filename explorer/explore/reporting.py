@@ -9,9 +9,9 @@ from explorer.explore import confirming, groups, named, published, state, study
 from explorer.explore.report import html_report
 from explorer.explore.script import python_lines
 from explorer.explore.study import Findings, Grouped, Survey
-from explorer.table_input import reading_options
+from explorer.shell.workspace import Dataset
 from explorer.text import plain
-from explorer.workspace import Dataset
+from explorer.widgets.table_input import reading_options
 
 
 def show(table: Dataset, survey: Survey | None) -> None:

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from engine.stability import Stability
+from engine.evaluation.stability import Stability
 from explorer.explore import figures, state, study, tables, wording
 from explorer.explore.study import Model, Survey
 from explorer.explore.widgets import show_graph, show_notes, show_table, titles
-from explorer.plots import plot
+from explorer.shell.workspace import Dataset
 from explorer.text import plain
-from explorer.workspace import Dataset
+from explorer.widgets.plots import plot
 
 
 def show(table: Dataset, survey: Survey) -> None:

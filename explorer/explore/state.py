@@ -6,17 +6,17 @@ from typing import Any
 import pandas as pd
 
 from engine import Graph
+from engine.core.graph import Edge
+from engine.core.progress import Progress
+from engine.evaluation.stability import ALPHAS, Stability, SweepPoint, bootstrap, sweep_alpha
 from engine.formats import to_dagitty
-from engine.graph import Edge
 from engine.polingam import DEFAULT_ALPHA
-from engine.progress import Progress
-from engine.stability import ALPHAS, Stability, SweepPoint, bootstrap, sweep_alpha
-from explorer import jobs
 from explorer.explore import study
 from explorer.explore.study import Model, Options, Survey
 from explorer.service import Cost, Job, Spec, costs
-from explorer.settings import Setting
-from explorer.workspace import Dataset, workspace
+from explorer.shell import jobs
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Dataset, workspace
 
 VIEW = Setting(
     "explore.view", "models", choices=("overview", "tests", "models", "fit", "stability", "groups", "report")

@@ -9,22 +9,22 @@ import pandas as pd
 
 import engine
 from engine import Graph, samples
-from engine.confirmation import Confirmation
-from engine.data import Dataset as Columns
-from engine.data import Prepared
+from engine.core.dataset import Dataset as Columns
+from engine.core.dataset import Prepared
+from engine.core.graph import Edge
+from engine.core.progress import Progress
+from engine.evaluation.confirmation import Confirmation
+from engine.evaluation.screening import correlations, pairwise_gin, shapes
+from engine.evaluation.stability import Stability, SweepPoint, matched_names
 from engine.gin import sample_test
-from engine.graph import Edge
 from engine.polingam import DEFAULT_ALPHA
 from engine.polingam.steps import Ground, Method, Transform
-from engine.progress import Progress
 from engine.search.gaps import whole_rows
 from engine.sem import Fit, Invariance
 from engine.sem.groups import GroupComparison
-from engine.stability import Stability, SweepPoint, matched_names
-from engine.survey import correlations, pairwise_gin, shapes
 from explorer.explore.analysis import Analyses
 from explorer.explore.placing import in_a_row
-from explorer.workspace import Dataset
+from explorer.shell.workspace import Dataset
 
 SEARCHES = {"plain": "Plain search", "indicators": "Indicators only"}
 CARDS = SEARCHES | {"textbook": "Textbook model", "own": "Your model"}

@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from engine import Graph
-from engine.graph import Edge
+from engine.core.graph import Edge
+from engine.evaluation.stability import Stability, SweepPoint
 from engine.polingam.steps import GROUNDS, METHODS
 from engine.sem import Fit
 from engine.sem.groups import GroupComparison
-from engine.stability import Stability, SweepPoint
 from explorer.explore.study import Model, Survey, label
 from explorer.explore.wording import arrow, p_text
-from explorer.workspace import Dataset
+from explorer.shell.workspace import Dataset
 
 
 def number(value: float, digits: int = 2) -> str:

@@ -6,17 +6,17 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from engine.evaluation.stability import Stability
 from engine.formats import to_csv
 from engine.sem import Fit
-from engine.stability import Stability
-from explorer import latent_names
-from explorer.canvas import EdgeStyle, NodeStyle, canvas, roomy
-from explorer.components import Event
 from explorer.explore import tables
 from explorer.explore.study import Model, label
 from explorer.explore.wording import FIT_TERMS, arrow
+from explorer.shell.workspace import Dataset
 from explorer.text import plain
-from explorer.workspace import Dataset
+from explorer.widgets import latent_names
+from explorer.widgets.canvas import EdgeStyle, NodeStyle, canvas, roomy
+from explorer.widgets.components import Event
 
 STEADY = 0.95
 """Beside a weight, a link's share of the resamples is written only below this: a graph has little room."""

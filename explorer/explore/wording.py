@@ -6,12 +6,12 @@ from collections.abc import Mapping
 import pandas as pd
 
 from engine import Graph
-from engine.data import FEW_VALUES
-from engine.errors import and_list, counted
+from engine.core.dataset import FEW_VALUES
+from engine.core.errors import and_list, counted
+from engine.evaluation.screening import SHAPES
+from engine.evaluation.stability import Stability
 from engine.polingam.steps import GROUNDS, METHODS
 from engine.sem.groups import GroupComparison
-from engine.stability import Stability
-from engine.survey import SHAPES
 from explorer.explore.study import Model
 
 ABOUT = {

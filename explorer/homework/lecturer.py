@@ -5,12 +5,12 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from engine import homework
-from explorer import jobs
-from explorer.downloads import table_download
 from explorer.homework import options
 from explorer.service import Spec
+from explorer.shell import jobs
 from explorer.shell.binding import bound
 from explorer.text import shown_errors
+from explorer.widgets.downloads import table_download
 
 MOST_FILES = 1000
 

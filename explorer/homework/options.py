@@ -2,7 +2,7 @@
 
 from engine.homework import LEVELS as LEVELS
 from engine.homework import MOST_QUESTIONS, Assignment
-from explorer.settings import Setting
+from explorer.shell.settings import Setting
 
 VIEWS = {"do": "Do the homework", "set": "Set homework", "mark": "Mark a class"}
 _USUAL = Assignment()

@@ -7,12 +7,12 @@ import streamlit as st
 
 from engine import homework
 from engine.homework import Assignment, Question
-from explorer import jobs
-from explorer.canvas import NodeStyle, canvas
 from explorer.homework import options
 from explorer.service import Spec
+from explorer.shell import jobs
 from explorer.shell.binding import bound
 from explorer.text import plain
+from explorer.widgets.canvas import NodeStyle, canvas
 
 
 def show(assignment: Assignment) -> None:

@@ -4,13 +4,14 @@ import pandas as pd
 import streamlit as st
 from cachetools.func import lru_cache
 
-from engine import Graph, teaching
+from engine import Graph
 from engine.auxiliary import connection
-from engine.errors import and_list
+from engine.core.errors import and_list
+from engine.teaching import demonstrations
 from explorer.auxiliaries import picture
-from explorer.plots import plot
-from explorer.settings import Setting
+from explorer.shell.settings import Setting
 from explorer.text import plain
+from explorer.widgets.plots import plot
 
 WEIGHTS = {
     ("upbringing", "talent"): 1.2,
@@ -24,7 +25,7 @@ FIXED: Setting[list[str]] = Setting("learn.fixed", [])
 
 @lru_cache(maxsize=32)
 def remainder(given: tuple[str, ...]) -> pd.DataFrame:
-    return teaching.held_fixed(teaching.sample(WEIGHTS, noise="gaussian"), given)
+    return demonstrations.held_fixed(demonstrations.sample(WEIGHTS, noise="gaussian"), given)
 
 
 def show() -> None:

@@ -4,11 +4,11 @@ import streamlit as st
 from cachetools.func import lru_cache
 
 from engine import Graph, compare, discover, discover_with_oracle, simulate
-from engine.errors import and_list
+from engine.core.errors import and_list
 from engine.polingam import Discovery, identifiability
-from explorer.canvas import EdgeStyle, NodeStyle, canvas
 from explorer.learn.phases import graph_of
-from explorer.settings import Setting
+from explorer.shell.settings import Setting
+from explorer.widgets.canvas import EdgeStyle, NodeStyle, canvas
 
 TROUBLES = {
     "single": ("One child", graph_of(X1="H", H="X2")),

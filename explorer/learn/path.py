@@ -7,9 +7,9 @@ from pathlib import Path
 
 import streamlit as st
 
-from explorer import navigation
 from explorer.learn import collider, limits, phases, residuals, units
-from explorer.settings import Setting
+from explorer.shell import navigation
+from explorer.shell.settings import Setting
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,18 @@ from dataclasses import replace
 import streamlit as st
 from cachetools.func import lru_cache
 
-from engine import Graph, compare, discover_with_oracle, layout
-from engine.errors import and_list
+from engine import Graph, compare, discover_with_oracle
+from engine.core.errors import and_list
+from engine.core.graph import Point
+from engine.drawing import layout
 from engine.gin import GinResult
-from engine.graph import Point
 from engine.polingam import DiscoveryStep
-from explorer.canvas import EdgeStyle, Group, NodeStyle, canvas
 from explorer.learn.residuals import IN_Y, IN_Z, PINK, TEAL, hiding
-from explorer.player import player
-from explorer.settings import Setting
+from explorer.shell.settings import Setting
 from explorer.stepper.slides import PHASES
 from explorer.text import plain
+from explorer.widgets.canvas import EdgeStyle, Group, NodeStyle, canvas
+from explorer.widgets.player import player
 
 
 def graph_of(**children: str) -> Graph:

@@ -8,11 +8,11 @@ import pandas as pd
 import streamlit as st
 from cachetools.func import lru_cache
 
-from engine import teaching
-from engine.graph import Edge, Graph, Point
-from explorer.canvas import EdgeStyle, NodeStyle, canvas
-from explorer.components import mount
-from explorer.settings import Setting
+from engine.core.graph import Edge, Graph, Point
+from engine.teaching import demonstrations
+from explorer.shell.settings import Setting
+from explorer.widgets.canvas import EdgeStyle, NodeStyle, canvas
+from explorer.widgets.components import mount
 
 NOISES = {"uniform": "Uniform noise", "exponential": "Skewed noise", "gaussian": "Gaussian noise"}
 NOISE = Setting("learn.noise", "uniform", choices=tuple(NOISES))
@@ -52,7 +52,7 @@ def direction() -> None:
 @lru_cache(maxsize=32)
 def direction_figure(noise: str) -> dict[str, Any]:
     return _figure(
-        teaching.sample({("A", "B"): 0.8}, noise=noise),
+        demonstrations.sample({("A", "B"): 0.8}, noise=noise),
         Trial("Suppose A → B", "B", "A", "A", "A → B fits the data.", "A → B is ruled out."),
         Trial("Suppose B → A", "A", "B", "B", "B → A fits the data.", "B → A is ruled out."),
         height=250,
@@ -73,7 +73,7 @@ def gin() -> None:
 @lru_cache(maxsize=32)
 def gin_figure(two: bool) -> dict[str, Any]:
     return _figure(
-        teaching.sample(_TWO_LATENTS if two else _ONE_LATENT, scales=_CLEAR_CHILDREN),
+        demonstrations.sample(_TWO_LATENTS if two else _ONE_LATENT, scales=_CLEAR_CHILDREN),
         Trial("Mix X1 and X2", "X2", "X1", "X3", "H cancels: the GIN test holds.", "The GIN test fails."),
         height=250,
     )
@@ -95,15 +95,15 @@ def surrogates_figure(same: bool) -> dict[str, Any]:
         fails = f"The noise of {helper} is on both axes." if same else f"{claim} is ruled out."
         return Trial(f"Suppose {claim}", target, helper, helper if same else sibling, f"{claim} fits the data.", fails)
 
-    frame = teaching.sample(_CHAIN, scales=dict.fromkeys(_CLEAR_CHILDREN, 0.5), rows=20_000)
+    frame = demonstrations.sample(_CHAIN, scales=dict.fromkeys(_CLEAR_CHILDREN, 0.5), rows=20_000)
     return _figure(frame, trial("H1", "H2", "X3", "X1", "X2"), trial("H2", "H1", "X1", "X3", "X4"), height=180)
 
 
 def _figure(frame: pd.DataFrame, *trials: Trial, height: int) -> dict[str, Any]:
     """What assets/omega.js draws. The test uses every row; the picture shows the first few thousand."""
-    panels, shown = [], frame.head(teaching.ROWS).round(2)
+    panels, shown = [], frame.head(demonstrations.ROWS).round(2)
     for trial in trials:
-        found = teaching.sweep(frame, trial.target, trial.helper, trial.z, OMEGAS)
+        found = demonstrations.sweep(frame, trial.target, trial.helper, trial.z, OMEGAS)
         panels.append(
             {
                 "title": trial.title,

@@ -6,15 +6,16 @@ import pandas as pd
 import streamlit as st
 from cachetools.func import lru_cache
 
-from engine import gin_test, teaching
-from engine.errors import counted
+from engine import gin_test
+from engine.core.errors import counted
+from engine.core.graph import Edge
 from engine.gin import GinResult
-from engine.graph import Edge
-from explorer.canvas import Group, canvas
-from explorer.components import Event
+from engine.teaching import demonstrations
 from explorer.learn.residuals import IN_Y, IN_Z, PINK, TEAL, hiding
-from explorer.plots import plot
-from explorer.settings import Setting
+from explorer.shell.settings import Setting
+from explorer.widgets.canvas import Group, canvas
+from explorer.widgets.components import Event
+from explorer.widgets.plots import plot
 
 # No k rows of the first k columns are nearly dependent, so no choice of Y hides a latent by chance.
 LOADINGS = {
@@ -71,7 +72,7 @@ def show() -> None:
         verdict.success(f"**✓ The test holds.** {columns} cancel {latents}.")
     terms = " ".join(f"{'−' if weight < 0 else '+'} {abs(weight):.2f}·{name}" for name, weight in mix.items())
     verdict.caption(f"The best mix on {len(_data(count)):,} simulated rows: {terms.removeprefix('+ ')}")
-    left = teaching.shares_left(_data(count), mix, graph.latents)
+    left = demonstrations.shares_left(_data(count), mix, graph.latents)
     with bars:
         bar = {"x": list(left), "y": list(left.values()), "texttemplate": "%{y:.0%}", "textposition": "outside"}
         layout = {
@@ -94,4 +95,4 @@ def _weights(count: int) -> dict[Edge, float]:
 
 @lru_cache(maxsize=32)
 def _data(count: int) -> pd.DataFrame:
-    return teaching.sample(_weights(count), noise="exponential", scales=dict.fromkeys(LOADINGS, 0.3), rows=5000)
+    return demonstrations.sample(_weights(count), noise="exponential", scales=dict.fromkeys(LOADINGS, 0.3), rows=5000)

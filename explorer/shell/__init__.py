@@ -1,1 +1,1 @@
-"""What stands between a page and the service: whose tab this is, what it saves, and how it comes back."""
+"""What surrounds a page: its workspace, settings, links and jobs, whose tab it is, and how it is saved and restored."""

@@ -3,11 +3,11 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from explorer.components import mount
-from explorer.settings import Setting
 from explorer.shell import menu, opening, privacy
+from explorer.shell.settings import Setting
 from explorer.shell.tab import tab
-from explorer.workspace import workspace
+from explorer.shell.workspace import workspace
+from explorer.widgets.components import mount
 
 PROJECTOR = Setting("view.projector", False)
 

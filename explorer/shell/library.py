@@ -13,8 +13,8 @@ from explorer.service import codec
 from explorer.service.config import MB
 from explorer.service.shelf import RUN, Record
 from explorer.service.store import Gone, Store
-from explorer.workspace import Dataset, Workspace
-from explorer.workspace_file import checked_graph
+from explorer.shell.workspace import Dataset, Workspace
+from explorer.shell.workspace_file import checked_graph
 
 VERSION = 1
 GRAPH, TABLE, TAB, SETTING = "graph", "table", "tab", "setting"

@@ -5,10 +5,10 @@ import copy
 import streamlit as st
 
 from engine import InputError
-from explorer import links, workspace_file
+from explorer.shell import links, workspace_file
 from explorer.shell.tab import tab
+from explorer.shell.workspace import replace_workspace, workspace
 from explorer.text import plain, shown_errors
-from explorer.workspace import replace_workspace, workspace
 
 _UPLOAD = "keeping.upload"
 _PROBLEM = "keeping.problem"

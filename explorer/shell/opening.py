@@ -6,14 +6,13 @@ from urllib.parse import parse_qsl
 import streamlit as st
 
 from engine import InputError
-from explorer import links
-from explorer.pickers import table_picker
-from explorer.shell import server
+from explorer.shell import links, server
 from explorer.shell.library import TAB, Library
 from explorer.shell.tab import tab
-from explorer.table_input import table_input
+from explorer.shell.workspace import Workspace, workspace
 from explorer.text import plain
-from explorer.workspace import Workspace, workspace
+from explorer.widgets.pickers import table_picker
+from explorer.widgets.table_input import table_input
 
 _BAD_LINK = "opening.problem"
 

@@ -15,7 +15,7 @@ from engine import Graph
 from explorer.service.shelf import NoRoom
 from explorer.shell import identity, server
 from explorer.shell.library import GRAPH, TABLE, Library, described
-from explorer.workspace import LASTING, Dataset, Workspace
+from explorer.shell.workspace import LASTING, Dataset, Workspace
 
 _forgettings: Counter[str] = Counter()
 """How often each owner has had their work forgotten, so that their other tabs do not save it again."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from engine.graph import Edge, Graph
-from explorer.navigation import go
+from engine.core.graph import Edge, Graph
+from explorer.shell.navigation import go
+from explorer.shell.workspace import Dataset, workspace
 from explorer.stepper import options
-from explorer.workspace import Dataset, workspace
 
 __all__ = ["open_graph", "open_table"]
 

@@ -2,17 +2,17 @@
 
 import streamlit as st
 
-from engine.dials import DIALS
-from engine.simulate import KINDS, NOISES
-from explorer.pickers import example_picker, table_picker
-from explorer.settings import Setting
+from engine.simulation.dials import DIALS
+from engine.simulation.linear import KINDS, NOISES
 from explorer.shell.binding import bound
 from explorer.shell.frame import PROJECTOR
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import workspace
 from explorer.stepper import options
 from explorer.stepper.request import known_edges
-from explorer.table_input import table_input
 from explorer.text import plain
-from explorer.workspace import workspace
+from explorer.widgets.pickers import example_picker, table_picker
+from explorer.widgets.table_input import table_input
 
 _ALPHAS = (1e-6, 1e-5, 1e-4, 0.001, 0.002, 0.01, 0.05, 0.1, 0.2)
 

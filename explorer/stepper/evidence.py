@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from engine.errors import and_list
+from engine.core.errors import and_list
+from engine.core.graph import Graph
 from engine.gin import GinResult
-from engine.graph import Graph
 from engine.polingam import DiscoveryStep, leak
 from engine.polingam.steps import Evidence
 from engine.polingam.units import Unit

@@ -2,17 +2,17 @@
 
 import streamlit as st
 
+from engine.drawing.framing import ORIENTATIONS
 from engine.formats import FIGURE_FORMATS, figure
-from engine.framing import ORIENTATIONS
-from engine.storyboard import phase_panels, step_panel
-from explorer.downloads import graph_download
-from explorer.navigation import go
-from explorer.settings import Setting
+from engine.teaching.storyboard import phase_panels, step_panel
+from explorer.shell.navigation import go
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import workspace
 from explorer.stepper import options
 from explorer.stepper.run import Run
 from explorer.stepper.slideshow import slideshow
 from explorer.text import shown_errors
-from explorer.workspace import workspace
+from explorer.widgets.downloads import graph_download
 
 _SHOWS = {"step": "This step", "phases": "One picture a phase"}
 _TITLES = {"svg": "SVG", "pdf": "PDF", "png": "PNG", "tikz": "TikZ"}

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from engine.dials import DIALS
 from engine.polingam import DEFAULT_ALPHA
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE
-from engine.simulate import KINDS, NOISES
-from explorer.settings import Setting
+from engine.simulation.dials import DIALS
+from engine.simulation.linear import KINDS, NOISES
+from explorer.shell.settings import Setting
 
 FIRST_EXAMPLE = "exam_week"
 SOURCES = {"exact": "Exact tests", "samples": "Samples", "table": "A table"}

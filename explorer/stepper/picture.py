@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from engine.graph import Edge, Graph, fresh_names
+from engine.core.graph import Edge, Graph, fresh_names
 from engine.polingam import DiscoveryStep
-from explorer.canvas import EdgeStyle, Group, NodeStyle, frame_around, scene
 from explorer.stepper.run import Run
+from explorer.widgets.canvas import EdgeStyle, Group, NodeStyle, frame_around, scene
 
 
 def picture(run: Run, step: DiscoveryStep, *, truth: bool) -> dict[str, Any]:

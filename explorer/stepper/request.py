@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from engine import Graph
-from engine.dials import Dial
-from engine.graph import Edge
+from engine.core.graph import Edge
 from engine.polingam import DEFAULT_ALPHA, Move, Overruling
-from explorer.settings import Setting
+from engine.simulation.dials import Dial
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Dataset, Workspace
 from explorer.stepper import options, steering
-from explorer.workspace import Dataset, Workspace
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from engine.graph import Edge, Graph
+from engine.core.graph import Edge, Graph
 from engine.polingam import LISTINGS, DiscoveryStep, identifiability
 from engine.polingam.steps import METHODS
 from engine.polingam.units import Unit

@@ -6,11 +6,11 @@ import json
 from string import Template
 from typing import Any
 
-from explorer.components import asset_path, style_sheet
-from explorer.player import timeline
-from explorer.saving import saved_scene
 from explorer.stepper.run import Run
 from explorer.stepper.slides import PHASES, chapters, slide
+from explorer.widgets.components import asset_path, style_sheet
+from explorer.widgets.player import timeline
+from explorer.widgets.saving import saved_scene
 
 _MODULES = (
     "theme",

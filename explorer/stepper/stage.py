@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from engine import layout
-from engine.graph import Graph, Point, fresh_names
+from engine.core.graph import Graph, Point, fresh_names
+from engine.drawing import layout
 from engine.polingam import Discovery
-from engine.storyboard import linked_matching
-from explorer.canvas import screen_places
+from engine.teaching.storyboard import linked_matching
+from explorer.widgets.canvas import screen_places
 
 
 @dataclass(frozen=True)

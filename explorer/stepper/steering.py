@@ -10,8 +10,8 @@ from typing import Any
 from engine import InputError
 from engine.polingam import Move, Overruling
 from engine.polingam.units import natural
+from explorer.shell.workspace import Dataset
 from explorer.stepper import options
-from explorer.workspace import Dataset
 
 Plan = tuple[tuple[int, Move], ...]
 

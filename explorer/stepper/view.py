@@ -5,15 +5,15 @@ from dataclasses import replace
 import streamlit as st
 
 from engine.polingam import Move, Overruling, parting
-from explorer import latent_names
-from explorer.canvas import apply_drags
-from explorer.components import Event, mount
-from explorer.player import timeline
-from explorer.saving import saved_scene
 from explorer.stepper import options, panels, steering
 from explorer.stepper.request import run_settings
 from explorer.stepper.run import Run
 from explorer.stepper.slides import PHASES, chapters, frame, slide, with_question
+from explorer.widgets import latent_names
+from explorer.widgets.canvas import apply_drags
+from explorer.widgets.components import Event, mount
+from explorer.widgets.player import timeline
+from explorer.widgets.saving import saved_scene
 
 _PANELS = {"move": panels.move_panel, "paper": panels.paper_panel}
 

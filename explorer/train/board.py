@@ -10,14 +10,14 @@ import streamlit as st
 
 from engine import Graph
 from engine.auxiliary.groups import spelled
+from engine.core.errors import counted
 from engine.crl import study
 from engine.crl.study import Result
 from engine.crl.verdict import headline, shared_sources, verdict
-from engine.errors import counted
-from explorer.downloads import table_download
-from explorer.plots import plot
 from explorer.text import plain
 from explorer.train import figures, results
+from explorer.widgets.downloads import table_download
+from explorer.widgets.plots import plot
 
 ACROSS = 4
 

@@ -6,13 +6,13 @@ from typing import Any
 import streamlit as st
 
 from engine.auxiliary.groups import braced
+from engine.core.errors import InputError
 from engine.crl import study
-from engine.errors import InputError
-from explorer import jobs
 from explorer.auxiliaries import marks
 from explorer.service import Spec
-from explorer.settings import Setting
+from explorer.shell import jobs
 from explorer.shell.binding import bound
+from explorer.shell.settings import Setting
 from explorer.train import board, controls, live, work
 from explorer.train.board import Contest
 from explorer.train.controls import Plan

@@ -12,10 +12,10 @@ from engine.crl.scenes import MAX_IMAGES
 from engine.crl.settings import METHODS, VOLUMES, Settings
 from engine.crl.synthetic import MIN_ROWS, PROCESSES
 from explorer.auxiliaries import marks
-from explorer.pickers import example_picker
-from explorer.settings import Setting
 from explorer.shell.binding import bound
-from explorer.workspace import Workspace
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Workspace
+from explorer.widgets.pickers import example_picker
 
 OWN = "own"
 DATA_TITLES = {

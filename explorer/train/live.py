@@ -8,16 +8,16 @@ import streamlit as st
 from engine.auxiliary import partition, recoverable
 from engine.crl.settings import METHODS
 from engine.crl.study import below_floor
-from explorer import jobs
-from explorer.canvas import Group, NodeStyle, canvas
-from explorer.plots import plot
 from explorer.service import Job, Spec
-from explorer.settings import Setting
+from explorer.shell import jobs
+from explorer.shell.settings import Setting
 from explorer.text import plain
 from explorer.train import controls, figures, results, work
 from explorer.train.controls import Plan
 from explorer.train.results import OwnTable
 from explorer.train.work import Frame
+from explorer.widgets.canvas import Group, NodeStyle, canvas
+from explorer.widgets.plots import plot
 
 JOB, REPLAY = "train", "train.replay"
 RAW = Setting("train.raw", False)

@@ -6,16 +6,16 @@ from dataclasses import replace
 import streamlit as st
 
 import engine.crl
+from engine.core.errors import InputError, counted
 from engine.crl.tables import estimates_table, id_columns, naming_caveats, split_table
-from engine.errors import InputError, counted
-from explorer import jobs
-from explorer.settings import Setting
-from explorer.table_input import skipped_rows, table_input
+from explorer.shell import jobs
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Dataset, Workspace
 from explorer.text import plain, shown_errors
 from explorer.train import live, results
 from explorer.train.controls import Plan
 from explorer.train.results import OwnTable
-from explorer.workspace import Dataset, Workspace
+from explorer.widgets.table_input import skipped_rows, table_input
 
 MIXTURES: Setting[list[str]] = Setting("_train.mixtures", [])
 

@@ -8,13 +8,13 @@ import streamlit as st
 
 from engine.crl import paper
 from engine.crl.paper import Trial
-from explorer import jobs
-from explorer.downloads import table_download
-from explorer.plots import plot
 from explorer.service import Spec
-from explorer.settings import Setting
+from explorer.shell import jobs
+from explorer.shell.settings import Setting
 from explorer.text import plain
 from explorer.train import controls, live, paper_figures, work
+from explorer.widgets.downloads import table_download
+from explorer.widgets.plots import plot
 
 JOB = "train.paper"
 PARTS = {"figures": paper.FIGURE_PARTS, "ablation": paper.ABLATION_PARTS}

@@ -9,11 +9,11 @@ import pandas as pd
 
 import engine.crl
 from engine import Graph
+from engine.core.progress import Progress
 from engine.crl import paper, study
 from engine.crl.linear import Array
 from engine.crl.scores import Scores
 from engine.crl.settings import Settings
-from engine.progress import Progress
 from explorer.service import Cost, File, costs
 from explorer.service.config import MB
 

@@ -4,7 +4,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from explorer import workspace_file
+from explorer.shell import workspace_file
 from tests.browser.driver import Canvas
 
 

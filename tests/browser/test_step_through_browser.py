@@ -6,10 +6,10 @@ from playwright.sync_api import expect
 
 import engine
 from engine import Graph, homework, samples
-from explorer import links
+from explorer.shell import links
+from explorer.shell.workspace import Workspace
 from explorer.stepper.request import Request
 from explorer.stepper.run import carried_out
-from explorer.workspace import Workspace
 from tests.browser.driver import Canvas
 
 CASE2 = samples.example("case2").graph

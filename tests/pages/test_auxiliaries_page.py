@@ -1,8 +1,8 @@
 import pytest
 
 from engine import Graph, samples
+from explorer.shell.workspace import Workspace
 from explorer.text import plain
-from explorer.workspace import Workspace
 
 VIEWS = ("choose", "ball", "paths")
 

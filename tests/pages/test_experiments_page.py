@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from engine import Graph
-from engine.experiments import Experiment
-from explorer import experiments
-from explorer.workspace import Workspace
+from engine.evaluation.experiments import Experiment
+from explorer.experiments import view as experiments
+from explorer.shell.workspace import Workspace
 
 
 def finished(page):

@@ -8,14 +8,14 @@ import pytest
 
 import engine
 from engine import Graph, fit, read_table, samples, simulate
-from engine.progress import silent
+from engine.core.progress import silent
+from engine.evaluation.stability import bootstrap, sweep_alpha
 from engine.sem.groups import compare_groups
-from engine.stability import bootstrap, sweep_alpha
 from explorer.explore import figures, study, tables, wording
 from explorer.explore.placing import in_a_row
 from explorer.explore.report import html_report
+from explorer.shell.workspace import Dataset, Workspace
 from explorer.text import plain
-from explorer.workspace import Dataset, Workspace
 
 VIEWS = ("overview", "tests", "models", "fit", "stability", "groups", "report")
 HS = Dataset.from_sample("holzinger_swineford")

@@ -8,8 +8,8 @@ import pytest
 from benchmarks.lavaan_cases import TESTS, THREE, factors, table
 from explorer.explore import reporting
 from explorer.explore.report import html_report
+from explorer.shell.workspace import Dataset, Workspace
 from explorer.text import plain
-from explorer.workspace import Dataset, Workspace
 from tests.pages.test_explore_page import HS, press, settled
 
 

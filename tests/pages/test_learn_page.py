@@ -7,7 +7,7 @@ import pytest
 
 from engine import compare
 from explorer.learn import collider, path, phases, residuals, units
-from explorer.workspace import Workspace
+from explorer.shell.workspace import Workspace
 
 
 def at(stop, **settings):

@@ -9,9 +9,9 @@ import pytest
 from streamlit.testing.v1.element_tree import Block
 
 from engine import discover, fit, samples
-from explorer import links
 from explorer.learn.path import STOPS
-from explorer.settings import Setting
+from explorer.shell import links
+from explorer.shell.settings import Setting
 
 PLANS = {path.stem: path.read_text(encoding="utf-8") for path in Path(__file__).parents[2].glob("docs/lessons/*.md")}
 LINK = re.compile(r'\(http://localhost:8501/(\S+) "([^"]+)"\)')

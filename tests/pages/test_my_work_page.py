@@ -6,15 +6,14 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from engine import Graph
-from explorer import navigation
 from explorer.auxiliaries import marks
 from explorer.draw.editor import Editor
 from explorer.explore import named
-from explorer.shell import server
+from explorer.shell import navigation, server
 from explorer.shell.library import GRAPH
 from explorer.shell.tab import Tab
-from explorer.workspace import Workspace
-from tests.explorer.test_keeping import full_workspace
+from explorer.shell.workspace import Workspace
+from tests.explorer.shell.test_keeping import full_workspace
 
 ONE, TWO, OTHER = Graph(edges=[("a", "b")]), Graph(edges=[("a", "b"), ("b", "c")]), Graph(edges=[("x", "y")])
 

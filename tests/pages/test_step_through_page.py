@@ -5,8 +5,8 @@ import pytest
 
 import engine
 from engine import Graph, samples
-from engine.storyboard import with_true_names
-from explorer.workspace import Dataset, Workspace
+from engine.teaching.storyboard import with_true_names
+from explorer.shell.workspace import Dataset, Workspace
 
 
 def searched(page):

@@ -5,8 +5,8 @@ from engine import Graph, crl, samples
 from engine.crl import decoder, paper, reducers
 from engine.crl.settings import METHODS
 from explorer.service import Spec
+from explorer.shell.workspace import Dataset, Workspace
 from explorer.train import controls, paper_figures, work
-from explorer.workspace import Dataset, Workspace
 from tests.explorer import chores
 
 GRAPH = samples.example("crl_fig1c").graph

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.errors import InputError, quoted
+from engine.core.errors import InputError, quoted
 from engine.formats import limits
 from engine.formats.source import excerpt
 from engine.formats.tables.delimited import Row

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from engine.errors import counted, quoted
+from engine.core.errors import counted, quoted
 from engine.formats import limits
 from engine.formats.source import ChoiceNeeded, excerpt
 from engine.formats.tables.numbers import Floats, Readings, read_numbers

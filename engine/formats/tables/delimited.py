@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.formats import limits
 from engine.formats.source import ChoiceNeeded
 from engine.formats.tables.numbers import GAPS, is_number

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from engine.errors import InputError, and_list, counted
+from engine.core.errors import InputError, and_list, counted
 from engine.formats import limits
 from engine.formats.source import excerpt
 from engine.formats.tables.delimited import Row

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from engine.errors import InputError, counted, quoted
+from engine.core.errors import InputError, counted, quoted
 from engine.formats import limits
 from engine.formats.source import Source, decode, opened
 from engine.formats.tables import binary

@@ -6,10 +6,11 @@ import pytest
 from PIL import Image
 
 import engine
-from engine import Graph, InputError, framing, samples
+from engine import Graph, InputError, samples
+from engine.drawing import framing
+from engine.drawing.layout import NODE_HEIGHT, node_width
 from engine.formats import Panel, figure, svg_as, to_svg
-from engine.layout import NODE_HEIGHT, node_width
-from engine.storyboard import with_true_names
+from engine.teaching.storyboard import with_true_names
 from explorer.cli import main
 
 

@@ -1,0 +1,153 @@
+"""The Experiments page: its form, its job and its figure."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import streamlit as st
+
+from engine import Graph
+from engine.core.progress import Progress
+from engine.evaluation.experiments import DEFAULT_SEEDS, DEFAULT_SIZES, Experiment, accuracy_by_rows
+from engine.simulation.linear import KINDS, NOISES
+from explorer.service import Cost, Spec, costs
+from explorer.shell import jobs
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import workspace
+from explorer.widgets.downloads import table_download
+from explorer.widgets.plots import plot
+
+SIZE_CHOICES = (100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000)
+MODES = {"best": ("Best estimate", "circle", "solid"), "paper": ("As published", "square", "dash")}
+MEASURES = {
+    "f1": ("F1", "Precision and recall in one score: 1 when every arrow is found and none is invented."),
+    "precision": ("Precision", "The share of the arrows found that are true."),
+    "recall": ("Recall", "The share of the true arrows that are found."),
+    "ordering_rate": ("Ordering", "Of the claims “a is an ancestor of b”, the share that are true."),
+    "latent_error": ("Latent error", "How far off the number of latents is, as a share of the true number. 0 is best."),
+}
+SMALLEST = Setting("experiments.smallest", DEFAULT_SIZES[0], choices=SIZE_CHOICES)
+LARGEST = Setting("experiments.largest", DEFAULT_SIZES[-1], choices=SIZE_CHOICES)
+SEEDS = Setting("experiments.seeds", DEFAULT_SEEDS, low=2, high=50)
+KIND = Setting("experiments.kind", "paper", choices=tuple(KINDS))
+NOISE = Setting("experiments.noise", NOISES[0], choices=NOISES)
+MEASURE = Setting("experiments.measure", "f1", choices=tuple(MEASURES))
+
+_JOB = "experiments"
+_ENOUGH = 0.9
+
+
+@dataclass(frozen=True)
+class Plan:
+    graph: Graph
+    sizes: tuple[int, ...]
+    seeds: int
+    noise: str
+    kind: str = "paper"
+
+
+def plan_form(graph: Graph) -> Plan:
+    """Draw the settings and the Run button, and start the job when it is pressed."""
+    with st.container(horizontal=True):
+        first = st.selectbox("Fewest rows", SIZE_CHOICES, format_func="{:,}".format, **SMALLEST.bind())
+        last = st.selectbox("Most rows", SIZE_CHOICES, format_func="{:,}".format, **LARGEST.bind())
+    with st.container(horizontal=True):
+        seeds = st.number_input("Data sets at each size", 2, 50, **SEEDS.bind())
+        kind = st.selectbox("Kind of table", KINDS, help=KINDS[KIND.value], **KIND.bind())
+    noise = st.selectbox("Noise", NOISES, **NOISE.bind()) if kind == "paper" else NOISES[0]
+    sizes = tuple(size for size in SIZE_CHOICES if min(first, last) <= size <= max(first, last))
+    plan, data = Plan(graph, sizes, seeds, noise, kind), f"{noise} noise" if kind == "paper" else f"{kind} tables"
+
+    if st.button(f"Run {len(MODES) * len(plan.sizes) * seeds} searches", type="primary", width="stretch"):
+        name = workspace().example or "your graph"
+        label = f"Experiment on {name}: {plan.sizes[0]:,} to {plan.sizes[-1]:,} rows, {seeds} seeds, {data}"
+        jobs.start(_JOB, Spec(carried_out, plan), title="Searching", label=label, about=plan)
+    return plan
+
+
+@costs(lambda plan: Cost.of_cells(len(plan.graph.nodes) * plan.sizes[-1], plan.seeds * len(plan.sizes)))
+def carried_out(plan: Plan, progress: Progress, scheduler: str | None) -> Experiment:
+    options: dict[str, Any] = {"seeds": plan.seeds, "noise": plan.noise, "kind": plan.kind, "scheduler": scheduler}
+    return accuracy_by_rows(plan.graph, plan.sizes, progress=progress, **options)
+
+
+def show(plan: Plan) -> None:
+    """The latest run's progress or error, and the latest result."""
+    with st.container():
+        jobs.watch(jobs.get(_JOB))
+    finished = next((job for job in reversed(jobs.history(_JOB)) if job.state == "done"), None)
+    if finished and (result := finished.result):
+        if finished.about != plan:
+            st.warning("These results are for an earlier graph or earlier settings. Press **Run** to renew them.")
+        _result(result)
+    elif not jobs.busy(_JOB):
+        st.info(
+            "Press **Run**. Data are simulated from the graph with random weights, the search sees only the measured "
+            "columns, and what it finds is scored against the graph."
+        )
+
+
+def _result(result: Experiment) -> None:
+    with st.container(horizontal=True, horizontal_alignment="distribute"):
+        measure = st.segmented_control(
+            "Measure", MEASURES, format_func=lambda m: MEASURES[m][0], label_visibility="collapsed", **MEASURE.bind()
+        )
+        table_download(result.runs, key="experiments.runs", stem="experiment", label="Download every run")
+    plot(figure(result, measure), key="experiments", height=370)
+    st.markdown(conclusion(result))
+    st.caption(
+        f"{MEASURES[measure][1]} Large marks are means, with one standard error; small marks are single data sets. "
+        "An undetermined edge is scored in the direction it was drawn."
+    )
+
+
+def conclusion(result: Experiment) -> str:
+    """Answer the page's question from the F1 of Best estimate."""
+    means = result.summary("f1").query("mode == 'best'").set_index("rows")["mean"]
+    lasting = [rows for rows in means.index if means.loc[rows:].min() >= _ENOUGH]
+    if lasting:
+        answer = f"Best estimate has a mean F1 of {_ENOUGH} or more from **{lasting[0]:,} rows** on, among these sizes."
+    else:
+        answer = f"At {means.index[-1]:,} rows, Best estimate has a mean F1 of only **{means.iloc[-1]:.2f}**."
+    if result.exact["f1"] < 1:
+        answer += f" Even exact tests score {result.exact['f1']:.2f} on this graph: the Draw page says what it lacks."
+    return answer
+
+
+def figure(result: Experiment, measure: str) -> dict[str, Any]:
+    sizes = sorted(set(result.runs["rows"]))
+    summary, traces = result.summary(measure), []
+    for number, (mode, (title, symbol, dash)) in enumerate(MODES.items()):
+        means, runs = summary[summary["mode"] == mode], result.runs[result.runs["mode"] == mode]
+        color, aside = ("#3f7fe0", "#d9730d")[number], (0.96, 1.04)[number]
+        shared = {"legendgroup": mode, "name": title}
+        traces += [
+            shared
+            | {
+                "x": runs["rows"] * aside,
+                "y": runs[measure],
+                "customdata": runs["seed"],
+                "mode": "markers",
+                "showlegend": False,
+                "marker": {"color": color, "symbol": symbol, "size": 5, "opacity": 0.3},
+                "hovertemplate": "seed %{customdata}: %{y:.2f}",
+            },
+            shared
+            | {
+                "x": means["rows"],
+                "y": means["mean"],
+                "mode": "lines+markers",
+                "error_y": {"array": means["standard_error"], "thickness": 1.2},
+                "line": {"color": color, "dash": dash},
+                "marker": {"symbol": symbol, "size": 10},
+                "hovertemplate": "%{x:,} rows: mean %{y:.2f}",
+            },
+        ]
+    ends = {"x": [sizes[0] * 0.9, sizes[-1] * 1.1], "y": [result.exact[measure]] * 2}
+    traces.append(ends | {"name": "Exact tests", "mode": "lines", "line": {"color": "#8a94a6", "dash": "dot"}})
+    top = max(1, result.runs[measure].max(), result.exact[measure])
+    layout = {
+        "xaxis": {"type": "log", "title": {"text": "Rows"}, "tickvals": sizes, "tickformat": ",d"},
+        "yaxis": {"title": {"text": MEASURES[measure][0]}, "range": [-0.04 * top, 1.05 * top]},
+        "legend": {"orientation": "h", "y": 1.12},
+    }
+    return {"data": traces, "layout": layout}

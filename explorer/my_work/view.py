@@ -1,0 +1,248 @@
+"""The "My work" page: open, rename, delete and bring back what has been saved."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from engine import samples
+from engine.core.errors import counted
+from explorer.explore import named
+from explorer.explore.state import VIEW
+from explorer.service.config import MB
+from explorer.service.shelf import RUN, Record
+from explorer.service.store import BIN_DAYS
+from explorer.shell import jobs, navigation, server
+from explorer.shell.binding import bound
+from explorer.shell.library import GRAPH, TAB, TABLE, graph_of
+from explorer.shell.privacy import where_data_go
+from explorer.shell.tab import tab
+from explorer.shell.workspace import DEFAULT_EXAMPLE, DEFAULT_TABLE, Dataset, replace_workspace, workspace
+from explorer.text import plain
+
+_SHOWN = 8
+_LONGEST_TITLE = 120
+_STATES = {
+    "queued": "Waiting",
+    "running": "Running",
+    "paused": "Paused",
+    "done": "✓ Finished",
+    "cancelled": "Stopped",
+    "failed": "✗ Failed",
+    "interrupted": "⚠ Interrupted",
+    "outdated": "⚠ Out of date",
+}
+
+
+def about() -> None:
+    store = server.store()
+    used = f"You use {store.used(tab().owner) / MB:,.1f} of {store.config.quota // MB:,} MB."
+    st.caption(plain(f"{where_data_go()} {used}"))
+    if not tab().recognised:
+        st.warning("This browser refuses cookies, so the app cannot find this work again after a reload.")
+
+
+def graphs() -> None:
+    def details(item: Record) -> None:
+        graph = item.content["graph"]
+        edges = len(graph["edges"]) + len(graph.get("bidirected", ()))
+        _caption(item, counted(len(graph["nodes"]), "node"), counted(edges, "edge"))
+
+    def open_graph(item: Record) -> None:
+        _use_graph(item)
+        navigation.go("draw")
+
+    _section("Graphs", GRAPH, "Those that you draw, load or edit appear here.", details, open_graph)
+
+
+def models() -> None:
+    """Those written in lavaan's syntax. They are renamed, undone and deleted where they are written."""
+    library, listed = tab().library, list(named.everywhere())
+    if not listed:
+        return
+    st.markdown("##### Models")
+    sources: dict[str, Callable[[], Dataset | None]] = {
+        item.content["table"]["name"]: partial(library.table, item.name) for item in reversed(library.items(TABLE))
+    }
+    sources |= {sample.title: partial(Dataset.from_sample, sample.name) for sample in samples.tables()}
+    for number, (table, model) in enumerate(listed):
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            with st.container(gap=None):
+                st.markdown(f"**{plain(model.name)}**")
+                st.caption(plain(f"for {table}" + ", which is not here: upload it again" * (table not in sources)))
+            key = f"my_work.model.{number}"
+            if st.button("Open", key=key, disabled=table not in sources) and (found := sources[table]()):
+                workspace().set_table(found)
+                named.CURRENT.set(model.name)
+                VIEW.set("fit")
+                navigation.go("explore")
+
+
+def tables() -> None:
+    def details(item: Record) -> None:
+        rows, columns = item.content["shape"]
+        _caption(item, counted(rows, "row"), counted(columns, "column"))
+
+    def open_table(item: Record) -> None:
+        if table := tab().library.table(item.name):
+            workspace().set_table(table)
+            navigation.go("explore")
+
+    _section("Tables", TABLE, "Those that you upload appear here.", details, open_table)
+
+
+def runs() -> None:
+    found = (jobs.run_of(item.name) for item in tab().library.items(RUN))
+    polling = any(job and job.active for job in found)
+
+    def details(item: Record) -> None:
+        if (job := jobs.run_of(item.name)) is None:
+            _caption(item, _STATES["interrupted"])
+            return
+        _caption(item, _STATES[job.state] + f", {job.share:.0%}" * job.active)
+        if job.problem:
+            st.caption(
+                plain(job.problem + " Open it to run it anew with the same settings." * (job.state == "outdated"))
+            )
+        with st.container(horizontal=True):
+            if job.active:
+                st.button("Stop", key=f"my_work.stop.{item.name}", on_click=job.cancel, type="tertiary")
+            unfinished = not job.active and job.state not in ("done", "outdated") and not job.refused
+            if unfinished and st.button("Run again", key=f"my_work.again.{item.name}", type="tertiary"):
+                jobs.run_again(item.name)
+                st.rerun()
+            for name, part in () if job.active else job.files.items():
+                data, key = partial(server.store().part, part), f"my_work.{item.name}.{name}"
+                st.download_button(plain(f"Download {name}"), data, name, key=key, on_click="ignore", type="tertiary")
+
+    def open_run(item: Record) -> None:
+        held, name = workspace().runs, item.content["name"]
+        held[name] = [*(key for key in held.get(name, []) if key != item.name), item.name]
+        _return_to(item, runs=held)
+
+    @st.fragment(run_every=2 if polling else None)
+    def section() -> None:
+        _section("Runs", RUN, "Training, resampling and experiments appear here.", details, open_run)
+
+    section()
+
+
+def the_rest() -> None:
+    library = tab().library
+    st.space("small")
+    if binned := [item for kind in (GRAPH, TABLE, RUN) for item in library.items(kind, deleted=True)]:
+        with st.expander(f"Deleted ({len(binned)}): kept for {BIN_DAYS} days, unless their room is needed", True):
+            for item in binned:
+                with st.container(horizontal=True, vertical_alignment="center"):
+                    st.markdown(plain(item.content["title"]))
+                    key = f"my_work.restore.{item.kind}.{item.name}"
+                    st.button("Undo delete", key=key, on_click=_undelete, args=(item,))
+    if earlier := [item for item in library.items(TAB) if item.name != tab().name]:
+        with st.expander("Earlier tabs, each with all its settings"):
+            for item in earlier:
+                with st.container(horizontal=True, vertical_alignment="center"):
+                    title = navigation.TITLES.get(item.content["page"], "")
+                    st.markdown(f"**{title}** :gray[{plain(item.content['address'][:90])} · {_ago(item.saved)}]")
+                    if st.button("Go back to it", key=f"my_work.tab.{item.name}"):
+                        _return_to(item, runs=item.content["workspace"]["runs"])
+    with st.popover("Forget my work"), st.container(width=380):
+        st.markdown("This deletes all your graphs, tables, settings and runs from the server. **It cannot be undone.**")
+        if st.button("Delete everything", type="primary"):
+            reason = tab().forget()
+            st.toast(plain(f"Not all could be deleted, because {reason}." if reason else "Your work has been deleted."))
+            st.rerun()
+
+
+def _section(
+    heading: str, kind: str, empty: str, details: Callable[[Record], None], open_item: Callable[[Record], None]
+) -> None:
+    st.markdown(f"##### {heading}")
+    items = tab().library.items(kind)
+    if not items:
+        st.caption(empty)
+    every = len(items) > _SHOWN and st.toggle(f"Show all {len(items)}", key=f"my_work.all.{kind}")
+    for item in items if every else items[:_SHOWN]:
+        key = f"my_work.{kind}.{item.name}"
+        with st.container(border=True, horizontal=True, vertical_alignment="center", key=key):
+            with st.container(gap=None):
+                st.markdown(f"**{plain(item.content['title'])}**")
+                details(item)
+            if st.button("Open", key=f"{key}.open"):
+                open_item(item)
+            if (menu := st.popover("Change", key=f"{key}.menu", on_change="rerun")).open:
+                with menu, st.container(width=340):
+                    _changes(item, key)
+
+
+def _changes(item: Record, key: str) -> None:
+    library, current = tab().library, workspace()
+
+    def rename(title: str) -> None:
+        if title.strip():
+            library.rename(item, title.strip())
+
+    st.text_input("Name", max_chars=_LONGEST_TITLE, **bound(f"{key}.name", item.content["title"], rename, typed=True))
+    with st.container(horizontal=True):
+        hint = "Go back to its earlier name, or to how it was before you last opened and changed it."
+        if st.button("Undo a change", key=f"{key}.undo", disabled=not item.content["earlier"], help=hint):
+            library.undo(item)
+            if item.name == current.graph_id and (restored := library.item(GRAPH, item.name)):
+                _use_graph(restored)
+            st.rerun()
+        if st.button("Delete", key=f"{key}.delete"):
+            _delete(item)
+            st.rerun()
+
+
+def _use_graph(item: Record) -> None:
+    current = workspace()
+    current.example = None
+    current.set_graph(graph_of(item.content["graph"]))
+    current.graph_id = item.name
+    tab().begin(current)
+
+
+def _delete(item: Record) -> None:
+    current = workspace()
+    if item.kind == GRAPH and item.name == current.graph_id:
+        if current.example is None:
+            current.load_example(DEFAULT_EXAMPLE)
+        current.own_graph = None
+    elif item.kind == TABLE and current.own_table and current.own_table.id == item.name:
+        if current.table.sample is None:
+            current.table, current.missing = Dataset.from_sample(DEFAULT_TABLE), item.name
+        current.own_table = None
+    elif item.kind == RUN and (job := jobs.run_of(item.name)):
+        job.cancel()
+    tab().library.set_deleted(item, True)
+
+
+def _undelete(item: Record) -> None:
+    library = tab().library
+    library.set_deleted(item, False)
+    if workspace().missing == item.name and (table := library.table(item.name)):
+        workspace().set_table(table)
+
+
+def _return_to(item: Record, runs: dict[str, list[str]]) -> None:
+    """Open a saved workspace on its page. This tab's own goes on as an earlier tab."""
+    found = tab().library.workspace(item.content["workspace"])
+    found.runs = runs
+    if item.kind == RUN:
+        found.settings |= tab().library.lasting()
+    tab().branch(found)
+    replace_workspace(found)
+    navigation.go(item.content["page"] if item.content["page"] in navigation.TITLES else "home")
+
+
+def _caption(item: Record, *facts: str) -> None:
+    st.caption(plain(" · ".join([*facts, _ago(item.saved)])))
+
+
+def _ago(moment: float) -> str:
+    seconds = time.time() - moment
+    for size, unit in ((86_400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= size:
+            return f"{counted(int(seconds // size), unit)} ago"
+    return "just now"

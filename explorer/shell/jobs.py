@@ -1,0 +1,219 @@
+"""A page's jobs. They run in the server's pool, outlive their tab, and what they give is saved.
+
+`compute` is for what a page needs in order to be drawn. `start` is for a run that a button begins: it is listed under
+"My work", and `get` finds it again after a reload or a restart.
+"""
+
+import contextlib
+import copy
+import secrets
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from engine.core.errors import counted
+from explorer.service import Job, Spec, codec
+from explorer.service.shelf import RESULT, RUN, NoRoom
+from explorer.service.spec import code_version
+from explorer.service.store import Gone
+from explorer.shell import server
+from explorer.shell.library import described
+from explorer.shell.tab import tab
+from explorer.shell.workspace import Workspace, replace_workspace, workspace
+from explorer.text import plain
+
+T = TypeVar("T")
+
+PATIENCE = 0.6
+"""Seconds that `compute` waits before it shows a progress bar, so that quick work does not make the page jump."""
+CROWD_PATIENCE = 4.0
+"""And how much longer if a class waits for the same work: to draw each page twice would take longer than that."""
+KEPT_RUNS = 20
+
+
+def compute(name: str, spec: Spec[T], *, title: str = "") -> T | None:
+    """The result of `spec`. Until there is one, show its progress or why it ended, and return None.
+
+    `name` is the place on the page that needs it. A new spec under that name stops the work on the old one.
+    """
+    pool, owner, shown = server.pool(), tab().owner, _shown()
+    job, earlier = pool.find(owner, spec.key), shown.get(name)
+    if earlier and earlier.key != spec.key and earlier.active and list(shown.values()).count(earlier) == 1:
+        earlier.replaced = True
+        earlier.cancel()
+    fresh = job is None or job.replaced or (job.state != "done" and (earlier is None or earlier.key != spec.key))
+    if job is None or fresh:
+        job = pool.submit(owner, spec)
+    shown[name], job.title = job, title
+    if fresh:
+        job.wait(PATIENCE)
+    if fresh and job.crowded:
+        with st.spinner(plain(title)):
+            job.wait(CROWD_PATIENCE)
+
+    results: dict[str, Workspace] = st.session_state.setdefault("jobs.results", {})
+    if job.active:
+        show_progress(job, name)
+    elif job.state != "done":
+        show_problem(job)
+        with st.container(horizontal=True):
+            if not job.refused:
+                st.button("Run again", key=f"jobs.again.{name}", on_click=_ask_anew, args=(name,))
+            if name in results and described(results[name]) != described(workspace()):
+                st.button("Back to the last result", key=f"jobs.back.{name}", on_click=_go_back, args=(results[name],))
+    else:
+        results[name] = copy.copy(workspace())
+        try:
+            result: T | None = job.result
+        except Gone:  # it has given way to newer work
+            pool.discard(owner, job.key)
+            st.rerun()
+        return result
+    return None
+
+
+def start(name: str, spec: Spec[T], *, title: str = "", label: str = "", about: object = None) -> Job[T]:
+    """Begin a run, in place of any that is under way under this name. Earlier ones keep their results.
+
+    `title` stands on its progress bar and `label` in "My work". `about` is any data that the page wants back with it.
+    """
+    current, library = workspace(), tab().library
+    if (earlier := get(name)) and earlier.key != spec.key:
+        earlier.cancel()
+    _set_aside(spec.key)
+    job = server.pool().submit(library.owner, spec)
+    job.title, job.about, _shown()[name] = title, about, job
+    current.runs[name] = [*(key for key in current.runs.get(name, []) if key != job.key), job.key][-KEPT_RUNS:]
+    if job.refused:
+        return job
+    known, packed = library.run(job.key), {"spec": codec.pack(spec), "about": codec.pack(about)}
+    content: dict[str, Any] = {"title": known.content["title"] if known else label or title, "earlier": []}
+    content |= {"doing": title, "name": name, "page": tab().page, "workspace": described(current)}
+    content |= {"code": code_version(), **{part: value.root for part, value in packed.items()}}
+    with contextlib.suppress(NoRoom):
+        library.put(RUN, job.key, content, packed["spec"].parts | packed["about"].parts)
+    return job
+
+
+def get(name: str, *, about: object = None) -> Job[Any] | None:
+    """The latest run that was started under this name or, given `about`, the latest that was started with that."""
+    runs = filter(None, map(_usable, reversed(workspace().runs.get(name, []))))
+    found = next((job for job in runs if about is None or job.about == about), None)
+    if found:
+        _shown()[name] = found
+    else:
+        _shown().pop(name, None)
+    return found
+
+
+def history(name: str) -> list[Job[Any]]:
+    """The runs that were started under this name, the latest last."""
+    return list(filter(None, map(_usable, workspace().runs.get(name, []))))
+
+
+def busy(prefix: str = "") -> bool:
+    """Whether any job of this tab whose name starts so is still under way."""
+    return any(job.active for name, job in _shown().items() if name.startswith(prefix))
+
+
+def run_of(key: str) -> Job[Any] | None:
+    """The job behind a run in "My work"."""
+    pool, library = server.pool(), tab().library
+    job = pool.find(library.owner, key)
+    if job and not job.title and job.state != "outdated" and (item := library.run(key)):
+        job.about, job.title = pool.value(item.content["about"]), item.content["doing"]
+    return job
+
+
+def run_again(key: str) -> None:
+    """Start a run of "My work" once more, from the spec that was saved with it."""
+    pool, library = server.pool(), tab().library
+    if (item := library.run(key)) and item.content["code"] == code_version():
+        spec = pool.value(item.content["spec"])
+        _set_aside(spec.key)
+        pool.submit(library.owner, spec)
+        if spec.key != key:
+            library.put(RUN, spec.key, item.content, library.store.held(item.parts))
+
+
+def watch(job: Job[T] | None) -> T | None:
+    """The result of a run. Until there is one, show its progress or why it ended, and return None."""
+    if job is None:
+        return None
+    if job.active:
+        show_progress(job)
+    elif job.state != "done":
+        show_problem(job)
+        if job.problem and not job.refused and st.button("Run again", key=f"jobs.again.{job.key}"):
+            run_again(job.key)
+            st.rerun()
+    return job.result if job.state == "done" else None
+
+
+def show_progress(job: Job[Any], name: str = "") -> None:
+    """Draw a live progress bar with a Cancel button, and rerun the page when the job ends."""
+
+    @st.fragment(run_every=pace(job, 0.4))
+    def bar() -> None:
+        if not job.active:
+            st.rerun()
+        doing = {"queued": waiting(job), "paused": "paused"}.get(job.state, job.message)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            st.progress(job.share, plain(" · ".join(filter(None, [job.title, doing]))))
+            st.button("Cancel", key=f"jobs.cancel.{name}.{job.key}", on_click=job.cancel)
+
+    bar()
+
+
+def pace(job: Job[Any], seconds: float) -> float:
+    """How often to redraw a job. Each redraw costs the server a little, so one far back in the queue is drawn less."""
+    return seconds if job.ahead < 3 else 1.5
+
+
+def waiting(job: Job[Any]) -> str:
+    return f"waiting for {counted(job.ahead, 'other job')} to end" if job.ahead else "starting"
+
+
+def show_problem(job: Job[Any]) -> None:
+    """Say why a job ended with no result."""
+    if job.state == "cancelled":
+        st.info("Cancelled.")
+    elif job.state == "failed":
+        st.error(plain(job.problem))
+    elif job.problem:
+        st.warning(plain(job.problem))
+
+
+def _shown() -> dict[str, Job[Any]]:
+    shown: dict[str, Job[Any]] = st.session_state.setdefault("jobs", {})
+    return shown
+
+
+def _go_back(earlier: Workspace) -> None:
+    """What the user leaves is kept as an earlier tab."""
+    found = copy.copy(earlier)
+    found.runs = workspace().runs
+    tab().branch(found)
+    replace_workspace(found)
+
+
+def _ask_anew(name: str) -> None:
+    _shown().pop(name, None)
+
+
+def _usable(key: str) -> Job[Any] | None:
+    job, item = run_of(key), tab().library.run(key)
+    if job and job.refused and item is None:
+        return job
+    return job if job and item and not item.deleted and job.state != "outdated" else None
+
+
+def _set_aside(key: str) -> None:
+    """A stopped run has snapshots, which a second try would write over. Keep it as a run of its own."""
+    library, store = tab().library, server.store()
+    job, item, result = run_of(key), library.run(key), store.get(library.owner, RESULT, key)
+    if job and item and result and not job.active and job.state != "done" and job.snapshot_parts:
+        name = f"{key}-{secrets.token_hex(4)}"
+        with contextlib.suppress(NoRoom):
+            library.put(RUN, name, item.content, store.held(item.parts))
+            store.put(library.owner, RESULT, name, result.content, store.held(result.parts))

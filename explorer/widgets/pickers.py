@@ -1,0 +1,85 @@
+"""Menus that choose the current graph and the current table."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import streamlit as st
+
+from engine import samples
+from explorer.shell.binding import bound
+from explorer.shell.workspace import Dataset, workspace
+
+_OWN, _NONE = "", "-"
+
+
+def example_picker(
+    kind: samples.Kind | None = None,
+    *,
+    key: str,
+    label: str = "Graph",
+    collapsed: bool = False,
+    then: Callable[[], None] | None = None,
+) -> None:
+    """A menu of the examples of one kind, with the current graph and the user's own. `then` follows a choice."""
+    current = workspace()
+    titles = {found.name: found.title for found in samples.examples(kind)}
+    if current.example is not None:
+        titles.setdefault(current.example, samples.example(current.example).title)
+    if current.example is None or current.own_graph is not None:
+        titles = {_OWN: "Your graph", **titles}
+
+    def choose(name: str) -> None:
+        if name != _OWN:
+            current.load_example(name)
+        elif current.own_graph is not None:
+            current.example = None
+            current.set_graph(current.own_graph)
+
+    _menu(label, titles, current.example, choose, key, collapsed, then, "stretch")
+
+
+def table_picker(
+    *,
+    key: str,
+    label: str = "Table",
+    collapsed: bool = True,
+    then: Callable[[], None] | None = None,
+    width: int | Literal["stretch"] = "stretch",
+) -> None:
+    """A menu of the sample tables, with the user's own. `then` follows a choice."""
+    current = workspace()
+    own = current.own_table
+    titles = ({_OWN: own.name} if own else {}) | {table.name: table.title for table in samples.tables()}
+
+    if current.missing:
+        titles = {_NONE: "Choose a table"} | titles
+
+    def choose(name: str) -> None:
+        current.set_table(own if own and name == _OWN else Dataset.from_sample(name))
+
+    _menu(label, titles, _NONE if current.missing else current.table.sample, choose, key, collapsed, then, width)
+
+
+def _menu(
+    label: str,
+    titles: dict[str, str],
+    shown: str | None,
+    choose: Callable[[str], None],
+    key: str,
+    collapsed: bool,
+    then: Callable[[], None] | None,
+    width: int | Literal["stretch"],
+) -> None:
+    def change(name: str) -> None:
+        choose(name)
+        if then is not None:
+            then()
+
+    st.selectbox(
+        label,
+        list(titles),
+        format_func=titles.__getitem__,
+        label_visibility="collapsed" if collapsed else "visible",
+        width=width,
+        **bound(key, shown or _OWN, change),
+    )

@@ -1,0 +1,55 @@
+"""The exploratory measurement model."""
+
+import numpy as np
+import pytest
+
+from engine import Graph, samples, simulate
+from engine.core.progress import silent
+from engine.search.measurement import Measurement
+from engine.search.reading import Reading
+from engine.sem.questionnaire import simulate_questionnaire
+
+HS = samples.table("holzinger_swineford")
+
+
+def find_factors(frame):
+    return list(Measurement(Reading.of(frame), True, silent).stages(list(frame)))[-1].graph
+
+
+def groups(graph):
+    return {frozenset(graph.children(latent)) - set(graph.latents) for latent in graph.latents} - {frozenset()}
+
+
+def test_holzinger_swineford_whatever_the_names_order_and_units():
+    frame = HS.frame[list(HS.columns)]
+    found = find_factors(frame)
+    assert groups(found) == groups(HS.model.replace(edges=[*HS.model.edges, ("visual", "x9")]))
+    assert len(found.bidirected) == 3
+    rng = np.random.default_rng(0)
+    names = dict(zip(frame.columns, map(str, rng.permutation(list("abcdefghi"))), strict=True))
+    disguised = (frame * rng.normal(0, 100, 9)).rename(columns=names).sort_index(axis=1)
+    assert find_factors(disguised) == found.renamed(names)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", ["second_order", "latent_chain"])
+def test_first_order_factors_of_hierarchies(name, seed):
+    truth = samples.example(name).graph
+    assert groups(find_factors(simulate(truth, 5000, seed=seed))) == groups(truth)
+
+
+@pytest.mark.parametrize("seed", range(100, 105))
+def test_five_traits_despite_reversed_items_gaps_and_clutter(seed):
+    frame, truth = simulate_questionnaire(seed=seed)
+    found = find_factors(frame)
+    assert len(groups(found)) == 5
+    assert all(any(trait <= group for group in groups(found)) for trait in groups(truth))
+    assert sum(len(found.parents(name)) for name in frame) <= 27
+
+
+def test_unrelated_columns_and_factors_are_left_alone():
+    truth = Graph(["L1", "alone"], [(f, f"{f}{i}") for f in "fg" for i in range(3)], latents="fg")
+    found = find_factors(simulate(truth, 1000, seed=2))
+    assert groups(found) == groups(truth)
+    assert (found.latents, found.bidirected, set(found.measured)) == (("L2", "L3"), (), set(truth.measured))
+    assert find_factors(simulate(Graph("abcde"), 300)) == Graph("abcde")
