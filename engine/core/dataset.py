@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import is_complex_dtype, is_numeric_dtype, is_object_dtype, is_string_dtype
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 
 __all__ = ["Prepared", "prepare"]
@@ -50,6 +51,11 @@ class Dataset:
             raise InputError(
                 f"The data are a {type(frame).__name__}. Pass a pandas DataFrame with a column per variable."
             )
+        if len(frame) > 2 and square_matrix(frame) is not None:
+            raise InputError(
+                "This is a correlation or covariance matrix, and not rows of cases. Give it with the number of rows "
+                "(n) that it came from, as fit(model, covariance=matrix, rows=n) or factors(matrix, rows=n)."
+            )
         names, values = as_numbers(frame, columns)
         ordered = set(ordered)
         kinds = {name: _kind(column, name in ordered) for name, column in zip(names, values, strict=True)}
@@ -76,7 +82,8 @@ class Dataset:
                 f"least {self.rows_needed}. Add rows, or choose fewer columns."
             )
         if lost := len(frame) - len(clean):
-            warnings.append(f"Dropped {lost} of {len(frame)} rows as incomplete: they have gaps in {gappy}.")
+            text = f"Dropped {lost} of {len(frame)} rows as incomplete: they have gaps in {gappy}."
+            warnings.append(Diagnostic(text, "dropped-rows", columns=self.gappy))
         check_varying(clean)
         return Prepared(clean, (*warnings, *check_collinearity(clean)))
 
@@ -106,6 +113,34 @@ def as_numbers(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) -
 def prepare(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) -> Prepared:
     """Take `columns` (or all), drop rows with a gap in them, and refuse what no estimator could use."""
     return Dataset.of(frame, columns).complete()
+
+
+def square_matrix(frame: pd.DataFrame) -> pd.DataFrame | None:
+    """The symmetric matrix that a table holds, whole or as one triangle, if it holds one.
+
+    The rows' names may be the index or the first column. Without any, they are taken to be in the columns' order.
+    """
+    if not 0 <= frame.shape[1] - len(frame) <= 1 or not len(frame):
+        return None
+    frame = frame.rename(columns=str)
+    if frame.shape[1] > len(frame):
+        frame = frame.set_index(frame.columns[0])
+    names = list(frame.columns)
+    if frame.columns.is_unique and sorted(map(str, frame.index)) == sorted(names):
+        frame = frame.rename(index=str).loc[names]
+    try:
+        values = frame.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError):
+        return None
+    lower, upper = np.tril(values, -1), np.triu(values, 1)
+    if not np.nan_to_num(lower).any() or not np.nan_to_num(upper).any():
+        values = np.where(np.isnan(values) | (values == 0), np.where(np.isnan(values.T), values, values.T), values)
+    if not np.isfinite(values).all() or values.diagonal().min() <= 0:
+        return None
+    spread = np.sqrt(values.diagonal())
+    if np.abs((values - values.T) / spread / spread[:, None]).max() > 1e-6:
+        return None
+    return pd.DataFrame((values + values.T) / 2, names, names)
 
 
 def check_varying(frame: pd.DataFrame) -> None:
@@ -168,7 +203,7 @@ def check_collinearity(frame: pd.DataFrame) -> list[str]:
     x, _ = standardise(frame)
     correlation = x @ x.T / len(frame)
     left = correlation.copy()
-    warnings = []
+    warnings: list[str] = []
     for i, name in enumerate(frame.columns):
         if left[i, i] < 1e-5:
             weights = np.abs(np.linalg.solve(correlation[:i, :i], correlation[:i, i]))
@@ -176,6 +211,7 @@ def check_collinearity(frame: pd.DataFrame) -> list[str]:
             what = f"a {'duplicate' if len(parts) == 1 else 'linear combination'} of {quoted(parts)}"
             if left[i, i] < _COLLINEAR:
                 raise InputError(f"Column '{name}' is {what} (they are collinear). Leave one of them out.")
-            warnings.append(f"Column '{name}' is almost exactly {what}. If it was computed so, leave it out.")
+            text = f"Column '{name}' is almost exactly {what}. If it was computed so, leave it out."
+            warnings.append(Diagnostic(text, "nearly-collinear", columns=[name, *parts]))
         left[i + 1 :, i + 1 :] -= np.outer(left[i + 1 :, i], left[i, i + 1 :]) / left[i, i]
     return warnings

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from bs4.dammit import UnicodeDammit
+import chardet
 
 from engine.core.errors import InputError
 from engine.formats.limits import MB
@@ -14,6 +14,9 @@ from engine.formats.limits import MB
 __all__ = ["ChoiceNeeded", "Source", "decode", "excerpt", "opened"]
 
 Source = str | os.PathLike[str] | bytes | BinaryIO
+
+# With more to choose from, the detector takes a lone ö among numbers for Chinese or Cyrillic.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
 
 
 class ChoiceNeeded(InputError):
@@ -56,16 +59,20 @@ def _read(source: Source, limit: int) -> bytes:
 
 
 def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
-    """The text and its encoding: the one given, else that of the byte-order mark, else UTF-8, else Windows-1252."""
-    if not data:
-        return "", "utf-8"
-    found = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"])
-    text, used = found.unicode_markup or "", found.original_encoding or "utf-8"
-    if encoding and not used.startswith(encoding.lower()):
-        raise InputError(f"The file is not in the encoding '{encoding}'. Choose another encoding.")
-    if "\0" in text:
+    """The text and its encoding: the one given, else Unicode's or Windows-1252."""
+    data = data if encoding else data.removesuffix(b"\x1a")  # DOS's end of file
+    reach = MB if data.isascii() else len(data)
+    used = encoding or chardet.detect(data, max_bytes=reach, include_encodings=_ENCODINGS)["encoding"]
+    if not used:
         raise InputError("The file is not text, or is UTF-16 without a byte-order mark. Save it as UTF-8 text.")
-    return text, used
+    try:
+        return data.decode(used), used
+    except (UnicodeError, LookupError):
+        raise ChoiceNeeded(
+            f"The file is not in the encoding '{encoding}'." if encoding else "The file is not UTF-8 or Western text.",
+            "Set the option 'encoding' to its own, such as gb18030, cp932 or windows-1251, or save it as UTF-8.",
+            "encoding",
+        ) from None
 
 
 def excerpt(text: str, length: int = 40) -> str:

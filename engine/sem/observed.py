@@ -209,34 +209,6 @@ def _smallest(cov: Array) -> float:
     return float(np.linalg.eigvalsh(cov / spread / spread[:, None])[0])
 
 
-def square_matrix(frame: pd.DataFrame) -> pd.DataFrame | None:
-    """The symmetric matrix that a table holds, whole or as one triangle, if it holds one.
-
-    The rows' names may be the index or the first column. Without any, they are taken to be in the columns' order.
-    """
-    if not 0 <= frame.shape[1] - len(frame) <= 1 or not len(frame):
-        return None
-    frame = frame.rename(columns=str)
-    if frame.shape[1] > len(frame):
-        frame = frame.set_index(frame.columns[0])
-    names = list(frame.columns)
-    if frame.columns.is_unique and sorted(map(str, frame.index)) == sorted(names):
-        frame = frame.rename(index=str).loc[names]
-    try:
-        values = frame.to_numpy(float, na_value=np.nan)
-    except (TypeError, ValueError):
-        return None
-    lower, upper = np.tril(values, -1), np.triu(values, 1)
-    if not np.nan_to_num(lower).any() or not np.nan_to_num(upper).any():
-        values = np.where(np.isnan(values) | (values == 0), np.where(np.isnan(values.T), values, values.T), values)
-    if not np.isfinite(values).all() or values.diagonal().min() <= 0:
-        return None
-    spread = np.sqrt(values.diagonal())
-    if np.abs((values - values.T) / spread / spread[:, None]).max() > 1e-6:
-        return None
-    return pd.DataFrame((values + values.T) / 2, names, names)
-
-
 def from_matrix(matrix: pd.DataFrame, rows: int, columns: Sequence[str]) -> Observed:
     """As in lavaan, the matrix is taken to have been divided by n - 1."""
     if rows <= len(columns):

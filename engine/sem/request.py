@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.core.dataset import MAX_COLUMNS, MIN_ROWS, Dataset
+from engine.core.dataset import MAX_COLUMNS, MIN_ROWS, Dataset, square_matrix
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.formats.export import respelled
@@ -95,7 +95,7 @@ def read(
     model, assumed = parse_model(model) if isinstance(model, str) else (model, ())
     if covariance is not None:
         source = _matrix(covariance, frame, rows)
-    elif rows is not None or reading.square_matrix(source) is not None:
+    elif rows is not None or square_matrix(source) is not None:
         raise InputError(
             "A correlation or covariance matrix needs its number of rows, and only a matrix takes one. "
             "Pass it as fit(model, covariance=matrix, rows=n)."
@@ -162,7 +162,7 @@ def _matrix(covariance: pd.DataFrame, frame: pd.DataFrame | None, rows: int | No
         raise InputError("Give either the rows or their covariance matrix, and not both.")
     if not isinstance(rows, numbers.Real) or not 0 < rows < 1e15 or rows != int(rows):
         raise InputError("A covariance matrix needs the number of rows that it came from. Pass it as `rows`.")
-    if (matrix := reading.square_matrix(covariance)) is None:
+    if (matrix := square_matrix(covariance)) is None:
         raise InputError(
             "This is not a covariance or correlation matrix. That is square and symmetric, or one triangle of such, "
             "with positive numbers on its diagonal."

@@ -1,5 +1,6 @@
-"""Tables as spreadsheets and statistics programs save them.
+"""Tables as spreadsheets, survey tools and statistics programs save them.
 
-`delimited` and `binary` turn a file into rows, `sheet` finds the header and the data among them, `numbers` reads the
-cells, `columns` says what each column is, and `table` puts these together.
+A file becomes rows in `delimited`, `workbook` or `binary`. `sheet` finds the header and the data among them, with
+`headings` and `matrices`. `columns` reads the cells as written, with `numbers`. `coding` then applies the user's
+`options`, and works out the rest with `answers`, `gap_codes` and `roles`. `table` puts these together, and has `notes`.
 """

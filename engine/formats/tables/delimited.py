@@ -7,18 +7,25 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from numpy.typing import NDArray
 
 from engine.core.errors import InputError
 from engine.formats import limits
 from engine.formats.source import ChoiceNeeded
-from engine.formats.tables.numbers import GAPS, is_number
+from engine.formats.tables.numbers import is_gap, is_number
 
-__all__ = ["DELIMITERS", "Row", "find_delimiter", "split_rows", "text_lines"]
+__all__ = ["DELIMITERS", "Bulk", "Row", "find_delimiter", "split_bulk", "split_rows", "text_lines"]
 
 Row = tuple[int, list[str]]
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas", " ": "spaces"}
 
+_MOST_UNEVEN = 1000
 _DECLARED = re.compile(r'\s*"?sep=([^\r\n])"?[,;\t ]*\s*', re.IGNORECASE)
 
 
@@ -59,10 +66,50 @@ def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
         ) from error
 
 
+class Bulk(NamedTuple):
+    """Many rows at once: those that are as wide as the table, with their line numbers, and the others."""
+
+    cells: pa.Table
+    lines: NDArray[np.int64]
+    others: list[Row]
+
+
+def split_bulk(data: bytes, encoding: str, delimiter: str, lines: range, width: int) -> Bulk | None:
+    """These lines, which end the file, split by Arrow. None unless each is a row and nearly all have this width."""
+    if delimiter == " " or not delimiter.isascii() or (b'"' in data and f'{delimiter} "'.encode() in data):
+        return None
+    others: dict[int, str] = {}
+
+    def other(row: Any) -> str:
+        others[row.number] = row.text
+        return "skip" if len(others) < _MOST_UNEVEN else "error"
+
+    names = [str(number) for number in range(width)]
+    try:
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                column_names=names,
+                skip_rows=lines[0] - 1,
+                encoding="utf8" if encoding in ("ascii", "utf-8") else encoding,
+                block_size=max(limits.ROW_LENGTH, 10_000 * width),
+                use_threads=False,
+            ),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, invalid_row_handler=other),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+        uneven = [(line, next(split_rows([text], delimiter))[1]) for line, text in others.items()]
+    except (pa.ArrowInvalid, InputError):
+        return None
+    even = np.setdiff1d(np.arange(lines.start, lines.stop), list(others), assume_unique=True)
+    return Bulk(cells, even, uneven) if len(even) == len(cells) else None
+
+
 def find_delimiter(lines: Iterable[str]) -> str:
     """The delimiter of a `sep=` line, else the one that gives the most even rows and the most numbers.
 
-    `csv.Sniffer` looks at evenness alone, and so takes decimal commas for delimiters.
+    `csv.Sniffer` and CleverCSV both take the decimal commas under a header such as `Weight, kg;Height, m` for
+    delimiters, which gives wrong numbers and no error.
     """
     sample: list[str] = []
     size = 0
@@ -81,19 +128,27 @@ def find_delimiter(lines: Iterable[str]) -> str:
         )
     scores = {delimiter: _score(sample, delimiter) for delimiter in DELIMITERS}
     # Spaces also stand inside cells, so they must be clearly better.
-    if scores[" "] < 1.5 * max(score for delimiter, score in scores.items() if delimiter != " "):
+    spaces, others = scores[" "], [score for delimiter, score in scores.items() if delimiter != " "]
+    if spaces.merit < 1.5 * max(others).merit or spaces.even < 1 == max(others).even:
         del scores[" "]
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best] else ","
+    return best if scores[best].merit else ","
 
 
-def _score(sample: list[str], delimiter: str) -> float:
+class _Score(NamedTuple):
+    merit: float
+    even: float
+    """The share of the rows that have the usual width."""
+
+
+def _score(sample: list[str], delimiter: str) -> _Score:
     rows: list[list[str]] = []
     with suppress(InputError):
         rows.extend(cells for _, cells in split_rows(sample, delimiter))
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
     if not widths:
-        return 0.0
+        return _Score(0, 0)
     width = max(widths, key=lambda width: (widths[width], width))
-    cells = [cell for row in rows[-50:] if len(row) == width for cell in row[:100] if cell.lower() not in GAPS]
-    return widths[width] / len(rows) * (0.1 + sum(map(is_number, cells)) / max(len(cells), 1))
+    cells = [cell for row in rows[-50:] if len(row) == width for cell in row[:100] if not is_gap(cell)]
+    even = widths[width] / len(rows)
+    return _Score(even * (0.1 + sum(map(is_number, cells)) / max(len(cells), 1)), even)

@@ -8,21 +8,27 @@ import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-__all__ = ["GAPS", "Readings", "is_number", "read_numbers"]
+__all__ = ["GAPS", "Readings", "is_gap", "is_number", "read_numbers"]
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 GAPS = frozenset(
     {"", ".", "..", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "<na>", "null", "\\n"}
-    | {"none", "missing", "#n/a", "#na", "#nv", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+    | {"none", "missing", "#n/a", "#na", "#nv", "#n/d", "#n/b", "#н/д", "#getting_data"}
 )
+_SHEET_ERROR = r"#[¡¿]?[^\s!?#]{2,15}[!?]|err:[0-9]{3}"
+"""Such as #DIV/0!, #SPILL! and #NAME?, in any language."""
+_USUAL_GAPS = pa.array(["", "NA", ".", "N/A", "n/a", "NULL", "#N/A"])
+_GLANCE = 200
+_COMMAS_AS_POINTS = bytes.maketrans(b",.", b".?")
 
 _FULL_WIDTH = "^[０-９0-9．.，,－＋+-]+$"
 _UNIT = "[%$€£¥]"
@@ -33,12 +39,20 @@ def _pattern(decimal: str, thousands: str) -> str:
     grouped = rf"[1-9][0-9]{{0,2}}(?:(?:{thousands}[0-9]{{3}})+|(?:{_SPACE}[0-9]{{3}})+)(?:{decimal}[0-9]*)?"
     plain = rf"(?:[0-9]+(?:{decimal}[0-9]*)?|{decimal}[0-9]+)(?:[ed][+\-−]?[0-9]+)?"
     unit_before, unit_after = rf"(?:{_UNIT}{_SPACE}?)?", rf"(?:{_SPACE}?{_UNIT})?"
-    return rf"[+\-−–]?{unit_before}[\-−]?(?:{grouped}|{plain}|inf|infinity){unit_after}|true|false"
+    size = rf"{unit_before}(?:{grouped}|{plain}){unit_after}"
+    signed = rf"[+\-−–]?{unit_before}[\-−]?(?:{grouped}|{plain}|inf|infinity){unit_after}"
+    return rf"{signed}|{unit_before}\({size}\){unit_after}|{size}[\-−]|true|false"
 
 
 _POINT, _COMMA = _pattern(r"\.", ","), _pattern(",", r"\.")
 _EITHER = re.compile(f"{_POINT}|{_COMMA}", re.IGNORECASE)
-_SPELLINGS = (("[−–]", "-"), (rf"{_UNIT}|{_SPACE}|^\+", ""), ("^true$", "1"), ("^false$", "0"), ("d", "e"))
+_SPELLINGS = [("[−–]", "-"), (rf"{_UNIT}|{_SPACE}|^\+", ""), ("^true$", "1"), ("^false$", "0"), ("d", "e")]
+_SPELLINGS += [(r"^\((.*)\)$", r"-\1"), ("^(.*)-$", r"-\1")]
+
+
+def is_gap(cell: str) -> bool:
+    cell = cell.strip().lower()
+    return cell in GAPS or re.fullmatch(_SHEET_ERROR, cell) is not None
 
 
 def is_number(cell: str) -> bool:
@@ -56,24 +70,31 @@ class Readings:
     comma: Floats
     gaps: Mask
     units: tuple[str, ...] = ()
+    accounting: bool = False
+    """Whether some negative number is written as (1.2) or 1.2-."""
 
-    @property
+    @cached_property
     def unread(self) -> Mask:
         """The cells that hold text."""
-        return np.isnan(self.point) & np.isnan(self.comma) & ~self.gaps
+        unread = np.isnan(self.point) & ~self.gaps
+        return unread & np.isnan(self.comma) if unread.any() else unread
 
-    @property
+    @cached_property
     def ambiguous(self) -> Mask:
         return (self.point < self.comma) | (self.point > self.comma)
 
-    @property
+    @cached_property
     def marks(self) -> set[str]:
         """The decimal marks that some cell leaves no doubt about."""
+        if self.point is self.comma:
+            return set()
         point, comma = ~np.isnan(self.point), ~np.isnan(self.comma)
         return {mark for mark, sure in ((".", point & ~comma), (",", comma & ~point)) if sure.any()}
 
-    def without_last(self) -> "Readings":
-        return replace(self, point=self.point[:-1], comma=self.comma[:-1], gaps=self.gaps[:-1])
+    def at(self, rows: slice | NDArray[np.integer]) -> "Readings":
+        point = self.point[rows]
+        comma = point if np.array_equal(self.comma, self.point, equal_nan=True) else self.comma[rows]
+        return replace(self, point=point, comma=comma, gaps=self.gaps[rows])
 
     def values(self, decimal: str) -> Floats:
         first, second = (self.comma, self.point) if decimal == "," else (self.point, self.comma)
@@ -82,21 +103,65 @@ class Readings:
 
 def read_numbers(cells: pa.ChunkedArray, missing: Collection[str] = ()) -> Readings:
     """Read a column of text. `missing` holds further spellings of a gap, in lower case."""
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
-    gaps = pc.is_in(text, pa.array([*GAPS, *missing]))
-    text = pc.if_else(gaps, None, text)
-    gaps = gaps.to_numpy()
+    glance = set(cells[:_GLANCE].to_pylist())
+    if not missing and len(glance) > _GLANCE // 4 and (plain := _plain(cells.combine_chunks())):
+        return plain
+    coded = cells.dictionary_encode().combine_chunks()
+    different = (not missing and _plain(coded.dictionary)) or _any_spelling(
+        pa.chunked_array([coded.dictionary]), missing
+    )
+    return different.at(coded.indices.to_numpy().astype(np.intp))
+
+
+def _plain(cells: pa.Array) -> Readings | None:
+    """The quick way, for a column that holds nothing but digits, signs, one decimal mark and the usual gaps."""
+    if not len(cells) or not re.fullmatch(r"[-0-9.,eENA/naUL#+]*", "".join(cells[:_GLANCE].to_pylist())):
+        return None
+    ends = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
+    letters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+    if commas := bool((letters == ord(",")).any()):
+        letters = np.frombuffer(letters.tobytes().translate(_COMMAS_AS_POINTS), np.uint8)
+    text = pa.StringArray.from_buffers(len(cells), pa.py_buffer(ends), pa.py_buffer(letters))
+    gaps = (lengths := np.diff(ends)) <= 4
+    gaps[gaps] = pc.is_in(cells.filter(gaps), _USUAL_GAPS).to_numpy(False)
     try:
-        point = pc.cast(text, pa.float64()).to_numpy()
+        values = pc.cast(pc.if_else(gaps, None, text) if gaps.any() else text, pa.float64()).to_numpy(False)
     except pa.ArrowInvalid:
-        if not pc.all(pc.string_is_ascii(text)).as_py():
-            text = pc.if_else(pc.match_substring_regex(text, _FULL_WIDTH), pc.utf8_normalize(text, "NFKC"), text)
-        units = pc.unique(pc.struct_field(pc.extract_regex(text, f"(?P<unit>{_UNIT}|$)"), "unit")).drop_null()
-        point, comma = _read(text, _POINT, ","), _read(text, _COMMA, ".")
-        return Readings(point, comma, gaps, tuple(sorted(units.to_pylist())))
-    # Plain numbers. One such as 0.5 settles the mark, which spares the second reading.
-    settled = np.any((point != 0) & (np.abs(point) < 1) & pc.match_substring(text, ".").fill_null(False).to_numpy())
-    return Readings(point, np.broadcast_to(np.nan, len(point)) if settled else _read(text, _COMMA, "."), gaps)
+        return None
+    # The other mark can read a cell that has none, or that has one before three last digits, as in 1.234.
+    other = values
+    lone_points = 0 if commas else np.count_nonzero(gaps & (lengths == 1))
+    if marks := np.count_nonzero(letters[ends[0] : ends[-1]] == ord(".")) - lone_points:
+        grouped = (lengths > 4) & (letters[np.maximum(ends[1:] - 4, 0)] == ord("."))
+        if np.count_nonzero(grouped) == marks:
+            size = np.abs(values)
+            grouped &= (size >= 1) & (size < 1000) & (lengths == 5 + (size >= 10) + (size >= 100) + (values < 0))
+        settled = np.count_nonzero(grouped) < marks
+        other = np.broadcast_to(np.nan, len(values)) if settled else np.where(grouped, np.round(1000 * values), values)
+    return Readings(other if commas else values, values if commas else other, np.isnan(values))
+
+
+def _any_spelling(cells: pa.ChunkedArray, missing: Collection[str]) -> Readings:
+    if len(cells) < _GLANCE and not any(map(is_number, words := cells.to_pylist())):
+        nothing = np.full(len(words), np.nan)
+        return Readings(nothing, nothing, np.array([is_gap(w) or w.strip().lower() in missing for w in words], bool))
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
+    gaps = pc.or_(pc.is_in(text, pa.array([*GAPS, *missing])), pc.match_substring_regex(text, f"^(?:{_SHEET_ERROR})$"))
+    text = pc.if_else(gaps, None, text)
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.if_else(pc.match_substring_regex(text, _FULL_WIDTH), pc.utf8_normalize(text, "NFKC"), text)
+    accounting = pc.match_substring_regex(text, r"\)|[\-−]$")
+    # Beside a leading minus, brackets mean something else. And (1), (2), (3) alone are labels.
+    if pc.any(accounting).as_py() and (
+        pc.any(pc.match_substring_regex(text, r"^[\-−–]")).as_py()
+        or pc.all(pc.match_substring_regex(text, r"^\([0-9]+\)$")).as_py()
+    ):
+        text = pc.if_else(accounting, "text", text)
+    point, comma = _read(text, _POINT, ","), _read(text, _COMMA, ".")
+    numbers = text.filter(~(np.isnan(point) & np.isnan(comma)))
+    units = pc.unique(pc.struct_field(pc.extract_regex(numbers, f"(?P<unit>{_UNIT}|$)"), "unit")).drop_null()
+    negatives = bool(pc.any(pc.match_substring_regex(numbers, r"\)|[\-−]$")).as_py())
+    return Readings(point, comma, gaps.to_numpy(), tuple(sorted(units.to_pylist())), negatives)
 
 
 def _read(text: pa.ChunkedArray, pattern: str, thousands: str) -> Floats:

@@ -3,25 +3,29 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
+from engine.core.dataset import square_matrix
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, counted, quoted
 from engine.formats import limits
 from engine.formats.source import Source, decode, opened
-from engine.formats.tables import binary
-from engine.formats.tables.columns import Column, convert
-from engine.formats.tables.delimited import DELIMITERS, find_delimiter, split_rows, text_lines
-from engine.formats.tables.sheet import Header, Sheet, arrange, check_size
+from engine.formats.tables import binary, notes
+from engine.formats.tables.coding import Column, coded, not_numbers
+from engine.formats.tables.columns import as_written
+from engine.formats.tables.delimited import DELIMITERS, Bulk, find_delimiter, split_bulk, split_rows, text_lines
+from engine.formats.tables.options import EVERY, Coding, Missing, Scale, gap_codes
+from engine.formats.tables.sheet import Header, Origin, Sheet, arrange, check_size
 
 __all__ = ["Table", "read_table"]
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DATA = re.compile(r"[\s\"+-]*[\d.]|\W*\w*\d\w*\W")
-_LEFT_OUT = {"id": "as ids", "text": "as text", "empty": "as empty"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +36,58 @@ class Table:
     columns: tuple[Column, ...]
     chosen: tuple[str, ...]
     assumed: tuple[str, ...]
+    """The notes on the file as a whole."""
     sheets: tuple[str, ...] = ()
     skipped: tuple[int, ...] = ()
     """Where the file has rows that `full` lacks, such as empty ones, counting from 0 under the header."""
+    written: pd.DataFrame | None = None
+    """The columns in which words became numbers or codes became gaps, as they were before."""
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        cells: pd.DataFrame,
+        origins: Mapping[str, Origin] | None = None,
+        assumed: Iterable[str] = (),
+        place: Callable[[int], str] = lambda row: f"row {row + 1}",
+        **coding: Any,
+    ) -> "Table":
+        """Code a frame's columns as `read_table` does a file's. `coding` is its `missing`, `answers` and so on."""
+        full, columns = coded(cells, origins or {}, Coding.checked(list(cells.columns), **coding), place)
+        changed = [c.name for c in columns if c.blanked or full[c.name].dtype != cells[c.name].dtype]
+        if (matrix := square_matrix(full)) is not None:
+            plain: dict[str, Any] = {"kind": "number", "role": "item", "remark": "", "warning": "", "suspects": ()}
+            columns = [replace(column, **plain) if column.name in matrix else column for column in columns]
+        chosen = tuple(column.name for column in columns if column.suggested)
+        written = cells[changed] if changed else None
+        return cls(full, tuple(columns), chosen, tuple(assumed), written=written, origins=origins or {})
 
     @cached_property
     def frame(self) -> pd.DataFrame:
         """The chosen columns as floats. Every row is kept, with NaN at its gaps."""
         return self.full[list(self.chosen)]
+
+    @cached_property
+    def matrix(self) -> pd.DataFrame | None:
+        """The correlations or covariances of the chosen columns, if the table is such a matrix."""
+        whole = square_matrix(self.full)
+        return None if whole is None else whole.loc[whole.index.isin(self.chosen), whole.columns.isin(self.chosen)]
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The question or longer name of each column that has one."""
+        return {column.name: column.label for column in self.columns if column.label}
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """The columns that are offered for splitting the rows."""
+        return tuple(c.name for c in self.columns if c.role == "group" and c.name not in self.chosen)
+
+    @property
+    def wordings(self) -> list[notes.Wording]:
+        """Each set of words that some columns hold, with its numbers as far as it has any."""
+        return notes.wordings(self.columns)
 
     @cached_property
     def incomplete_rows(self) -> int:
@@ -49,32 +97,39 @@ class Table:
     @property
     def notes(self) -> tuple[str, ...]:
         """How the file was read, which columns were left out, and the `warnings`."""
-        notes = list(self.assumed)
-        for kind, reason in _LEFT_OUT.items():
-            if names := [c.name for c in self.columns if c.kind == kind and c.name not in self.chosen]:
-                notes.append(f"Left out {reason}: {quoted(names)}.")
-        return (*notes, *self.warnings)
+        said = (*self.assumed, *notes.on_coding(self.columns), *notes.on_left_out(self.columns, self.chosen))
+        warnings = self.warnings
+        return (*(note for note in said if note not in warnings), *warnings)
 
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        """The notes that may call for action."""
+    @cached_property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        """The notes that may call for action. Those whose severity is "warning" put any result in doubt."""
         chosen = [column for column in self.columns if column.name in self.chosen]
-        doubts = [c.warning for c in self.columns if c.warning and (c.kind == "mixed" or c in chosen)]
-        notes = doubts if len(doubts) <= 5 else [*doubts[:4], f"{len(doubts) - 4} more columns have such values."]
+        said = [note for note in self.assumed if isinstance(note, Diagnostic) and note.severity == "warning"]
+        if self.matrix is not None:
+            text = (
+                "This is a correlation or covariance matrix. To use it, give the number of rows (n) that it came from."
+            )
+            return (*said, Diagnostic(text, "matrix", "note"))
+        said += notes.on_trials(self.full, self.columns)
+        said += [*notes.on_doubts(self.columns, self.chosen), *notes.on_unknown_words(self.columns)]
         if names := [column.name for column in chosen if column.kind == "constant"]:
-            notes.append(f"The same in every row, and so of no use: {quoted(names)}.")
+            text = f"The same in every row, and so of no use: {quoted(names)}."
+            said.append(Diagnostic(text, "constant", "note", names))
         if names := [column.name for column in chosen if column.kind == "likert"]:
-            notes.append(
+            text = (
                 f"Likert-like, with only a few different values: {quoted(names)}. "
-                "The methods assume continuous measurements, so read their results with care."
+                "Methods for continuous measurements suit them only roughly."
             )
+            said.append(Diagnostic(text, "few-values", "note", names))
         if self.incomplete_rows:
-            gappy = sorted((column for column in chosen if column.gaps), key=lambda column: -column.gaps)
-            notes.append(
+            names = [column.name for column in sorted(chosen, key=lambda column: -column.gaps) if column.gaps]
+            text = (
                 f"{self.incomplete_rows:,} of {counted(len(self.full), 'row')} will be dropped for gaps in "
-                f"{quoted((column.name for column in gappy), 4)}."
+                f"{quoted(names, 4)}, by methods that need whole rows."
             )
-        return tuple(notes)
+            said.append(Diagnostic(text, "incomplete-rows", "note", names))
+        return tuple(said)
 
     def choose(self, names: Iterable[str]) -> "Table":
         """The same table with other chosen columns. Ids may be chosen, but not text."""
@@ -84,8 +139,7 @@ class Table:
             raise InputError(f"The table has no column {quoted(unknown)}. Its columns are {quoted(known, 30)}.")
         for column in (known[name] for name in chosen):
             if not column.numeric:
-                reason = f"Column '{column.name}' is {column.remark}. Choose only columns of numbers."
-                raise InputError(column.warning or reason)
+                raise not_numbers(column)
         return replace(self, chosen=chosen)
 
 
@@ -94,7 +148,11 @@ def read_table(
     *,
     name: str | None = None,
     columns: Iterable[str] | None = None,
-    missing: Iterable[str | float] = (),
+    missing: Missing = (),
+    answers: Scale | Mapping[str, Scale] = (),
+    types: Mapping[str, str] | None = None,
+    roles: Mapping[str, str] | None = None,
+    ranges: Mapping[str, Sequence[float | None]] | None = None,
     header: Header = None,
     delimiter: str | None = None,
     decimal: str | None = None,
@@ -103,15 +161,19 @@ def read_table(
 ) -> Table:
     """Read CSV, TSV, blank-separated text, Excel, Parquet, SPSS or Stata from a path, bytes or an open file.
 
-    What is left as None is worked out, and reported in the table's notes. `columns` defaults to all columns of numbers
-    but ids. `missing` lists codes such as -999 that mark a gap. `header` is the header's line number, or 0 if there
-    is none. `decimal` settles numbers such as 1.234. `name` is the file's name for messages.
+    What is left out is worked out, and reported in the table's notes. `columns` defaults to the items. `missing` lists
+    codes such as -999 that mark a gap, and `answers` gives words their numbers, both for all columns or by a column's
+    name. `types`, `roles` and `ranges` go by name. `header` is the header's line number, or 0 if there is none.
+    `decimal` settles numbers such as 1.234. `name` is the file's name for messages.
 
     >>> read_table(b"Wave 1\\nid;a;b\\n1;0,5;2\\n2;-999;3", missing=[-999]).frame.to_dict("list")
     {'a': [0.5, nan], 'b': [2.0, 3.0]}
+    >>> text = b"age,q\\n99,99\\n20,meh\\n31,wow"
+    >>> read_table(text, missing={"q": [99]}, answers=["meh", "wow"]).frame.to_dict("list")
+    {'age': [99.0, 20.0, 31.0], 'q': [nan, 1.0, 2.0]}
     """
-    declared = [missing] if isinstance(missing, str | int | float) else missing
-    codes = list(dict.fromkeys(str(code).strip().lower() for code in declared))
+    missing = gap_codes(missing)
+    codes = [code.lower() for code in missing.get(EVERY, ())]
     delimiter = _DELIMITER_NAMES.get(delimiter or "", delimiter)
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
         raise InputError(f"The delimiter is {delimiter!r}. Give one character, such as ';', or the word tab or space.")
@@ -132,35 +194,49 @@ def read_table(
         else:
             found = binary.read_parquet(data) if kind == "Parquet" else binary.read_statistics(data, kind)
         del data
-        full, described = convert(found, decimal=decimal, delimiter=delimiter, missing=codes)
-        if not any(column.numeric for column in described):
-            reason = next((column.warning for column in described if column.warning), "")
-            raise InputError(f"No column holds only numbers. {reason or 'Check the delimiter and the header.'}")
-        chosen = tuple(column.name for column in described if column.suggested)
-        table = Table(full, tuple(described), chosen, tuple(found.notes), sheets, found.skipped)
+        cells, origins = as_written(found, decimal, delimiter, codes)
+        coding = {"missing": missing, "answers": answers, "types": types, "roles": roles, "ranges": ranges}
+        table = replace(
+            Table.of(cells, origins, found.notes, found.place, **coding), sheets=sheets, skipped=found.skipped
+        )
+        causes = [warning for warning in table.warnings if warning.severity == "warning"]
+        # With no columns asked for, a table of words is given back so that they can be numbered.
+        if not any(column.numeric for column in table.columns) and not (causes and columns == ()):
+            raise InputError(
+                f"No column holds only numbers. {causes[-1] if causes else 'Check the delimiter and the header.'}"
+            )
+        if columns is None and not table.chosen and causes:
+            raise InputError(f"No column holds an item's numbers. {causes[-1]}")
         return table if columns is None else table.choose([columns] if isinstance(columns, str) else columns)
 
 
 def _read_text(
     data: bytes, header: Header, delimiter: str | None, encoding: str | None, missing: Collection[str]
 ) -> tuple[Sheet, str]:
-    text, encoding = decode(data, encoding)
-    size = _last_line(text)
-    del text
-    check_size(size - 1, 1)
-    delimiter = delimiter or find_delimiter(text_lines(data, encoding))
-    rows = split_rows(text_lines(data, encoding), delimiter)
-    sheet = arrange(
-        rows, layout="spaces" if delimiter == " " else "delimited", header=header, missing=missing, size=size
-    )
-    separator = DELIMITERS.get(delimiter, repr(delimiter))
-    sheet.notes.insert(0, f"Read as {encoding.upper().replace('WINDOWS', 'Windows')} text, separated by {separator}.")
-    return sheet, delimiter
-
-
-def _last_line(text: str) -> int:
-    """The number of the last line that begins as a row of numbers may, so without blank lines, totals and footnotes."""
+    text, used = decode(data, encoding)
     end = "\n" if "\n" in text else "\r"
     tail = text[-20_000:].split(end)[-100:]
-    notes = len(list(itertools.takewhile(lambda line: not _DATA.match(line), reversed(tail))))
-    return text.count(end) + 1 - notes
+    ends = text.count(end)
+    del text
+    # The last line that begins as a row of numbers may, so without blank lines, totals and footnotes.
+    size = ends + 1 - len(list(itertools.takewhile(lambda line: not _DATA.match(line), reversed(tail))))
+    check_size(size - 1, 1)
+    sign = delimiter or find_delimiter(text_lines(data, used))
+
+    def rest(line: int, width: int) -> Bulk | None:
+        lines = range(line, ends + 1 + bool(tail[-1]))
+        return split_bulk(data, used, sign, lines, width) if 0 < len(lines) * width <= limits.CELLS else None
+
+    rows = split_rows(text_lines(data, used), sign)
+    sheet = arrange(
+        rows, layout="spaces" if sign == " " else "delimited", header=header, missing=missing, size=size, rest=rest
+    )
+    title = "UTF-8" if used.lower() in ("ascii", "utf-8-sig") else used.upper().replace("WINDOWS", "Windows")
+    said = f"Read as {title} text, separated by {DELIMITERS.get(sign, repr(sign))}."
+    guessed = encoding is None and not title.startswith("UTF")
+    # Western names have few letters that are not ASCII. Other scripts, read as Western, have little else.
+    garbled = guessed and any(re.search(r"[^\x00-\x7f]{4}", text) for text in sheet.names)
+    said += " The names look garbled:" if garbled else " If letters look wrong," if used != "ascii" else ""
+    said += " set the option 'encoding' to the file's own, such as gb18030, cp932 or windows-1251." * (used != "ascii")
+    sheet.notes.insert(0, Diagnostic(said, "encoding", "warning" if garbled else "note"))
+    return sheet, sign

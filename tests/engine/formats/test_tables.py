@@ -1,14 +1,14 @@
 import io
 import random
-import sys
 import zipfile
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 
-from engine import InputError, read_table
+from engine import InputError, read_table, samples
 from engine.formats import ChoiceNeeded, limits
 
 NAN = np.nan
@@ -241,8 +241,7 @@ def test_parquet():
 
 
 @pytest.mark.parametrize("kind", ["sav", "dta"])
-def test_spss_and_stata(tmp_path, monkeypatch, kind):
-    pyreadstat = pytest.importorskip("pyreadstat")
+def test_spss_and_stata(tmp_path, kind):
     path, frame = tmp_path / f"t.{kind}", EXPECTED.rename(columns={"Größe": "a"})
     if kind == "sav":
         labels = {"b": {2.0: "agree"}}
@@ -250,9 +249,6 @@ def test_spss_and_stata(tmp_path, monkeypatch, kind):
     else:
         pyreadstat.write_dta(frame, path)
     pd.testing.assert_frame_equal(read_table(path).frame, frame)
-    monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(InputError, match="pip install pyreadstat"):
-        read_table(path)
 
 
 def test_random_tables_survive_every_dialect():
@@ -317,3 +313,105 @@ def test_a_workbook_is_measured_before_it_is_unpacked(monkeypatch):
 @pytest.mark.parametrize("name", ["rownames", "Row.names", "pupil_id", "caseID", "Unnamed: 0"])
 def test_usual_names_of_ids(name):
     assert read(f"{name},a\n61617,0.5\n61618,0.7\n61620,0.1").chosen == ("a",)
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("gbk", "睡眠质量"), ("cp932", "満足度"), ("cp1251", "Вопрос")])
+def test_other_scripts_name_the_option_that_reads_them(encoding, name):
+    data = f"{name},b\n1,2\n3,5".encode(encoding)
+    try:
+        said = read_table(data).warnings[0]
+    except ChoiceNeeded as error:
+        said = str(error)
+    assert "'encoding'" in said
+    assert read_table(data, encoding=encoding).chosen == (name, "b")
+
+
+def test_negatives_as_accountants_write_them():
+    table = read('a,b,c\n(1.2),1.2-,"($1,200.50)"\n3.5,4,$7\n(4),0.25-,$1')
+    assert as_lists(table) == {"a": [-1.2, 3.5, -4], "b": [-1.2, 4, -0.25], "c": [-1200.5, 7, 1]}
+    assert says(table, "read as negative in 'a', 'b' and 'c'")
+    assert says(read("a,b\n(1.2),1\n-3,2\n4,3"), "'a' has '(1.2)' in line 2")
+
+
+@pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#BEZUG!", "#¡VALOR!", "#NAME?", "Err:502"])
+def test_any_spreadsheet_error_is_a_gap(error):
+    assert as_lists(read_table(workbook(A=[["a", "b"], [1, error], [2, 5], [4, 3]])))["b"] == [None, 5, 3]
+
+
+@pytest.mark.parametrize(
+    "heads",
+    [
+        [["id", "Pre", None, "Post", None], [None, "a", "b", "a", "b"]],
+        [[None, "Pre", None, "Post", None], ["id", "a", "b", "a", "b"]],
+        [["Trial 4"], [], ["id", "Pre", "Pre", "Post", "Post"], ["id", "a", "b", "a", "b"]],
+        [["id", "Pre", None, "Post", None], [None, 1, 2, 1, 2]],
+    ],
+)
+def test_a_header_of_two_rows_names_every_column(heads):
+    rows = [*heads, *([k, k + 0.5, k * 0.25, 7.5 - k, k * k + 0.5] for k in range(1, 6))]
+    text = "\n".join(",".join("" if cell is None else str(cell) for cell in row) for row in rows)
+    for table in (read_table(workbook(A=rows)), read(text)):
+        assert table.chosen == tuple(f"{time} {item}" for time in ("Pre", "Post") for item in heads[-1][1:3])
+        assert table.frame.iloc[:, 3].tolist() == [1.5, 4.5, 9.5, 16.5, 25.5]
+
+
+def test_a_full_column_without_a_name_is_kept():
+    assert read_table(workbook(A=[["a", "b"], *([k, k * k, k / 4] for k in (3, 5, 6))])).chosen[-1] == "column 3"
+
+
+def test_formulas_without_values_and_hidden_rows_are_named():
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook(A=[["a", "b", "sum"], *([k, k * k, "=A2+B2"] for k in (3, 5, 6))]))
+    )
+    book["A"].row_dimensions[3].hidden = book["A"].column_dimensions["B"].hidden = True
+    book.save(file := io.BytesIO())
+    table = read_table(file.getvalue())
+    assert [(w.code, w.columns) for w in table.warnings] == [("hidden-rows", ()), ("formulas", ("sum",))]
+    assert says(table, "1 hidden or filtered row")
+    assert says(table, "Hidden in the sheet, and read: 'b'")
+    assert not says(table, "empty")
+    with pytest.raises(InputError, match="formulas with no stored value"):
+        read_table(workbook(A=[["a", "b"], ["=1+1", "=2+2"]]))
+
+
+def test_a_code_is_found_among_32_bit_numbers_and_an_index_is_no_variable():
+    frame = pd.DataFrame({"a": np.float32([0.5, -99.9, 1.5, 1])}, pd.Index([7.5, 3, 9, 4], name="weight"))
+    assert read_table(frame.to_parquet()).columns[0].suspects == ("-99.9",)
+    assert as_lists(read_table(frame.to_parquet(), missing=[-99.9])) == {"a": [0.5, None, 1.5, 1]}
+
+
+def test_long_files_read_as_they_do_row_by_row(monkeypatch):
+    """Past the first rows, Arrow splits the file."""
+    rng = random.Random(0)
+    odd = ["", ",,", "Total,1,2", "Mean,3,4", "t,a,b", "A note", "x,NA,", "x,1", "x,2,refused", '"p\nq",1,2', ",SD,1"]
+    odd += ["x,1,2,3", 'x,"1,2', "c,d,e", "x,1,2,,", 'x, "1", 2', "x,−1,#N/A"]
+
+    def outcome(data):
+        try:
+            table = read_table(data)
+        except InputError as error:
+            return str(error)
+        return table.full.to_csv(), table.notes, table.skipped
+
+    for _ in range(60):
+        lines = ["t,a,b", *(f"x{k % 7},{rng.random():.4f},{rng.randrange(50)}" for k in range(340))]
+        for line in rng.sample(odd, rng.randint(0, 3)):
+            lines.insert(rng.choice([rng.randrange(298, len(lines)), len(lines)]), line)
+        data = (rng.choice(["\n", "\r\n"]).join(lines) + rng.choice(["", "\n"])).encode(rng.choice(["utf-8", "utf-16"]))
+        with monkeypatch.context() as patch:
+            patch.setattr("engine.formats.tables.table.split_bulk", lambda *_: None)
+            slow = outcome(data)
+        assert outcome(data) == slow
+
+
+@pytest.mark.parametrize("sample", samples.tables(), ids=lambda sample: sample.name)
+def test_the_samples_saved_again_read_the_same(sample):
+    frame = sample.frame.head(400)
+    frame.to_excel(book := io.BytesIO(), index=False, startrow=2, startcol=1)
+    files = [book.getvalue(), frame.to_parquet(), frame.to_csv(sep=";", decimal=",").encode("cp1252")]
+    files += [
+        frame.to_csv(sep="\t", lineterminator="\r\n").encode("utf-16"),
+        frame.to_csv(quoting=1).encode("utf-8-sig"),
+    ]
+    for data in files:
+        np.testing.assert_allclose(read_table(data).frame[list(sample.columns)], frame[list(sample.columns)], 1e-14)

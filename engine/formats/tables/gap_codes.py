@@ -1,0 +1,53 @@
+"""Numbers that stand for gaps: find those that were declared, and point out those that look like it."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.core.dataset import FEW_VALUES
+from engine.formats.tables.numbers import Floats, Mask
+
+_USUAL = re.compile(r"-?(9+[5-8]?|8{2,}|7{2,}|6{2,})(\.9+)?|-[1-9]")
+_ON_A_SCALE = re.compile(r"[789]|-[1-9]")
+_MOST_CODES = 6
+
+
+def matching(values: Floats, codes: Iterable[float]) -> Mask:
+    """Where the values are these codes. Stored with 32 bits, -99.9 has become -99.90000153."""
+    found = np.zeros(len(values), bool)
+    for code in codes:
+        found |= values == code if code.is_integer() else np.abs(values - code) <= 1e-7 * abs(code)
+    return found
+
+
+def suspects(levels: Floats, counts: NDArray[np.integer]) -> tuple[str, ...]:
+    """The values, such as -999 or a 9 on a scale from 1 to 5, that are usual codes and lie apart from the rest."""
+    ends = [*range(len(levels))] if len(levels) <= 2 * _MOST_CODES else [*range(_MOST_CODES), *range(-_MOST_CODES, 0)]
+    spelled = {place % len(levels): f"{levels[place]:.7g}" for place in ends}
+    usual = {place for place, text in spelled.items() if _USUAL.fullmatch(text) or _ON_A_SCALE.fullmatch(text)}
+    rest = np.delete(np.arange(len(levels)), list(usual))
+    if not usual or len(rest) < 2:
+        return ()
+    first, last = rest[0], rest[-1]
+    while first > 0 and levels[first] - levels[first - 1] <= 1:
+        first -= 1
+    while last < len(levels) - 1 and levels[last + 1] - levels[last] <= 1:
+        last += 1
+    low, high, inner = levels[first], levels[last], levels[first : last + 1]
+    whole = not (inner % 1).any()
+    # A count thins out towards its largest value, where a scale's last step is still in use.
+    scale = whole and high - low < FEW_VALUES and counts.sum() >= 2 * len(levels)
+    full_top = counts[last] >= 0.02 * counts.sum() and low >= 0
+    found = []
+    for place in sorted(usual):
+        value = levels[place]
+        apart = max(low - value, value - high)
+        far = apart > high - low and (
+            value <= -9 or value >= 99 or (value > high and value >= 9) or (scale and value < 0)
+        )
+        stray = scale and apart > 1 and (low >= 0 if value < 0 else full_top and (value >= 9 or apart > 2))
+        if far or stray or (whole and value < 0 <= low and apart > 1):
+            found.append(spelled[place])
+    return tuple(found)

@@ -1,0 +1,108 @@
+"""What there is to say of a table's columns, once some of them are chosen."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from engine.core.diagnostics import Diagnostic
+from engine.core.errors import and_list, counted, quoted
+from engine.formats.tables import answers
+from engine.formats.tables.answers import Answers
+from engine.formats.tables.coding import CHOICES, FORMULAS, METADATA, Column
+
+_MOST_DOUBTS = 5
+_TRIALS = (1, 2, 8, 9, "Survey Preview", "Survey Test", "Spam", "Survey Preview Spam")
+_BY_REMARK = {
+    METADATA: "as the survey tool's own records",
+    CHOICES: f"as text, with {CHOICES}",
+    FORMULAS: f"as {FORMULAS}",
+}
+_BY_KIND = {"id": "as ids", "text": "as text", "empty": "as empty", "constant": "as the same in every row"}
+
+
+class Wording(NamedTuple):
+    """Words that some columns share. `answers` lacks those that have no number yet."""
+
+    columns: tuple[str, ...]
+    words: tuple[str, ...]
+    answers: Answers
+
+
+def wordings(columns: Iterable[Column]) -> list[Wording]:
+    found: list[Wording] = []
+    for column in sorted((c for c in columns if c.words and c.role != "id"), key=lambda c: -len(c.words)):
+        for place, (names, words, numbers) in enumerate(found):
+            shared = set(words) & set(column.words)
+            agree = all(numbers.get(word, "") == column.answers.get(word, "") for word in shared)
+            if agree and len(shared) > len(column.words) / 2:
+                every = numbers | column.answers
+                ordered = sorted(every, key=lambda word: (every[word] is None, every[word] or 0))
+                words = tuple(dict.fromkeys([*ordered, *words, *column.words]))
+                found[place] = Wording((*names, column.name), words, {word: every[word] for word in ordered})
+                break
+        else:
+            found.append(
+                Wording((column.name,), tuple(dict.fromkeys([*column.answers, *column.words])), column.answers)
+            )
+    return found
+
+
+def on_coding(columns: Sequence[Column]) -> Iterator[Diagnostic]:
+    for names, _, numbers in wordings(column for column in columns if column.answers and column.numeric):
+        scale = ", ".join(f"{word} = {'a gap' if n is None else f'{n:g}'}" for word, n in numbers.items())
+        yield Diagnostic(f"Answers were read as numbers in {quoted(names, 3)}: {scale}.", "answers", "note", names)
+    where: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for column in columns:
+        for reason, cells in column.blanked.items():
+            where[reason][column.name] = cells
+    for reason, counts in where.items():
+        what = {"out of range": "values out of range", "text": "text"}.get(reason, f"'{reason}'")
+        text = f"Counted as gaps: {what}, in {counted(counts.total(), 'cell')} of {quoted(counts, 4)}."
+        yield Diagnostic(text, "gap-codes", "note", counts)
+
+
+def on_left_out(columns: Sequence[Column], chosen: Collection[str]) -> Iterator[Diagnostic]:
+    reasons: defaultdict[str, list[str]] = defaultdict(list)
+    for column in (column for column in columns if column.name not in chosen):
+        reason = _BY_REMARK.get(column.remark) or _BY_KIND.get(column.kind, "")
+        reasons["of the items, and offered as the group" if column.role == "group" else reason].append(column.name)
+    for reason, names in reasons.items():
+        if reason:
+            yield Diagnostic(f"Left out {reason}: {quoted(names, 20)}.", "left-out", "note", names)
+
+
+def on_trials(frame: pd.DataFrame, columns: Sequence[Column]) -> Iterator[Diagnostic]:
+    """For the rows that Qualtrics marks as no real response."""
+    for column in (c for c in columns if c.remark == METADATA and c.name == "Status"):
+        if count := int(frame[column.name].isin(_TRIALS).sum()):
+            text = f"'Status' marks {counted(count, 'row')} as a preview, a test or spam. Delete them from the file."
+            yield Diagnostic(text, "trial-rows", columns=[column.name])
+
+
+def on_unknown_words(columns: Sequence[Column]) -> Iterator[Diagnostic]:
+    """For a block of columns that share a few words, whose order is not known."""
+    for names, words, _ in wordings(c for c in columns if c.kind == "text" and c.role == "unused"):
+        if (
+            len(names) >= answers.BATTERY - (len(words) > 3)
+            and len(words) > 1
+            and set(words) != {"Checked", "Unchecked"}
+        ):
+            text = (
+                f"{quoted(names, 3)} hold answers in words whose order is not known: {quoted(words, 11)}. "
+                "To use them, give each word its number with the option 'answers'."
+            )
+            yield Diagnostic(text, "unknown-answers", columns=names)
+
+
+def on_doubts(columns: Sequence[Column], chosen: Collection[str]) -> list[Diagnostic]:
+    """The columns' own warnings. Past a few, one sentence names the rest."""
+    doubtful = [c for c in columns if c.warning and (c.kind == "mixed" or c.name in chosen)]
+    said = [column.warning for column in doubtful if isinstance(column.warning, Diagnostic)]
+    if len(said) <= _MOST_DOUBTS:
+        return said
+    rest = doubtful[_MOST_DOUBTS - 2 :]
+    codes, names = list(dict.fromkeys(code for c in rest for code in c.suspects))[:8], [column.name for column in rest]
+    text = f"{len(rest)} more columns have such values{f' ({and_list(codes)})' * bool(codes)}: {quoted(names)}."
+    return [*said[: _MOST_DOUBTS - 2], Diagnostic(text, said[-1].code, columns=names)]

@@ -1,0 +1,108 @@
+"""Which columns are items, and which are ids, groups or a survey tool's own records."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from engine.core.dataset import FEW_VALUES
+from engine.formats.tables.numbers import Floats
+
+Role = Literal["item", "group", "id", "unused"]
+
+_ID_NAME = re.compile(
+    r"(?i:(?:.*[ _.-])?id|id[ _.-].*|(?:case|subject|subj|participant|respondent|person|patient|record|row|obs|vp)"
+    r"[ _.-]?(?:id|no\.?|nr|num|number|code|#)?|index|nr\.?|no\.?|#|unnamed: 0|row[ _.]?names?)|.*[a-z]I[Dd]"
+)
+_AMOUNT_NAME = re.compile(r"(?i)income|salary|wage|earn|pay|price|cost|amount|revenue|sales|steps|einkommen|gehalt")
+_GROUP_NAME = re.compile(r"(?i)(.*[ _.])?(sex|gender|group|condition|cond|arm|geschlecht|gruppe|sexe|sexo)\??")
+_FEW_ITEMS = 3
+
+
+class _Tool(NamedTuple):
+    """Patterns for whole names. One `sign` shows the tool. Only then are its `records` left out."""
+
+    sign: str
+    records: str
+
+
+_TOOLS = {
+    "Qualtrics": _Tool(
+        r"duration[ _.]*\(?in.seconds[)._]?|location ?latitude|distribution ?channel|recorded ?date|responseset"
+        r"|recipient ?last ?name|q_totalduration",
+        r"(start|end|recorded) ?date|status|response ?(type|id|set)|ip ?address|progress|finished|location ?\w+"
+        r"|recipient.*|external.?(data.?)?reference|user ?language|q_\w*(recaptcha|relevantid|ballot|duplicate|url)\w*"
+        r"|.*[_ ](first.click|last.click|page.submit|click.count)|.*_(do|do_.*|text|nps_group)|sc\d+|random ?id",
+    ),
+    "SurveyMonkey": _Tool(
+        r"collector[ _]?id",
+        r"(start|end) ?date|date_(created|modified)|(ip|email)[ _]address|(first|last)[ _]?name|custom.*\d",
+    ),
+    "LimeSurvey": _Tool(
+        r"(submitdate|lastpage|startlanguage)(\. .*)?|date submitted|last page|start language",
+        r"(seed|token|startdate|datestamp|ipaddr|refurl|interviewtime|grouptime\d+)(\. .*)?|(?-i:.*\wTime)|access code"
+        r"|date started|date last action|ip address|referrer url|total time|(group|question) time.*",
+    ),
+    "REDCap": _Tool(
+        r"redcap_\w+|complete\?( \(\d+\))?|survey (timestamp|identifier)|repeat (instrument|instance)",
+        r".*_(complete|timestamp)|.*___\w+|.*\(choice=.*\)|event name|data access group",
+    ),
+    "Google Forms": _Tool(
+        r"timestamp|zeitstempel|horodateur|marca temporal",
+        r"email address|username|total score|.* \[(score|feedback)\]",
+    ),
+}
+
+
+def survey_tool(names: Sequence[str], labels: Mapping[str, str]) -> tuple[str, set[str]]:
+    """The tool that wrote these columns, if any, and those of them that are its own records."""
+    for title, tool in _TOOLS.items():
+        sign, own = re.compile(tool.sign, re.I), re.compile(f"{tool.sign}|{tool.records}", re.I)
+        # A plain REDCap export shows itself only by its first column, and a status at the end of each form.
+        redcap = title == "REDCap" and names[0].lower().endswith("id") and names[-1].endswith("_complete")
+        if redcap or any(sign.fullmatch(text) for text in (*names, *labels.values())):
+            return title, {name for name in names if own.fullmatch(name) or own.fullmatch(labels.get(name, ""))}
+    return "", set()
+
+
+def named_as_id(name: str) -> bool:
+    return _ID_NAME.fullmatch(name) is not None
+
+
+def why_id(name: str, values: Floats, levels: Floats, *, among_ratings: bool) -> str:
+    """Why a column is an id, or nothing. `values` has no gaps, and `levels` are the different ones, in order."""
+    if (levels[:100] % 1).any() or (levels % 1).any():
+        return ""
+    distinct = len(levels) == len(values)
+    if distinct and len(values) >= 10 and (np.diff(values) == 1).all():
+        return "numbers the rows"
+    if named_as_id(name) and (len(levels) > FEW_VALUES or distinct or name.lower() == "id"):
+        return "looks like an id"
+    low, high = levels[0], levels[-1]
+    if len(levels) < max(0.9 * len(values), 20) or low < 0 or _AMOUNT_NAME.search(name):
+        return ""
+    # Drawn numbers are spread evenly, as measurements are not: Kolmogorov's test, at about 0.1%.
+    uneven = np.abs((levels - low) / (high - low) - np.linspace(0, 1, len(levels))).max() * np.sqrt(len(levels)) > 1.95
+    top = 10 ** len(f"{high:.0f}")
+    all_digits = top >= 100_000 and top / 10 <= low < top / 8 and high > 0.97 * top
+    long = high >= 10_000 or (low >= 1000 and top == 10_000 and high - low > 7000)
+    return (
+        "looks like a random number for each person" if not uneven and (all_digits or (among_ratings and long)) else ""
+    )
+
+
+def is_questionnaire(levels: Mapping[str, Floats]) -> bool:
+    """Whether most of these columns are ratings."""
+    ratings = sum(2 < len(own) <= FEW_VALUES for own in levels.values())
+    return ratings >= _FEW_ITEMS and ratings > len(levels) / 2
+
+
+def group_codes(levels: Mapping[str, Floats]) -> list[str]:
+    """Beside rating items, the few columns of 1 and 2, or 0 and 1, and those named as a group."""
+    if not is_questionnaire(levels):
+        return []
+    codes = [name for name, own in levels.items() if len(own) == 2 and own[0] in (0, 1) and own[1] == own[0] + 1]
+    lone = len(codes) <= min(_FEW_ITEMS, len(levels) / 4)
+    named = (name for name, own in levels.items() if len(own) <= 6 and _GROUP_NAME.fullmatch(name))
+    return list(dict.fromkeys([*named, *(codes if lone else ())]))
