@@ -4,6 +4,8 @@ The reader also takes comments, bare names in any script, and hyphens inside bar
 The writer quotes every name that DAGitty itself could not read bare.
 """
 
+import difflib
+import itertools
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
@@ -119,8 +121,23 @@ class _Parser:
                 self.skip_separators()
                 self.take("end", "Nothing after the graph's closing brace")
                 return
+        self.refuse_slip()
         self.statements(0)
         self.take("end", "A node's name")
+
+    def refuse_slip(self) -> None:
+        """Without a known header, words before a brace would be lone nodes."""
+        words = list(itertools.takewhile(lambda token: token.kind == "name", map(self.peek, range(4))))
+        if not words or words[0].is_quoted:
+            return
+        first, wrong = words[0].text, words[words[0].text.lower() == "strict" and len(words) > 1].text
+        self.draft.place = f"Line {words[0].line}"
+        if first.lower() in HEADERS and len(words) > 1:
+            raise self.draft.error(f"'{first}' must be followed by the graph in braces, as in {first} {{ a -> b }}.")
+        if self.peek(len(words)).kind == "{" and words[-1].line == words[0].line:
+            meant = difflib.get_close_matches(wrong.lower(), ["dag", "digraph", "strict"], cutoff=0.6)
+            cure = f"Write {meant[0]}." if meant else "Begin with dag, or with digraph for DOT."
+            raise self.draft.error(f"{excerpt(wrong)} is no keyword. {cure}")
 
     def skip_separators(self) -> None:
         while self.peek().kind in (";", ","):
@@ -207,6 +224,12 @@ class _Parser:
                     self.draft.latents.update(dict.fromkeys(names))
             elif key in _ROLES:
                 self.roles.update(dict.fromkeys(names))
+            elif (
+                value is None
+                and difflib.get_close_matches(key, ["latent", "unobserved"], cutoff=0.8)
+                and key != "observed"
+            ):
+                raise self.draft.error(f"{excerpt(key)} is no mark. For a hidden cause, write [latent].")
             else:
                 self.unknown[key] = None
 

@@ -4,12 +4,15 @@ DOT has no mark for a latent node. The writer says `latent=true`, which the read
 `observed=no`. An edge's ends come from `dir`, `arrowhead` and `arrowtail`, which is how Tetrad writes them.
 """
 
+import difflib
 import html
 import re
 import threading
+from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import quoted
 from engine.core.graph import Edge, Graph
 from engine.formats import limits
@@ -18,7 +21,9 @@ from engine.formats.source import excerpt
 
 __all__ = ["NO_LATENTS", "read", "write"]
 
-NO_LATENTS = "DOT has no mark for a latent node, so all nodes were read as measured. Say which are latent."
+NO_LATENTS = Diagnostic(
+    "No node is marked as latent, so all were read as measured. Say which are latent.", "no-latents", "note"
+)
 
 _PIECE = re.compile(
     r"""(?P<kept>"(?:[^"\\]|\\.)*+"?|//[^\n]*|\#[^\n]*|/\*.*?(?:\*/|\Z)|<(?:[^<>]|<[^<>]*+>)*+>)
@@ -26,6 +31,7 @@ _PIECE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _KEYWORDS = ("strict", "graph", "digraph", "subgraph", "node", "edge")
+_NO = ("no", "false", "0")
 _PARSER_LOCK = threading.Lock()
 
 Attributes = dict[str, str]
@@ -136,15 +142,35 @@ class _Walker:
         return f"{tail}-{head}" if tail or head else "--"
 
 
+def is_latent(attributes: Mapping[str, object]) -> bool:
+    latent, observed = (str(attributes.get(key, usual)).lower() for key, usual in (("latent", 0), ("observed", 1)))
+    return latent not in _NO or observed in _NO
+
+
+def _refuse_slips(text: str, draft: Draft) -> None:
+    """To Graphviz a misspelt keyword is one more node: here one that occurs once, before a list or a block."""
+    words = [found for found in _PIECE.finditer(text) if not found[0].startswith(("/", "#"))]
+    counts = Counter(found[0].strip('"') for found in words)
+    for at, found in enumerate(words):
+        word, after = found[0], [other[0] for other in words[at + 1 : at + 3]]
+        if not found["word"] or counts[word] > 1 or word.lower() in _KEYWORDS or at < 2 or words[at - 1]["edge"]:
+            continue
+        wanted = ["node", "edge", "graph"] if after[:1] == ["["] else ["subgraph"] if "{" in after else []
+        plain = word.isalpha() and after[1:] != ["label"] and words[at - 1][0].lower() not in ("=", *_KEYWORDS)
+        if plain and (meant := difflib.get_close_matches(word.lower(), wanted, cutoff=0.75)):
+            draft.place = f"Line {text.count(chr(10), 0, found.start()) + 1}"
+            raise draft.error(f"'{word}' is no keyword. Write {meant[0]}, or put it in quotes if it is a node.")
+
+
 def read(text: str, draft: Draft) -> None:
     graph = _parsed(text, draft)
+    _refuse_slips(text, draft)
     walker = _Walker(draft, graph["type"] == "digraph")
     walker.walk(graph, {"node": {}, "edge": {}, "graph": {}})
     names = _names(walker.nodes, draft)
     said = False
     for node, attributes in walker.nodes.items():
-        hidden = attributes.get("latent", "no").lower() not in ("no", "false", "0")
-        draft.node(names[node], latent=hidden or attributes.get("observed", "").lower() in ("no", "false"))
+        draft.node(names[node], latent=is_latent(attributes))
         said |= "latent" in attributes or "observed" in attributes
         if attributes.get("pos"):
             draft.position(names[node], attributes["pos"].rstrip("!"), y_sign=-1)
@@ -183,7 +209,8 @@ def write(graph: Graph, undetermined: Collection[Edge] = ()) -> str:
     lines = ["node [shape=box, latent=false]"]
     for name in graph.nodes:
         marks = ["shape=ellipse", "latent=true"] if name in graph.latents else []
-        if "&" in name:  # Graphviz would show &lt; as <
+        # Graphviz would show &lt; as <, and takes an id that starts with % for one of its own.
+        if "&" in name or name.startswith("%"):
             marks.append(f"label={_spell(name.replace('&', '&amp;'))}")
         if name in graph.positions:
             x, y = graph.positions[name]

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
-from engine.formats import dagitty, dagitty_old, dot, graph_csv, graph_json, lavaan, limits, tetrad
+from engine.formats import dagitty, dagitty_old, dot, graph_csv, graph_json, lavaan, limits, networks, pasted, tetrad
 from engine.formats.draft import Draft, GraphFile
-from engine.formats.source import Source, decode, opened
+from engine.formats.source import Source, decode, excerpt, garbled, opened
 
 __all__ = ["load_graph", "parse_graph", "parse_model", "read_graph", "read_model"]
 
@@ -20,17 +20,17 @@ _READERS = {
     "tetrad": tetrad.read,
     "dot": dot.read,
     "json": graph_json.read,
+    "gml": networks.read_gml,
+    "graphml": networks.read_graphml,
 }
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|(?:#|//|(?:^|(?<=\s))!)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)')
-_FENCE = re.compile(r"^```[\w{}]* *$", re.MULTILINE)
 _HEADER = re.compile(rf"\s*(?:strict\s+)?({'|'.join(dagitty.HEADERS)})\b\s*+[^\s{{<>:]*+\s*+\{{", re.IGNORECASE)
 _ONLY_DAGITTY = re.compile(
     r"<-[^-]|@-|-@|[\[,]\s*(?:latent|unobserved|exposure|outcome|adjusted|selected|[ueoas])\s*[\],]"
 )
-_R_STRING = re.compile(
-    r"""(?:[ \t]*+(?:#[^\n]*+|library\([^\n]*+)?\n)*+\s*+(?:[\w.]++\s*+(?:<-|=)\s*+)?(?P<call>[\w:]*dagitty\s*\(\s*)?"""
-    r"""(?P<quote>['"])(?P<model>(?:(?!(?P=quote))[^\\]|\\.)*+)(?P=quote)(?P<rest>\s*\)|[ \t;]*(?:#|\n|\Z))"""
-)
+_EMPTY = r"(?i)\s*(\w+\s*\w*\s*\{\s*((bb|node)\W.*\s*)?\}|graph nodes:\s*graph edges:)\s*"
+"""A graph that is empty on purpose."""
+_BARE = re.compile(rf"{_HEADER.pattern}|\s*[{{\[<]|\s*graph\s*\[", re.IGNORECASE)
 
 
 def load_graph(
@@ -41,17 +41,22 @@ def load_graph(
     matrix: str | None = None,
     header: bool | None = None,
     latents: Iterable[str] = (),
+    encoding: str | None = None,
 ) -> GraphFile:
     """Read a path, bytes or an open file, and give the graph with its format and notes on what was assumed.
 
     `format` is detected unless given. `matrix` says which way an adjacency matrix points: "row-to-column" or
     "column-to-row". `header` says whether an edge list has one. `latents` names further latent nodes, for the formats
-    that cannot mark them.
+    that cannot mark them. `encoding` is as for `read_table`.
     """
     with opened(source, limits.GRAPH_BYTES, name) as data:
         if data.startswith(b"PK\x03\x04"):
             raise InputError("A workbook or an archive cannot be read as a graph. Save the edges as CSV.")
-        return _load(decode(data)[0], format, matrix, header, latents)
+        text, used = decode(data, encoding)
+        found = _load(text, format, matrix, header, latents)
+        if encoding is None and (doubt := garbled(found.graph.nodes, used)):
+            return replace(found, notes=(doubt, *found.notes), losses=(doubt, *found.losses))
+        return found
 
 
 def read_graph(
@@ -61,9 +66,12 @@ def read_graph(
     matrix: str | None = None,
     header: bool | None = None,
     latents: Iterable[str] = (),
+    encoding: str | None = None,
 ) -> Graph:
-    """The graph in a file of DAGitty, lavaan, Tetrad, DOT, JSON or CSV. The options are those of `load_graph`."""
-    return _announced(load_graph(source, format=format, matrix=matrix, header=header, latents=latents))
+    """The graph in a file of any format that `load_graph` reads, with its options."""
+    return _announced(
+        load_graph(source, format=format, matrix=matrix, header=header, latents=latents, encoding=encoding)
+    )
 
 
 def parse_graph(
@@ -94,10 +102,10 @@ def parse_model(text: str) -> tuple[Graph | str, tuple[str, ...]]:
     return found.graph, found.notes
 
 
-def read_model(source: Source) -> tuple[Graph | str, tuple[str, ...]]:
+def read_model(source: Source, encoding: str | None = None) -> tuple[Graph | str, tuple[str, ...]]:
     """The model in a file, as `parse_model` gives it."""
     with opened(source, limits.GRAPH_BYTES) as data:
-        return parse_model(decode(data)[0])
+        return parse_model(decode(data, encoding)[0])
 
 
 def _announced(found: GraphFile) -> Graph:
@@ -110,7 +118,7 @@ def _cleaned(text: str, draft: Draft) -> str:
     if len(text) > limits.GRAPH_BYTES:
         raise InputError(f"The text is longer than the limit of {limits.GRAPH_BYTES:,} characters. Load a part of it.")
     text = re.sub("\r\r?\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
-    text = _out_of_r(_FENCE.sub("", text), draft)
+    text = pasted.unwrapped(text, draft, bare=_BARE)
     if not text.strip():
         raise InputError("There is no graph here. Write one, such as dag { a -> b }.")
     return text
@@ -128,6 +136,8 @@ def _load(text: str, format: str | None, matrix: str | None, header: bool | None
         format = graph_csv.read(text, draft, matrix=matrix, header=header)
     else:
         _READERS[format](text, draft)
+    if not draft.nodes and format != "json" and not re.fullmatch(_EMPTY, text):
+        raise InputError(f"Nothing in {excerpt(text)} names a node. Write a graph such as a -> b, or f =~ a + b + c.")
     found = draft.finish(format)
     if latents := [latents] if isinstance(latents, str) else list(latents):
         found.graph.require(latents)
@@ -136,18 +146,12 @@ def _load(text: str, format: str | None, matrix: str | None, header: bool | None
     return found
 
 
-def _out_of_r(text: str, draft: Draft) -> str:
-    """The model inside R code such as `model <- '...'` or `dagitty('...')`, on its own line numbers."""
-    code = _R_STRING.match(text)
-    if not code or not (code["call"] or re.search(r"[\n ]~|=~|~ |dag\s*\{", code["model"])):
-        return text
-    if text[code.end() :].strip():
-        draft.notes.append("Only the first quoted model was read, and not the R code after it.")
-    return "\n" * text.count("\n", 0, code.start("model")) + re.sub(r"""\\(['"])""", r"\1", code["model"])
-
-
 def _detected(text: str) -> str:
     bare = _QUOTED_OR_COMMENT.sub(lambda match: '""' if match[0][0] == '"' else "", text)
+    if networks.GRAPHML_START.match(text):
+        return "graphml"
+    if networks.GML_START.match(bare):
+        return "gml"
     if re.match(r'\s*(\{\s*""\s*:|\[)', bare):
         return "json"
     if start := _HEADER.match(bare):
@@ -155,6 +159,8 @@ def _detected(text: str) -> str:
         return "dot" if is_dot else "dagitty"
     if tetrad.START.search(text):
         return "tetrad"
+    if slip := re.search(r"(?im)^[ \t]*graph[ \t]*(nodes?|edges?)\b.*", text):
+        raise InputError(f"{excerpt(slip[0])} looks like Tetrad's text, which begins with the line 'Graph Nodes:'.")
     vertices, *edges = re.split(r"\n[^\S\n]*\n", text.strip(), maxsplit=1)
     if all(map(dagitty_old.VERTEX.fullmatch, vertices.split("\n"))) and (edges or "@" in vertices):
         return "dagitty-old"

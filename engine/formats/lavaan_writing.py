@@ -38,7 +38,9 @@ class _Link(NamedTuple):
 
 def respell(name: str) -> str:
     """The name as R allows it: letters, digits, dots and underscores, starting with a letter."""
-    kept = (c if c in "._" or c.isalpha() or unicodedata.category(c) in ("Mn", "Mc", "Nd") else " " for c in name)
+    # Which combining marks R takes for letters depends on its system, so none is kept.
+    letters = (c for c in unicodedata.normalize("NFC", name) if not unicodedata.category(c).startswith("M"))
+    kept = (c if c in "._" or c.isalpha() or unicodedata.category(c) == "Nd" else " " for c in letters)
     spelled = "_".join("".join(kept).split())
     return spelled if spelled[:1].isalpha() and spelled not in _RESERVED else f"v_{spelled}"
 

@@ -1,13 +1,15 @@
 """From a path or an upload to bytes, and from bytes to text."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 import chardet
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.formats.limits import MB
 
@@ -17,6 +19,7 @@ Source = str | os.PathLike[str] | bytes | BinaryIO
 
 # With more to choose from, the detector takes a lone ö among numbers for Chinese or Cyrillic.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
+OTHER_ENCODING = "Set the option 'encoding' to the file's own, such as gb18030, cp932 or windows-1251."
 
 
 class ChoiceNeeded(InputError):
@@ -70,9 +73,16 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
     except (UnicodeError, LookupError):
         raise ChoiceNeeded(
             f"The file is not in the encoding '{encoding}'." if encoding else "The file is not UTF-8 or Western text.",
-            "Set the option 'encoding' to its own, such as gb18030, cp932 or windows-1251, or save it as UTF-8.",
+            OTHER_ENCODING,
             "encoding",
         ) from None
+
+
+def garbled(names: Iterable[str], encoding: str) -> Diagnostic | None:
+    """Western names have few letters that are not ASCII. Other scripts, read as Western, have little else."""
+    if not encoding.endswith("1252") or not any(re.search(r"[^\x00-\x7f]{4}", name) for name in names):
+        return None
+    return Diagnostic(f"Read as Windows-1252, the names look garbled. {OTHER_ENCODING}", "encoding")
 
 
 def excerpt(text: str, length: int = 40) -> str:

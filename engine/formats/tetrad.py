@@ -79,7 +79,10 @@ def write(graph: Graph, undetermined: Collection[Edge] = ()) -> str:
     """An undetermined edge is written undirected, with the direction that was drawn among the attributes."""
     edges = [f"{a} {'---' if (a, b) in undetermined else '-->'} {b}" for a, b in graph.edges]
     edges += [f"{a} <-> {b}" for a, b in graph.bidirected]
-    lines = ["Graph Nodes:", ";".join(f"({name})" if name in graph.latents else name for name in graph.nodes), ""]
+    # causal-learn knows no brackets. It reads one line under any heading of nodes, and Tetrad all lines under its own.
+    lines = ["Latent Nodes:", ";".join(graph.latents), ""] if graph.latents else []
+    nodes = ";".join(graph.measured), ";".join(f"({name})" for name in graph.latents)
+    lines += ["Graph Nodes:", *filter(None, nodes), ""]
     lines += ["Graph Edges:", *(f"{number}. {edge}" for number, edge in enumerate(edges, 1))]
     if leaning := [f"{_UNDETERMINED} {a} --> {b}" for a, b in graph.edges if (a, b) in undetermined]:
         lines += ["", "Graph Attributes:", *leaning]

@@ -16,11 +16,11 @@ from explorer.cli import _serve
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status: 2 for bad input."""
-    args = _parser().parse_args(argv)
     for stream in (sys.stdout, sys.stderr):
         # A pipe on Windows would otherwise fail on α, → and names in other scripts.
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    args = _parser().parse_args(argv)
     try:
         args.run(args)
         sys.stdout.flush()

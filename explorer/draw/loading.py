@@ -8,7 +8,6 @@ import streamlit as st
 from engine import Graph, InputError
 from engine.core.errors import quoted
 from engine.formats import ChoiceNeeded, limits, load_graph
-from engine.formats.dot import NO_LATENTS
 from explorer.draw.editor import editor
 from explorer.draw.edits import retyped
 from explorer.shell.binding import bound
@@ -20,7 +19,7 @@ _ANSWERS: dict[str, dict[str, object]] = {
     "header": {"It is a header": True, "It is an edge": False},
 }
 _TITLES = {"dagitty": "DAGitty", "dagitty-old": "old DAGitty", "tetrad": "Tetrad", "dot": "DOT", "json": "JSON"}
-_TITLES |= {"lavaan": "lavaan", "edge list": "an edge list", "matrix": "a matrix"}
+_TITLES |= {"lavaan": "lavaan", "edge list": "an edge list", "matrix": "a matrix", "gml": "GML", "graphml": "GraphML"}
 
 
 @dataclass
@@ -41,7 +40,7 @@ def file_menu() -> None:
     menu = st.popover("Load a file", key="draw.menu", on_change="rerun")
     with menu, st.container(width=420):
         st.file_uploader(
-            "DAGitty, lavaan, Tetrad, DOT, JSON, or a CSV file of edges or of a matrix",
+            "DAGitty, lavaan, Tetrad, DOT, GML, GraphML, JSON, or a CSV file of edges or of a matrix",
             key=_FILE,
             on_change=_receive_file,
             max_upload_size=limits.GRAPH_BYTES // limits.MB,
@@ -65,7 +64,7 @@ def notices() -> None:
     load = _latest()
     if load is None:
         return
-    if isinstance(load.error, ChoiceNeeded):
+    if isinstance(load.error, ChoiceNeeded) and load.error.option in _ANSWERS:
         st.warning(plain(load.error.question))
         with st.container(horizontal=True):
             for label, answer in _ANSWERS[load.error.option].items():
@@ -132,11 +131,11 @@ def _read(load: _Load, **answers: object) -> None:
     refit = bool(load.name) or not graph.positions or bool(found.graph.positions)
     another = load.name or set(old.nodes).isdisjoint(graph.nodes)
     state.change(graph, refit=refit, title=load.name if another else None)
-    notes = [note for note in found.notes if note != NO_LATENTS]
+    notes = [note for note in found.notes if getattr(note, "code", "") != "no-latents"]
+    load.ask_latents = len(notes) < len(found.notes) or found.format in ("matrix", "edge list")
     if found.undetermined:
         edges = quoted(f"{a} → {b}" for a, b in found.undetermined)
         notes.append(f"The file marks {edges} as undetermined. Here every edge counts as it is drawn.")
-    load.ask_latents = NO_LATENTS in found.notes or found.format in ("matrix", "edge list")
     if load.ask_latents:
         notes.append("This format does not say which nodes are latent.")
     if load.name or found.format != "dagitty":

@@ -14,7 +14,7 @@ from engine.core.dataset import square_matrix
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, counted, quoted
 from engine.formats import limits
-from engine.formats.source import Source, decode, opened
+from engine.formats.source import Source, decode, garbled, opened
 from engine.formats.tables import binary, notes
 from engine.formats.tables.coding import Column, coded, not_numbers
 from engine.formats.tables.columns import as_written
@@ -233,10 +233,8 @@ def _read_text(
     )
     title = "UTF-8" if used.lower() in ("ascii", "utf-8-sig") else used.upper().replace("WINDOWS", "Windows")
     said = f"Read as {title} text, separated by {DELIMITERS.get(sign, repr(sign))}."
-    guessed = encoding is None and not title.startswith("UTF")
-    # Western names have few letters that are not ASCII. Other scripts, read as Western, have little else.
-    garbled = guessed and any(re.search(r"[^\x00-\x7f]{4}", text) for text in sheet.names)
-    said += " The names look garbled:" if garbled else " If letters look wrong," if used != "ascii" else ""
-    said += " set the option 'encoding' to the file's own, such as gb18030, cp932 or windows-1251." * (used != "ascii")
-    sheet.notes.insert(0, Diagnostic(said, "encoding", "warning" if garbled else "note"))
+    hint = " If letters look wrong, set the option 'encoding'." * (used != "ascii")
+    sheet.notes.insert(0, Diagnostic(said + hint, "source", "note"))
+    if encoding is None and (doubt := garbled(sheet.names, used)):
+        sheet.notes.append(doubt)
     return sheet, sign

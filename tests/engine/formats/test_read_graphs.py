@@ -1,6 +1,7 @@
 import io
 from pathlib import Path
 
+import networkx as nx
 import pytest
 
 from engine import Graph, InputError, parse_graph, read_graph
@@ -100,6 +101,25 @@ def test_each_format_is_detected_and_read(format, text, expected):
         ("pdag {\n\na -- b }", "Line 3: The edge 'a -- b' is undirected"),
         ("pag { a @-> b }", "circle mark"),
         ("dag { a -> b", "close the '{' of line 1"),
+        ("diagraph { a -> b; }", "'diagraph' is no keyword. Write digraph."),
+        ("dga G\n{ a -> b }", "Write dag."),
+        ("strict digrph { a -> b }", "Write digraph."),
+        ("model { a -> b }", "Begin with dag"),
+        ("digraph a -> b", "in braces"),
+        ("dag { a [latnet] }", "'latnet' is no mark"),
+        ("digraph {\nndoe [shape=box]; a -> b }", "Line 2: 'ndoe' is no keyword. Write node"),
+        ("digraph { subgraf cluster_0 { a -> b } }", "Write subgraph"),
+        ("Graph Node:\na;b\n\nGraph Edges:\n1. a --> b", "begins with the line 'Graph Nodes:'"),
+        ("ab := a*b", "does not look like a graph"),
+        ("m <- '\n# f =~ a + b\n'", "does not look like a graph"),
+        ("dag { // a -> b\n}", "Nothing in"),
+        ("{ }", "Nothing in"),
+        ("library(lavaan)\nfit <- cfa(m, d)", "no whole model"),
+        ("m <- 'f =~ a + b", "quote is closed"),
+        ("m <- paste('f =~ a +', more)", "from parts"),
+        ("graph [ node [ id 0 ] node [ id 1 ] edge [ source 0 target 1 ] ]", "directed 1"),
+        ("graph [ directed 1 node [ id 0 ] edge [ source 0 target 1 ] ]", "undefined target"),
+        ("<graphml><graph", "cannot be read as GraphML"),
         ("dag { a -> }", "name is expected"),
         ('dag { "a -> b }', "never closed"),
         ("dag { a - b }", "'- b }' cannot be read"),
@@ -171,7 +191,7 @@ def test_an_unknown_first_line_of_an_edge_list_is_asked_about():
         ("f =~ a; g =~ b", "correlated: 'f ~~ g'"),
         ("y ~ a + b", "would also correlate these predictors or final outcomes: 'a ~~ b'"),
         ("f =~ 1*a + k*b", "Dropped for 'f =~ a' and 'f =~ b'"),
-        ("dag { a [latnet] }", "'latnet'"),
+        ("dag { a [shiny] }", "'shiny'"),
         ("dag { a [outcome] }", "roles of 'a'"),
         ("digraph { a -> b }", "Say which are latent"),
         ("from,to\nMood,a\nmood,b", "'Mood' and 'mood' are spelled nearly alike"),
@@ -233,3 +253,50 @@ def test_limits(text, message):
 
 def test_the_longest_chain_allowed_is_read():
     assert len(parse_graph(names("a", limits.NODES, " -> ")).edges) == limits.NODES - 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        """# Anna's script\nlibrary(lavaan)\npath <- "~/my data.csv"\nd <- read.csv(path)\nm = '\nf =~ a + b\ng =~ c\n'""",
+        'fit <- lavaan::cfa(data = d,\n  model = "f =~ a + b\\ng =~ c")\nsummary(fit)',
+        "> library(lavaan)\nThis is lavaan's 0.6\n> m <- '\n+   f =~ a\n+     + b\n+   g =~ c\n+ '\n> cfa(m, d)\nIt's done",
+        "m <- ' f =~ a + b\n+ g =~ c '",
+        "> f =~ a + b\n> g =~ c",
+        "m <- c('f =~ a + b',\n 'g =~ c')",
+        "m <- paste('f =~ a + b', 'g =~ c', sep = '\\n')",
+        'm <- r"(f =~ a + b\ng =~ c)"',
+        'import semopy\ndesc = """\nf =~ a + b\ng =~ c\n"""\nsemopy.Model(desc)',
+        "```{r fit, echo=FALSE}\nm <- ‘f =~ a + b\ng =~ c’\n```",
+        "f = ~ a + b\ng =  ~c\nf ~ ~ g",
+    ],
+)
+def test_a_model_is_found_in_what_people_paste(text):
+    assert parse_graph(text) == graph("f>a f>b g>c", "f g", "f~g")
+
+
+def test_what_a_script_sets_beside_its_model_is_not_dropped_silently():
+    found = load_graph(b"m1 <- 'f =~ a + b'\nm2 <- 'g =~ c'\ncfa(m1, d, orthogonal = TRUE)")
+    assert found.graph == graph("f>a f>b", "f")
+    assert ["2 models" in found.losses[0], "'orthogonal'" in found.losses[1]] == [True, True]
+
+
+@pytest.mark.parametrize(("format", "write"), [("gml", nx.generate_gml), ("graphml", nx.generate_graphml)])
+def test_what_networkx_writes_is_read(format, write):
+    network = nx.DiGraph([("u", "Größe"), ("u", "x ~ y")])
+    network.add_nodes_from([("u", {"observed": "no"}), "alone"])
+    found = load_graph("\n".join(write(network)).encode())
+    assert (found.format, found.graph) == (format, Graph(["alone"], network.edges, latents=["u"]))
+
+
+def test_gml_as_igraph_and_dowhy_write_it():
+    igraph = 'Creator "igraph"\nVersion 1\ngraph\n[\n directed 1\n node [ id 0 name "a" ]\n node [ id 1 name "b" ]\n'
+    assert parse_graph(igraph + "\n edge [ source 0 target 1 ]\n]") == graph("a>b")
+    assert parse_graph('graph[directed 1node[id "a"]node[id "b"]edge[source "a" target "b"]]') == graph("a>b")
+
+
+def test_a_graph_in_another_script_names_the_option_that_reads_it():
+    data = "睡眠 -> 工作".encode("gbk")
+    with pytest.raises(InputError, match="'encoding'"):
+        read_graph(data)
+    assert read_graph(data, encoding="gbk") == graph("睡眠>工作")

@@ -1,6 +1,8 @@
 import io
 import itertools
 import random
+import shutil
+import subprocess
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -151,3 +153,24 @@ def test_csv_cannot_run_formulas_and_keeps_numbers():
     assert to_csv(frame, index=True) == "\ufeff'-n,'=1+1,é\n'+a,-1.5,'@SUM(A1)\nb,2.0,-3\n".encode()
     assert to_csv(frame[["=1+1"]]) == b"'=1+1\n-1.5\n2.0\n"
     assert frame.iloc[0, 1] == "@SUM(A1)"
+
+
+def test_tetrad_text_lists_a_latent_for_tetrad_and_for_causal_learn():
+    """causal-learn takes the one line under each heading of nodes, and must find every edge's ends there."""
+    lines = write_graph(parse_graph("L [latent] L -> {a b}"), "tetrad").text.splitlines()
+    under = [lines[at + 1].split(";") for at, line in enumerate(lines) if line.split()[1:2] == ["Nodes:"]]
+    assert sorted(itertools.chain(*under)) == ["L", "a", "b"]
+    assert lines[lines.index("Graph Nodes:") :][:4] == ["Graph Nodes:", "a;b", "(L)", ""]
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
+def test_graphviz_draws_each_name_as_it_is():
+    names = [*AWKWARD, "% fat", "%5", "a\\nb", "\\N"]
+    drawn = subprocess.run(["dot", "-Tsvg"], input=write_graph(Graph(names), "dot").data, capture_output=True)
+    assert [text.text for text in ElementTree.fromstring(drawn.stdout).iter(f"{SVG}text")] == names
+
+
+def test_names_that_other_programs_misread_are_spelled_for_them():
+    assert 'label="% fat"' in write_graph(Graph(["% fat"]), "dot").text
+    renamed = write_graph(Graph(["e\u0301", "q\u0303", "ชื่อ", "क्षमा", "कषम"]), "lavaan").renamed
+    assert renamed == {"e\u0301": "é", "q\u0303": "q", "ชื่อ": "ชอ", "क्षमा": "कषम_2"}
