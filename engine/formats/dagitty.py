@@ -224,12 +224,6 @@ class _Parser:
                     self.draft.latents.update(dict.fromkeys(names))
             elif key in _ROLES:
                 self.roles.update(dict.fromkeys(names))
-            elif (
-                value is None
-                and difflib.get_close_matches(key, ["latent", "unobserved"], cutoff=0.8)
-                and key != "observed"
-            ):
-                raise self.draft.error(f"{excerpt(key)} is no mark. For a hidden cause, write [latent].")
             else:
                 self.unknown[key] = None
 
@@ -239,7 +233,11 @@ def read(text: str, draft: Draft) -> None:
     parser.graph()
     draft.ignore_roles(list(parser.roles))
     if parser.unknown:
-        draft.notes.append(f"These marks on nodes are not known, and were ignored: {quoted(parser.unknown)}.")
+        note = f"These marks on nodes are not known, and were ignored: {quoted(parser.unknown)}."
+        if difflib.get_close_matches("latent", parser.unknown, cutoff=0.8):
+            draft.lose(f"{note} For a hidden cause, write [latent].")
+        else:
+            draft.notes.append(note)
 
 
 def _spell(name: str) -> str:

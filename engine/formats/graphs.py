@@ -53,10 +53,13 @@ def load_graph(
         if data.startswith(b"PK\x03\x04"):
             raise InputError("A workbook or an archive cannot be read as a graph. Save the edges as CSV.")
         text, used = decode(data, encoding)
-        found = _load(text, format, matrix, header, latents)
-        if encoding is None and (doubt := garbled(found.graph.nodes, used)):
-            return replace(found, notes=(doubt, *found.notes), losses=(doubt, *found.losses))
-        return found
+        doubts = tuple(filter(None, [None if encoding else garbled([text], used)]))
+        try:
+            found = _load(text, format, matrix, header, latents)
+        except InputError as error:
+            error.args = (" ".join([str(error), *doubts]),)
+            raise
+        return replace(found, notes=(*doubts, *found.notes), losses=(*doubts, *found.losses))
 
 
 def read_graph(

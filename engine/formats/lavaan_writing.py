@@ -24,6 +24,8 @@ UNDETERMINED = "direction undetermined"
 UNESTIMABLE = "in the graph, but covariances cannot estimate it"
 _RESERVED = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE", "NULL"}
 _RESERVED |= {"Inf", "NaN", "NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_", "..."}
+_VOWEL = re.compile("VOWEL SIGN|SIGN ANUSVARA$|SIGN VISARGA$|CHARACTER (SARA|MAI HAN)")
+"""Of the combining marks, R takes these for letters. It rejects accents, tone marks and viramas."""
 _MOST_CHECKED = 800
 """The most parameters among which the redundant ones are looked for."""
 
@@ -38,11 +40,15 @@ class _Link(NamedTuple):
 
 def respell(name: str) -> str:
     """The name as R allows it: letters, digits, dots and underscores, starting with a letter."""
-    # Which combining marks R takes for letters depends on its system, so none is kept.
-    letters = (c for c in unicodedata.normalize("NFC", name) if not unicodedata.category(c).startswith("M"))
-    kept = (c if c in "._" or c.isalpha() or unicodedata.category(c) == "Nd" else " " for c in letters)
-    spelled = "_".join("".join(kept).split())
+    spelled = "_".join("".join(map(_as_in_r, unicodedata.normalize("NFC", name))).split())
     return spelled if spelled[:1].isalpha() and spelled not in _RESERVED else f"v_{spelled}"
+
+
+def _as_in_r(letter: str) -> str:
+    kind = unicodedata.category(letter)
+    if kind.startswith("M"):
+        return letter if _VOWEL.search(unicodedata.name(letter, "")) else ""
+    return letter if letter in "._" or letter.isalpha() or kind == "Nd" else " "
 
 
 def comment(text: str) -> str:

@@ -106,7 +106,6 @@ def test_each_format_is_detected_and_read(format, text, expected):
         ("strict digrph { a -> b }", "Write digraph."),
         ("model { a -> b }", "Begin with dag"),
         ("digraph a -> b", "in braces"),
-        ("dag { a [latnet] }", "'latnet' is no mark"),
         ("digraph {\nndoe [shape=box]; a -> b }", "Line 2: 'ndoe' is no keyword. Write node"),
         ("digraph { subgraf cluster_0 { a -> b } }", "Write subgraph"),
         ("Graph Node:\na;b\n\nGraph Edges:\n1. a --> b", "begins with the line 'Graph Nodes:'"),
@@ -191,7 +190,7 @@ def test_an_unknown_first_line_of_an_edge_list_is_asked_about():
         ("f =~ a; g =~ b", "correlated: 'f ~~ g'"),
         ("y ~ a + b", "would also correlate these predictors or final outcomes: 'a ~~ b'"),
         ("f =~ 1*a + k*b", "Dropped for 'f =~ a' and 'f =~ b'"),
-        ("dag { a [shiny] }", "'shiny'"),
+        ("dag { a [latnet] }", "'latnet'. For a hidden cause, write [latent]"),
         ("dag { a [outcome] }", "roles of 'a'"),
         ("digraph { a -> b }", "Say which are latent"),
         ("from,to\nMood,a\nmood,b", "'Mood' and 'mood' are spelled nearly alike"),
@@ -258,9 +257,9 @@ def test_the_longest_chain_allowed_is_read():
 @pytest.mark.parametrize(
     "text",
     [
-        """# Anna's script\nlibrary(lavaan)\npath <- "~/my data.csv"\nd <- read.csv(path)\nm = '\nf =~ a + b\ng =~ c\n'""",
+        """# Anna's script\npath <- "~/my data.csv"\nd <- read.csv(path)\nm = '\nf =~ a + b\ng =~ c\n'""",
         'fit <- lavaan::cfa(data = d,\n  model = "f =~ a + b\\ng =~ c")\nsummary(fit)',
-        "> library(lavaan)\nThis is lavaan's 0.6\n> m <- '\n+   f =~ a\n+     + b\n+   g =~ c\n+ '\n> cfa(m, d)\nIt's done",
+        "> library(lavaan)\nThis is lavaan's 0.6\n> m <- '\n+ f =~ a\n+  + b\n+ g =~ c\n+ '\n> cfa(m, d)\nIt's done",
         "m <- ' f =~ a + b\n+ g =~ c '",
         "> f =~ a + b\n> g =~ c",
         "m <- c('f =~ a + b',\n 'g =~ c')",

@@ -172,5 +172,5 @@ def test_graphviz_draws_each_name_as_it_is():
 
 def test_names_that_other_programs_misread_are_spelled_for_them():
     assert 'label="% fat"' in write_graph(Graph(["% fat"]), "dot").text
-    renamed = write_graph(Graph(["e\u0301", "q\u0303", "ชื่อ", "क्षमा", "कषम"]), "lavaan").renamed
-    assert renamed == {"e\u0301": "é", "q\u0303": "q", "ชื่อ": "ชอ", "क्षमा": "कषम_2"}
+    renamed = write_graph(Graph(["e\u0301", "q\u0303", "ชื่อ", "क्षमा", "हिंदी"]), "lavaan").renamed
+    assert renamed == {"e\u0301": "é", "q\u0303": "q", "ชื่อ": "ชือ", "क्षमा": "कषमा"}
