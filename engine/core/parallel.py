@@ -79,7 +79,7 @@ def run_all(
 
 
 def _run(work: Callable[[Task], Result], index: int, task: Task) -> tuple[int, Result]:
-    with _ONE_THREAD, _libraries().limit(limits=1, user_api="blas"):
+    with ONE_BLAS_THREAD, _libraries().limit(limits=1, user_api="blas"):
         return index, work(task)
 
 
@@ -110,7 +110,7 @@ class _OneThread:
         self._undo.enter_context(_libraries().limit(limits=1, user_api="blas"))
 
 
-_ONE_THREAD = _OneThread()
+ONE_BLAS_THREAD = _OneThread()
 
 
 @cache

@@ -4,16 +4,20 @@ The latter is SOAP (Vyas et al. 2024). On networks this small the eigenvectors a
 end in a poor optimum than with plain Adam. Every parameter's first axis counts independent starts.
 """
 
+import itertools
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from engine.core.parallel import ONE_BLAS_THREAD
 from engine.crl.linear import Array
 from engine.crl.structure import Structure
 
@@ -25,6 +29,10 @@ REPORT_EVERY = 50
 WORST_ROW = 50.0
 # An earlier state replaces the last only if its validation loss is lower by this much, which is more than its noise.
 OVERFIT = 0.1
+
+Values = NDArray[Any]
+Gradients = dict[Tensor, Values]
+"""By parameter."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +87,8 @@ def one_thread() -> Iterator[None]:
         _threads_before[me] = before
         torch.set_num_threads(1)
     try:
-        yield
+        with ONE_BLAS_THREAD:
+            yield
     finally:
         if outermost:
             with _threads_lock:
@@ -105,56 +114,88 @@ def descend(
     falls to nothing.
     """
     parameters = [*matrices, *others]
+
+    @torch.enable_grad()
+    def gradients() -> Gradients:
+        found = torch.autograd.grad(loss().sum(), parameters, allow_unused=True)
+        return {p: g.cpu().numpy() for p, g in zip(parameters, found, strict=True) if g is not None}
+
+    return follow(gradients, matrices, others, steps, rate)
+
+
+def follow(
+    gradients: Callable[[], Gradients], matrices: Sequence[Tensor], others: Sequence[Tensor], steps: int, rate: float
+) -> Iterator[int]:
+    """The same, given the gradients. A parameter that they leave out stays as it is."""
     # Matrices of one shape move as one, and so do the small parameters: an operation costs more than its arithmetic.
     shapes = dict.fromkeys(matrix.shape for matrix in matrices)
-    alike = [[place for place, matrix in enumerate(matrices) if matrix.shape == shape] for shape in shapes]
-    rotated = [_Moments(torch.stack([matrices[place] for place in places], 1), rotate=True) for places in alike]
-    sizes = [other[0].numel() for other in others]
-    plain = _Moments(torch.cat([other.flatten(1) for other in others], 1), rotate=False) if others else None
+    groups = [_Group([matrix for matrix in matrices if matrix.shape == shape], rotate=True) for shape in shapes]
+    groups += [_Group(others, rotate=False)] if others else []
     for step in range(1, steps + 1):
-        with torch.enable_grad():
-            gradients = list(torch.autograd.grad(loss().sum(), parameters, materialize_grads=True))
-        with torch.no_grad():
-            flat = [torch.cat([g.flatten(1) for g in gradients[len(matrices) :]], 1)] if others else []
-            gradients = [*(torch.stack([gradients[place] for place in places], 1) for places in alike), *flat]
-            norm = torch.cat([gradient.flatten(1) for gradient in gradients], 1).norm(dim=1)
-            clip = (MAX_GRADIENT / norm).clamp(max=1)
-            gradients = [(g * clip.view(-1, *[1] * (g.dim() - 1))).nan_to_num_(0, 0, 0) for g in gradients]
-            size = rate * min(1, step / WARM_UP, 2 * (1 - (step - 1) / steps))
-            size *= math.sqrt(1 - MEMORY**step) / (1 - MOMENTUM**step)
-            for places, moments, gradient in zip(alike, rotated, gradients, strict=False):
-                for place, move in zip(places, moments.direction(gradient, step).unbind(1), strict=True):
-                    matrices[place].sub_(move, alpha=size)
-            if plain:
-                for other, move in zip(others, plain.direction(gradients[-1], step).split(sizes, 1), strict=True):
-                    other.sub_(move.view_as(other), alpha=size)
+        found = gradients()
+        size = rate * min(1, step / WARM_UP, 2 * (1 - (step - 1) / steps))
+        size *= math.sqrt(1 - MEMORY**step) / (1 - MOMENTUM**step)
+        with np.errstate(all="ignore"):
+            flat = [group.gather(found) for group in groups]
+            norm = np.sqrt(sum(np.vecdot(gradient, gradient) for gradient in flat))
+            clip, broken = np.minimum(MAX_GRADIENT / norm, 1)[:, None], ~np.isfinite(norm)
+            for group, gradient in zip(groups, flat, strict=True):
+                gradient *= clip
+                gradient[broken] = 0
+                group.move(gradient, step, size)
         if step % REPORT_EVERY == 0 or step == steps:
             yield step
 
 
-class _Moments:
-    def __init__(self, like: Tensor, rotate: bool) -> None:
-        self.mean, self.square = torch.zeros_like(like), torch.zeros_like(like)
-        self.grams = [like.new_zeros(*like.shape[:-2], n, n) for n in like.shape[-2:]] if rotate else []
-        self.bases: list[Tensor] = []
+class _Group:
+    """Parameters that move together, and Adam's moments of them. It works in NumPy, whose operations cost less."""
 
-    def direction(self, gradient: Tensor, step: int) -> Tensor:
-        self.mean.lerp_(gradient, 1 - MOMENTUM)
+    def __init__(self, parameters: Sequence[Tensor], rotate: bool) -> None:
+        # On the CPU these are the parameters' own memory. Elsewhere they are copies, which are sent back.
+        self.values = {parameter: parameter.detach().cpu().numpy() for parameter in parameters}
+        self.remote = [parameter for parameter in parameters if not parameter.is_cpu]
+        self.zeros = [np.zeros_like(value) for value in self.values.values()]
+        self.spans = list(itertools.pairwise([0, *itertools.accumulate(zero[0].size for zero in self.zeros)]))
+        first = self.zeros[0]
+        self.shape = (len(first), -1, *first.shape[-2:]) if rotate else (len(first), -1)
+        self.mean, self.square = (self.gather({}).reshape(self.shape) for _ in range(2))
+        self.grams = [np.zeros((*self.mean.shape[:2], n, n), first.dtype) for n in first.shape[-2:]] if rotate else []
+        self.bases: list[Values] = []
+
+    def gather(self, gradients: Gradients) -> Values:
+        """A row for each start."""
+        pairs = zip(self.values, self.zeros, strict=True)
+        return np.concatenate([gradients.get(p, zero).reshape(len(zero), -1) for p, zero in pairs], 1)
+
+    def move(self, gradient: Values, step: int, size: float) -> None:
+        change = size * self._direction(gradient.reshape(self.shape), step).reshape(gradient.shape)
+        for value, (first, last) in zip(self.values.values(), self.spans, strict=True):
+            value -= change[:, first:last].reshape(value.shape)
+        for parameter in self.remote:
+            parameter.data.copy_(torch.from_numpy(self.values[parameter]))
+
+    def _direction(self, gradient: Values, step: int) -> Values:
+        _blend(self.mean, gradient, 1 - MOMENTUM)
         if not self.grams:
             return self._scaled(self.mean, gradient)
-        self.grams[0].lerp_(gradient @ gradient.mT, 0.05)
-        self.grams[1].lerp_(gradient.mT @ gradient, 0.05)
+        turned = np.ascontiguousarray(gradient.mT)
+        _blend(self.grams[0], gradient @ turned, 0.05)
+        _blend(self.grams[1], turned @ gradient, 0.05)
         if step < NEW_BASIS_EVERY or step % (NEW_BASIS_EVERY * (1 if step < 200 else 3)) == 0:
-            self.bases = [_eigenvectors(gram) for gram in self.grams]
-        left, right = self.bases
-        return left @ self._scaled(left.mT @ self.mean @ right, left.mT @ gradient @ right) @ right.mT
+            bases = [_eigenvectors(gram) for gram in self.grams]
+            self.bases = [np.ascontiguousarray(basis) for basis in (*bases, *(basis.mT for basis in bases))]
+        left, right, to_left, from_right = self.bases
+        return left @ self._scaled(to_left @ self.mean @ right, to_left @ gradient @ right) @ from_right
 
-    def _scaled(self, mean: Tensor, gradient: Tensor) -> Tensor:
-        self.square.lerp_(gradient.square(), 1 - MEMORY)
-        return (mean / self.square.sqrt().add_(1e-8)).clamp_(-3, 3)
+    def _scaled(self, mean: Values, gradient: Values) -> Values:
+        _blend(self.square, gradient * gradient, 1 - MEMORY)
+        return np.minimum(np.maximum(mean / (np.sqrt(self.square) + 1e-8), -3), 3)
 
 
-def _eigenvectors(gram: Tensor) -> Tensor:
+def _blend(average: Values, latest: Values, weight: float) -> None:
+    average += weight * (latest - average)
+
+
+def _eigenvectors(gram: Values) -> Values:
     # In double precision and with a ridge, because LAPACK can fail to converge on matrices that are nearly zero.
-    ridge = 1e-12 * torch.eye(gram.shape[-1], device=gram.device)
-    return torch.linalg.eigh(gram.double() + ridge)[1].to(gram.dtype)
+    return np.linalg.eigh(gram + 1e-12 * np.eye(gram.shape[-1]))[1].astype(gram.dtype)

@@ -4,7 +4,8 @@ On a table:
 
 1. Several starts look for independent noises, under a prior that does not yet say whose noise is which. One team of
    them has couplings, and the other kinks. A network with both finds independent noises that are not the sources'.
-2. The start with the best validation loss has its noises handed to the graph's sources (`arrange`).
+2. Once they agree, or their steps are spent, the start with the best validation loss has its noises handed to the
+   graph's sources (`arrange`).
 3. It trains on under the graph's own prior.
 
 The features of pictures do not keep volume, and the likelihood alone leaves much open. But their encoder has already
@@ -22,8 +23,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.crl import arrange
-from engine.crl.descent import OVERFIT, Checkpoint, Task, as_array, descend, typical
+from engine.crl import arrange, gradients, trust
+from engine.crl.descent import OVERFIT, Checkpoint, Gradients, Task, as_array, descend, follow, typical
 from engine.crl.flow import Flow
 from engine.crl.linear import Array
 from engine.crl.prior import Prior
@@ -38,8 +39,10 @@ PRIOR_STEPS = 150
 # Smaller gains come from bending the sources, which costs recovery.
 MARGIN = 0.05
 # After this share of the search, a team is dropped once it is so many nats a row behind. Kinks gain late.
-HEAT, GRACE, KINK_GRACE = 0.2, 0.1, 1.0
+HEAT, GRACE, KINK_GRACE = 0.2, 0.1, 0.6
 KINK_RATE = 2.0
+# The search is over once its starts agree this well. Asking costs as much as 20 steps, so it is asked now and then.
+AGREED, ASK_FROM, ASK_EVERY = 0.96, 900, 150
 EFFECT_ROWS = 200
 DISTORTION_ROWS, NUDGE = 64, 0.05
 
@@ -90,6 +93,9 @@ def fit(task: Task, settings: Settings) -> Iterator[Checkpoint]:
             teams = [team for team in teams if not leaders[team].rank > latest.rank + team.grace]
         best = min(best, latest, key=lambda kept: kept.loss)
         yield Checkpoint(step, stage, latest.loss, partial(_named, task, latest.flow, latest.unmixing))
+        settled = len(teams) == 1 and not latest.flow.kinks.any()  # kinks go on gaining after they agree
+        if settled and step >= ASK_FROM and step % ASK_EVERY == 0 and _agree(task, teams[0].best(count)):
+            break
 
     field = sorted((entrant for team in teams for entrant in team.best(count)), key=lambda entrant: entrant.rank)
     rivals = tuple(partial(_named, task, one.flow, one.unmixing) for one in field[1:] if math.isfinite(one.loss))
@@ -97,9 +103,21 @@ def fit(task: Task, settings: Settings) -> Iterator[Checkpoint]:
     flow = _named(task, winner.flow, winner.unmixing).to(task.training.device)
     prior = _fitted_prior(task, flow, settings, rng)
     rate, batch = settings.learning_rate * FINE_RATE, 2 * settings.batch
-    for step in _train(task, flow, prior, settings.steps - search, rate, batch, rng):
+    for more in _train(task, flow, prior, settings.steps - search, rate, batch, rng):
         loss = float(_validate(task, flow, prior)[0])
-        yield Checkpoint(search + step, "Refining the best start", loss, partial(_named, task, flow.only(0)), rivals)
+        yield Checkpoint(step + more, "Refining the best start", loss, partial(_named, task, flow.only(0)), rivals)
+
+
+def _agree(task: Task, entrants: list[_Entrant]) -> bool:
+    """Have the starts found the same hidden sources as the first, whatever the observed ones are?"""
+    if len(entrants) < 2 or not all(math.isfinite(entrant.loss) for entrant in entrants):
+        return False
+    x, labels = task.split(task.validation.cpu())
+    first, *rivals = (
+        as_array(_named(task, entrant.flow, entrant.unmixing).encode(x))[:, task.structure.hidden]
+        for entrant in entrants[: trust.RIVALS + 1]
+    )
+    return bool(trust.agreement(first, rivals, as_array(labels)).min() >= AGREED)
 
 
 def _starts(task: Task, settings: Settings, rng: np.random.Generator) -> Iterator[tuple[Flow, Prior]]:
@@ -179,10 +197,18 @@ def _train(
         rows = task.draw(batch, rng)
         return _losses(task, flow, prior, task.training[rows]).mean(1) + _distortion(task, flow, rows[:DISTORTION_ROWS])
 
+    def by_hand() -> Gradients:
+        rows, size = task.training.numpy(), task.structure.size
+        columns = np.ascontiguousarray(rows.take(rng.integers(len(rows), size=batch), 0).T)
+        return gradients.of_loss(flow, prior, columns[:size], task.structure.observed, columns[size:], TIE)
+
     matrices = [flow.linear] + [flow.inner, flow.shift] * bool(flow.couples.any())
     matrices += [flow.scale] * bool(flow.scales.any()) + [flow.log_slopes] * bool(flow.warps.any())
     kinks = [flow.kink, flow.log_softness] * bool(flow.kinks.any())
-    return descend(loss, matrices, [*kinks, *prior.parameters()], steps, rate * KINK_RATE if kinks else rate)
+    others, rate = [*kinks, *prior.parameters()], rate * KINK_RATE if kinks else rate
+    if task.geometry is None and gradients.covers(flow):
+        return follow(by_hand, matrices, others, steps, rate)
+    return descend(loss, matrices, others, steps, rate)
 
 
 def _fitted_prior(task: Task, flow: Flow, settings: Settings, rng: np.random.Generator) -> Prior:

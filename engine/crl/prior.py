@@ -32,8 +32,8 @@ class Prior(nn.Module):
         self.register_buffer("linear_mask", _mask(means) + torch.eye(size))
         self.register_buffer("curved", torch.zeros(starts, 1, 1))
         self.linear = nn.Parameter(torch.eye(size).repeat(starts, 1, 1))
-        self.log_precision = _NodeNetworks(scales, starts, rng)
-        self.bend = _NodeNetworks(bends, starts, rng)
+        self.log_precision = NodeNetworks(scales, starts, rng)
+        self.bend = NodeNetworks(bends, starts, rng)
         self.logits = nn.Parameter(torch.zeros(starts, size, COMPONENTS, 1))
         self.centres = nn.Parameter(torch.linspace(-1, 1, COMPONENTS)[:, None].repeat(starts, size, 1, 1))
         self.sharpness = nn.Parameter(torch.full((starts, size, COMPONENTS, 1), 0.3))
@@ -86,7 +86,7 @@ class Prior(nn.Module):
         return (mixture + log_precision).sum(1) + constant
 
 
-class _NodeNetworks(nn.Module):
+class NodeNetworks(nn.Module):
     """For each node, a network with one hidden layer that reads only that node's `inputs`, and starts at 0."""
 
     reads: Tensor

@@ -155,7 +155,7 @@ def _run(
         model._networks.decoder = SceneDecoder(model.shape, model.graph, rng)
         model._networks.decoder.fit(sources, inputs.x[rows], rng, part_of(progress, end, 1))
     progress(1.0, "Finished")
-    yield Snapshot(last.step, settings.steps, "Finished", kept.loss, lambda: model)
+    yield Snapshot(last.step, last.step, "Finished", kept.loss, lambda: model)
 
 
 def _doubts(model: Model) -> Iterator[str]:

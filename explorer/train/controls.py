@@ -142,7 +142,7 @@ def _settings(method: str, rows: Setting[int] | None) -> None:
         right.number_input("Rows", MIN_ROWS, int(rows.high), step=1000, **rows.bind())
     st.caption(
         f"{METHODS[method]}: each method keeps its own sizes. Left empty, the steps are "
-        f"{Settings.of(method).steps:,}, or fewer for small tables and pictures."
+        f"{Settings.of(method).steps:,}, or fewer for small tables and pictures, or if the starts agree early."
     )
     columns, sizes = st.columns(3), _sizes(method)
     for place, (name, setting) in enumerate(sizes.items()):

@@ -6,6 +6,7 @@ import torch
 from torch.autograd.functional import jacobian
 
 from engine import Graph
+from engine.crl import gradients
 from engine.crl.baselines import GinFlow
 from engine.crl.descent import descend
 from engine.crl.flow import Flow
@@ -112,3 +113,23 @@ def test_a_start_whose_gradient_is_not_finite_leaves_the_others_alone():
     np.testing.assert_allclose(matrix[0].detach(), 1, atol=0.02)
     np.testing.assert_allclose(vector[0].detach(), -2, atol=0.02)
     assert not matrix[1].any()
+
+
+@pytest.mark.parametrize("size", [2, 5])
+@pytest.mark.parametrize("switches", [(), ("couples",), ("kinks", "warps"), ("couples", "kinks", "warps", "curved")])
+def test_the_gradients_by_hand_are_autograds(size, switches):
+    flow, x = three_starts(size)
+    names = [f"z{number}" for number in range(size)]
+    graph = Graph(names, [(names[0], name) for name in names[1:]], latents=names[1:4])
+    structure = Structure.of(graph, None)
+    prior = shaken(Prior.relaxed(structure, 3, np.random.default_rng(0)))
+    prior.sharpness.data[0, 0, 0] = 5  # past its cap
+    for name in ("couples", "kinks", "warps", "scales", "curved"):
+        getattr(prior if name == "curved" else flow, name)[:, 0, 0] = torch.tensor([0, 1, 1]) * (name in switches)
+    labels, parameters = x[structure.observed].cos(), [*flow.parameters(), *prior.parameters()]
+    z, log_det = flow(x)
+    loss = (z[:, structure.observed] - labels).square().sum(1) / (2 * 0.5**2) - prior(z) - log_det
+    found = gradients.of_loss(flow, prior, x.numpy(), structure.observed, labels.numpy(), 0.5)
+    wanted = torch.autograd.grad(loss.mean(1).sum(), parameters, materialize_grads=True)
+    for parameter, gradient in zip(parameters, wanted, strict=True):
+        np.testing.assert_allclose(found.get(parameter, 0), gradient, rtol=1e-6, atol=1e-7)
