@@ -198,12 +198,12 @@ def _converted(name: str, column: "pd.Series[float]") -> NDArray[np.float64]:
     return np.asarray(column.to_numpy(float, na_value=np.nan), np.float64)
 
 
-def check_collinearity(frame: pd.DataFrame) -> list[str]:
+def check_collinearity(frame: pd.DataFrame) -> list[Diagnostic]:
     """Refuse a column that is a combination of others; warn of those that nearly are, as rounded totals are."""
     x, _ = standardise(frame)
     correlation = x @ x.T / len(frame)
     left = correlation.copy()
-    warnings: list[str] = []
+    warnings = []
     for i, name in enumerate(frame.columns):
         if left[i, i] < 1e-5:
             weights = np.abs(np.linalg.solve(correlation[:i, :i], correlation[:i, i]))

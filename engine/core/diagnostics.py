@@ -32,5 +32,10 @@ class Diagnostic(str):
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         return type(self), (str(self), self.code, self.severity, self.columns)
 
+    @classmethod
+    def of(cls, text: str, code: str, severity: Severity = "warning") -> "Diagnostic":
+        """`text` itself if it has a code, or else with this one."""
+        return text if isinstance(text, Diagnostic) else cls(text, code, severity)
+
     def reworded(self, text: str) -> Self:
         return type(self)(text, self.code, self.severity, self.columns)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.crl.linear import Array, standardised
@@ -23,7 +24,7 @@ class Inputs:
     x: NDArray[Any]
     labels: Array
     columns: tuple[str, ...] | None
-    warnings: tuple[str, ...]
+    warnings: tuple[Diagnostic, ...]
 
 
 def check_inputs(graph: Graph, x: Any, observed: Any) -> Inputs:
@@ -48,23 +49,40 @@ def check_inputs(graph: Graph, x: Any, observed: Any) -> Inputs:
     warnings = []
     keep = complete(values) & complete(labels)
     if not keep.all():
-        warnings.append(f"{int((~keep).sum()):,} of {len(keep):,} rows have gaps and were left out.")
+        warnings.append(
+            Diagnostic(f"{int((~keep).sum()):,} of {len(keep):,} rows have gaps and were left out.", "dropped-rows")
+        )
         values, labels = values[keep], labels[keep]
     if len(labels) < MIN_ROWS:
         raise InputError(
             f"There are {len(labels)} complete rows. Training needs {MIN_ROWS}, and does well on thousands."
         )
     if len(labels) < FEW_ROWS:
-        warnings.append(f"{len(labels):,} rows are few for this: the sources may be far off. Use {FEW_ROWS:,} or more.")
+        warnings.append(
+            Diagnostic(
+                f"{len(labels):,} rows are few for this: the sources may be far off. Use {FEW_ROWS:,} or more.",
+                "few-rows",
+            )
+        )
     for name, column in zip(graph.measured, labels.T, strict=True):
         if (distinct := len(np.unique(column))) == 1:
             raise InputError(f"The observed source '{name}' is constant, so it says nothing. Remove it from the graph.")
         if distinct < FEW_VALUES:
-            warnings.append(f"'{name}' takes only {distinct} values, and the methods assume continuous sources.")
+            warnings.append(
+                Diagnostic(
+                    f"'{name}' takes only {distinct} values, and the methods assume continuous sources.",
+                    "few-values",
+                    columns=[name],
+                )
+            )
     if columns and len(columns) < len(values) / 10 and (alone := np.array(columns)[_unrelated(values, labels)]).size:
         warnings.append(
-            f"In x, {quoted(alone.tolist())} is unrelated to every other column, which a mixture seldom is. "
-            "If it is an id or a label, leave it out: it takes the place of a source."
+            Diagnostic(
+                f"In x, {quoted(alone.tolist())} is unrelated to every other column, which a mixture seldom is. "
+                "If it is an id or a label, leave it out: it takes the place of a source.",
+                "unrelated-column",
+                columns=alone.tolist(),
+            )
         )
     return Inputs(values, labels, columns, tuple(warnings))
 

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Graph
 from engine.core.progress import Progress, part_of
@@ -35,7 +36,7 @@ class Reduction(NamedTuple):
     features: Tensor
     geometry: Tensor | None
     """See `Task`. None where lengths and angles among the features are those of x."""
-    warnings: list[str]
+    warnings: list[Diagnostic]
 
 
 class TableReducer(nn.Module):
@@ -68,8 +69,11 @@ class TableReducer(nn.Module):
         warnings = []
         if (kept := variances[:size].sum() / variances.sum()) < WELL_KEPT:
             warnings.append(
-                f"x was reduced from {width} columns to {size}, which keep only {kept:.0%} of its variance. "
-                "It may be noisy, or hold more sources than the graph has."
+                Diagnostic(
+                    f"x was reduced from {width} columns to {size}, which keep only {kept:.0%} of its variance. "
+                    "It may be noisy, or hold more sources than the graph has.",
+                    "variance-lost",
+                )
             )
         return Reduction(self(everything), None, warnings)
 

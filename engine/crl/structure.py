@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import networkx as nx
 
 from engine.auxiliary import partition, select_auxiliaries
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 
@@ -99,17 +100,26 @@ def interchangeable(graph: Graph) -> list[tuple[str, ...]]:
     return [tuple(names) for names in alike.values() if len(names) > 1]
 
 
-def open_questions(graph: Graph, auxiliaries: Container[str]) -> list[str]:
+def open_questions(graph: Graph, auxiliaries: Container[str]) -> list[Diagnostic]:
     """The commonest things that the likelihood cannot settle about a graph's hidden sources, in plain sentences."""
     found, swaps = [], undecided(graph)
     for name in graph.latents:
         children = graph.children(name)
         found += [
-            f"The data may not tell '{name}' from the noise of '{child}'. Observing another effect of '{name}' helps."
+            Diagnostic(
+                f"The data may not tell '{name}' from the noise of '{child}'. "
+                f"Observing another effect of '{name}' helps.",
+                "source-or-noise",
+                columns=[name],
+            )
             for child in swaps.get(name, ())
         ]
         found += [
-            f"The data cannot say how much of '{parent}' is in '{name}'. Regress '{parent}' out before you use it."
+            Diagnostic(
+                f"The data cannot say how much of '{parent}' is in '{name}'. Regress '{parent}' out before you use it.",
+                "mixed-with-parent",
+                columns=[name],
+            )
             for parent in graph.parents(name)
             if parent in graph.measured
             and parent not in auxiliaries

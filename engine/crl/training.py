@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.core.progress import Progress, part_of, silent
@@ -138,9 +139,10 @@ def _run(
     last = good[-1]
     if bad:
         model = prepared.model(last)
-        message = (
+        message = Diagnostic(
             f"Training diverged at step {step:,}, and stopped. The model is the last good one, from step "
-            f"{last.step:,}. Lower the learning rate or the steps, or look for outliers in the data."
+            f"{last.step:,}. Lower the learning rate or the steps, or look for outliers in the data.",
+            "diverged",
         )
         yield snapshot(last, "Diverged", partial(replace, model, diverged=True, warnings=(message, *model.warnings)))
         return
@@ -158,14 +160,18 @@ def _run(
     yield Snapshot(last.step, last.step, "Finished", kept.loss, lambda: model)
 
 
-def _doubts(model: Model) -> Iterator[str]:
+def _doubts(model: Model) -> Iterator[Diagnostic]:
     yield from trust.doubts(model.checks.agreement)
     yield from open_questions(model.graph, model.auxiliaries)
     tied = {"graph-prior": model.graph.measured, "paper": model.auxiliaries}.get(model.settings.method, ())
     if loose := [name for name in tied if model.checks.tied[name] < WEAK_TIE]:
         yield (
-            f"The model cannot read {quoted(loose)} well from x, though every observed source should be mixed into x. "
-            "Train for longer, or add that source to x as a column."
+            Diagnostic(
+                f"The model cannot read {quoted(loose)} well from x, though every observed source should be mixed into "
+                "x. Train for longer, or add that source to x as a column.",
+                "unread-source",
+                columns=loose,
+            )
         )
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import quoted
 from engine.crl.linear import Array, correlations, residuals
 
@@ -32,9 +33,13 @@ def distrusted(agreements: Mapping[str, float]) -> list[str]:
     return [name for name, value in agreements.items() if not value >= TRUSTED]
 
 
-def doubts(agreements: Mapping[str, float]) -> Iterator[str]:
+def doubts(agreements: Mapping[str, float]) -> Iterator[Diagnostic]:
     if names := distrusted(agreements):
         yield (
-            f"Do not rely on {quoted(names)}: independent starts disagree (agreement down to "
-            f"{min(agreements.values()):.2f}, where {TRUSTED} is wanted). More rows, steps or starts may help."
+            Diagnostic(
+                f"Do not rely on {quoted(names)}: independent starts disagree (agreement down to "
+                f"{min(agreements.values()):.2f}, where {TRUSTED} is wanted). More rows, steps or starts may help.",
+                "starts-disagree",
+                columns=names,
+            )
         )

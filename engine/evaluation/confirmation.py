@@ -10,6 +10,7 @@ from scipy import special
 
 import engine
 from engine.core.dataset import Dataset
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph
 from engine.core.progress import Progress
@@ -30,7 +31,7 @@ class Confirmation:
     """In words: the rows in which the graph was found, and those on which it was tested."""
     found: Fit
     tested: Fit
-    warnings: tuple[str, ...]
+    warnings: tuple[Diagnostic, ...]
 
     @property
     def links(self) -> pd.DataFrame:
@@ -97,10 +98,10 @@ def confirm(
     result = engine.discover(adjusted(first, adjust, columns), **search, **({"progress": progress} if progress else {}))
     options: dict[str, Any] = {"estimator": estimator, "missing": missing, "ordered": ordered, "adjust": adjust}
     found, tested = (fit(result.graph, rows, **options) for rows in (first, second))
-    notes = [f"In {parts[0]}: {text}" for text in (*result.warnings, *found.warnings)]
-    notes += [f"In {parts[1]}: {text}" for text in tested.warnings]
+    notes = [text.reworded(f"In {parts[0]}: {text}") for text in (*result.warnings, *found.warnings)]
+    notes += [text.reworded(f"In {parts[1]}: {text}") for text in tested.warnings]
     if lost := len(frame) - len(first) - len(second):
-        notes.append(f"Left out {lost} of {len(frame)} rows that have no '{by}'.")
+        notes.append(Diagnostic(f"Left out {lost} of {len(frame)} rows that have no '{by}'.", "no-group"))
     return Confirmation(
         graph=result.graph,
         undetermined=tuple(result.undetermined),

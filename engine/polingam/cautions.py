@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.dataset import Kind
+from engine.core.diagnostics import Diagnostic
 from engine.gin.sample import SampleTest
 from engine.polingam.steps import Evidence
 
@@ -56,22 +57,31 @@ class Signal:
         """With so little to go on, a long search would only fit the noise."""
         return self.uninformative and self.rows < _FEW_ROWS
 
-    def cautions(self) -> Iterator[str]:
+    def cautions(self) -> Iterator[Diagnostic]:
         if self.rows < _FEW_ROWS:
             yield (
-                f"{self.rows} rows are few for independence tests: a wrong statement often passes for lack of power. "
-                "Read the graph as a suggestion, and look at its stability."
+                Diagnostic(
+                    f"{self.rows} rows are few for independence tests: a wrong statement often passes for lack of "
+                    "power. Read the graph as a suggestion, and look at its stability.",
+                    "few-rows",
+                )
             )
         if self.gaussian:
             yield (
-                f"{self.gaussian_columns} of the {self.columns} columns are too close to Gaussian, at this many rows, "
-                "for the noise to reveal directions. Clusters can still be found."
+                Diagnostic(
+                    f"{self.gaussian_columns} of the {self.columns} columns are too close to Gaussian, at this many "
+                    "rows, for the noise to reveal directions. Clusters can still be found.",
+                    "gaussian",
+                )
             )
         if self.rounded:
             yield (
-                f"{self.coarse_columns} of the {self.columns} columns take only a few values, as rating scales do. "
-                "Rounding makes them non-Gaussian in a way that says nothing about directions, so the graph rests on "
-                "their correlations."
+                Diagnostic(
+                    f"{self.coarse_columns} of the {self.columns} columns take only a few values, as rating scales do. "
+                    "Rounding makes them non-Gaussian in a way that says nothing about directions, so the graph rests "
+                    "on their correlations.",
+                    "rating-scales",
+                )
             )
 
 
@@ -81,12 +91,11 @@ def plain_failures(statements: Sequence[Evidence]) -> list[Evidence]:
     return failed if len(failed) >= _PLAIN_SHARE * len(statements) else []
 
 
-def model_cautions(statements: Sequence[Evidence]) -> Iterator[str]:
+def model_cautions(statements: Sequence[Evidence]) -> Iterator[Diagnostic]:
     """`statements` are those that the final graph makes."""
     if failed := plain_failures(statements):
-        yield NOT_LINEAR.format(
-            f"{len(failed)} of the graph's {len(statements)} GIN statements fail, such as “{failed[0].claim}”"
-        )
+        why = f"{len(failed)} of the graph's {len(statements)} GIN statements fail, such as “{failed[0].claim}”"
+        yield Diagnostic(NOT_LINEAR.format(why), "not-linear")
 
 
 def _jarque_bera(x: np.ndarray) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, counted, quoted
 from engine.core.graph import Graph
 from engine.core.progress import Progress, silent
@@ -66,14 +67,20 @@ def finish(found: Discovery) -> Discovery:
     warnings = list(found.warnings)
     if found.unresolved:
         warnings.append(
-            f"The parents of {listed(found.unresolved)} are unresolved: they depend on one another, but no leaf or "
-            "cluster explains how, so the graph leaves those links out. A latent may lack pure children, or the "
-            "relations may be nonlinear."
+            Diagnostic(
+                f"The parents of {listed(found.unresolved)} are unresolved: they depend on one another, but no leaf or "
+                "cluster explains how, so the graph leaves those links out. A latent may lack pure children, or the "
+                "relations may be nonlinear.",
+                "unresolved",
+            )
         )
     if found.assumed:
         warnings.append(
-            f"Assumed, not confirmed: {quoted(found.assumed)}. A latent with so few pure children cannot be tested, "
-            "and a nonlinear link between its children would look the same."
+            Diagnostic(
+                f"Assumed, not confirmed: {quoted(found.assumed)}. A latent with so few pure children cannot be "
+                "tested, and a nonlinear link between its children would look the same.",
+                "assumed-latents",
+            )
         )
     graph, last = found.graph, found.steps[-1]
     why = f"The search is over, with {counted(len(graph.latents), 'latent')} and {counted(len(graph.edges), 'edge')}"

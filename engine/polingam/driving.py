@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from engine.core.dataset import Dataset
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Graph
 from engine.core.progress import Progress, silent
@@ -81,7 +82,7 @@ def drive(
     run is left out, with a warning. Refinement never follows, as it would undo what was done.
     """
     limits, objections = Limits(max_parents, max_unit_size), objections_of(mode)
-    left_out: list[str] = []
+    left_out: list[Diagnostic] = []
 
     def run(gin: GinTest) -> Discovery:
         plan = sorted(moves, key=lambda one: one[0])
@@ -105,7 +106,7 @@ def drive(
 
 
 def _steered(
-    state: State, objections: Sequence[Objection], plan: list[tuple[int, Move]], left_out: list[str]
+    state: State, objections: Sequence[Objection], plan: list[tuple[int, Move]], left_out: list[Diagnostic]
 ) -> Iterator[DiscoveryStep]:
     """The steps after the opening one. A move abandons the phase under way, and a new iteration follows it."""
     unchecked: set[Names] = set()
@@ -125,7 +126,11 @@ def _steered(
                 parents = move.among(state.active)[1:] if move.kind == "leaf" else ()
                 step, course = _made(state, move), resumed(parents)
             except InputError as error:
-                left_out.append(f"Your move after step {at} does not fit this run, and is left out. {error}")
+                left_out.append(
+                    Diagnostic(
+                        f"Your move after step {at} does not fit this run, and is left out. {error}", "move-left-out"
+                    )
+                )
         if (step := step or next(course, None)) is None:
             break
         if step.action == "cluster":
@@ -134,7 +139,9 @@ def _steered(
             unchecked.clear()
         index += 1
         yield step
-    left_out += [f"The run ends before step {at}, so your move there is left out." for at, _ in plan]
+    left_out += [
+        Diagnostic(f"The run ends before step {at}, so your move there is left out.", "move-left-out") for at, _ in plan
+    ]
 
 
 def _made(state: State, move: Move) -> DiscoveryStep:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import arrows
 from engine.core.progress import Progress, silent
 from engine.gin.base import GinTest
@@ -75,19 +76,31 @@ def iterations(state: State, objections: Sequence[Objection]) -> Iterator[Discov
     yield from check_roots(state)
 
 
-def _warnings(state: State) -> Iterator[str]:
+def _warnings(state: State) -> Iterator[Diagnostic]:
     if state.contradicted:
-        yield f"The tests contradict one another: {arrows(state.contradicted)} would close a cycle, and is left out."
+        yield Diagnostic(
+            f"The tests contradict one another: {arrows(state.contradicted)} would close a cycle, and is left out.",
+            "contradiction",
+        )
     if crowded := sorted(state.too_many_parents, key=lambda unit: unit.members):
         yield (
-            f"The limit on a unit's parents ({state.limits.max_parents}) bound the search: {listed(crowded)} "
-            "passed as a leaf only with more. Raise the limit."
+            Diagnostic(
+                f"The limit on a unit's parents ({state.limits.max_parents}) bound the search: {listed(crowded)} "
+                "passed as a leaf only with more. Raise the limit.",
+                "parents-limit",
+            )
         )
     if len(b_of(state.active)) >= 2 * (state.largest_tried + 1):
         bound = state.largest_tried == state.limits.max_unit_size
         yield (
-            f"The limit on the latents in a unit ({state.largest_tried}) bound the search: a larger unit might "
-            "explain what is unresolved. Raise the limit."
+            Diagnostic(
+                f"The limit on the latents in a unit ({state.largest_tried}) bound the search: a larger unit might "
+                "explain what is unresolved. Raise the limit.",
+                "unit-limit",
+            )
             if bound
-            else f"Too many units were active to look for a unit of more than {state.largest_tried} latents."
+            else Diagnostic(
+                f"Too many units were active to look for a unit of more than {state.largest_tried} latents.",
+                "too-many-units",
+            )
         )

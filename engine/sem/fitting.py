@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.sem import guesses
@@ -177,48 +178,77 @@ def _result(request: Request, found: Solved, uncounted: int | None = 0, held: Se
     )
 
 
-def _faults(found: Solved, held: Sequence[str], negative: Sequence[str]) -> Iterator[str]:
+def _faults(found: Solved, held: Sequence[str], negative: Sequence[str]) -> Iterator[Diagnostic]:
     if held:
         yield (
-            f"The fit did not converge to a usable solution: the variance left in {quoted(held)} runs far below zero. "
-            "These figures hold it at zero. The model is probably wrong, or has too few indicators."
+            Diagnostic(
+                f"The fit did not converge to a usable solution: the variance left in {quoted(held)} runs far below "
+                "zero. These figures hold it at zero. The model is probably wrong, or has too few indicators.",
+                "not-converged",
+                columns=held,
+            )
         )
     elif not found.converged:
-        yield "The fit did not converge, so its figures may be wrong. Try a simpler model."
+        yield Diagnostic("The fit did not converge, so its figures may be wrong. Try a simpler model.", "not-converged")
     if negative and not held:
         yield (
-            f"The residual variance of {quoted(negative)} is negative (a Heywood case). "
-            "The model may be wrong, or the rows too few."
+            Diagnostic(
+                f"The residual variance of {quoted(negative)} is negative (a Heywood case). "
+                "The model may be wrong, or the rows too few.",
+                "negative-variance",
+                columns=negative,
+            )
         )
     residuals = (found.point.layout.matrices(group.values)[1] for group in found.point.groups)
     if not negative and min(np.linalg.eigvalsh(matrix)[0] for matrix in residuals) < -1e-6:
-        yield "The fitted covariances are impossible, as with a correlation above 1. Two latents may be one."
+        yield Diagnostic(
+            "The fitted covariances are impossible, as with a correlation above 1. Two latents may be one.",
+            "impossible-covariances",
+        )
 
 
-def _doubts(inference: Inference, df: int, identified: bool, loose: Sequence[str], factor: float) -> Iterator[str]:
+def _doubts(
+    inference: Inference, df: int, identified: bool, loose: Sequence[str], factor: float
+) -> Iterator[Diagnostic]:
     table = inference.point.layout.table
     scaled = {latent for latent, _ in anchors(table)}
     if not identified and not table.constraints and (adrift := [f for f in table.latents if f not in scaled]):
         yield (
-            f"The model is not identified: nothing sets the scale of {quoted(adrift)}. Fix one loading, or the "
-            f"variance, as in {adrift[0]} ~~ 1*{adrift[0]}."
+            Diagnostic(
+                f"The model is not identified: nothing sets the scale of {quoted(adrift)}. Fix one loading, or the "
+                f"variance, as in {adrift[0]} ~~ 1*{adrift[0]}.",
+                "not-identified",
+            )
         )
     elif not identified:
         which = f"other values of {quoted(loose)} fit" if loose else "other values of its variances or means fit"
         yield (
-            f"The model is not identified by covariances: {which} just as well. More children for each latent, or "
-            "fewer edges, would settle them."
+            Diagnostic(
+                f"The model is not identified by covariances: {which} just as well. More children for each latent, or "
+                "fewer edges, would settle them.",
+                "not-identified",
+            )
         )
     if not inference.definite:
-        yield "The fit ended where the likelihood is not at a peak, so its standard errors cannot be trusted."
+        yield Diagnostic(
+            "The fit ended where the likelihood is not at a peak, so its standard errors cannot be trusted.",
+            "not-a-maximum",
+        )
     if df < 0:
-        yield "The model has more free parameters than the data have moments, so these data cannot test it."
+        yield Diagnostic(
+            "The model has more free parameters than the data have moments, so these data cannot test it.", "untestable"
+        )
     elif not df:
-        yield "The model has no degrees of freedom, so these data cannot test it."
+        yield Diagnostic("The model has no degrees of freedom, so these data cannot test it.", "untestable")
     elif inference.estimator != "ML" and np.isnan(factor):
-        yield "The robust correction of χ² could not be worked out, as happens with few rows."
+        yield Diagnostic(
+            "The robust correction of χ² could not be worked out, as happens with few rows.", "no-robust-correction"
+        )
     for bound in (constraint for constraint in inference.point.space.held if constraint.op != "=="):
         yield (
-            f"The estimates rest on the bound '{bound.left.text} {bound.op} {bound.right.text}'. The standard errors "
-            "take it as an equality, and df does not count it."
+            Diagnostic(
+                f"The estimates rest on the bound '{bound.left.text} {bound.op} {bound.right.text}'. The standard "
+                "errors take it as an equality, and df does not count it.",
+                "active-bound",
+            )
         )

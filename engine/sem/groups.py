@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph
 from engine.sem.fitting import Fit, fit
@@ -24,7 +25,7 @@ class GroupComparison:
     p_values: dict[Edge, float]
     """That an edge's standardised weight is the same in all groups: Cochran's Q, with Holm's correction over the
     edges. NaN where a group does not identify it."""
-    warnings: tuple[str, ...]
+    warnings: tuple[Diagnostic, ...]
 
 
 def split(frame: pd.DataFrame, by: str) -> dict[str, pd.DataFrame]:
@@ -45,13 +46,15 @@ def compare_groups(graph: Graph, frame: pd.DataFrame, by: str) -> GroupCompariso
     for name, rows in split(frame, by).items():
         try:
             fits[name] = fit(graph, rows)
-            warnings += [f"{name}: {warning}" for warning in fits[name].warnings]
+            warnings += [warning.reworded(f"{name}: {warning}") for warning in fits[name].warnings]
         except InputError as error:
-            warnings.append(f"The group '{name}' is left out. {error}")
+            warnings.append(Diagnostic(f"The group '{name}' is left out. {error}", "group-left-out", columns=[by]))
     if len(fits) < 2:
         raise InputError(f"Fewer than two groups of '{by}' can be fitted. {' '.join(warnings)}")
     if lost := int(frame[by].isna().sum()):
-        warnings.append(f"Left out {lost} of {len(frame)} rows that have no '{by}'.")
+        warnings.append(
+            Diagnostic(f"Left out {lost} of {len(frame)} rows that have no '{by}'.", "no-group", columns=[by])
+        )
 
     raw = {edge: _equal_weights(edge, list(fits.values())) for edge in graph.edges}
     tested = sorted((edge for edge in raw if not math.isnan(raw[edge])), key=raw.__getitem__)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Graph
 from engine.core.progress import Progress
@@ -55,7 +56,7 @@ class Invariance:
     means: pd.DataFrame
     """Each factor's mean in each group, less the first group's, from the last fit. `d` is in pooled standard
     deviations. They can be compared only if `level` is "scalar" or "partial scalar"."""
-    warnings: tuple[str, ...]
+    warnings: tuple[Diagnostic, ...]
 
     @property
     def groups(self) -> dict[str, int]:
@@ -196,11 +197,11 @@ def _means(found: Fit) -> pd.DataFrame:
     ).reset_index(drop=True)
 
 
-def _warnings(fits: dict[str, Fit], tests: dict[str, Difference]) -> Iterator[str]:
+def _warnings(fits: dict[str, Fit], tests: dict[str, Difference]) -> Iterator[Diagnostic]:
     shared = [text for text in fits["configural"].warnings if all(text in found.warnings for found in fits.values())]
     yield from shared
     for name, found in fits.items():
-        yield from (f"In the {name} model: {text}" for text in found.warnings if text not in shared)
+        yield from (text.reworded(f"In the {name} model: {text}") for text in found.warnings if text not in shared)
         if name in tests and math.isnan(tests[name].p_value):
             cause = "it restricts nothing more" if tests[name].df <= 0 else "its robust correction is negative"
-            yield f"The {name} model cannot be tested against the one before: {cause}."
+            yield Diagnostic(f"The {name} model cannot be tested against the one before: {cause}.", "untestable")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from engine.core.dataset import MIN_ROWS, as_numbers, check_collinearity, check_varying
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, counted, quoted
 from engine.sem.gaps import Gaps
 from engine.sem.model import Array
@@ -41,7 +42,7 @@ class Observed:
     spreads: Array
     groups: Mapping[str, Moments]
     levels: Mapping[str, int] = field(default_factory=dict)
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()
 
     @property
     def rows(self) -> int:
@@ -69,20 +70,34 @@ def from_rows(
     codes, names = (np.zeros(len(values), int), [""]) if group is None else _groups(group)
     if lost := int((codes < 0).sum()):
         kept &= codes >= 0
-        notes.append(f"Left out {lost} of {len(values)} rows that have no '{getattr(group, 'name', '')}'.")
+        notes.append(
+            Diagnostic(
+                f"Left out {lost} of {len(values)} rows that have no '{getattr(group, 'name', '')}'.", "no-group"
+            )
+        )
     given = np.array([name in exogenous for name in columns])
     needed = np.ones(len(columns), bool) if missing == "listwise" else given
     incomplete = kept & gaps[:, needed].any(axis=1)
     cure = _CURES[bool(ordered)] if missing == "listwise" else ""
     if lost := int(incomplete.sum()):
-        where = quoted(name for name in gappy if needed[columns.index(name)])
+        causes = [name for name in gappy if needed[columns.index(name)]]
         kept &= ~incomplete
-        notes.append(f"Dropped {lost} of {len(values)} rows as incomplete: they have gaps in {where}.")
+        notes.append(
+            Diagnostic(
+                f"Dropped {lost} of {len(values)} rows as incomplete: they have gaps in {quoted(causes)}.",
+                "dropped-rows",
+                columns=causes,
+            )
+        )
         if cure and lost > len(values) / 10:
-            notes[-1] += f" {cure}"
+            notes[-1] = notes[-1].reworded(f"{notes[-1]} {cure}")
     if lost := int((empty := kept & gaps.all(axis=1)).sum()):
         kept &= ~empty
-        notes.append(f"Dropped {counted(lost, 'row')} with no value in any of the model's columns.")
+        notes.append(
+            Diagnostic(
+                f"Dropped {counted(lost, 'row')} with no value in any of the model's columns.", "empty-rows", "note"
+            )
+        )
 
     least_rows = max(least_rows, len(columns) + 1)
     parts = {name: np.flatnonzero(kept & (codes == code)) for code, name in enumerate(names)}
@@ -94,7 +109,12 @@ def from_rows(
                 f"need at least {least_rows}. {cure if cause and cure else 'Add rows, or choose fewer columns.'}"
             )
         if len(places) < max(MIN_ROWS, 2 * len(columns)):
-            notes.append(f"{len(places)} rows{_within(name)} are very few for this model: χ² and the errors are rough.")
+            notes.append(
+                Diagnostic(
+                    f"{len(places)} rows{_within(name)} are very few for this model: χ² and the errors are rough.",
+                    "few-rows",
+                )
+            )
         _check_spread(values[places], columns, name)
 
     levels = dict(_code(values, kept, parts, columns, ordered))
@@ -164,8 +184,9 @@ def _code(
         yield name, len(answers)
 
 
-def _moments(values: Array, columns: Sequence[str], missing: str, group: str) -> tuple[Moments, list[str]]:
+def _moments(values: Array, columns: Sequence[str], missing: str, group: str) -> tuple[Moments, list[Diagnostic]]:
     gaps = np.isnan(values)
+    notes: list[Diagnostic]
     if not gaps.any() or missing == "pairwise":
         mean = np.nanmean(values, axis=0) if gaps.any() else values.mean(axis=0)
         centred = np.where(gaps, 0, values - mean)
@@ -190,8 +211,11 @@ def _moments(values: Array, columns: Sequence[str], missing: str, group: str) ->
             )
         if not converged:
             notes.append(
-                f"The unrestricted model did not converge{_within(group)}, so χ² and the indices that rest on it "
-                "cannot be trusted. There are too few answers for so many columns, or some columns are collinear."
+                Diagnostic(
+                    f"The unrestricted model did not converge{_within(group)}, so χ² and the indices that rest on it "
+                    "cannot be trusted. There are too few answers for so many columns, or some columns are collinear.",
+                    "not-converged",
+                )
             )
     if gaps.any():
         seen = (~gaps).astype(np.float32)
@@ -200,7 +224,13 @@ def _moments(values: Array, columns: Sequence[str], missing: str, group: str) ->
             problem = f"'{a}' and '{b}' are never both answered{_within(group)}"
             if missing == "pairwise":
                 raise InputError(f"{problem}, so their correlation is unknown. Leave one of them out.")
-            notes.append(f"{problem}, nor are {len(apart) - 1} other pairs. df counts their covariances all the same.")
+            notes.append(
+                Diagnostic(
+                    f"{problem}, nor are {len(apart) - 1} other pairs. df counts their covariances all the same.",
+                    "never-together",
+                    columns=[a, b],
+                )
+            )
     return moments, notes
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from engine.core.dataset import MAX_COLUMNS, MIN_ROWS, Dataset, square_matrix
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.formats.export import respelled
@@ -49,7 +50,7 @@ class Request:
     """The table's, or None for a matrix."""
     keys: Mapping[str, Any]
     """Its id column and the groups' column."""
-    notes: tuple[str, ...]
+    notes: tuple[Diagnostic, ...]
 
     def design(self, equal: Iterable[str] = (), partial: Iterable[str] = ()) -> Design:
         groups, levels = len(self.observed.groups), self.observed.levels
@@ -113,10 +114,17 @@ def read(
     if twice := [name for name in (*adjust, *names(group)) if name in measured or (name == group and name in adjust)]:
         raise InputError(f"{quoted(twice)} is in the model, so it cannot also split or adjust it. Take it out of one.")
     source, covariates = with_dummies(source, adjust)
-    exogenous, notes = (*exogenous, *covariates), list(assumed)
+    exogenous, notes = (*exogenous, *covariates), [Diagnostic.of(text, "model-text", "note") for text in assumed]
     items = [name for name in measured if name not in exogenous and (ordered is True or name in chosen)]
     if numeric := [name for name in chosen if name in exogenous]:
-        notes.append(f"As in lavaan, the predictors {quoted(numeric)} count as numbers, and not as ordinal.")
+        notes.append(
+            Diagnostic(
+                f"As in lavaan, the predictors {quoted(numeric)} count as numbers, and not as ordinal.",
+                "numeric-predictors",
+                "note",
+                numeric,
+            )
+        )
     estimator, missing = _method(estimator, missing, items, chosen)
     columns = column_order((*measured, *covariates), exogenous)
 
@@ -128,7 +136,12 @@ def read(
         _require(source, columns, "")
         data = reading.from_matrix(source, int(rows or 0), columns)
         if np.allclose(np.diag(source), 1):
-            notes.append("These are correlations, so the standard errors are right only for the standardised values.")
+            notes.append(
+                Diagnostic(
+                    "These are correlations, so the standard errors are right only for the standardised values.",
+                    "correlations",
+                )
+            )
         return Request(model, syntax, estimator, missing, exogenous, covariates, data, (), None, {}, tuple(notes))
 
     data = reading.from_rows(

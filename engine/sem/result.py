@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Edge, Graph
 from engine.formats.export import write_graph
@@ -52,7 +53,7 @@ class Fit(Indices):
     identified: bool
     """If not, a graph's `df` counts only the parameters that the data can tell apart. Text's is lavaan's."""
     negative_variances: tuple[str, ...]
-    warnings: tuple[str, ...]
+    warnings: tuple[Diagnostic, ...]
     request: Request = field(repr=False, compare=False)
     table: ParameterTable = field(repr=False, compare=False)
     _values: Array = field(repr=False, compare=False)

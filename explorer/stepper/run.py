@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from engine import Graph, InputError, discover, simulate
+from engine.core.diagnostics import Diagnostic
 from engine.core.metrics import Comparison, compare
 from engine.core.progress import Progress, silent
 from engine.gin import GinTest, OracleTest, sample_test
@@ -92,7 +93,11 @@ def _searched(request: Request, progress: Progress) -> Discovery:
         return discover(source, **request.search, progress=progress)
     search = {name: value for name, value in request.search.items() if name in ("mode", "alpha", "test", *_LIMITS)}
     found = drive(source, request.moves, request.overrulings, **search, progress=progress)
-    unrefined = "A run that you steer stops after the phases: it is not refined, and takes no prior knowledge."
+    unrefined = Diagnostic(
+        "A run that you steer stops after the phases: it is not refined, and takes no prior knowledge.",
+        "not-refined",
+        "note",
+    )
     return replace(found, warnings=(*found.warnings, *[unrefined] * (search.get("mode") == "best")))
 
 
