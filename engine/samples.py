@@ -13,7 +13,7 @@ from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.formats import parse_graph
 
-__all__ = ["example", "examples", "table", "tables"]
+__all__ = ["Kind", "example", "examples", "table", "tables"]
 
 Kind = Literal["discovery", "crl"]
 

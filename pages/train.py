@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.crl.structure import check_graph
+from engine.crl import check_graph
 from explorer.shell.workspace import workspace
 from explorer.text import plain, shown_errors
 from explorer.train import comparison, controls, live, own, reproduction

@@ -3,6 +3,7 @@
 import ast
 import doctest
 import importlib
+import inspect
 import re
 import subprocess
 import sys
@@ -16,6 +17,11 @@ from explorer.shell.navigation import TITLES
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ["app", "pages", "explorer", "engine"]
+ENGINE_LAYERS = [
+    *("core", "drawing", "simulation", "formats", "samples"),
+    *("gin", "polingam", "sem", "search", "auxiliary", "crl"),
+    *("evaluation", "teaching", "homework"),
+]
 SOURCES = [ROOT / "app.py", *(path for layer in LAYERS[1:] for path in sorted((ROOT / layer).rglob("*.py")))]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 
@@ -45,10 +51,49 @@ def test_imports_run_one_way():
         assert not forbidden.intersection(imports(path)), name
 
 
-def test_the_phases_and_the_fitter_know_nothing_of_the_search():
+def from_engine(path):
+    """Each (module, name) that a file takes from the engine, whether by import or as an attribute of a module."""
+    tree, modules = ast.parse(path.read_text(encoding="utf-8")), {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            for alias in (alias for alias in node.names if alias.name.split(".")[0] == "engine"):
+                modules[alias.asname or "engine"] = alias.name if alias.asname else "engine"
+                yield alias.name, None
+        elif isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "engine":
+            for alias in node.names:
+                modules[alias.asname or alias.name] = f"{node.module}.{alias.name}"
+                yield node.module, alias.name
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and (home := modules.get(getattr(node.value, "id", None))):
+            parent, _, name = home.rpartition(".")
+            if not parent or inspect.ismodule(getattr(importlib.import_module(parent), name, sys)):
+                yield home, node.attr
+
+
+def is_public(module, name):
+    """The engine's own packages are public, and below them only what an `__all__` lists."""
+    parts = [*module.split("."), *filter(None, [name])]
+    return all(
+        (depth == 1 and part in ENGINE_LAYERS) or part in importlib.import_module(".".join(parts[:depth])).__all__
+        for depth, part in enumerate(parts[1:], 1)
+    )
+
+
+def test_the_app_uses_only_the_engines_public_names():
+    app = [path for path in SOURCES if not module_name(path).startswith("engine")]
+    used = {(module_name(path), *taken) for path in app for taken in from_engine(path)}
+    assert ("explorer.train.work", "engine.crl.study", "watch_scored") in used
+    assert not is_public("engine.sem.fitting", "fit")
+    assert sorted(use for use in used if not is_public(*use[1:])) == []
+
+
+def test_each_package_of_the_engine_uses_only_those_before_it():
+    assert {path.parent.name for path in (ROOT / "engine").glob("*/__init__.py")} < set(ENGINE_LAYERS)
     for path in SOURCES:
-        if module_name(path).startswith(("engine.polingam", "engine.sem", "engine.gin")):
-            assert "engine.search" not in path.read_text(encoding="utf-8"), path
+        top, *inner = module_name(path).split(".")
+        if top == "engine" and inner and inner[0] in ENGINE_LAYERS:
+            used = {f"{module}.{name}".split(".")[1] for module, name in from_engine(path)}
+            assert used.isdisjoint(ENGINE_LAYERS[ENGINE_LAYERS.index(inner[0]) + 1 :]), path
 
 
 @pytest.mark.parametrize(

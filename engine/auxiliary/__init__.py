@@ -5,20 +5,25 @@ sources that are conditioned on are the *auxiliaries*. Given them, the unobserve
 *groups*, and a source can be recovered singly only if it is alone in its group.
 """
 
-from engine.auxiliary.ball import BallStep, bayes_ball, d_separated
-from engine.auxiliary.groups import partition, recoverable
+from engine.auxiliary.ball import RULES, BallStep, bayes_ball, d_separated
+from engine.auxiliary.groups import braced, partition, recoverable, spelled
 from engine.auxiliary.paths import Connection, connection
-from engine.auxiliary.review import Review, review
+from engine.auxiliary.review import Fault, Review, review
+from engine.auxiliary.search import EXACT_LIMIT
 from engine.auxiliary.selection import Choice, Prospect, Selection, measure_next, select_auxiliaries
 
 __all__ = [
+    "EXACT_LIMIT",
+    "RULES",
     "BallStep",
     "Choice",
     "Connection",
+    "Fault",
     "Prospect",
     "Review",
     "Selection",
     "bayes_ball",
+    "braced",
     "connection",
     "d_separated",
     "measure_next",
@@ -26,4 +31,5 @@ __all__ = [
     "recoverable",
     "review",
     "select_auxiliaries",
+    "spelled",
 ]

@@ -10,16 +10,51 @@ Importing this package does not load torch. Asking for `train`, `snapshots`, `lo
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from engine.crl.scenes import generate_images
-from engine.crl.scores import score
-from engine.crl.synthetic import generate
+from engine.crl import paper, study
+from engine.crl.ranking import headline, shared_sources, verdict
+from engine.crl.scenes import MAX_IMAGES, generate_images
+from engine.crl.scores import Scores, score
+from engine.crl.settings import METHODS, VOLUMES, Settings
+from engine.crl.structure import check_graph, undecided
+from engine.crl.synthetic import MIN_ROWS, PROCESSES, generate
+from engine.crl.tables import estimates_table, id_columns, naming_caveats, split_table
+from engine.crl.trust import TRUSTED, distrusted
 from engine.crl.variability import assumption_3
 
 if TYPE_CHECKING:
     from engine.crl.model import Model, load
     from engine.crl.training import snapshots, train
 
-__all__ = ["Model", "assumption_3", "generate", "generate_images", "load", "score", "snapshots", "train"]
+__all__ = [
+    "MAX_IMAGES",
+    "METHODS",
+    "MIN_ROWS",
+    "PROCESSES",
+    "TRUSTED",
+    "VOLUMES",
+    "Model",
+    "Scores",
+    "Settings",
+    "assumption_3",
+    "check_graph",
+    "distrusted",
+    "estimates_table",
+    "generate",
+    "generate_images",
+    "headline",
+    "id_columns",
+    "load",
+    "naming_caveats",
+    "paper",
+    "score",
+    "shared_sources",
+    "snapshots",
+    "split_table",
+    "study",
+    "train",
+    "undecided",
+    "verdict",
+]
 
 _HOMES = {"Model": "model", "load": "model", "snapshots": "training", "train": "training"}
 

@@ -18,6 +18,25 @@ from engine.crl import study
 from engine.crl.scores import Scores, score
 from engine.crl.settings import METHODS
 
+__all__ = [
+    "ABLATION_PARTS",
+    "ABLATION_ROWS",
+    "FIGURE_PARTS",
+    "FLOOR",
+    "GIN",
+    "IVAE",
+    "OURS",
+    "REPETITIONS",
+    "RUNGS",
+    "TITLES",
+    "TRUTH",
+    "Trial",
+    "claims",
+    "of",
+    "trials",
+    "variants",
+]
+
 FIRST_SEED, REPETITIONS = 1000, 20
 FIGURE_ROWS, ABLATION_ROWS = 10_000, 20_000
 

@@ -23,6 +23,23 @@ from engine.crl.settings import METHODS
 from engine.crl.structure import Structure, check_graph
 from engine.crl.synthetic import Data, generate
 
+__all__ = [
+    "PICTURES",
+    "Frame",
+    "Result",
+    "below_floor",
+    "by_auxiliaries",
+    "by_measuring",
+    "by_method",
+    "compare",
+    "make_data",
+    "predicted",
+    "scene_of",
+    "split",
+    "watch",
+    "watch_scored",
+]
+
 if TYPE_CHECKING:
     from engine.crl.model import Model
 

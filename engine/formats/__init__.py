@@ -1,15 +1,19 @@
 """Graph files and tables, in and out. docs/formats.md describes each format."""
 
+from engine.formats import limits
 from engine.formats.dagitty import write as to_dagitty
-from engine.formats.draft import GraphFile
+from engine.formats.draft import GraphFile, checked_name
 from engine.formats.export import GRAPH_FORMATS, Export, to_csv, write_graph
 from engine.formats.figures import FIGURE_FORMATS, figure, svg_as
 from engine.formats.graphs import load_graph, parse_graph, parse_model, read_graph, read_model
 from engine.formats.picture import Panel, to_png, to_svg
 from engine.formats.source import ChoiceNeeded
+from engine.formats.tables.binary import sheet_names
+from engine.formats.tables.delimited import DELIMITERS
 from engine.formats.tables.table import Table, read_table
 
 __all__ = [
+    "DELIMITERS",
     "FIGURE_FORMATS",
     "GRAPH_FORMATS",
     "ChoiceNeeded",
@@ -17,13 +21,16 @@ __all__ = [
     "GraphFile",
     "Panel",
     "Table",
+    "checked_name",
     "figure",
+    "limits",
     "load_graph",
     "parse_graph",
     "parse_model",
     "read_graph",
     "read_model",
     "read_table",
+    "sheet_names",
     "svg_as",
     "to_csv",
     "to_dagitty",

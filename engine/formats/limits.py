@@ -1,5 +1,7 @@
 """How large an input may be. Each limit is far above real use, and is checked before the memory is spent."""
 
+__all__ = ["COLUMNS", "EDGES", "GRAPH_BYTES", "MB", "NAME_LENGTH", "NESTING", "NODES", "ROWS", "TABLE_BYTES"]
+
 MB = 1_000_000
 
 GRAPH_BYTES = 2 * MB

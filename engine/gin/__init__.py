@@ -6,14 +6,13 @@ import pandas as pd
 
 from engine.core.dataset import prepare
 from engine.core.errors import InputError, quoted
-from engine.gin.base import GinResult
-from engine.gin.base import GinTest as GinTest
+from engine.gin.base import GinResult, GinTest
 from engine.gin.fast import FastTest
 from engine.gin.hsic import HsicTest
-from engine.gin.oracle import OracleTest as OracleTest
+from engine.gin.oracle import OracleTest
 from engine.gin.sample import DEFAULT_ALPHA, SampleTest
 
-__all__ = ["GinResult", "gin_test"]
+__all__ = ["GinResult", "GinTest", "OracleTest", "gin_test", "sample_test"]
 
 _TESTS: dict[str, type[FastTest | HsicTest]] = {"fast": FastTest, "hsic": HsicTest}
 

@@ -3,26 +3,40 @@
 from typing import Any
 
 import engine
-from engine.gin.sample import DEFAULT_ALPHA as DEFAULT_ALPHA
+from engine.gin.sample import DEFAULT_ALPHA
 from engine.polingam.discovery import discover_with_oracle
 from engine.polingam.discovery import first_contradiction as first_contradiction
 from engine.polingam.driving import Overruled, Overruling, drive
-from engine.polingam.explaining import leak, renamed, tempting, trials
+from engine.polingam.explaining import MOST_TRIALS, leak, renamed, tempting, trials
 from engine.polingam.listings import LISTINGS, THEOREMS
 from engine.polingam.mistakes import Mistake, first_mistake, mistake, parting
 from engine.polingam.moves import Move, judge
-from engine.polingam.peeling import identifiability
-from engine.polingam.steps import Discovery, DiscoveryStep
+from engine.polingam.peeling import Identifiability, identifiability
+from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE
+from engine.polingam.steps import GROUNDS, METHODS, Discovery, DiscoveryStep, Evidence, Ground, Method, Transform
+from engine.polingam.units import Unit, listed, natural
 
 __all__ = [
+    "DEFAULT_ALPHA",
+    "DEFAULT_MAX_PARENTS",
+    "DEFAULT_MAX_UNIT_SIZE",
+    "GROUNDS",
     "LISTINGS",
+    "METHODS",
+    "MOST_TRIALS",
     "THEOREMS",
     "Discovery",
     "DiscoveryStep",
+    "Evidence",
+    "Ground",
+    "Identifiability",
+    "Method",
     "Mistake",
     "Move",
     "Overruled",
     "Overruling",
+    "Transform",
+    "Unit",
     "discover",
     "discover_with_oracle",
     "drive",
@@ -30,7 +44,9 @@ __all__ = [
     "identifiability",
     "judge",
     "leak",
+    "listed",
     "mistake",
+    "natural",
     "parting",
     "renamed",
     "tempting",

@@ -6,5 +6,6 @@ that weighs all the evidence at once. `estimate` has the plan.
 """
 
 from engine.search.discovery import discover
+from engine.search.gaps import whole_rows
 
-__all__ = ["discover"]
+__all__ = ["discover", "whole_rows"]

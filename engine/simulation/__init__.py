@@ -1,1 +1,6 @@
 """Tables drawn from a known graph."""
+
+from engine.simulation.dials import DIALS, Dial
+from engine.simulation.linear import KINDS, NOISES, simulate
+
+__all__ = ["DIALS", "KINDS", "NOISES", "Dial", "simulate"]

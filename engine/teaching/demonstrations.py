@@ -11,6 +11,8 @@ from engine.core.graph import Edge, Graph
 from engine.gin.base import Array
 from engine.simulation.linear import simulate
 
+__all__ = ["ROWS", "held_fixed", "sample", "shares_left", "sweep"]
+
 ROWS = 2000
 ALPHA = 0.001
 

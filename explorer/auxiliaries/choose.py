@@ -6,11 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from engine.auxiliary import Review, Selection, measure_next, recoverable, review
-from engine.auxiliary.groups import braced, spelled
-from engine.auxiliary.review import Fault
-from engine.auxiliary.search import EXACT_LIMIT
-from engine.core.errors import and_list, counted
+from engine.auxiliary import EXACT_LIMIT, Fault, Review, Selection, braced, measure_next, recoverable, review, spelled
+from engine.core import and_list, counted
 from explorer.auxiliaries import marks, picture
 from explorer.service import Spec
 from explorer.shell import jobs, navigation

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
+from engine import Graph
 from engine.auxiliary import partition
-from engine.core.graph import Edge, Graph
+from engine.core import Edge
 from explorer.widgets.canvas import Ball, Color, EdgeStyle, NodeStyle, canvas
 from explorer.widgets.components import Event
 

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine.auxiliary import BallStep, bayes_ball, connection
-from engine.auxiliary.ball import RULES
+from engine.auxiliary import RULES, BallStep, bayes_ball, connection
 from explorer.auxiliaries import marks, picture
 from explorer.shell.binding import bound
 from explorer.shell.settings import Setting

@@ -9,7 +9,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from engine import InputError
-from engine.core.progress import Progress
+from engine.core import Progress
 
 
 def names(text: str) -> list[str]:

@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     from streamlit import get_option, net_util
     from streamlit.web import cli
 
-    from engine.core.parallel import check_cluster
+    from engine.evaluation import check_cluster
     from explorer.service.config import Config
 
     if args.no_save:

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from engine.evaluation.confirmation import confirm
+    from engine.evaluation import confirm
 
     keywords = _fit_input.keywords(args) | _search_input.keywords(args)
     keywords |= {"columns": list(keywords["frame"].columns), "frame": _table_input.read(args, args.columns).full}

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from engine.simulation.linear import KINDS, NOISES
+from engine.simulation import KINDS, NOISES
 from explorer.cli import _graph_input, _output
 
 HELP = "simulate from a graph at several sample sizes, and score what discovery finds"
@@ -22,17 +22,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from engine.evaluation import experiments
+    from engine.evaluation import DEFAULT_SEEDS, DEFAULT_SIZES, MODES, accuracy_by_rows
 
     graph = _graph_input.read(args)
     with _output.progress_bar() as progress:
-        result = experiments.accuracy_by_rows(
+        result = accuracy_by_rows(
             graph,
-            args.rows or experiments.DEFAULT_SIZES,
-            seeds=experiments.DEFAULT_SEEDS if args.seeds is None else args.seeds,
+            args.rows or DEFAULT_SIZES,
+            seeds=DEFAULT_SEEDS if args.seeds is None else args.seeds,
             kind=args.kind,
             noise=args.noise,
-            modes=[args.mode] if args.mode else experiments.MODES,
+            modes=[args.mode] if args.mode else MODES,
             workers=args.workers,
             scheduler=args.scheduler,
             progress=progress,

@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     import engine
     from engine import samples
     from engine.formats import Panel, figure
-    from engine.teaching.storyboard import phase_panels, step_panel, with_true_names
+    from engine.teaching import phase_panels, step_panel, with_true_names
 
     _output.check(args.output, source=args.graph)
     if (format := _FORMATS.get(args.output.suffix.lower())) is None:

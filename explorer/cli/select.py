@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _report(selection: "Selection", prospects: Sequence["Prospect"]) -> Iterator[str]:
-    from engine.auxiliary.groups import braced, recoverable, spelled
+    from engine.auxiliary import braced, recoverable, spelled
 
     yield f"Auxiliaries: {', '.join(selection.selected)}"
     yield f"Groups: {spelled(selection.groups)}"

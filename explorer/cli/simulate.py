@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from engine.simulation.linear import KINDS, NOISES, simulate
+from engine.simulation import KINDS, NOISES, simulate
 from explorer.cli import _graph_input, _output
 
 HELP = "draw a CSV table from a linear model on a graph"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from explorer.cli import _output, _search_input
 
 if TYPE_CHECKING:
-    from engine.evaluation.stability import Stability, SweepPoint
+    from engine.evaluation import Stability, SweepPoint
 
 HELP = "repeat the search on resamples of a table, or at other α, and count what recurs"
 
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from engine.evaluation.stability import ALPHAS, bootstrap, sweep_alpha
+    from engine.evaluation import ALPHAS, bootstrap, sweep_alpha
     from explorer.explore import tables, wording
 
     keywords = _search_input.keywords(args) | {"workers": args.workers, "scheduler": args.scheduler}

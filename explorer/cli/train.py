@@ -103,7 +103,7 @@ def _read(args: argparse.Namespace, named: list[str]) -> "Table":
 
 
 def _estimates(model: "Model", x: Any, table: "Table", mixtures: list[str]) -> "pd.DataFrame":
-    from engine.crl.tables import estimates_table, naming_caveats
+    from engine.crl import estimates_table, naming_caveats
 
     sources = model.encode(x)
     _output.tell("Note", naming_caveats(model.graph))
@@ -111,8 +111,7 @@ def _estimates(model: "Model", x: Any, table: "Table", mixtures: list[str]) -> "
 
 
 def _apply(args: argparse.Namespace, graph: Graph) -> "pd.DataFrame":
-    from engine.crl import load
-    from engine.crl.tables import id_columns
+    from engine.crl import id_columns, load
 
     model = load(args.load)
     if model.graph != graph:
@@ -128,8 +127,7 @@ def _apply(args: argparse.Namespace, graph: Graph) -> "pd.DataFrame":
 
 def _train(args: argparse.Namespace, graph: Graph) -> tuple["Frame", Any, "Table | None", Any]:
     """The last frame, x, the user's table, and what assumption 3 comes to where that is known."""
-    from engine.crl import assumption_3, study
-    from engine.crl.tables import id_columns, split_table
+    from engine.crl import assumption_3, id_columns, split_table, study
 
     names = ("method", "auxiliaries", "seed", "steps", "batch", "layers", "width", "starts", "learning_rate", "volume")
     options: dict[str, Any] = {name: getattr(args, name) for name in (*names, "device")}
@@ -171,7 +169,7 @@ def _summary(last: "Frame", assumption: Any) -> dict[str, Any]:
 
 
 def _report(last: "Frame", assumption: Any) -> Iterator[str]:
-    from engine.crl.settings import METHODS
+    from engine.crl import METHODS
 
     model, checks = last.model, last.model.checks
     yield f"{METHODS[model.settings.method]}, {model.steps:,} steps, seed {model.settings.seed}"

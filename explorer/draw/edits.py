@@ -5,11 +5,10 @@ from typing import Any
 
 import networkx as nx
 
-from engine import InputError
-from engine.core.graph import Graph, fresh_names
+from engine import Graph, InputError
+from engine.core import fresh_names
 from engine.drawing import layout
-from engine.formats import limits
-from engine.formats.draft import checked_name
+from engine.formats import checked_name, limits
 from explorer.widgets.canvas import screen_places
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from engine import Graph, InputError
-from engine.core.errors import quoted
+from engine.core import quoted
 from engine.formats import ChoiceNeeded, limits, load_graph
 from explorer.draw.editor import editor
 from explorer.draw.edits import retyped

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import streamlit as st
 
 import engine
-from engine.core.errors import and_list
-from engine.core.graph import Edge, Graph, fresh_names
-from engine.core.progress import Progress, silent
-from engine.polingam.peeling import Identifiability
-from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE
+from engine import Graph
+from engine.core import Edge, Progress, and_list, fresh_names, silent
+from engine.polingam import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, Identifiability
 from explorer.service import Spec
 from explorer.shell import jobs
 from explorer.text import plain

@@ -6,9 +6,9 @@ from typing import Any
 import streamlit as st
 
 from engine import Graph
-from engine.core.progress import Progress
-from engine.evaluation.experiments import DEFAULT_SEEDS, DEFAULT_SIZES, Experiment, accuracy_by_rows
-from engine.simulation.linear import KINDS, NOISES
+from engine.core import Progress
+from engine.evaluation import DEFAULT_SEEDS, DEFAULT_SIZES, Experiment, accuracy_by_rows
+from engine.simulation import KINDS, NOISES
 from explorer.service import Cost, Spec, costs
 from explorer.shell import jobs
 from explorer.shell.settings import Setting

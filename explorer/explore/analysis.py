@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from engine import Graph, InputError, fit
-from engine.core.progress import Progress
+from engine.core import Progress
 from engine.formats import write_graph
 from engine.sem import Fit, compare_fits
 

@@ -5,7 +5,7 @@ import pandas as pd
 import streamlit as st
 
 import engine
-from engine.core.dataset import standardise
+from engine.core import standardise
 from engine.gin import GinResult
 from explorer.explore import figures, state, wording
 from explorer.explore.study import Survey, label
@@ -107,7 +107,7 @@ def _verdict(result: GinResult) -> None:
         )
 
 
-def _most_dependent(residual: figures.Array, others: pd.DataFrame) -> str:
+def _most_dependent(residual: np.ndarray, others: pd.DataFrame) -> str:
     """The column whose size or spread best predicts the residual's."""
     x, r = standardise(others)[0].clip(-3, 3), residual.clip(-3, 3)
     features, targets = np.concatenate([x, np.abs(x)]), np.stack([r, np.abs(r)])

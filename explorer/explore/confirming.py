@@ -6,8 +6,8 @@ import pandas as pd
 import streamlit as st
 
 from engine import Graph
-from engine.core.progress import Progress
-from engine.evaluation.confirmation import Confirmation, confirm
+from engine.core import Progress
+from engine.evaluation import Confirmation, confirm
 from engine.sem import split
 from explorer.explore import fit_tables, fit_wording, groups, method_input, named, state, study, wording
 from explorer.explore.study import Confirmed, Model

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.sem.groups import GroupComparison
-from engine.sem.model import Array
+from engine.sem import GroupComparison
 from explorer.text import plot_text
 
 Figure = dict[str, Any]
@@ -29,7 +28,7 @@ def two_digits(value: float) -> str:
     return f"{value:z.2f}".replace("0.", ".").replace("1.00", "1")
 
 
-def bins(values: Array) -> tuple[Array, Array]:
+def bins(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Counts and edges of about 18 bins. The farthest 0.2% of the values fall into the end bins.
 
     Scores on a scale get a whole number of its steps in each bin, or the bars would show a pattern that is not there.
@@ -75,7 +74,7 @@ def heatmap(
     table: pd.DataFrame,
     titles: Sequence[str],
     *,
-    strength: Array | None = None,
+    strength: np.ndarray | None = None,
     cell: Callable[[float], str] = two_digits,
     hover: Callable[[float], str] = "{:z.3f}".format,
 ) -> Figure:
@@ -109,14 +108,14 @@ def heatmap(
     return {"data": data, "layout": layout}
 
 
-def pass_strength(p_values: pd.DataFrame, alpha: float) -> Array:
+def pass_strength(p_values: pd.DataFrame, alpha: float) -> np.ndarray:
     """From 0.5 to 1 for a pair that passes. The rejected ones that came nearest get up to 0.25, by their rank."""
     p = np.nan_to_num(p_values.to_numpy(dtype=float))
     rank = np.searchsorted(np.sort(p[p <= alpha]), p) / max((p <= alpha).sum(), 1)
     return np.where(p > alpha, 1 - 0.5 * np.log(p.clip(alpha, 1)) / math.log(alpha), 0.25 * rank**5)
 
 
-def residual_against(residual: Array, values: Array, name: str) -> Figure:
+def residual_against(residual: np.ndarray, values: np.ndarray, name: str) -> Figure:
     """The residual ωᵀY against one column of Z, with its quartiles along the way. Independence keeps them level."""
     order = np.argsort(values, kind="stable")
     cuts = np.unique(np.searchsorted(values[order], np.quantile(values, np.linspace(0, 1, 9)[1:-1]), side="right"))

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from engine.evaluation.confirmation import Confirmation
+from engine.evaluation import Confirmation
 from engine.sem import Fit, Invariance
 from explorer.explore.tables import digits, faults, measures, number
 from explorer.explore.wording import p_text

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from engine.core.errors import and_list, counted
-from engine.evaluation.confirmation import Confirmation
+from engine.core import and_list, counted
+from engine.evaluation import Confirmation
 from engine.sem import Fault, Fit, Invariance
 from explorer.explore.wording import p_text
 

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from engine import Graph, InputError, invariance, samples
-from engine.core.progress import Progress, part_of
+from engine.core import Progress, part_of
 from engine.sem import MAX_GROUPS, GroupComparison, compare_groups, split
 from explorer.explore import figures, fit_tables, fit_wording, method_input, named, state, study, tables, wording
 from explorer.explore.analysis import Method

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from engine import samples
-from engine.evaluation.stability import ALPHAS
+from engine.evaluation import ALPHAS
 from explorer.explore import state
 from explorer.explore.study import label
 from explorer.shell.binding import bound

@@ -5,7 +5,7 @@ import contextlib
 import streamlit as st
 
 from engine import Graph, InputError
-from engine.core.errors import counted, quoted
+from engine.core import counted, quoted
 from engine.formats import load_graph, parse_model
 from explorer import stepper
 from explorer.explore import confirming, figures, named, published, state, study, tables, wording

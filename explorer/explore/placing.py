@@ -2,7 +2,7 @@
 
 import networkx as nx
 
-from engine.core.graph import Edge, Point
+from engine.core import Edge, Point
 from engine.drawing.framing import LEGIBLE, size
 from engine.drawing.layout import node_width
 from engine.sem import Fit

@@ -5,7 +5,7 @@ import streamlit as st
 
 import engine
 from engine import InputError, samples
-from engine.core.progress import Progress
+from engine.core import Progress
 from explorer import stepper
 from explorer.explore import state, study, wording
 from explorer.explore.study import Model, Options

@@ -10,7 +10,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from engine import Graph, samples
-from engine.core.graph import Edge
+from engine.core import Edge
 from engine.formats import to_svg, write_graph
 from engine.sem import Fit
 from explorer import ASSETS
@@ -103,7 +103,7 @@ def _model(findings: Findings, model: Model) -> dict[str, Any]:
 
 
 def _heatmap(
-    table: pd.DataFrame, strength: figures.Array | None = None, cell: Callable[[float], str] = figures.two_digits
+    table: pd.DataFrame, strength: np.ndarray | None = None, cell: Callable[[float], str] = figures.two_digits
 ) -> dict[str, Any]:
     """Each cell's shade, from -8 to 8, and its text."""
     values = table.to_numpy(dtype=float, copy=True)
@@ -120,7 +120,7 @@ def _heatmap(
     return {"names": list(table.columns), "rows": rows, "numbered": numbered}
 
 
-def _histogram(values: figures.Array) -> list[tuple[float, float, float]]:
+def _histogram(values: np.ndarray) -> list[tuple[float, float, float]]:
     """Each bar's left edge, width and height, in a box of 100 by 40."""
     counts, edges = figures.bins(values)
     edges = 100 * (edges - edges[0]) / (edges[-1] - edges[0])

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.evaluation.stability import Stability
+from engine.evaluation import Stability
 from explorer.explore import figures, state, study, tables, wording
 from explorer.explore.study import Model, Survey
 from explorer.explore.widgets import show_graph, show_notes, show_table, titles

@@ -6,9 +6,8 @@ from typing import Any
 import pandas as pd
 
 from engine import Graph
-from engine.core.graph import Edge
-from engine.core.progress import Progress
-from engine.evaluation.stability import ALPHAS, Stability, SweepPoint, bootstrap, sweep_alpha
+from engine.core import Edge, Progress
+from engine.evaluation import ALPHAS, Stability, SweepPoint, bootstrap, sweep_alpha
 from engine.formats import to_dagitty
 from engine.polingam import DEFAULT_ALPHA
 from explorer.explore import study

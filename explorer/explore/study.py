@@ -9,19 +9,13 @@ import pandas as pd
 
 import engine
 from engine import Graph, samples
-from engine.core.dataset import Dataset as Columns
-from engine.core.dataset import Prepared
-from engine.core.graph import Edge
-from engine.core.progress import Progress
-from engine.evaluation.confirmation import Confirmation
-from engine.evaluation.screening import correlations, pairwise_gin, shapes
-from engine.evaluation.stability import Stability, SweepPoint, matched_names
+from engine.core import Dataset as Columns
+from engine.core import Edge, Prepared, Progress
+from engine.evaluation import Confirmation, Stability, SweepPoint, correlations, matched_names, pairwise_gin, shapes
 from engine.gin import sample_test
-from engine.polingam import DEFAULT_ALPHA
-from engine.polingam.steps import Ground, Method, Transform
-from engine.search.gaps import whole_rows
-from engine.sem import Fit, Invariance
-from engine.sem.groups import GroupComparison
+from engine.polingam import DEFAULT_ALPHA, Ground, Method, Transform
+from engine.search import whole_rows
+from engine.sem import Fit, GroupComparison, Invariance
 from explorer.explore.analysis import Analyses
 from explorer.explore.placing import in_a_row
 from explorer.shell.workspace import Dataset

@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from engine import Graph
-from engine.core.graph import Edge
-from engine.evaluation.stability import Stability, SweepPoint
-from engine.polingam.steps import GROUNDS, METHODS
-from engine.sem import Fit
-from engine.sem.groups import GroupComparison
+from engine.core import Edge
+from engine.evaluation import Stability, SweepPoint
+from engine.polingam import GROUNDS, METHODS
+from engine.sem import Fit, GroupComparison
 from explorer.explore.study import Model, Survey, label
 from explorer.explore.wording import arrow, p_text
 from explorer.shell.workspace import Dataset

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from engine.evaluation.stability import Stability
+from engine.evaluation import Stability
 from engine.formats import to_csv
 from engine.sem import Fit
 from explorer.explore import tables

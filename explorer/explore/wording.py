@@ -6,12 +6,10 @@ from collections.abc import Mapping
 import pandas as pd
 
 from engine import Graph
-from engine.core.dataset import FEW_VALUES
-from engine.core.errors import and_list, counted
-from engine.evaluation.screening import SHAPES
-from engine.evaluation.stability import Stability
-from engine.polingam.steps import GROUNDS, METHODS
-from engine.sem.groups import GroupComparison
+from engine.core import FEW_VALUES, and_list, counted
+from engine.evaluation import SHAPES, Stability
+from engine.polingam import GROUNDS, METHODS
+from engine.sem import GroupComparison
 from explorer.explore.study import Model
 
 ABOUT = {

@@ -6,7 +6,7 @@ from cachetools.func import lru_cache
 
 from engine import Graph
 from engine.auxiliary import connection
-from engine.core.errors import and_list
+from engine.core import and_list
 from engine.teaching import demonstrations
 from explorer.auxiliaries import picture
 from explorer.shell.settings import Setting

@@ -4,7 +4,7 @@ import streamlit as st
 from cachetools.func import lru_cache
 
 from engine import Graph, compare, discover, discover_with_oracle, simulate
-from engine.core.errors import and_list
+from engine.core import and_list
 from engine.polingam import Discovery, identifiability
 from explorer.learn.phases import graph_of
 from explorer.shell.settings import Setting

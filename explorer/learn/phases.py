@@ -6,8 +6,7 @@ import streamlit as st
 from cachetools.func import lru_cache
 
 from engine import Graph, compare, discover_with_oracle
-from engine.core.errors import and_list
-from engine.core.graph import Point
+from engine.core import Point, and_list
 from engine.drawing import layout
 from engine.gin import GinResult
 from engine.polingam import DiscoveryStep

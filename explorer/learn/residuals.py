@@ -8,7 +8,8 @@ import pandas as pd
 import streamlit as st
 from cachetools.func import lru_cache
 
-from engine.core.graph import Edge, Graph, Point
+from engine import Graph
+from engine.core import Edge, Point
 from engine.teaching import demonstrations
 from explorer.shell.settings import Setting
 from explorer.widgets.canvas import EdgeStyle, NodeStyle, canvas

@@ -7,8 +7,7 @@ import streamlit as st
 from cachetools.func import lru_cache
 
 from engine import gin_test
-from engine.core.errors import counted
-from engine.core.graph import Edge
+from engine.core import Edge, counted
 from engine.gin import GinResult
 from engine.teaching import demonstrations
 from explorer.learn.residuals import IN_Y, IN_Z, PINK, TEAL, hiding

@@ -7,7 +7,7 @@ from functools import partial
 import streamlit as st
 
 from engine import samples
-from engine.core.errors import counted
+from engine.core import counted
 from explorer.explore import named
 from explorer.explore.state import VIEW
 from explorer.service.config import MB

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from engine.core.errors import counted
+from engine.core import counted
 from explorer.service import Job, Spec, codec
 from explorer.service.shelf import RESULT, RUN, NoRoom
 from explorer.service.spec import code_version

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.core.errors import counted
+from engine.core import counted
 from explorer.shell import server
 from explorer.shell.tab import tab
 from explorer.text import plain

@@ -15,7 +15,7 @@ import streamlit as st
 from cachetools.func import lru_cache
 
 from engine import Graph, InputError, samples
-from engine.core.errors import quoted
+from engine.core import quoted
 
 DEFAULT_EXAMPLE = "case2"
 DEFAULT_TABLE = "holzinger_swineford"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from engine import Graph, InputError, samples
-from engine.core.errors import quoted
+from engine.core import quoted
 from engine.formats import limits
 from explorer.shell.workspace import Dataset, Workspace
 

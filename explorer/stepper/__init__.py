@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from engine.core.graph import Edge, Graph
+from engine import Graph
+from engine.core import Edge
 from explorer.shell.navigation import go
 from explorer.shell.workspace import Dataset, workspace
 from explorer.stepper import options

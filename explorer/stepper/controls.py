@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from engine.simulation.dials import DIALS
-from engine.simulation.linear import KINDS, NOISES
+from engine.simulation import DIALS, KINDS, NOISES
 from explorer.shell.binding import bound
 from explorer.shell.frame import PROJECTOR
 from explorer.shell.settings import Setting

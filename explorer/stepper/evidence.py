@@ -4,12 +4,10 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from engine.core.errors import and_list
-from engine.core.graph import Graph
+from engine import Graph
+from engine.core import and_list
 from engine.gin import GinResult
-from engine.polingam import DiscoveryStep, leak
-from engine.polingam.steps import Evidence
-from engine.polingam.units import Unit
+from engine.polingam import DiscoveryStep, Evidence, Unit, leak
 from explorer.stepper.picture import names_on_stage
 from explorer.stepper.run import Run
 from explorer.stepper.steering import spelled

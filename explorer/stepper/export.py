@@ -4,7 +4,7 @@ import streamlit as st
 
 from engine.drawing.framing import ORIENTATIONS
 from engine.formats import FIGURE_FORMATS, figure
-from engine.teaching.storyboard import phase_panels, step_panel
+from engine.teaching import phase_panels, step_panel
 from explorer.shell.navigation import go
 from explorer.shell.settings import Setting
 from explorer.shell.workspace import workspace

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from engine.polingam import DEFAULT_ALPHA
-from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE
-from engine.simulation.dials import DIALS
-from engine.simulation.linear import KINDS, NOISES
+from engine.polingam import DEFAULT_ALPHA, DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE
+from engine.simulation import DIALS, KINDS, NOISES
 from explorer.shell.settings import Setting
 
 FIRST_EXAMPLE = "exam_week"

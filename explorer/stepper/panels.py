@@ -3,9 +3,7 @@
 from typing import Any
 
 from engine import InputError
-from engine.polingam import THEOREMS, Move, judge, trials
-from engine.polingam.explaining import MOST_TRIALS
-from engine.polingam.units import Unit
+from engine.polingam import MOST_TRIALS, THEOREMS, Move, Unit, judge, trials
 from explorer.stepper import options
 from explorer.stepper.evidence import entry, overrulable
 from explorer.stepper.run import Run

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from engine.core.graph import Edge, Graph, fresh_names
+from engine import Graph
+from engine.core import Edge, fresh_names
 from engine.polingam import DiscoveryStep
 from explorer.stepper.run import Run
 from explorer.widgets.canvas import EdgeStyle, Group, NodeStyle, frame_around, scene

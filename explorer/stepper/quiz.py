@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from engine.polingam.units import listed
+from engine.polingam import listed
 from explorer.stepper.run import Run
 
 SKIPPED = -1

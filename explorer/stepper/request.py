@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from engine import Graph
-from engine.core.graph import Edge
+from engine.core import Edge
 from engine.polingam import DEFAULT_ALPHA, Move, Overruling
-from engine.simulation.dials import Dial
+from engine.simulation import Dial
 from explorer.shell.settings import Setting
 from explorer.shell.workspace import Dataset, Workspace
 from explorer.stepper import options, steering

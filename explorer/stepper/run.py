@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from engine import Graph, InputError, discover, simulate
-from engine.core.diagnostics import Diagnostic
-from engine.core.metrics import Comparison, compare
-from engine.core.progress import Progress, silent
+from engine import Diagnostic, Graph, InputError, discover, simulate
+from engine.core import Progress, silent
+from engine.evaluation import Comparison, compare
 from engine.gin import GinTest, OracleTest, sample_test
 from engine.polingam import Discovery, Mistake, Overruled, discover_with_oracle, drive, mistake, renamed, tempting
-from engine.teaching.storyboard import with_true_names
+from engine.teaching import with_true_names
 from explorer.service import Cost, costs
 from explorer.stepper.request import Request
 from explorer.stepper.scatter import Scatters

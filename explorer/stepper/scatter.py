@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from engine.gin.base import GinResult
+from engine.gin import GinResult
 
 POINTS = 900
 _ROWS = 4000

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from engine.core.graph import Edge, Graph
-from engine.polingam import LISTINGS, DiscoveryStep, identifiability
-from engine.polingam.steps import METHODS
-from engine.polingam.units import Unit
+from engine import Graph
+from engine.core import Edge
+from engine.polingam import LISTINGS, METHODS, DiscoveryStep, Unit, identifiability
 from explorer.stepper import quiz
 from explorer.stepper.evidence import evidence
 from explorer.stepper.picture import picture

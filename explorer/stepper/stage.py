@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from engine.core.graph import Graph, Point, fresh_names
+from engine import Graph
+from engine.core import Point, fresh_names
 from engine.drawing import layout
 from engine.polingam import Discovery
-from engine.teaching.storyboard import linked_matching
+from engine.teaching import linked_matching
 from explorer.widgets.canvas import screen_places
 
 

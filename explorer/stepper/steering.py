@@ -8,8 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from engine import InputError
-from engine.polingam import Move, Overruling
-from engine.polingam.units import natural
+from engine.polingam import Move, Overruling, natural
 from explorer.shell.workspace import Dataset
 from explorer.stepper import options
 

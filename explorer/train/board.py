@@ -9,11 +9,10 @@ import pandas as pd
 import streamlit as st
 
 from engine import Graph
-from engine.auxiliary.groups import spelled
-from engine.core.errors import counted
-from engine.crl import study
+from engine.auxiliary import spelled
+from engine.core import counted
+from engine.crl import headline, shared_sources, study, verdict
 from engine.crl.study import Result
-from engine.crl.verdict import headline, shared_sources, verdict
 from explorer.text import plain
 from explorer.train import figures, results
 from explorer.widgets.downloads import table_download

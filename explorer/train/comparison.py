@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from engine.auxiliary.groups import braced
-from engine.core.errors import InputError
+from engine import InputError
+from engine.auxiliary import braced
 from engine.crl import study
 from explorer.auxiliaries import marks
 from explorer.service import Spec

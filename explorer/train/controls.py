@@ -7,10 +7,7 @@ import streamlit as st
 from cachetools.func import lru_cache
 
 from engine import Graph, samples
-from engine.crl import assumption_3, study
-from engine.crl.scenes import MAX_IMAGES
-from engine.crl.settings import METHODS, VOLUMES, Settings
-from engine.crl.synthetic import MIN_ROWS, PROCESSES
+from engine.crl import MAX_IMAGES, METHODS, MIN_ROWS, PROCESSES, VOLUMES, Settings, assumption_3, study
 from explorer.auxiliaries import marks
 from explorer.shell.binding import bound
 from explorer.shell.settings import Setting

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from engine.crl.linear import Array
-from engine.crl.scores import Scores
+from engine.crl import Scores
 from explorer.text import plot_text
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ def heatmap(groups: Sequence[Sequence[str]], scores: Scores | None, *, raw: bool
 
 
 def blocks(
-    groups: Sequence[Sequence[str]], matrix: Array | None, title: str = "", matched: Sequence[str] | None = None
+    groups: Sequence[Sequence[str]], matrix: np.ndarray | None, title: str = "", matched: Sequence[str] | None = None
 ) -> Figure:
     """Values from 0 to 1, true sources down and their estimates across, with the groups outlined."""
     names = [name for group in groups for name in group]

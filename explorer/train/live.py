@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from engine.auxiliary import partition, recoverable
-from engine.crl.settings import METHODS
+from engine.crl import METHODS
 from engine.crl.study import below_floor
 from explorer.service import Job, Spec
 from explorer.shell import jobs

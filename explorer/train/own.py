@@ -6,8 +6,9 @@ from dataclasses import replace
 import streamlit as st
 
 import engine.crl
-from engine.core.errors import InputError, counted
-from engine.crl.tables import estimates_table, id_columns, naming_caveats, split_table
+from engine import InputError
+from engine.core import counted
+from engine.crl import estimates_table, id_columns, naming_caveats, split_table
 from explorer.shell import jobs
 from explorer.shell.settings import Setting
 from explorer.shell.workspace import Dataset, Workspace

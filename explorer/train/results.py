@@ -11,16 +11,13 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine import Graph
-from engine.crl import trust
-from engine.crl.scores import Scores
-from engine.crl.structure import undecided
-from engine.crl.tables import estimates_table, naming_caveats
+from engine.crl import TRUSTED, Scores, distrusted, estimates_table, naming_caveats, undecided
 from engine.formats import to_csv
 from explorer.text import plain
 from explorer.train.work import Trained
 
 if TYPE_CHECKING:
-    from engine.crl.model import Model
+    from engine.crl import Model
 
 WALK = "train.walk"
 STRIP = 7
@@ -116,13 +113,13 @@ def agreement(model: Trained, graph: Graph) -> None:
     if not found:
         st.caption("This is measured when a run of several starts finishes.")
         return
-    doubtful = trust.distrusted(found)
+    doubtful = distrusted(found)
     verdicts = [
         "✕ starts disagree" if name in doubtful else "? the graph leaves it open" if name in open_ else "✓ starts agree"
         for name in found
     ]
     table(pd.DataFrame({"hidden source": list(found), "Agreement": list(found.values()), "verdict": verdicts}))
-    st.caption(f"Below {trust.TRUSTED}, do not rely on a source. This needs no truth, but starts can share a mistake.")
+    st.caption(f"Below {TRUSTED}, do not rely on a source. This needs no truth, but starts can share a mistake.")
 
 
 def show(model: Trained, graph: Graph, x: Any, own: OwnTable | None) -> None:

@@ -5,20 +5,18 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 import engine.crl
 from engine import Graph
-from engine.core.progress import Progress
-from engine.crl import paper, study
-from engine.crl.linear import Array
-from engine.crl.scores import Scores
-from engine.crl.settings import Settings
+from engine.core import Progress
+from engine.crl import Scores, Settings, paper, study
 from explorer.service import Cost, File, costs
 from explorer.service.config import MB
 
 if TYPE_CHECKING:
-    from engine.crl.model import Model
+    from engine.crl import Model
 
 KEPT_PICTURES = 300
 _TORCH = 250 * MB
@@ -72,7 +70,7 @@ class Frame:
     model: Trained
     scores: Scores | None
     floors: Mapping[str, Scores] | None
-    points: tuple[Array, Array] | None
+    points: tuple[np.ndarray, np.ndarray] | None
     held_out: Any = None
     """In the first frame of a run on generated data, rows of x that training never sees."""
 

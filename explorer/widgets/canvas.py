@@ -9,7 +9,8 @@ import streamlit as st
 from cachetools.func import lru_cache
 from pyvis.network import Network
 
-from engine.core.graph import Edge, Graph, Point
+from engine import Graph
+from engine.core import Edge, Point
 from engine.drawing import framing, layout
 from explorer.widgets.components import Event, mount, style_sheet
 from explorer.widgets.saving import saved_scene

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import pandas as pd
 import streamlit as st
 
-from engine.core.graph import Edge, Graph
+from engine import Graph
+from engine.core import Edge
 from engine.formats import GRAPH_FORMATS, to_csv, write_graph
 from explorer.shell.binding import bound
 from explorer.shell.settings import Setting

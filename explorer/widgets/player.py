@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from engine.core.steps import Step
+from engine.core import Step
 from explorer.shell.settings import Setting
 from explorer.widgets.components import Event, mount
 

@@ -12,9 +12,7 @@ import pandas as pd
 import streamlit as st
 
 from engine import InputError
-from engine.formats import ChoiceNeeded, Table, limits, read_table
-from engine.formats.tables.binary import sheet_names
-from engine.formats.tables.delimited import DELIMITERS
+from engine.formats import DELIMITERS, ChoiceNeeded, Table, limits, read_table, sheet_names
 from explorer.service.shelf import NoRoom
 from explorer.shell import library
 from explorer.shell.binding import bound

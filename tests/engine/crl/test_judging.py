@@ -8,8 +8,8 @@ import pytest
 
 from engine import crl, samples
 from engine.crl import paper, study, trust
+from engine.crl.ranking import verdict
 from engine.crl.synthetic import PROCESSES, Mechanism
-from engine.crl.verdict import verdict
 
 GROUPS = {"fine": [["z1"], ["z3"]], "coarse": [["z1", "z3"]]}
 
