@@ -15,6 +15,7 @@ _HOMES = {
     "read_graph": "formats",
     "read_table": "formats",
     "discover": "search",
+    "find_factors": "search",
     "discover_with_oracle": "polingam",
     "gin_test": "gin",
     "compare": "core.metrics",

@@ -2,10 +2,23 @@
 
 import streamlit as st
 
-from explorer.explore import bench, fitting, groups, header, models, named, overview, reporting, resampling, state
+from explorer.explore import (
+    bench,
+    columns,
+    fitting,
+    groups,
+    header,
+    models,
+    named,
+    overview,
+    reporting,
+    resampling,
+    state,
+)
 from explorer.explore.widgets import show_notes
 from explorer.shell import jobs
 from explorer.shell.workspace import workspace
+from explorer.widgets.table_input import cautions
 
 VIEWS = {
     "overview": ("Overview", overview.show),
@@ -23,20 +36,23 @@ VIEW = state.VIEW
 with st.container(horizontal=True, vertical_alignment="center"):
     header.menus()
     st.space("stretch")
-    st.segmented_control(
-        "View", VIEWS, format_func=lambda name: VIEWS[name][0], label_visibility="collapsed", **VIEW.bind()
-    )
+    titles = {"columns": "Columns"} | {name: title for name, (title, _) in VIEWS.items()}
+    st.segmented_control("View", titles, format_func=titles.__getitem__, label_visibility="collapsed", **VIEW.bind())
 
 table = workspace().table
 matrix, view = named.is_matrix(table), VIEW.value
 with st.container(gap="xsmall"):
     header.about(table)
-    if not table.columns:
-        st.info('No column is in use. Choose some under "Columns and settings".')
-    survey = state.survey(table) if table.columns and not matrix and view != "fit" else None
+    cautions(table, "explore.cautions")
+    if not table.columns and view != "columns":
+        st.info("No column is in use.")
+        st.button("Choose the items", on_click=VIEW.set, args=("columns",))
+    survey = state.survey(table) if table.columns and not matrix and view not in ("columns", "fit") else None
     show_notes(survey.data.warnings if survey else ())
 with st.container(key=f"explore-view-{view}"):
-    if survey:
+    if view == "columns":
+        columns.show(table)
+    elif survey:
         VIEWS[view][1](table, survey)
     elif matrix:
         UNSEARCHED["report" if view == "report" else "fit"](table, None)

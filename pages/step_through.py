@@ -11,7 +11,7 @@ from explorer.stepper.export import export_menu
 from explorer.stepper.request import requested, run_settings
 from explorer.stepper.run import Run, carried_out
 from explorer.text import shown_errors
-from explorer.widgets import latent_names
+from explorer.widgets import latent_names, table_input
 
 current = workspace()
 current.suggest(options.FIRST_EXAMPLE)
@@ -36,6 +36,7 @@ with st.container(gap="xsmall"):
     if run is not None:
         request = run.request
         if request.table is not None:
+            table_input.cautions(current.table, "stepper.cautions")
             sample = request.table.sample
             title = request.table.name
             intro = f"{samples.table(sample).about} {samples.table(sample).credit}" if sample else ""

@@ -54,7 +54,7 @@ class Dataset:
         if len(frame) > 2 and square_matrix(frame) is not None:
             raise InputError(
                 "This is a correlation or covariance matrix, and not rows of cases. Give it with the number of rows "
-                "(n) that it came from, as fit(model, covariance=matrix, rows=n) or factors(matrix, rows=n)."
+                "(n) that it came from, as fit(model, covariance=matrix, rows=n) or find_factors(matrix, n)."
             )
         names, values = as_numbers(frame, columns)
         ordered = set(ordered)

@@ -3,24 +3,30 @@
 from engine.formats import limits
 from engine.formats.dagitty import write as to_dagitty
 from engine.formats.draft import GraphFile, checked_name
-from engine.formats.export import GRAPH_FORMATS, Export, to_csv, write_graph
+from engine.formats.export import GRAPH_FORMATS, Export, respelled, to_csv, write_graph
 from engine.formats.figures import FIGURE_FORMATS, figure, svg_as
 from engine.formats.graphs import load_graph, parse_graph, parse_model, read_graph, read_model
 from engine.formats.picture import Panel, to_png, to_svg
 from engine.formats.source import ChoiceNeeded
-from engine.formats.tables.binary import sheet_names
+from engine.formats.tables.coding import Column
 from engine.formats.tables.delimited import DELIMITERS
+from engine.formats.tables.notes import Wording
+from engine.formats.tables.sheet import Origin
 from engine.formats.tables.table import Table, read_table
+from engine.formats.tables.workbook import sheet_names
 
 __all__ = [
     "DELIMITERS",
     "FIGURE_FORMATS",
     "GRAPH_FORMATS",
     "ChoiceNeeded",
+    "Column",
     "Export",
     "GraphFile",
+    "Origin",
     "Panel",
     "Table",
+    "Wording",
     "checked_name",
     "figure",
     "limits",
@@ -30,6 +36,7 @@ __all__ = [
     "read_graph",
     "read_model",
     "read_table",
+    "respelled",
     "sheet_names",
     "svg_as",
     "to_csv",

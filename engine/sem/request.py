@@ -95,7 +95,7 @@ def read(
         raise InputError("fit needs lavaan text or a graph and then a DataFrame, as in fit('f =~ a + b + c', frame).")
     model, assumed = parse_model(model) if isinstance(model, str) else (model, ())
     if covariance is not None:
-        source = _matrix(covariance, frame, rows)
+        source = checked_matrix(covariance, frame, rows)
     elif rows is not None or square_matrix(source) is not None:
         raise InputError(
             "A correlation or covariance matrix needs its number of rows, and only a matrix takes one. "
@@ -170,7 +170,7 @@ def read(
     )
 
 
-def _matrix(covariance: pd.DataFrame, frame: pd.DataFrame | None, rows: int | None) -> pd.DataFrame:
+def checked_matrix(covariance: pd.DataFrame, frame: pd.DataFrame | None, rows: int | None) -> pd.DataFrame:
     if frame is not None:
         raise InputError("Give either the rows or their covariance matrix, and not both.")
     if not isinstance(rows, numbers.Real) or not 0 < rows < 1e15 or rows != int(rows):

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from explorer.cli import _output
+from explorer.cli import _output, _table_input
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,8 @@ def keywords(args: argparse.Namespace) -> dict[str, Any]:
     """The arguments of `engine.fit`. This takes the method out of `args.missing`, and leaves the codes there."""
     methods = [value for value in args.missing if value.lower() in _METHODS]
     args.missing = [value for value in args.missing if value not in methods]
-    ordered = True if args.ordered == ["all"] else args.ordered
+    typed = [name for name, kind in _table_input.by_column(args.type) if kind == "ordinal"]
+    ordered = True if args.ordered == ["all"] or "*" in typed else [*args.ordered, *typed]
     return {
         "estimator": args.estimator,
         "missing": [*_METHODS[:1], *methods][-1],

@@ -7,7 +7,9 @@ from explorer.cli import _output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("graph", metavar="GRAPH", help="a graph file: DAGitty, lavaan, DOT, Tetrad, JSON or CSV")
+    parser.add_argument(
+        "graph", metavar="GRAPH", help="a file of DAGitty, lavaan, DOT, Tetrad, GML, GraphML, JSON or CSV"
+    )
     parser.add_argument("--latents", default="", metavar="A,B", help="further latent nodes, for DOT and CSV files")
     parser.add_argument("--matrix", choices=("row-to-column", "column-to-row"), help="which way a matrix points")
 

@@ -1,14 +1,18 @@
 """The TABLE argument, with the options for reading it and for searching it."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from engine import InputError
 from explorer.cli import _output, _table_input
+
+if TYPE_CHECKING:
+    from engine.formats import Table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", metavar="TABLE", help="a CSV, TSV, .dat, Excel, Parquet, SPSS or Stata file")
-    parser.add_argument("--columns", type=_output.names, metavar="A,B,C", help="default: all numbers but ids")
+    parser.add_argument("--columns", type=_output.names, metavar="A,B,C", help="default: the items")
 
     search = parser.add_argument_group("the search")
     search.add_argument("--mode", choices=("best", "paper"), default="best", help="paper: Algorithms 1-5 alone")
@@ -27,10 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _table_input.add_arguments(parser)
 
 
-def keywords(args: argparse.Namespace) -> dict[str, Any]:
+def keywords(args: argparse.Namespace, table: "Table | None" = None) -> dict[str, Any]:
     """Read the table, print what was assumed to standard error, and give the arguments of `engine.discover`."""
-    table = _table_input.read(args, args.columns)
-    _output.tell("Note", table.notes)
+    if table is None:
+        _table_input.tell(table := _table_input.read(args, args.columns))
+    if table.matrix is not None:
+        raise InputError("This needs rows of cases. A matrix goes to 'discover' and 'fit', with its n as --rows.")
     plain = ("mode", "alpha", "test", "indicators_only", "max_parents", "max_unit_size")
     return {name: value for name in plain if (value := getattr(args, name)) is not None} | {
         "frame": table.frame,

@@ -21,8 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from engine.evaluation import confirm
 
-    keywords = _fit_input.keywords(args) | _search_input.keywords(args)
-    keywords |= {"columns": list(keywords["frame"].columns), "frame": _table_input.read(args, args.columns).full}
+    keywords = _fit_input.keywords(args)
+    _table_input.tell(table := _table_input.read(args, args.columns))
+    keywords |= _search_input.keywords(args, table) | {"columns": list(table.chosen), "frame": table.full}
     with _output.progress_bar() as progress:
         result = confirm(by=args.by, on=args.on, seed=args.seed, progress=progress, **keywords)
     _output.tell("Warning", result.warnings)

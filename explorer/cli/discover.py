@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from engine import Graph, InputError
-from explorer.cli import _output, _search_input
+from explorer.cli import _output, _search_input, _table_input
 
 HELP = "find the causal graph, hidden causes included, behind a table's columns"
 
@@ -25,6 +25,7 @@ _SUFFIXES = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _search_input.add_arguments(parser)
+    parser.add_argument("--rows", type=int, metavar="N", help="TABLE is a correlation or covariance matrix of N rows")
     style = parser.add_mutually_exclusive_group()
     style.add_argument("--json", action="store_true", help="write the result as JSON")
     style.add_argument("--format", choices=_FORMATS, help="default: by the suffix of --output, else dagitty")
@@ -40,7 +41,11 @@ def run(args: argparse.Namespace) -> None:
     if kind == "png" and args.output is None:
         raise InputError("A PNG picture cannot be printed. Name a file with --output.")
     _output.check(args.output, source=args.table)
-    keywords = _search_input.keywords(args)
+    table = _table_input.read(args, args.columns)
+    doubts = _table_input.tell(table, but=["matrix"])
+    if table.matrix is not None or args.rows is not None:
+        return _factors(table.matrix, args, kind)
+    keywords = _search_input.keywords(args, table)
     with _output.progress_bar() as progress:
         found = discover(**keywords, progress=progress)
     for index, step in enumerate(found.steps if args.steps else ()):
@@ -52,12 +57,9 @@ def run(args: argparse.Namespace) -> None:
     if kind == "json":
         result = {
             "version": 1,
-            "latents": sorted(found.graph.latents),
-            "edges": sorted(found.graph.edges),
-            "nodes": sorted(found.graph.nodes),
-            "bidirected": sorted(found.graph.bidirected),
+            **_parts(found.graph),
             "undetermined": sorted(found.undetermined),
-            "warnings": found.warnings,
+            "warnings": [*doubts, *found.warnings],
             "method": found.method,
             "grounds": sorted([*edge, ground] for edge, ground in found.grounds.items()),
             "transforms": {curve.column: curve.shape for curve in found.transforms},
@@ -66,6 +68,31 @@ def run(args: argparse.Namespace) -> None:
     else:
         estimates = _estimates(found.graph, keywords["frame"]) if kind == "lavaan" else None
         export = write_graph(found.graph, kind, undetermined=found.undetermined, estimates=estimates)
+        _output.tell("Note", export.notes)
+        _output.write(export.data, args.output)
+
+
+def _parts(graph: Graph) -> dict[str, Any]:
+    return {name: sorted(getattr(graph, name)) for name in ("latents", "edges", "nodes", "bidirected")}
+
+
+def _factors(matrix: Any, args: argparse.Namespace, kind: str) -> None:
+    from engine import find_factors
+    from engine.formats import write_graph
+
+    if matrix is None or args.rows is None:
+        raise InputError("A correlation or covariance matrix needs its n as --rows, and only a matrix takes that.")
+    if args.forbid or args.require or args.tier or args.mode != "best" or args.no_refine:
+        raise InputError("A matrix gives factors alone. Leave out --forbid, --require, --tier, --mode and --no-refine.")
+    graph = find_factors(matrix, args.rows)
+    warnings = ["A matrix shows no directions, so this assumes that factors cause the columns. Test it with 'fit'."]
+    _output.tell("Warning", warnings)
+    if kind == "json":
+        grounds = sorted([*edge, "knowledge"] for edge in graph.edges)
+        result = {"version": 1, **_parts(graph), "undetermined": [], "warnings": warnings, "method": "measurement"}
+        _output.write((json.dumps(result | {"grounds": grounds, "transforms": {}}) + "\n").encode(), args.output)
+    else:
+        export = write_graph(graph, kind)
         _output.tell("Note", export.notes)
         _output.write(export.data, args.output)
 

@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from engine.formats import read_model, to_csv
-    from engine.sem import compare_fits, fit, invariance, square_matrix
+    from engine.sem import compare_fits, fit, invariance
 
     if args.invariance and (not args.group or args.equal or args.partial or args.rows):
         raise InputError("--invariance needs --group, and takes no --equal, --partial or --rows.")
@@ -48,8 +48,7 @@ def run(args: argparse.Namespace) -> None:
         models[path], notes = read_model(path)
         _output.tell("Note", notes)
     keywords, table = _fit_input.keywords(args) | {"group": args.group}, _table_input.read(args)
-    _output.tell("Note", table.assumed)
-    if args.rows is None and square_matrix(table.full) is not None:
+    if args.rows is None and table.matrix is not None:
         raise InputError("The table is a covariance or correlation matrix. Give its number of rows with --rows.")
     data: dict[str, Any] = {"frame": table.full} if args.rows is None else {"covariance": table.full, "rows": args.rows}
 
@@ -58,10 +57,13 @@ def run(args: argparse.Namespace) -> None:
         try:
             fits[path] = fit(model, **data, **keywords, equal=args.equal, partial=args.partial)
         except InputError as error:
+            _table_input.tell(table, but=("few-values", "incomplete-rows", "matrix"))
             raise InputError(f"{Path(path).name}: {error}") from None
         _output.tell("Warning", (f"{path}: " * bool(args.against) + text for text in fits[path].warnings))
     found, steps = fits[args.model], None
-    _output.tell("Warning", (c.warning for c in table.columns if c.warning and c.name in found.graph.measured))
+    used = {*args.adjust, *(name for one in fits.values() for name in one.graph.measured)}
+    table = table.choose(column.name for column in table.columns if column.numeric and column.name in used)
+    doubts = _table_input.tell(table, but=("left-out", "few-values", "incomplete-rows", "matrix"))
     if args.rows is None:
         _output.tell("Note", _fit_input.suggestions(table.full, found))
     if args.invariance:
@@ -74,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
 
     comparison = compare_fits(fits)
     if args.json:
-        result = {"version": 1, **summary(found), **_details(found)}
+        result = {"version": 1, **summary(found), **_details(found), "warnings": [*doubts, *found.warnings]}
         result |= {"comparison": comparison} if args.against else {}
         result |= {"invariance": _invariance(steps)} if steps else {}
         print(json.dumps(jsonable(result)))

@@ -98,7 +98,7 @@ def _read(args: argparse.Namespace, named: list[str]) -> "Table":
     """The table's usual columns, and those `named` even if they look like ids."""
     table = _table_input.read(args)
     table = table.choose(dict.fromkeys([*table.chosen, *(name for name in named if name in table.full)]))
-    _output.tell("Note", table.notes)
+    _table_input.tell(table)
     return table
 
 

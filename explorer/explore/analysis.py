@@ -1,19 +1,19 @@
 """The user's named models, the way they are fitted, and all that the page, the report and the command show of them."""
 
+import itertools
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
 from engine import Graph, InputError, fit
 from engine.core import Progress
-from engine.formats import write_graph
+from engine.formats import respelled
 from engine.sem import Fit, compare_fits
 
 MOST_INDICES = 10
-_MOST_ANSWERS = 11
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,19 +28,21 @@ class Method:
     equal: tuple[str, ...] = ()
     rows: int = 0
     """Behind a table that is a covariance or correlation matrix."""
+    ordinal: tuple[str, ...] = field(default=(), compare=False)
+    """The table's columns of that type."""
 
     def ungrouped(self) -> "Method":
         return replace(self, group="", equal=())
 
     def keywords(self, frame: pd.DataFrame, model: Graph | str) -> dict[str, Any]:
-        """For `engine.fit`, less those that say nothing. WLSMV takes each column of few answers as ordinal."""
+        """For `engine.fit`, less those that say nothing."""
         if self.rows:
             return {"rows": self.rows} | ({"adjust": list(self.adjust)} if self.adjust else {})
         wanted: dict[str, Any] = {"estimator": self.estimator} if self.estimator != "ML" else {}
         if self.estimator == "WLSMV":
-            wanted["ordered"] = [name for name in named_in(model, frame) if frame[name].nunique() <= _MOST_ANSWERS]
+            wanted["ordered"] = [name for name in named_in(model, frame) if name in self.ordinal]
             if not wanted["ordered"]:
-                raise InputError(f"WLSMV is for items with up to {_MOST_ANSWERS} answers, and this model has none.")
+                raise InputError("WLSMV is for ordinal items, and this model has none. Set their type under Columns.")
         if self.gaps:
             wanted["missing"] = "pairwise" if self.estimator == "WLSMV" else "fiml"
         more = {"adjust": list(self.adjust), "group": self.group, "equal": list(self.equal) if self.group else []}
@@ -53,12 +55,15 @@ def named_in(model: Graph | str, frame: pd.DataFrame) -> list[str]:
         return [name for name in model.measured if name in frame]
     text = re.sub(r"[#!].*", "", model)
     words = set(re.findall(r"[^\s~=+*:;|<>(){}\[\],\"'`-]+", text))
-    return [name for name in frame.columns if {name, spelled(name)} & words or f"`{name}`" in text]
+    spelled = respelled(frame.columns, "lavaan")
+    return [name for name in frame.columns if {name, spelled.get(name)} & words or f"`{name}`" in text]
 
 
-def spelled(column: str) -> str:
-    """A column's name as lavaan's syntax can hold it."""
-    return write_graph(Graph([column]), "lavaan").renamed.get(column, column) if not column.isidentifier() else column
+def example_model(frame: pd.DataFrame, columns: Sequence[str]) -> str:
+    """A factor behind the first three columns, in lavaan's spelling of their names."""
+    spelled = respelled(frame.columns, "lavaan")
+    factor = next(name for size in itertools.count(1) if (name := "ability".ljust(6 + size, "_")) not in frame)
+    return f"{factor} =~ " + " + ".join(spelled.get(name, name) for name in columns[:3])
 
 
 @dataclass(frozen=True, kw_only=True)

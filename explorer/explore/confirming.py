@@ -9,8 +9,8 @@ from engine import Graph
 from engine.core import Progress
 from engine.evaluation import Confirmation, confirm
 from engine.sem import split
-from explorer.explore import fit_tables, fit_wording, groups, method_input, named, state, study, wording
-from explorer.explore.study import Confirmed, Model
+from explorer.explore import fit_tables, fit_wording, method_input, named, state, study, wording
+from explorer.explore.study import Candidate, Confirmed
 from explorer.explore.widgets import show_graph, show_notes, show_table
 from explorer.service import Cost, Spec, costs
 from explorer.shell import jobs
@@ -30,7 +30,7 @@ def _confirmed(frame: pd.DataFrame, keywords: dict[str, Any], progress: Progress
 
 def _parts(table: Dataset) -> dict[str, dict[str, Any]]:
     parts: dict[str, dict[str, Any]] = {_HALF: {"seed": state.SEED.value}}
-    for by in [name for name in groups.candidates(table) if name not in table.columns][:6]:
+    for by in [name for name in study.group_columns(table) if name not in table.columns][:6]:
         parts |= {f"Those with {by} {value}": {"by": by, "on": value} for value in split(table.frame[[by]], by)}
     return parts
 
@@ -70,7 +70,7 @@ def _result(table: Dataset, found: Confirmation) -> None:
     show_notes(found.warnings)
     left, right = st.columns(2, gap="medium")
     with left:
-        tested = Model(key="own", fit=found.tested, undetermined=found.undetermined)
+        tested = Candidate(key="own", fit=found.tested, undetermined=found.undetermined)
         show_graph(table, tested, key="explore.confirmed", height=300)
     with right:
         show_table(fit_tables.confirmed_links(found), most_rows=11)

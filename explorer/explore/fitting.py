@@ -12,9 +12,10 @@ from engine import InputError
 from engine.formats import to_csv
 from engine.sem import with_parameter
 from explorer.explore import figures, fit_tables, fit_wording, method_input, named
-from explorer.explore.analysis import Analysis, spelled
+from explorer.explore.analysis import Analysis, example_model
+from explorer.explore.matrix import ask_rows
 from explorer.explore.named import Named
-from explorer.explore.study import Model, Survey
+from explorer.explore.study import Candidate, Survey
 from explorer.explore.widgets import scores_download, show_graph, show_notes, show_table, titles
 from explorer.shell.binding import bound
 from explorer.shell.settings import Setting
@@ -34,7 +35,7 @@ _SYNTAX = (
 def show(table: Dataset, survey: Survey | None) -> None:
     model, matrix = named.current(table), named.is_matrix(table)
     if matrix:
-        method_input.rows_of_matrix(table)
+        ask_rows(table)
     _toolbar(table, model, matrix)
     advice, summary = st.container(), st.container(gap="xsmall")
     left, right = st.columns([2, 3], gap="medium")
@@ -46,7 +47,7 @@ def show(table: Dataset, survey: Survey | None) -> None:
         results = named.analyses(table)
         analysis = results.done.get(model.name) if results else None
         if analysis:
-            show_graph(table, Model(key="own", fit=analysis.fit), key="explore.named", height=330)
+            show_graph(table, Candidate(key="own", fit=analysis.fit), key="explore.named", height=330)
         elif results and model.name in results.refused:
             st.error(plain(results.refused[model.name]))
         elif results:
@@ -108,7 +109,7 @@ def _editor(table: Dataset, model: Named) -> None:
     text = bound(
         "explore.named.text", model.text, lambda new: named.change(table, named.current(table), text=new), typed=True
     )
-    example = "ability =~ " + " + ".join(map(spelled, table.columns[:3]))
+    example = example_model(table.frame, table.columns)
     with st.container(gap="xsmall"):
         st.text_input("Name", label_visibility="collapsed", **name)
         st.text_area("The model, in lavaan's syntax", placeholder=example, height=220, help=_SYNTAX, **text)

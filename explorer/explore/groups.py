@@ -5,12 +5,12 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from engine import Graph, InputError, invariance, samples
+from engine import Graph, InputError, invariance
 from engine.core import Progress, part_of
 from engine.sem import MAX_GROUPS, GroupComparison, compare_groups, split
 from explorer.explore import figures, fit_tables, fit_wording, method_input, named, state, study, tables, wording
 from explorer.explore.analysis import Method
-from explorer.explore.study import Model, Survey, Tested
+from explorer.explore.study import Candidate, Survey, Tested
 from explorer.explore.widgets import show_graph, show_notes, show_table
 from explorer.service import Spec
 from explorer.shell import jobs
@@ -26,14 +26,7 @@ MODEL = Setting("explore.group_model", "indicators", choices=(*study.CARDS, "nam
 """One of the study's models, or the current one of the Fit view."""
 
 
-def candidates(table: Dataset) -> list[str]:
-    """The columns that could split the rows, likeliest first."""
-    usual = samples.table(table.sample).group if table.sample else None
-    few = [name for name, distinct in table.frame.nunique().items() if 2 <= distinct <= MAX_GROUPS]
-    return sorted(map(str, few), key=lambda name: (name != usual, name in table.columns))
-
-
-def comparison(table: Dataset, model: Model, by: str) -> GroupComparison | None:
+def comparison(table: Dataset, model: Candidate, by: str) -> GroupComparison | None:
     return jobs.compute("explore.groups", Spec(_compared, table, model.graph, by), title="Fitting")
 
 
@@ -43,9 +36,9 @@ def _compared(table: Dataset, graph: Graph, by: str) -> GroupComparison:
 
 def _searched(
     table: Dataset, by: str, search: str, options: study.Options, like: Graph, progress: Progress
-) -> dict[str, Model | InputError]:
+) -> dict[str, Candidate | InputError]:
     parts = split(table.frame[list(dict.fromkeys([*table.columns, by]))], by)
-    found: dict[str, Model | InputError] = {}
+    found: dict[str, Candidate | InputError] = {}
     for number, (name, rows) in enumerate(parts.items()):
         report = part_of(progress, number / len(parts), (number + 1) / len(parts))
         try:
@@ -61,7 +54,7 @@ def _tested(
     return Tested(title, keywords, invariance(model, frame, progress=progress, **keywords))
 
 
-def tested(table: Dataset, model: Model | None, by: str) -> Tested | None:
+def tested(table: Dataset, model: Candidate | None, by: str) -> Tested | None:
     """Invariance of one of the study's models, if it has factors, or else of the current named one."""
     if model and not model.graph.latents:
         return None
@@ -74,7 +67,7 @@ def tested(table: Dataset, model: Model | None, by: str) -> Tested | None:
 
 
 def show(table: Dataset, survey: Survey | None) -> None:
-    if not (columns := candidates(table)):
+    if not (columns := study.group_columns(table)):
         st.info(f"No column of this table splits its rows: that takes one with 2 to {MAX_GROUPS} values.")
         return
     titles = {key: study.TITLES[key] for key in [*study.SEARCHES, *state.given_models(table)] if survey}
@@ -118,7 +111,7 @@ def _invariance(table: Dataset, found: Tested) -> None:
     st.divider()
 
 
-def _each_group(table: Dataset, model: Model, by: str, compared: GroupComparison) -> None:
+def _each_group(table: Dataset, model: Candidate, by: str, compared: GroupComparison) -> None:
     typed = " This is the graph of your text, without its constraints." * isinstance(model.fit.model, str)
     typed += " It takes plain ML, with no covariate." * (named.method(table).ungrouped() != Method())
     st.markdown(f"**One graph, fitted to each group.**{typed} {plain(wording.group_differences(compared))}")
@@ -134,7 +127,7 @@ def _each_group(table: Dataset, model: Model, by: str, compared: GroupComparison
     _searches(table, model, by)
 
 
-def _searches(table: Dataset, whole: Model, by: str) -> None:
+def _searches(table: Dataset, whole: Candidate, by: str) -> None:
     search, options = whole.key if whole.key in study.SEARCHES else "indicators", state.options()
     st.markdown(f"**{study.SEARCHES[search]}, run on each group alone.** With fewer rows, expect less agreement.")
 

@@ -102,7 +102,14 @@ def about(table: Dataset) -> None:
         sample = samples.table(table.sample)
         st.caption(plain(sample.about), help=plain(sample.credit))
     else:
-        st.caption(plain(f"{len(table.frame):,} rows; {len(table.columns)} of {table.frame.shape[1]} columns in use."))
+        said = [f"{len(table.frame):,} rows; {len(table.columns)} of {table.frame.shape[1]} columns in use."]
+        if table.described.matrix is not None:
+            said = [f"A matrix; {len(table.columns)} of its {len(table.frame)} variables in use."]
+        said += [f"{name} is offered as the group." for name in table.with_role("group")[:2]]
+        said += ["Answers in words were read as numbers."] * any(c.answers for c in table.described.columns)
+        st.caption(
+            plain(" ".join(said)) + " Check and change that under **Columns**." * (state.VIEW.value != "columns")
+        )
     options = state.options()
     known = [f"never {a} → {b}" for a, b in options.forbidden] + [f"always {a} → {b}" for a, b in options.required]
     known += [" before ".join(f"({', '.join(tier)})" for tier in options.tiers)] * (len(options.tiers) > 1)

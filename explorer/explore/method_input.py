@@ -6,8 +6,8 @@ from typing import Any
 import streamlit as st
 
 from engine import InputError
-from engine.sem import EQUALITIES, MAX_GROUPS, Advice, advise
-from explorer.explore import named
+from engine.sem import EQUALITIES, Advice, advise
+from explorer.explore import named, study
 from explorer.explore.fit_wording import ESTIMATORS
 from explorer.service import Spec
 from explorer.shell import jobs
@@ -45,25 +45,12 @@ def menu(table: Dataset, *, groups: bool = True) -> None:
             **_tied(table, "adjust", list(method.adjust)),
         )
         if groups:
-            few = [str(name) for name, count in table.frame.nunique().items() if 2 <= count <= MAX_GROUPS]
-            choices = list(dict.fromkeys(["", *few, method.group]))
+            choices = list(dict.fromkeys(["", *study.group_columns(table), method.group]))
             group = _tied(table, "group", method.group)
             st.selectbox("Fit each group of", choices, format_func=lambda name: name or "No groups", **group)
         if groups and method.group:
             shared = _tied(table, "equal", list(method.equal))
             st.multiselect("The groups share", EQUALITIES, format_func=lambda kind: _SHARED.get(kind, kind), **shared)
-
-
-def rows_of_matrix(table: Dataset) -> None:
-    st.number_input(
-        "This table is a correlation or covariance matrix. How many rows (n) did it come from?",
-        min_value=2,
-        max_value=10**9,
-        value=None,
-        placeholder="n",
-        width=560,
-        **_tied(table, "rows", named.method(table).rows or None),
-    )
 
 
 def _advice(table: Dataset, columns: tuple[str, ...]) -> Advice | None:
@@ -76,7 +63,7 @@ def _advice(table: Dataset, columns: tuple[str, ...]) -> Advice | None:
 def suggestion(table: Dataset, columns: tuple[str, ...]) -> None:
     """Say what suits these columns, if it is not what is in use."""
     advice, method = jobs.compute("explore.advice", Spec(_advice, table, columns)), named.method(table)
-    if not advice or not advice.reasons:
+    if not advice or not advice.reasons or (advice.ordered and set(advice.ordered).isdisjoint(method.ordinal)):
         return
     gaps = method.gaps or advice.missing != "listwise"
     if (advice.estimator, gaps) != (method.estimator, method.gaps):

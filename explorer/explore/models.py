@@ -6,11 +6,11 @@ import streamlit as st
 
 from engine import Graph, InputError
 from engine.core import counted, quoted
-from engine.formats import load_graph, parse_model
+from engine.formats import load_graph, parse_model, respelled
 from explorer import stepper
 from explorer.explore import confirming, figures, named, published, state, study, tables, wording
-from explorer.explore.analysis import spelled
-from explorer.explore.study import Model, Survey
+from explorer.explore.analysis import example_model
+from explorer.explore.study import Candidate, Survey
 from explorer.explore.widgets import STEADY, labelled, scores_download, show_graph, show_notes, show_table, titles
 from explorer.shell import navigation
 from explorer.shell.settings import Setting
@@ -29,7 +29,7 @@ def show(table: Dataset, survey: Survey) -> None:
     wide = len(table.columns) > 14
     places = [place for _ in range(2) for place in ([st.container(), st.container()] if wide else st.columns(2))]
     given = state.given_models(table)
-    models: dict[str, Model] = {}
+    models: dict[str, Candidate] = {}
     notes = {}
     for key, place in zip([key for key in study.CARDS if key in given or key != "textbook"], places, strict=False):
         with place, st.container(border=True, gap="xsmall", key=f"explore-{key}"):
@@ -50,7 +50,8 @@ def show(table: Dataset, survey: Survey) -> None:
     models |= as_published
     with summary:
         if "plain" in models:
-            st.markdown(f"**{plain(wording.headline(models['plain'], latent_names.given([models['plain'].graph])))}**")
+            names = study.short_names(table.columns) | latent_names.given([models["plain"].graph])
+            st.markdown(f"**{plain(wording.headline(models['plain'], names))}**")
         show_table(tables.fits(list(models.values())))
         if models.keys() >= study.SEARCHES.keys():
             st.markdown(plain(wording.difference(models)))
@@ -63,7 +64,7 @@ def show(table: Dataset, survey: Survey) -> None:
     confirming.show(table)
 
 
-def _card(table: Dataset, survey: Survey, model: Model) -> None:
+def _card(table: Dataset, survey: Survey, model: Candidate) -> None:
     searched, key = model.key in study.SEARCHES, f"explore.{model.key}"
     stability = state.stability(table, model.key)
     show_graph(table, model, stability, key=key, height=270 if len(table.columns) <= 14 else 340)
@@ -133,7 +134,7 @@ def _type_a_model(table: Dataset, folded: bool) -> None:
         show_notes(["This is your graph, which holds no fixed values or labels. Your typed model is kept below."])
     with st.expander("Type another model") if folded else st.container(), st.form("explore.typed", border=False):
         textbook = study.textbook(table)
-        example = named.as_text(textbook) if textbook else "ability =~ " + " + ".join(map(spelled, table.columns[:3]))
+        example = named.as_text(textbook) if textbook else example_model(table.frame, table.columns)
         text = st.text_area(
             "Type a model in lavaan or DAGitty syntax, or press Edit under another graph",
             state.TYPED.value,
@@ -156,7 +157,7 @@ def _take(text: str, table: Dataset) -> None:
     with contextlib.suppress(InputError):  # a loop or an interaction has no graph, and the fit names any other fault
         graph = load_graph(text.encode()).graph
         # lavaan cannot spell every column's name, so its spelling of one stands for it.
-        graph = graph.renamed({spelled(name): name for name in table.frame.columns if spelled(name) not in table.frame})
+        graph = graph.renamed({new: old for old, new in respelled(table.frame.columns, "lavaan").items()})
     if graph and (absent := [name for name in graph.measured if name not in table.frame]):
         raise InputError(
             f"The table has no column {quoted(absent)}. Use {quoted(table.columns, 20)}, or mark it as latent."
@@ -168,7 +169,7 @@ def _take(text: str, table: Dataset) -> None:
     state.TYPED_WITH.set(state.typed_mark(table) if isinstance(model, str) else "")
 
 
-def _details(table: Dataset, models: dict[str, Model]) -> None:
+def _details(table: Dataset, models: dict[str, Candidate]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**A closer look at**", width="content")
         key = st.segmented_control(
@@ -203,7 +204,7 @@ def _details(table: Dataset, models: dict[str, Model]) -> None:
             _runners_up(model)
 
 
-def _curves(model: Model) -> None:
+def _curves(model: Candidate) -> None:
     st.caption("The search read each of these columns through an increasing curve. The fit above uses them as given.")
     left, right = st.columns(2, gap="medium")
     with left:
@@ -216,7 +217,7 @@ def _curves(model: Model) -> None:
         plot({"data": [line], "layout": axes}, key="explore.curve", height=260)
 
 
-def _runners_up(model: Model) -> None:
+def _runners_up(model: Candidate) -> None:
     others = model.runners_up
     number = st.selectbox(
         "Runner-up", range(len(others)), format_func=lambda n: f"{n + 1}: {others[n][1]:.1f} points behind"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from engine import Graph, InputError
 from engine.formats import write_graph
-from engine.sem import EQUALITIES, square_matrix
+from engine.sem import EQUALITIES
 from explorer.explore import study
 from explorer.explore.analysis import Analyses, Method, analysed
 from explorer.explore.fit_wording import ESTIMATORS
@@ -102,7 +102,7 @@ def delete(table: Dataset, model: Named) -> None:
 
 
 def is_matrix(table: Dataset) -> bool:
-    return square_matrix(table.frame) is not None
+    return table.described.matrix is not None
 
 
 def method(table: Dataset) -> Method:
@@ -122,11 +122,13 @@ def method(table: Dataset) -> Method:
         group=next(iter(among("group", table.frame.columns)), ""),
         equal=among("equal", EQUALITIES),
         rows=rows if isinstance(rows, int) and rows > 0 and is_matrix(table) else 0,
+        ordinal=tuple(column.name for column in table.described.columns if column.type == "ordinal"),
     )
 
 
 def set_method(table: Dataset, **changes: Any) -> None:
     fields = asdict(replace(method(table), **changes))
+    del fields["ordinal"]
     plain = {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}
     METHODS.set(METHODS.value | {table.name: plain})
 

@@ -34,5 +34,3 @@ def show(table: Dataset, survey: Survey) -> None:
     st.markdown(f"**How far from Gaussian?** {plain(wording.gaussianity(survey.shapes))}")
     show_table(tables.columns(table, survey))
     st.caption("A Gaussian has skew 0 and (excess) kurtosis 0; p tests both at once.")
-    for note in table.notes:
-        st.caption(plain(note))

@@ -8,7 +8,7 @@ from engine import InputError, samples
 from engine.core import Progress
 from explorer import stepper
 from explorer.explore import state, study, wording
-from explorer.explore.study import Model, Options
+from explorer.explore.study import Candidate, Options
 from explorer.explore.widgets import show_graph, show_notes
 from explorer.service import Spec
 from explorer.shell import jobs
@@ -21,7 +21,7 @@ MOST_UNASKED = 20
 """Columns. On more, the phases are slow and seldom get far, so they wait to be asked for."""
 
 
-def _searched(frame: pd.DataFrame, alpha: float, progress: Progress) -> Model | str:
+def _searched(frame: pd.DataFrame, alpha: float, progress: Progress) -> Candidate | str:
     """The model, or why there is none. The phases need whole rows, which the other searches do not."""
     try:
         return study.searched(frame, "published", Options(alpha=alpha), progress)
@@ -34,8 +34,8 @@ def _reported(table: Dataset) -> engine.Graph | None:
     return sample.reported if sample and set(sample.columns) == set(table.columns) else None
 
 
-def models(table: Dataset) -> dict[str, Model]:
-    found: dict[str, Model | str | None] = {}
+def models(table: Dataset) -> dict[str, Candidate]:
+    found: dict[str, Candidate | str | None] = {}
     if len(table.columns) <= MOST_UNASKED or WANTED.value:
         spec = Spec(_searched, table.chosen, state.ALPHA.value)
         found["published"] = jobs.compute("explore.published", spec, title=study.TITLES["published"])
@@ -44,7 +44,7 @@ def models(table: Dataset) -> dict[str, Model]:
     if graph := _reported(table):
         spec = Spec(study.stated, table, "paper", graph)
         found["paper"] = jobs.compute("explore.paper", spec, title=study.TITLES["paper"])
-    return {key: model for key, model in found.items() if isinstance(model, Model)}
+    return {key: model for key, model in found.items() if isinstance(model, Candidate)}
 
 
 def verdict(table: Dataset) -> str:
@@ -52,7 +52,7 @@ def verdict(table: Dataset) -> str:
     return samples.table(table.sample).reproduction if table.sample and _reported(table) else ""
 
 
-def show(table: Dataset, found: dict[str, Model]) -> None:
+def show(table: Dataset, found: dict[str, Candidate]) -> None:
     if len(table.columns) > MOST_UNASKED:
         st.checkbox("Add a row for the algorithm as published, which is slow on so many columns", **WANTED.bind())
     if not found:

@@ -16,7 +16,7 @@ from engine.sem import Fit
 from explorer import ASSETS
 from explorer.explore import figures, fit_tables, fit_wording, published, tables, wording
 from explorer.explore.script import python_lines
-from explorer.explore.study import SEARCHES, TITLES, Findings, Model, label
+from explorer.explore.study import SEARCHES, TITLES, Candidate, Findings, label
 
 _MOST_NUMBERED = 26
 
@@ -31,12 +31,14 @@ def html_report(findings: Findings) -> str:
         lstrip_blocks=True,
     )
     template = environment.get_template("report.html")
-    pairs = findings.pairs
+    pairs, said = findings.pairs, () if table.sample else table.described.notes
+    doubts = [note for note in table.described.warnings if note.severity == "warning" and not table.sample]
     return template.render(
         findings=findings,
         sample=samples.table(table.sample) if table.sample else None,
         settings=dict(_settings(findings)),
-        notes=[*table.notes, *(survey.data.warnings if survey else ())],
+        doubts=doubts,
+        notes=[*(note for note in said if note not in doubts), *(survey.data.warnings if survey else ())],
         histograms=[
             (label(table, name), _histogram(table.chosen[name].dropna().to_numpy(float))) for name in table.columns
         ]
@@ -85,7 +87,7 @@ def _picture(fit: Fit, undetermined: tuple[Edge, ...] = ()) -> Markup:
     )
 
 
-def _model(findings: Findings, model: Model) -> dict[str, Any]:
+def _model(findings: Findings, model: Candidate) -> dict[str, Any]:
     stability, residuals = findings.stability.get(model.key), model.fit.residuals
     fit = model.fit
     return {

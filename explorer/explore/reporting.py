@@ -11,7 +11,6 @@ from explorer.explore.script import python_lines
 from explorer.explore.study import Findings, Grouped, Survey
 from explorer.shell.workspace import Dataset
 from explorer.text import plain
-from explorer.widgets.table_input import reading_options
 
 
 def show(table: Dataset, survey: Survey | None) -> None:
@@ -49,7 +48,6 @@ def _gather(table: Dataset, survey: Survey | None) -> Findings:
     compared = groups.comparison(table, models[key], by) if grouped and key in models else None
     return Findings(
         table=table,
-        reading=reading_options(table) or {},
         survey=survey,
         options=state.options(),
         pairs=state.pairs(table, survey) if survey and len(table.columns) > 2 else None,

@@ -4,7 +4,7 @@ import streamlit as st
 
 from engine.evaluation import Stability
 from explorer.explore import figures, state, study, tables, wording
-from explorer.explore.study import Model, Survey
+from explorer.explore.study import Candidate, Survey
 from explorer.explore.widgets import show_graph, show_notes, show_table, titles
 from explorer.shell.workspace import Dataset
 from explorer.text import plain
@@ -37,7 +37,7 @@ def show(table: Dataset, survey: Survey) -> None:
     _result(table, model, stability)
 
 
-def _result(table: Dataset, model: Model, stability: Stability | None) -> None:
+def _result(table: Dataset, model: Candidate, stability: Stability | None) -> None:
     left, right = st.columns([6, 5], gap="medium")
     with left:
         st.caption("How often each link and each cluster came back." if stability else "The graph from all rows.")

@@ -5,6 +5,7 @@ from typing import Any
 
 from engine import Graph
 from explorer.explore.study import Findings, missing
+from explorer.shell.workspace import Dataset
 
 
 def _keywords(values: Mapping[str, Any]) -> str:
@@ -22,10 +23,33 @@ def python_lines(findings: Findings) -> str:
         imports.append("from engine import samples")
         lines.append(f"table = samples.table({table.sample!r}).frame")
     else:
-        lines.append(f"table = engine.read_table({table.name!r}{_keywords(findings.reading)}).full")
+        lines += _reading(table)
     searched = _searched(findings) if findings.models else []
     further = [*_named(findings), *_invariance(findings), *_confirmation(findings)]
     return "\n".join([*imports, "", *lines, *searched, *further, ""])
+
+
+def _reading(table: Dataset) -> list[str]:
+    options = [f"    {name}={_by_column(value)}," for name, value in table.reading.items()]
+    return (
+        ["table = engine.read_table(", f"    {table.name!r},", *options, ").full"]
+        if options
+        else [f"table = engine.read_table({table.name!r}).full"]
+    )
+
+
+def _by_column(option: object) -> str:
+    """An option's value, with the columns that share a setting named together."""
+    if not isinstance(option, Mapping):
+        return repr(option)
+    sharing: dict[str, list[str]] = {}
+    for name, value in option.items():
+        sharing.setdefault(repr(value), []).append(name)
+    parts = (
+        f"dict.fromkeys({names!r}, {value})" if names[1:] else f"{{{names[0]!r}: {value}}}"
+        for value, names in sharing.items()
+    )
+    return " | ".join(parts) if len(sharing) < len(option) else repr(dict(option))
 
 
 def _searched(findings: Findings) -> list[str]:

@@ -11,14 +11,14 @@ from engine.evaluation import ALPHAS, Stability, SweepPoint, bootstrap, sweep_al
 from engine.formats import to_dagitty
 from engine.polingam import DEFAULT_ALPHA
 from explorer.explore import study
-from explorer.explore.study import Model, Options, Survey
+from explorer.explore.study import Candidate, Options, Survey
 from explorer.service import Cost, Job, Spec, costs
 from explorer.shell import jobs
 from explorer.shell.settings import Setting
 from explorer.shell.workspace import Dataset, workspace
 
 VIEW = Setting(
-    "explore.view", "models", choices=("overview", "tests", "models", "fit", "stability", "groups", "report")
+    "explore.view", "models", choices=("columns", "overview", "tests", "models", "fit", "stability", "groups", "report")
 )
 ALPHA = Setting("explore.alpha", DEFAULT_ALPHA, low=1e-8, high=0.5)
 REFINE = Setting("explore.refine", True)
@@ -68,7 +68,7 @@ def pairs(table: Dataset, found: Survey) -> pd.DataFrame | None:
     return jobs.compute("explore.pairs", Spec(study.pairs, found.data.frame, ALPHA.value), title="Testing")
 
 
-def model(table: Dataset, found: Survey, key: str) -> Model | None:
+def model(table: Dataset, found: Survey, key: str) -> Candidate | None:
     """The result of a search, or the fit of the textbook's or the user's graph, which must exist."""
     if key in study.SEARCHES:
         spec = Spec(study.searched, table.chosen, key, options())
@@ -119,7 +119,7 @@ def stability(table: Dataset, key: str) -> Stability | None:
     return job.result if job and job.state == "done" else None
 
 
-def resample(table: Dataset, found: Survey, result: Model) -> None:
+def resample(table: Dataset, found: Survey, result: Candidate) -> None:
     keywords = options().arguments(result.key) | {"resamples": RESAMPLES.value, "seed": SEED.value}
     jobs.start(
         f"explore.resampling.{result.key}",

@@ -1,6 +1,8 @@
 """What the page and the report both show: the models of one table, each with its fit."""
 
 import math
+import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -15,7 +17,7 @@ from engine.evaluation import Confirmation, Stability, SweepPoint, correlations,
 from engine.gin import sample_test
 from engine.polingam import DEFAULT_ALPHA, Ground, Method, Transform
 from engine.search import whole_rows
-from engine.sem import Fit, GroupComparison, Invariance
+from engine.sem import MAX_GROUPS, Fit, GroupComparison, Invariance
 from explorer.explore.analysis import Analyses
 from explorer.explore.placing import in_a_row
 from explorer.shell.workspace import Dataset
@@ -23,6 +25,9 @@ from explorer.shell.workspace import Dataset
 SEARCHES = {"plain": "Plain search", "indicators": "Indicators only"}
 CARDS = SEARCHES | {"textbook": "Textbook model", "own": "Your model"}
 TITLES = CARDS | {"published": "As published", "paper": "The paper's graph"}
+
+_LONGEST_LABEL = 45
+_GRID_ITEM = re.compile(r".{12,} \[(.{4,})\]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +63,7 @@ class Survey:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Model:
+class Candidate:
     key: str
     """One of `TITLES`."""
     fit: Fit
@@ -112,13 +117,11 @@ class Findings:
     """All that a report holds. Models, resamplings and sweeps are keyed as `TITLES` is."""
 
     table: Dataset
-    reading: Mapping[str, Any]
-    """The keywords with which an upload was read."""
     survey: Survey | None
     """None for a table that cannot be searched, but that models can still be fitted to."""
     options: Options
     pairs: pd.DataFrame | None
-    models: Mapping[str, Model]
+    models: Mapping[str, Candidate]
     resamples: int
     seed: int
     stability: Mapping[str, Stability]
@@ -146,13 +149,13 @@ def pairs(frame: pd.DataFrame, alpha: float, progress: Progress) -> pd.DataFrame
 
 def searched(
     frame: pd.DataFrame, search: str, options: Options, progress: Progress, like: Graph | None = None
-) -> Model:
+) -> Candidate:
     """Run one of `SEARCHES` and fit what it finds. Latents are named after their matches in `like`."""
     found = engine.discover(frame, progress=progress, **options.arguments(search))
     names = matched_names(found.graph, like) if like else {}
     fit = engine.fit(found.graph.renamed(names), frame, **missing(frame))
     undetermined = tuple((names.get(a, a), names.get(b, b)) for a, b in found.undetermined)
-    return Model(
+    return Candidate(
         key=search,
         fit=replace(fit, graph=fit.graph.replace(positions=in_a_row(fit, undetermined))),
         undetermined=undetermined,
@@ -165,24 +168,32 @@ def searched(
     )
 
 
+def group_columns(table: Dataset) -> list[str]:
+    """The columns that could split the rows, those with that role first."""
+    usual = [samples.table(table.sample).group] if table.sample else table.with_role("group")
+    ids = table.with_role("id")
+    few = [name for name, count in table.frame.nunique().items() if 2 <= count <= MAX_GROUPS and name not in ids]
+    return sorted(map(str, few), key=lambda name: (name not in usual, name in table.columns))
+
+
 def complete_rows(table: Dataset) -> pd.DataFrame:
     """Every column, in the rows that have no gap in the chosen ones."""
     return table.frame.dropna(subset=list(table.columns))
 
 
-def stated(table: Dataset, key: str, given: Graph | str) -> Model:
+def stated(table: Dataset, key: str, given: Graph | str) -> Candidate:
     """Fit a given graph, or lavaan text, on the rows that the searches use."""
     rows, keywords = table.frame, missing(table.chosen)
     fit = engine.fit(given, rows, **keywords)
     if set(fit.graph.measured) == set(table.columns):
         if isinstance(given, Graph):
-            return Model(key=key, fit=fit, warnings=fit.warnings)
+            return Candidate(key=key, fit=fit, warnings=fit.warnings)
         apart = engine.fit(Graph(table.columns), rows, **keywords)
         shift = apart.bic + fit.chi2 - apart.chi2 - (fit.df - apart.df) * math.log(fit.rows) - fit.bic
         note = f"Its BIC is counted as the graphs' are. lavaan's is {fit.bic:,.1f}."
-        return Model(key=key, fit=fit, bic_shift=shift, warnings=(*fit.warnings, *[note] * (abs(shift) > 0.05)))
+        return Candidate(key=key, fit=fit, bic_shift=shift, warnings=(*fit.warnings, *[note] * (abs(shift) > 0.05)))
     note = "It covers other columns than the chosen ones, so its χ² and BIC cannot be compared with the others'."
-    return Model(key=key, fit=fit, comparable=False, warnings=(note, *fit.warnings))
+    return Candidate(key=key, fit=fit, comparable=False, warnings=(note, *fit.warnings))
 
 
 def textbook(table: Dataset) -> Graph | None:
@@ -194,6 +205,15 @@ def textbook(table: Dataset) -> Graph | None:
     return model.without(set(model.nodes) - kept) if kept else None
 
 
+def short_names(columns: Sequence[str]) -> dict[str, str]:
+    """Of names such as "How far do you agree? [I sleep well]", the item alone, if that tells them apart."""
+    items = {name: found[1] for name in columns if (found := _GRID_ITEM.fullmatch(name))}
+    return items if len({*items.values(), *columns}) == len(items) + len(columns) else {}
+
+
 def label(table: Dataset, column: str) -> str:
     """A column's name with its real name, if it has one."""
-    return f"{column} {table.labels[column]}" if column in table.labels else column
+    if _GRID_ITEM.fullmatch(column):
+        return short_names(table.columns).get(column, column)
+    text = table.labels.get(column, "").rpartition(" - ")[2]  # A survey's item follows its question.
+    return column if text in column else f"{column} {textwrap.shorten(text, _LONGEST_LABEL, placeholder='…')}"

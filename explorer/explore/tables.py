@@ -10,7 +10,7 @@ from engine.core import Edge
 from engine.evaluation import Stability, SweepPoint
 from engine.polingam import GROUNDS, METHODS
 from engine.sem import Fit, GroupComparison
-from explorer.explore.study import Model, Survey, label
+from explorer.explore.study import Candidate, Survey, label
 from explorer.explore.wording import arrow, p_text
 from explorer.shell.workspace import Dataset
 
@@ -73,7 +73,7 @@ _ORIGINS: dict[str | None, str] = {
 }
 
 
-def fits(models: Sequence[Model]) -> pd.DataFrame:
+def fits(models: Sequence[Candidate]) -> pd.DataFrame:
     rivals = [model.bic for model in models if model.comparable]
     rows = []
     for model in models:
@@ -92,15 +92,15 @@ def edge_labels(fit: Fit) -> dict[Edge, str]:
     return {edge: number(weight) for edge, weight in (fit.correlations | fit.weights).items()}
 
 
-def direction(model: Model, edge: Edge) -> str:
+def direction(model: Candidate, edge: Edge) -> str:
     return GROUNDS[model.grounds[edge]] if edge in model.grounds else "nothing: undetermined"
 
 
-def transforms(model: Model) -> pd.DataFrame:
+def transforms(model: Candidate) -> pd.DataFrame:
     return pd.DataFrame({"Column": curve.column, "Its curve": curve.shape} for curve in model.transforms)
 
 
-def weights(model: Model, stability: Stability | None = None) -> pd.DataFrame:
+def weights(model: Candidate, stability: Stability | None = None) -> pd.DataFrame:
     rows = []
     for row in model.fit.estimates.to_dict("records"):
         edge, directed = (row["from"], row["to"]), row["kind"] == "weight"

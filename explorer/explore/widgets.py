@@ -10,7 +10,7 @@ from engine.evaluation import Stability
 from engine.formats import to_csv
 from engine.sem import Fit
 from explorer.explore import tables
-from explorer.explore.study import Model, label
+from explorer.explore.study import Candidate, label, short_names
 from explorer.explore.wording import FIT_TERMS, arrow
 from explorer.shell.workspace import Dataset
 from explorer.text import plain
@@ -44,6 +44,8 @@ def scores_download(table: Dataset, fit: Fit, *, key: str) -> None:
 
     def made() -> bytes:
         scores = fit.factor_scores
+        ids = [] if table.sample else [name for name in table.with_role("id") if name not in scores]
+        scores = pd.concat([table.frame.loc[scores.index, ids], scores], axis=1)
         numbers = pd.Index(table.frame.index.get_indexer(scores.index) + 1, name="row")
         return to_csv(scores.set_axis(numbers), index=True)
 
@@ -54,13 +56,13 @@ def titles(table: Dataset, columns: Iterable[object] | None = None) -> list[str]
     return [label(table, str(column)) for column in (table.columns if columns is None else columns)]
 
 
-def labelled(model: Model) -> bool:
+def labelled(model: Candidate) -> bool:
     return len(model.graph.edges) <= _MOST_LABELS
 
 
 def show_graph(
     table: Dataset,
-    model: Model,
+    model: Candidate,
     stability: Stability | None = None,
     *,
     key: str,
@@ -87,7 +89,11 @@ def show_graph(
             ),
         )
 
-    nodes = {name: NodeStyle(tooltip=label(table, name)) for name in graph.measured}
+    short = short_names(table.columns)
+    nodes = {
+        name: NodeStyle(label=short.get(name), tooltip=name if name in short else label(table, name))
+        for name in graph.measured
+    }
     for name in graph.latents:
         children = "; ".join(titles(table, graph.children(name)))
         badge = f"{stability.clusters[name]:.0%}" if stability else ""

@@ -10,7 +10,7 @@ from engine.core import FEW_VALUES, and_list, counted
 from engine.evaluation import SHAPES, Stability
 from engine.polingam import GROUNDS, METHODS
 from engine.sem import GroupComparison
-from explorer.explore.study import Model
+from explorer.explore.study import Candidate
 
 ABOUT = {
     "indicators": "Assumes that no column causes anything, as with the scores of a test battery.",
@@ -50,7 +50,7 @@ def arrow(graph: Graph, edge: tuple[str, str]) -> str:
     return f"{edge[0]} {'→' if edge in graph.edges else '↔'} {edge[1]}"
 
 
-def found_by(model: Model) -> str:
+def found_by(model: Candidate) -> str:
     """The method behind a search's result, and what its arrows rest on."""
     assert model.method
     counts = Counter(model.grounds.values())
@@ -59,7 +59,7 @@ def found_by(model: Model) -> str:
     return f"Found by {METHODS[model.method]}.{claimed.replace(' 1 rest ', ' 1 rests ')}"
 
 
-def headline(model: Model, names: Mapping[str, str]) -> str:
+def headline(model: Candidate, names: Mapping[str, str]) -> str:
     """What a search found, in one sentence."""
     graph, own = model.graph, []
     for latent in graph.latents[:5]:
@@ -71,7 +71,7 @@ def headline(model: Model, names: Mapping[str, str]) -> str:
     return f"The search found {found}{'; and more' * (len(graph.latents) > 5)}."
 
 
-def methods(models: Mapping[str, Model], alpha: float) -> str:
+def methods(models: Mapping[str, Candidate], alpha: float) -> str:
     """A paragraph for a paper: what produced each graph, and how it was fitted. It cites `REFERENCES`."""
     parts = [
         f"“{model.title}” was found by {METHODS[model.method]}." if model.method else f"“{model.title}” was specified."
@@ -121,7 +121,7 @@ def pairs(p_values: pd.DataFrame, alpha: float) -> str:
     )
 
 
-def difference(models: Mapping[str, Model]) -> str:
+def difference(models: Mapping[str, Candidate]) -> str:
     """Why the two searches disagree, or that they do not."""
     plain, limited = models["plain"], models["indicators"]
     causes = [edge for edge in plain.graph.edges if edge[0] in plain.graph.measured]

@@ -21,7 +21,7 @@ GRAPH, TABLE, TAB, SETTING = "graph", "table", "tab", "setting"
 KEPT_TABS = 12
 KEPT_VERSIONS = 10
 KEPT_FILE = 20 * MB
-_NOT_DESCRIBED = ("frame", "sample")
+_NOT_DESCRIBED = ("frame", "sample", "written")
 
 
 class Library:
@@ -71,6 +71,7 @@ class Library:
         if (item := self.item(TABLE, table.id)) is None:
             content = {"title": _unused(table.name, self.items(TABLE)), "shape": table.frame.shape, "earlier": []}
             held = {"cells": table.frame.to_parquet(compression="zstd"), "file": file * (len(file) <= KEPT_FILE)}
+            held["written"] = b"" if table.written is None else table.written.to_parquet(compression="zstd")
             digests = {role: codec.digest(data) for role, data in held.items() if data}
             parts = {digest: held[role] for role, digest in digests.items()}
             self.put(TABLE, table.id, {**content, **digests, "table": described}, parts)
@@ -81,13 +82,16 @@ class Library:
         if (item := self.item(TABLE, name)) is None or item.deleted:
             return None
         try:
-            frame = pd.read_parquet(io.BytesIO(self.store.part(item.content["cells"])))
+            frame, written = (
+                pd.read_parquet(io.BytesIO(self.store.part(item.content[role]))) if role in item.content else None
+                for role in ("cells", "written")
+            )
         except Gone:
             return None
         described: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in item.content["table"].items()
         }
-        return Dataset(frame=frame, **described)
+        return None if frame is None else Dataset(frame=frame, written=written, **described)
 
     def file(self, name: str) -> bytes | None:
         """The file that a table was read from, if it was kept."""

@@ -3,7 +3,7 @@
 import copy
 import hashlib
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -14,11 +14,14 @@ import pandas as pd
 import streamlit as st
 from cachetools.func import lru_cache
 
-from engine import Graph, InputError, samples
+from engine import Diagnostic, Graph, InputError, samples
 from engine.core import quoted
+from engine.formats import Column, Origin, Table
 
 DEFAULT_EXAMPLE = "case2"
 DEFAULT_TABLE = "holzinger_swineford"
+CODING = ("missing", "answers", "types", "roles", "ranges")
+"""The keywords of `read_table` that can be changed without the file."""
 LASTING: set[str] = set()
 """The names of the settings that are declared `lasting`."""
 
@@ -38,6 +41,25 @@ class Dataset:
     """Its name among the sample tables; None for an upload."""
     reading: Mapping[str, Any] = field(default_factory=dict)
     """The keywords with which `read_table` read an upload."""
+    written: pd.DataFrame | None = None
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+    """Both as in `Table`."""
+    cautions: tuple[str, ...] = ()
+    """Those of the notes that put any result in doubt."""
+
+    @staticmethod
+    def from_table(name: str, table: Table, reading: Mapping[str, Any]) -> "Dataset":
+        return Dataset(
+            name=name,
+            frame=table.full,
+            columns=table.chosen,
+            labels=table.labels,
+            notes=tuple(map(str, table.assumed)),
+            reading=dict(reading),
+            written=table.written,
+            origins=table.origins,
+            cautions=tuple(str(note) for note in table.warnings if note in table.assumed),
+        )
 
     @staticmethod
     @lru_cache(maxsize=None)
@@ -51,6 +73,50 @@ class Dataset:
         if unknown := [name for name in wanted if name not in self.frame]:
             raise InputError(f"'{self.name}' has no column {quoted(unknown)}. Choose among {quoted(self.frame, 20)}.")
         return self if wanted == self.columns else replace(self, columns=wanted)
+
+    def _coded(self, reading: Mapping[str, Any]) -> Table:
+        cells = self.frame.copy(deep=False)
+        for name, column in () if self.written is None else self.written.items():
+            cells[name] = column
+        notes = (Diagnostic(note, "file", "warning" if note in self.cautions else "note") for note in self.notes)
+        return Table.of(cells, self.origins, notes, **{key: reading[key] for key in CODING if key in reading})
+
+    @cached_property
+    def described(self) -> Table:
+        """What each column is, and all that there is to say of the chosen ones."""
+        return replace(self._coded(self.reading), chosen=self.columns)
+
+    def role(self, column: Column) -> str:
+        return "item" if column.name in self.columns else "unused" if column.role == "item" else column.role
+
+    def with_role(self, role: str) -> list[str]:
+        return [column.name for column in self.described.columns if self.role(column) == role]
+
+    @property
+    def gap_codes(self) -> Mapping[str, Sequence[str]]:
+        """By the column's name, and under "*" for all."""
+        codes = self.reading.get("missing", {})
+        return codes if isinstance(codes, Mapping) else {"*": codes}
+
+    def recoded(self, **changes: Mapping[str, Any]) -> "Dataset":
+        """The same table with some of `CODING` changed, by column. None takes a setting back."""
+        reading = dict(self.reading) | {"missing": self.gap_codes}
+        for key, change in {"missing": {}, **changes}.items():
+            if own := {name: value for name, value in {**reading.pop(key, {}), **change}.items() if value}:
+                reading[key] = own["*"] if own.keys() == {"*"} else own
+        # Only `columns` says which are items, so that no stored role stands in the way of a later change of type.
+        table = self._coded(reading)
+        if "roles" in reading:
+            reading["roles"] = {name: role for name, role in reading["roles"].items() if role != "item"}
+            reading = {key: value for key, value in reading.items() if value != {}}
+        new = Dataset.from_table(self.name, self.rechosen(table), reading)
+        return replace(new, labels=self.labels)
+
+    def rechosen(self, table: Table) -> Table:
+        """In another reading, a column that was usable stays as the user had it. One that has become so is chosen."""
+        before = {column.name for column in self.described.columns if column.numeric}
+        usable = (column for column in table.columns if column.numeric)
+        return table.choose(c.name for c in usable if (c.name in self.columns if c.name in before else c.suggested))
 
     @cached_property
     def chosen(self) -> pd.DataFrame:

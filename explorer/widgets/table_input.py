@@ -5,7 +5,9 @@ failed load leaves the earlier table in place.
 """
 
 import contextlib
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -18,8 +20,8 @@ from explorer.shell import library
 from explorer.shell.binding import bound
 from explorer.shell.privacy import where_data_go
 from explorer.shell.tab import tab
-from explorer.shell.workspace import Dataset, workspace
-from explorer.text import plain
+from explorer.shell.workspace import CODING, Dataset, workspace
+from explorer.text import plain, shown_errors
 
 _GOOD, _FAILED = "table_input.upload", "table_input.failed"
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 50, 200
@@ -50,9 +52,10 @@ class _Upload:
     name: str
     data: bytes
     options: dict[str, Any] = field(default_factory=dict)
-    table: Table | None = None
     id: str = ""
-    """That of the dataset made from `table`."""
+    """That of the dataset made from it, if it has been read."""
+    sheets: tuple[str, ...] = ()
+    skipped: tuple[int, ...] = ()
     error: InputError | None = None
 
 
@@ -75,28 +78,74 @@ def table_input(key: str, *, label: str = "Upload a table", choose: bool = True)
         _show_error(failed, dataset)
         _option_widgets(failed, key)
         st.button("Forget this file", key=f"{key}.forget", on_click=lambda: st.session_state.pop(_FAILED, None))
-    elif (good := _upload_of(dataset)) and good.table:
-        if good.error:
-            _show_error(good, dataset)
-        _summary(good.table, dataset, key, choose)
-        _option_widgets(good, key)
-        _first_rows(dataset, {column.name: column.remark for column in good.table.columns})
     elif dataset.sample is None:
-        _summary(None, dataset, key, choose)
-        st.caption("To change how it is read, upload its file again.")
-        _first_rows(dataset, {})
+        if (good := _upload_of(dataset)) and good.error:
+            _show_error(good, dataset)
+        _summary(dataset, key, choose)
+        if good:
+            _option_widgets(good, key)
+        else:
+            st.caption("To change its header, delimiter or encoding, upload its file again.")
+        first_rows(dataset.frame, set(dataset.frame.columns) - set(dataset.columns))
     return dataset.chosen if dataset.sample is None else None
-
-
-def reading_options(dataset: Dataset) -> dict[str, Any] | None:
-    """The keywords with which `read_table` gave this table, or None if it is a sample."""
-    return None if dataset.sample else dict(dataset.reading)
 
 
 def skipped_rows(dataset: Dataset) -> tuple[int, ...]:
     """As `Table.skipped`, if the table's file is at hand."""
     upload = _upload_of(dataset)
-    return upload.table.skipped if upload and upload.table else ()
+    return upload.skipped if upload else ()
+
+
+def revise(dataset: Dataset) -> None:
+    """Put another reading of the current table in its place."""
+    before = workspace().table
+    if dataset.sample:
+        workspace().set_table(dataset)
+    else:
+        _adopt(dataset, before.id, _upload_of(before))
+
+
+def cautions(dataset: Dataset, key: str) -> None:
+    """Beside a result: whatever in an uploaded table puts it in doubt, with the two answers to a likely gap code."""
+    doubts = [] if dataset.sample else [said for said in dataset.described.warnings if said.severity == "warning"]
+    if not doubts:
+        return
+    named = {name for said in doubts for name in said.columns}
+    coded = [column for column in dataset.described.columns if column.suspects and column.name in named]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.warning(plain("\n".join(doubts)), width="stretch")
+        if coded:
+            codes = {c.name: [*dataset.gap_codes.get(c.name, ()), *c.suspects] for c in coded}
+            st.button("Count them as gaps", key=f"{key}.gaps", on_click=lambda: _recode(missing=codes), type="primary")
+        if spans := {column.name: list(column.span) for column in coded if column.span}:
+            st.button("They are real values", key=f"{key}.real", on_click=lambda: _recode(ranges=spans))
+
+
+def _recode(**changes: dict[str, Any]) -> None:
+    with shown_errors():
+        revise(workspace().table.recoded(**changes))
+
+
+def codes_everywhere(key: str) -> None:
+    """The gap codes that hold in every column of the current upload."""
+    dataset = workspace().table
+    if upload := _upload_of(dataset):
+        _codes_box(key, dataset.gap_codes.get("*", ()), lambda codes: _reread(upload, "missing", codes))
+    else:
+        _codes_box(key, dataset.gap_codes.get("*", ()), lambda codes: _recode(missing={"*": codes}))
+
+
+def _codes_box(key: str, codes: Iterable[object], change: Callable[[list[str]], None]) -> None:
+    shown = list(map(str, codes))
+    st.multiselect(
+        "Codes that mean missing in every column",
+        list(dict.fromkeys(["-999", "-99", "-9", "99", "999", *shown])),
+        accept_new_options=True,
+        placeholder="Pick or type one",
+        help="Empty cells, NA, NaN, a dot and spreadsheet errors always count as gaps.",
+        width=320,
+        **bound(f"{key}.missing", shown, change, clearable=True),
+    )
 
 
 def _upload_of(dataset: Dataset) -> _Upload | None:
@@ -108,8 +157,9 @@ def _upload_of(dataset: Dataset) -> _Upload | None:
         return good
     if data := tab().library.file(dataset.id):
         with contextlib.suppress(InputError):
-            table = read_table(data, name=dataset.name, **dataset.reading)
-            good = st.session_state[_GOOD] = _Upload(dataset.name, data, dict(dataset.reading), table, dataset.id)
+            table = read_table(data, name=dataset.name, columns=(), **dataset.reading)
+            good = _Upload(dataset.name, data, dict(dataset.reading), dataset.id, table.sheets, table.skipped)
+            st.session_state[_GOOD] = good
             return good
     return None
 
@@ -120,30 +170,52 @@ def _receive(widget: str) -> None:
         _read(_Upload(file.name, file.getvalue()))
 
 
+def _reread(upload: _Upload, option: str, value: Any) -> None:
+    before = upload.options.pop(option, None)
+    if option == "missing" and isinstance(before, dict):
+        value = {name: codes for name, codes in (before | {"*": value}).items() if codes}
+    if value not in (None, _AUTOMATIC, [], {}):
+        upload.options[option] = value
+    _read(upload)
+
+
 def _read(upload: _Upload) -> None:
     try:
-        table = read_table(upload.data, name=upload.name, **upload.options)
+        table, options = _table_of(upload)
     except InputError as error:
         upload.error = error.with_traceback(None)
-        if upload.table is None:
+        if not upload.id:
             st.session_state[_FAILED] = upload
         return
-    if upload.table is not None:
-        # A column that was usable before stays as the user had it. One that has just become usable is chosen.
-        before, picked = {column.name for column in upload.table.columns if column.numeric}, workspace().table.columns
-        usable = (column for column in table.columns if column.numeric)
-        table = table.choose(c.name for c in usable if (c.name in picked if c.name in before else c.suggested))
-    dataset = Dataset(
-        name=upload.name, frame=table.full, columns=table.chosen, notes=table.assumed, reading=dict(upload.options)
+    table = (
+        workspace().table.rechosen(table) if upload.id else table.choose(c.name for c in table.columns if c.suggested)
     )
-    with contextlib.suppress(NoRoom):
-        tab().library.save_table(dataset, upload.data)
-    # The earlier reading of the same file goes to the bin of "My work".
-    if upload.id not in ("", dataset.id) and (earlier := tab().library.item(library.TABLE, upload.id)):
-        tab().library.set_deleted(earlier, True)
-    upload.table, upload.id, upload.error = table, dataset.id, None
-    st.session_state[_GOOD] = upload
+    upload.sheets, upload.skipped = table.sheets, table.skipped
     st.session_state.pop(_FAILED, None)
+    _adopt(Dataset.from_table(upload.name, table, options), upload.id, upload)
+
+
+def _table_of(upload: _Upload) -> tuple[Table, dict[str, Any]]:
+    """With another sheet or header, the settings of columns that are gone go too."""
+    options = upload.options
+    if by_column := {key: options[key] for key in CODING if isinstance(options.get(key), dict)}:
+        options = {key: value for key, value in options.items() if key not in by_column}
+        every = by_column.get("missing", {}).get("*", options.get("missing", ()))
+        names = {"*", *read_table(upload.data, name=upload.name, columns=(), **options | {"missing": every}).full}
+        kept = {key: {name: own[name] for name in own if name in names} for key, own in by_column.items()}
+        options |= {key: own for key, own in kept.items() if own}
+    return read_table(upload.data, name=upload.name, columns=(), **options), options
+
+
+def _adopt(dataset: Dataset, earlier: str, upload: _Upload | None) -> None:
+    """The `earlier` reading of the same file goes to the bin of "My work"."""
+    with contextlib.suppress(NoRoom):
+        tab().library.save_table(dataset, upload.data if upload else b"")
+    if earlier not in ("", dataset.id) and (item := tab().library.item(library.TABLE, earlier)):
+        tab().library.set_deleted(item, True)
+    if upload:
+        upload.options, upload.id, upload.error = dict(dataset.reading), dataset.id, None
+        st.session_state[_GOOD] = upload
     workspace().set_table(dataset)
 
 
@@ -151,19 +223,14 @@ def _show_error(upload: _Upload, dataset: Dataset) -> None:
     if isinstance(upload.error, ChoiceNeeded):
         st.warning(plain(upload.error))
     else:
-        kept = "The last good reading" if upload.table else f"'{dataset.name}'"
+        kept = "The last good reading" if upload.id else f"'{dataset.name}'"
         st.error(plain(f"{upload.error} {kept} is still in use."))
 
 
-def _summary(table: Table | None, dataset: Dataset, key: str, choose: bool) -> None:
-    """`table` is None for one whose file is not at hand, as when it came in a workspace file."""
-    numeric = list(dataset.frame.select_dtypes("number").columns)
-    notes, warnings = list(dataset.notes), []
-    if table is not None:
-        numeric = [column.name for column in table.columns if column.numeric]
-        table = table.choose(name for name in dataset.columns if name in numeric)
-        warnings = list(table.warnings)
-        notes = [note for note in table.notes if note not in warnings]
+def _summary(dataset: Dataset, key: str, choose: bool) -> None:
+    numeric, table = list(dataset.frame.select_dtypes("number").columns), dataset.described
+    warnings = [said for said in table.warnings if said.severity == "warning"]
+    notes = [note for note in table.notes if note not in warnings]
     complete = int(dataset.chosen.notna().all(axis=1).sum())
     st.markdown(
         f"**{plain(dataset.name)}**: {len(dataset.columns):,} of {dataset.frame.shape[1]:,} columns chosen, "
@@ -181,25 +248,15 @@ def _summary(table: Table | None, dataset: Dataset, key: str, choose: bool) -> N
         st.multiselect("Columns to use", numeric, **bound(f"{key}.columns", shown, pick))
 
 
-def _first_rows(dataset: Dataset, remarks: dict[str, str]) -> None:
-    shown = dataset.frame.iloc[:_PREVIEW_ROWS, :_PREVIEW_COLUMNS]
-    headings = {
-        name: st.column_config.Column(
-            name if name in dataset.columns else f"{name} (left out)", help=plain(remarks.get(name, "")) or None
-        )
-        for name in shown.columns
-    }
-    st.dataframe(shown, column_config=headings, hide_index=True, height=178, placeholder="gap")
+def first_rows(frame: pd.DataFrame, left_out: Collection[str] = (), height: int = 178) -> None:
+    shown = frame.iloc[:_PREVIEW_ROWS, :_PREVIEW_COLUMNS]
+    headings = {name: st.column_config.Column(f"{name} (left out)") for name in left_out if name in shown}
+    st.dataframe(shown, column_config=headings, hide_index=True, height=height, placeholder="gap")
 
 
 def _option_widgets(upload: _Upload, key: str) -> None:
     def tied(option: str, empty: object) -> dict[str, Any]:
-        def change(value: object) -> None:
-            upload.options[option] = value
-            if value in (None, _AUTOMATIC):
-                del upload.options[option]
-            _read(upload)
-
+        change = partial(_reread, upload, option)
         return bound(f"{key}.{option}", upload.options.get(option, empty), change, clearable=True)
 
     def menu(option: str, label: str, titles: dict[str, str]) -> None:
@@ -210,15 +267,10 @@ def _option_widgets(upload: _Upload, key: str) -> None:
         st.expander("Missing-value codes, and how the file is read", expanded=upload.error is not None),
         st.container(horizontal=True),
     ):
-        st.multiselect(
-            "Codes that mean missing",
-            list(dict.fromkeys(["-999", "-99", "-9", "99", "999", *upload.options.get("missing", ())])),
-            accept_new_options=True,
-            placeholder="Pick or type one",
-            help="Empty cells, NA, NaN, a dot and spreadsheet errors always count as gaps.",
-            width=220,
-            **tied("missing", []),
-        )
+        if upload.id:
+            codes_everywhere(key)
+        else:
+            _codes_box(key, upload.options.get("missing", ()), partial(_reread, upload, "missing"))
         st.number_input(
             "Header is on line (0: none)",
             min_value=0,
@@ -228,7 +280,7 @@ def _option_widgets(upload: _Upload, key: str) -> None:
             width=220,
             **tied("header", None),
         )
-        sheets = upload.table.sheets if upload.table else sheet_names(upload.data)
+        sheets = upload.sheets if upload.id else sheet_names(upload.data)
         if len(sheets) > 1:
             menu("sheet", "Sheet", {name: name for name in sheets})
         for option, (label, titles) in _CHOICES.items():

@@ -17,7 +17,7 @@ from explorer.explore.report import html_report
 from explorer.shell.workspace import Dataset, Workspace
 from explorer.text import plain
 
-VIEWS = ("overview", "tests", "models", "fit", "stability", "groups", "report")
+VIEWS = ("columns", "overview", "tests", "models", "fit", "stability", "groups", "report")
 HS = Dataset.from_sample("holzinger_swineford")
 ODD_NAMES = ["<script>alert(1)</script>", "**a** 'b' \"c\"", "L1", "{{ 7*7 }} 身高"]
 
@@ -79,7 +79,7 @@ def test_every_view_takes_an_upload_with_odd_names_and_few_columns(explore, view
     page = explore(view, Dataset(name="<b>.csv", frame=odd_frame(), columns=tuple(ODD_NAMES[:count])))
     assert not page.error
     assert any(plain("1 of 400 rows have gaps") in caption.value for caption in page.caption) == (
-        count == 4 and view != "fit"
+        count == 4 and view not in ("columns", "fit")
     )
 
 
@@ -160,7 +160,11 @@ def test_the_report_keeps_names_as_text_and_its_python_repeats_it(tmp_path, monk
     odd_frame().to_csv("it's.csv", index=False, na_rep="-7777")
     reading = {"missing": ["-7777"]}
     table = Dataset(
-        name="it's.csv", frame=read_table("it's.csv", **reading).full, columns=tuple(ODD_NAMES), notes=("<u>note",)
+        name="it's.csv",
+        frame=read_table("it's.csv", **reading).full,
+        columns=tuple(ODD_NAMES),
+        notes=("<u>note",),
+        reading=reading,
     )
     survey, options = study.survey(table), study.Options(alpha=0.005)
     frame = table.chosen
@@ -170,7 +174,6 @@ def test_the_report_keeps_names_as_text_and_its_python_repeats_it(tmp_path, monk
     groups = compare_groups(models["own"].graph, study.complete_rows(table), "arm")
     findings = study.Findings(
         table=table,
-        reading=reading,
         survey=survey,
         options=options,
         pairs=study.pairs(survey.data.frame, 0.005, silent),

@@ -48,6 +48,8 @@ class Column:
     """How many cells each gap code, its range or its type made gaps."""
     suspects: tuple[str, ...] = ()
     """The values that `warning` takes for gap codes."""
+    record: bool = False
+    """Whether a survey tool added it."""
 
     @property
     def numeric(self) -> bool:
@@ -90,12 +92,14 @@ def coded(
         elif name in usable and draft.type is None:
             why = roles.why_id(name, draft.present, draft.levels, among_ratings=ratings)
         else:
-            why = "looks like an id" * (column.kind == "text" and roles.named_as_id(name))
+            why = "looks like an id" * (column.kind == "text" and not column.words and roles.named_as_id(name))
         if why:
             usable.pop(name, None)
             columns[name] = _as_id(replace(column, remark=why if column.numeric else column.remark))
         elif name in records:
-            columns[name] = replace(column, role="unused", remark=METADATA, warning="", words=(), suspects=())
+            columns[name] = replace(
+                column, role="unused", remark=METADATA, record=True, warning="", words=(), suspects=()
+            )
     for name in roles.group_codes(usable):
         columns[name] = replace(columns[name], role="group", remark="a code beside the rating items")
     for name, role in coding.roles.items():
@@ -119,7 +123,7 @@ def _as_id(column: Column) -> Column:
 def _levels(values: Floats) -> tuple[Floats, NDArray[np.intp]]:
     """The different values with their counts. Of many measurements only the ends matter, which spares sorting them."""
     some = np.unique(values[:2000])
-    if len(some) > 200 and (some[:50] % 1).any():
+    if len(some) > 200 and (some[1:50] % 1).any():
         values = values[(values <= some[49]) | (values >= some[-50])]
     return np.unique(values, return_counts=True)
 
@@ -258,9 +262,9 @@ class _Draft:
             for code, label in self.origin.get("non_answers", {}).items()
             if gap_codes.matching(present, [float(code)]).any()
         }
+        suspects = tuple(dict.fromkeys([*labelled, *gap_codes.suspects(levels, counts)]))
         # A range that the user has set says which values are answers.
-        stray = () if np.isfinite([low, high]).all() else gap_codes.suspects(levels, counts)
-        if not (suspects := tuple(dict.fromkeys([*labelled, *stray]))):
+        if not suspects or np.isfinite([low, high]).all():
             return column
         shown = and_list(
             f"{code} (labelled {quoted([labelled[code]])})" if code in labelled else code for code in suspects

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from engine.core.diagnostics import Diagnostic
-from engine.core.errors import and_list, counted, quoted
+from engine.core.errors import counted, quoted
 from engine.formats.tables import answers
 from engine.formats.tables.answers import Answers
 from engine.formats.tables.coding import CHOICES, FORMULAS, METADATA, Column
@@ -66,7 +66,7 @@ def on_coding(columns: Sequence[Column]) -> Iterator[Diagnostic]:
 def on_left_out(columns: Sequence[Column], chosen: Collection[str]) -> Iterator[Diagnostic]:
     reasons: defaultdict[str, list[str]] = defaultdict(list)
     for column in (column for column in columns if column.name not in chosen):
-        reason = _BY_REMARK.get(column.remark) or _BY_KIND.get(column.kind, "")
+        reason = _BY_REMARK.get(column.remark) or _BY_KIND.get("id" if column.role == "id" else column.kind, "")
         reasons["of the items, and offered as the group" if column.role == "group" else reason].append(column.name)
     for reason, names in reasons.items():
         if reason:
@@ -75,7 +75,7 @@ def on_left_out(columns: Sequence[Column], chosen: Collection[str]) -> Iterator[
 
 def on_trials(frame: pd.DataFrame, columns: Sequence[Column]) -> Iterator[Diagnostic]:
     """For the rows that Qualtrics marks as no real response."""
-    for column in (c for c in columns if c.remark == METADATA and c.name == "Status"):
+    for column in (c for c in columns if c.record and c.name == "Status"):
         if count := int(frame[column.name].isin(_TRIALS).sum()):
             text = f"'Status' marks {counted(count, 'row')} as a preview, a test or spam. Delete them from the file."
             yield Diagnostic(text, "trial-rows", columns=[column.name])
@@ -97,12 +97,22 @@ def on_unknown_words(columns: Sequence[Column]) -> Iterator[Diagnostic]:
 
 
 def on_doubts(columns: Sequence[Column], chosen: Collection[str]) -> list[Diagnostic]:
-    """The columns' own warnings. Past a few, one sentence names the rest."""
+    """The columns' own warnings. Those of one kind, with the same codes, are said once if they are many."""
+    alike: defaultdict[object, list[Column]] = defaultdict(list)
     doubtful = [c for c in columns if c.warning and (c.kind == "mixed" or c.name in chosen)]
-    said = [column.warning for column in doubtful if isinstance(column.warning, Diagnostic)]
-    if len(said) <= _MOST_DOUBTS:
-        return said
-    rest = doubtful[_MOST_DOUBTS - 2 :]
-    codes, names = list(dict.fromkeys(code for c in rest for code in c.suspects))[:8], [column.name for column in rest]
-    text = f"{len(rest)} more columns have such values{f' ({and_list(codes)})' * bool(codes)}: {quoted(names)}."
-    return [*said[: _MOST_DOUBTS - 2], Diagnostic(text, said[-1].code, columns=names)]
+    for column in doubtful:
+        alike[column.kind == "mixed", column.suspects].append(column)
+    said = []
+    for first, *others in alike.values():
+        assert isinstance(first.warning, Diagnostic)
+        if len(others) > 1:
+            names = [column.name for column in others]
+            text = f"{first.warning} The same goes for {quoted(names)}."
+            said.append(Diagnostic(text, first.warning.code, columns=[first.name, *names]))
+        else:
+            said += [c.warning for c in (first, *others) if isinstance(c.warning, Diagnostic)]
+    if len(said) > _MOST_DOUBTS:
+        names = [name for rest in said[_MOST_DOUBTS - 1 :] for name in rest.columns]
+        text = f"{len(names)} more columns have such values: {quoted(names)}."
+        said[_MOST_DOUBTS - 1 :] = [Diagnostic(text, said[-1].code, columns=names)]
+    return said

@@ -72,7 +72,7 @@ def named_as_id(name: str) -> bool:
 
 def why_id(name: str, values: Floats, levels: Floats, *, among_ratings: bool) -> str:
     """Why a column is an id, or nothing. `values` has no gaps, and `levels` are the different ones, in order."""
-    if (levels[:100] % 1).any() or (levels % 1).any():
+    if np.isinf(levels).any() or (levels % 1).any():
         return ""
     distinct = len(levels) == len(values)
     if distinct and len(values) >= 10 and (np.diff(values) == 1).all():

@@ -1,0 +1,108 @@
+"""The "Columns" view: what each column is and what it is for. Every other view follows what is set here."""
+
+import hashlib
+
+import streamlit as st
+
+from engine.formats import Wording
+from explorer.explore import column_edits
+from explorer.shell.binding import bound
+from explorer.shell.settings import Setting
+from explorer.shell.workspace import Dataset, workspace
+from explorer.text import plain
+from explorer.widgets.grid import Changes, grid
+from explorer.widgets.table_input import codes_everywhere, first_rows, revise
+
+WORDING = Setting("_explore.wording", "")
+"""A column among those whose words are on show."""
+_ROW_HEIGHT, _MOST_ROWS = 28, 11
+
+
+def show(table: Dataset) -> None:
+    st.caption(
+        "A sample table stays as it is, but you can choose its items under Role. Upload your own to set the rest."
+        if table.sample
+        else "Double-click a cell under a ✎ to change it. Results, saved work and the report's Python all follow."
+    )
+    _columns(table)
+    wordings = [] if table.sample else table.described.wordings
+    left, right = st.columns([2, 3], gap="medium") if wordings else (None, st.container())
+    if left:
+        with left:
+            _answers(table, wordings)
+    with right:
+        st.markdown("**The first rows**, as they are analysed")
+        first_rows(table.described.frame if table.columns else table.frame, height=215)
+        if not table.sample:
+            codes_everywhere("explore.columns")
+    if not table.sample:
+        with st.expander("How the file was read"):
+            st.markdown("\n".join(f"- {plain(note)}" for note in table.described.notes))
+
+
+def _key(name: str, *about: object) -> str:
+    return f"explore.{name}.{hashlib.sha256(repr(about).encode()).hexdigest()[:8]}"
+
+
+def _columns(table: Dataset) -> None:
+    def change(changes: Changes) -> None:
+        new = workspace().table
+        for name, cells in changes.items():
+            for field, value in cells.items():
+                new = column_edits.edited(new, name, field, value)
+        revise(new)
+
+    config, rows = st.column_config, column_edits.overview(table)
+    roles = [title for role, title in column_edits.ROLES.items() if not table.sample or role in ("item", "unused")]
+    editable = {
+        "Role": config.SelectboxColumn(
+            options=list(dict.fromkeys([*roles, *rows["Role"]])),
+            required=True,
+            width=70,
+            help="Items are searched. A group splits the rows for comparison. An id is saved beside factor scores.",
+        ),
+        "Type": config.SelectboxColumn(
+            options=list(column_edits.TYPES.values()),
+            required=True,
+            width=70,
+            help="Ordinal columns are fitted as ordered answers under WLSMV. As a number, any text in it is a gap.",
+        ),
+        "Gap codes": config.TextColumn(width=95, help="Values that mean no answer, such as 9; 99; refused."),
+        "Lowest": config.NumberColumn(width=75, format="%.6g", help="Anything lower becomes a gap."),
+        "Highest": config.NumberColumn(width=75, format="%.6g", help="Anything higher becomes a gap."),
+    }
+    widths = {"Column": min(max(7 * rows["Column"].str.len().max(), 90), 290), "Gaps": 55, "First values": 140}
+    grid(
+        _key("grid", table.name, list(rows.index)),
+        rows,
+        change,
+        column_config=editable | {name: config.Column(width=int(width)) for name, width in widths.items()},
+        disabled=[name for name in rows if name not in (["Role"] if table.sample else editable)],
+        row_height=_ROW_HEIGHT,
+        height=min(len(rows), _MOST_ROWS) * _ROW_HEIGHT + 38,
+    )
+
+
+def _answers(table: Dataset, wordings: list[Wording]) -> None:
+    by_name = {own.columns[0]: own for own in sorted(wordings, key=lambda own: (-len(own.columns), not own.answers))}
+    chosen = next((name for name, own in by_name.items() if WORDING.value in own.columns), next(iter(by_name)))
+
+    def title(name: str) -> str:
+        more = len(by_name[name].columns) - 1
+        return f"{name if len(name) < 40 else '…' + name[-38:]}{f' and {more} more' * bool(more)}"
+
+    st.markdown("**Answers in words**, and the number that each stands for")
+    picked = bound("explore.wording", chosen, WORDING.set)
+    st.selectbox("In", by_name, format_func=title, label_visibility="collapsed", **picked)
+    wording = by_name[chosen]
+    key = _key("answers", table.name, sorted(wording.columns), sorted(wording.words))
+    grid(
+        key,
+        # The words keep their places while they are being numbered.
+        column_edits.answers(wording).loc[st.session_state.setdefault(f"{key}.order", list(wording.words))],
+        lambda changes: revise(column_edits.renumbered(workspace().table, wording, changes)),
+        disabled=["Answer"],
+        row_height=_ROW_HEIGHT,
+    )
+    if len(wording.answers) < len(wording.words):
+        st.caption("These stay text until every word has a number or is a gap.")

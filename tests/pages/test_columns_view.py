@@ -1,0 +1,122 @@
+"""What is set in the "Columns" view reaches results, saved work and the exported Python."""
+
+import html
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import engine
+from engine import InputError, read_table
+from explorer.explore import column_edits, named, reporting, study
+from explorer.explore.analysis import example_model
+from explorer.explore.report import html_report
+from explorer.shell import workspace_file
+from explorer.shell.library import Library
+from explorer.shell.workspace import Dataset, Workspace
+from tests.pages.test_explore_page import explore, settled  # noqa: F401
+
+WORDS = ["Ugh", "Meh", "So so", "Nice", "Wow"]
+ITEMS = ["my a", "my b", "my c", "my d"]
+
+
+def survey_file():
+    graph = engine.Graph(edges=[("f", name) for name in ITEMS], latents=["f"])
+    frame = engine.simulate(graph, 200, kind="ratings").astype(int)
+    frame.loc[:3, "my a"] = 9
+    frame["my d"] = [WORDS[step - 1] for step in frame["my d"]]
+    return frame.assign(v1=[1, 2] * 100, age=[*range(18, 99), 99, *range(40, 99), *range(40, 99)]).to_csv(index=False)
+
+
+def uploaded(text=None):
+    return Dataset.from_table("mine.csv", read_table((text or survey_file()).encode()), {})
+
+
+def cleaned():
+    table = column_edits.edited(uploaded(), "my a", "Gap codes", "8, 9")
+    table = column_edits.edited(table, "age", "Highest", 98)
+    table = column_edits.edited(table, "age", "Role", "Unused")
+    table = column_edits.edited(table, "my b", "Type", "Number")
+    (wording,) = table.described.wordings
+    return column_edits.renumbered(table, wording, {word: {"Number": n} for n, word in enumerate(WORDS, 1)})
+
+
+def test_edits_give_what_reading_the_file_with_them_gives():
+    table = cleaned()
+    assert table.columns == tuple(ITEMS)
+    assert table.frame.isna().sum().to_dict() == dict.fromkeys(table.frame, 0) | {"my a": 4, "age": 1}
+    pd.testing.assert_frame_equal(table.frame, read_table(survey_file().encode(), **table.reading).full)
+    row = column_edits.overview(table).loc["my a"]
+    assert row[["Role", "Type", "Gap codes", "Lowest", "Highest", "Gaps"]].tolist() == [
+        "Item",
+        "Ordinal",
+        "8; 9",
+        1,
+        5,
+        4,
+    ]
+    assert study.group_columns(table)[0] == "v1"
+
+
+def test_an_edit_that_cannot_hold_is_refused():
+    for name, field, value in (("my d", "Role", "Item"), ("age", "Lowest", 200)):
+        with pytest.raises(InputError):
+            column_edits.edited(column_edits.edited(uploaded(), "age", "Highest", 98), name, field, value)
+
+
+@pytest.mark.parametrize("way", ["file", "library"])
+def test_edits_are_saved_and_can_still_be_taken_back(pool, way):
+    table, library = cleaned(), Library(pool.store, "owner")
+    library.save_table(table)
+    from_file = workspace_file.loaded(workspace_file.saved(Workspace(table=table))).table
+    opened = from_file if way == "file" else library.table(table.id)
+    assert (opened.reading, opened.described.notes) == (table.reading, table.described.notes)
+    undone = column_edits.edited(opened, "my a", "Gap codes", "")
+    assert undone.frame["my a"].tolist()[:4] == [9] * 4
+    assert [said.columns for said in undone.described.warnings if said.code == "gap-code"] == [("my a",)]
+
+
+def test_the_gap_codes_of_a_first_release_file_are_recovered_from_its_note():
+    content = json.loads(workspace_file.saved(Workspace(table=uploaded())))
+    for part in ("reading", "written", "origins", "cautions"):
+        del content["table"][part]
+    content["table"]["notes"] = ["Counted as gaps: '-99', 'don't know' and 'NA'."]
+    assert workspace_file.loaded(json.dumps(content).encode()).table.reading == {"missing": ["-99", "don't know", "NA"]}
+
+
+def test_the_python_of_an_opened_workspace_gives_the_figures_on_screen(explore, tmp_path, monkeypatch):  # noqa: F811
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.csv").write_text(survey_file())
+    table = workspace_file.loaded(workspace_file.saved(Workspace(table=cleaned()))).table
+    models = {"mine.csv": [["one", example_model(table.frame, table.columns) + " + my_d", []]]}
+    gathered, gather = [], reporting._gather
+    monkeypatch.setattr(reporting, "_gather", lambda *given: gathered.append(gather(*given)) or gathered[-1])
+    settings = {named.MODELS.name: models, named.METHODS.name: {"mine.csv": {"estimator": "WLSMV"}}}
+    exec(explore("report", table, **settings).code[0].value, names := {})
+    shown = gathered[-1].named.done["one"]
+    assert shown.keywords["ordered"] == ["my a", "my c", "my d"]
+    assert (names["fits"]["one"].rows, names["fits"]["one"].chi2) == (196, shown.fit.chi2)
+
+
+def test_a_likely_code_stands_beside_the_results_and_in_the_report(explore, monkeypatch):  # noqa: F811
+    gathered, gather = [], reporting._gather
+    monkeypatch.setattr(reporting, "_gather", lambda *given: gathered.append(gather(*given)) or gathered[-1])
+    page = explore("report", uploaded())
+    assert "holds 9" in page.warning[0].value
+    assert re.search(r"class=\"warning\">⚠ Column 'my a' holds 9", html.unescape(html_report(gathered[-1])))
+    for key, gaps in (("gaps", 4), ("real", 0)):
+        page = settled(explore("columns", uploaded()).button(key=f"explore.cautions.{key}").click().run())
+        assert not page.warning
+        assert page.session_state["workspace"].table.frame["my a"].isna().sum() == gaps
+
+
+def test_the_example_model_is_taken_for_names_with_blanks(explore):  # noqa: F811
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(99, 4)), columns=["a b", "a-b", "if", "ability"])
+    page = explore("models", Dataset(name="t", frame=frame.add(frame.sum(axis=1), axis=0), columns=tuple(frame)))
+    box = page.text_area(key="explore.typed.text")
+    box.set_value(box.placeholder)
+    page = settled(next(button for button in page.button if button.label == "Fit it").click().run())
+    assert not page.error
+    assert set(page.session_state["workspace"].own_graph.measured) == {"a b", "a-b", "if"}
