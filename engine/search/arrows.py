@@ -14,8 +14,8 @@ from scipy.special import chdtrc
 from engine.core.graph import Graph
 from engine.core.metrics import match_latents
 from engine.polingam.steps import Ground
+from engine.search.dag import Dag, Group, Link
 from engine.search.equivalence import Pattern
-from engine.search.model import Group, Link, Model
 from engine.search.moves import links, reversals, turns
 from engine.search.outcome import Climbed
 from engine.search.rules import Rules
@@ -38,18 +38,18 @@ _EASILY = 0.05
 
 def grounds(found: Climbed, rules: Rules, coarse: Collection[int]) -> dict[Link, Ground]:
     """`coarse` are the columns of few levels."""
-    model = found.best.model
-    pattern = model.pattern
-    known = {pair for pair in model.unit_edges if all(rules.directs(edge) for edge in links(*pair))}
+    dag = found.best.dag
+    pattern = dag.pattern
+    known = {pair for pair in dag.unit_edges if all(rules.directs(edge) for edge in links(*pair))}
     compelled = _trusted_colliders(found, rules) if found.method in _ROUGH else pattern.compelled
     by_knowledge = pattern.implied(compelled | known) - pattern.implied(compelled)
     doubted = set(_doubted(found)) | set(_refuted(found))
-    unsure = {node for unit in model.short for node in unit}
+    unsure = {node for unit in dag.short for node in unit}
     fitted = found.best.fitted
     # Each noise has two cumulants to fit, and by chance each explains about 1.
-    skewed = chdtrc(2 * len(model.nodes), max(fitted.solution.chi2 - fitted.misfit, 0)) < _GAUSSIAN
+    skewed = chdtrc(2 * len(dag.nodes), max(fitted.chi2 - fitted.misfit, 0)) < _GAUSSIAN
     result: dict[Link, Ground] = {}
-    for pair in model.unit_edges:
+    for pair in dag.unit_edges:
         for edge in links(*pair):
             if pair in known:
                 result[edge] = "knowledge"
@@ -64,24 +64,24 @@ def grounds(found: Climbed, rules: Rules, coarse: Collection[int]) -> dict[Link,
     return result
 
 
-def _numbered(model: Model) -> Graph:
-    return Graph(map(str, model.nodes), [(str(a), str(b)) for a, b in model.edges], latents=map(str, model.latents))
+def _numbered(dag: Dag) -> Graph:
+    return Graph(map(str, dag.nodes), [(str(a), str(b)) for a, b in dag.edges], latents=map(str, dag.latents))
 
 
 def _doubted(found: Climbed) -> Iterator[Link]:
     climber, best = found.climber, found.best
-    model = best.model
-    for edit in (*turns(model), *reversals(model)):
+    dag = best.dag
+    for edit in (*turns(dag), *reversals(dag)):
         climber.attempt(best, edit)
     margin = MARGIN * _MARGINS[found.method] * (1 if found.method in _ROUGH else best.dispersion)
     margin += _CUT_MARGIN * bool(found.reading.cut and found.test)
-    limit = best.fitted.misfit + climber.price * model.size + margin
-    ours, left = _numbered(model), set(model.edges)
+    limit = best.fitted.misfit + climber.price * dag.size + margin
+    ours, left = _numbered(dag), set(dag.edges)
     for rival, misfit in climber.tried.values():
         # Any arrow from a root could be a hidden cause of both ends. That is a doubt only if the data hint at it.
-        hidden = max(len(rival.confounders) - len(model.confounders), 0) / 2
+        hidden = max(len(rival.confounders) - len(dag.confounders), 0) / 2
         if left and misfit + climber.price * (rival.size + hidden) < limit:
-            twin = {node: node for node in range(model.columns)}
+            twin = {node: node for node in range(dag.columns)}
             twin |= {int(a): int(b) for a, b in match_latents(ours, _numbered(rival)).items()}
             lost = {(a, b) for a, b in left if b not in twin or twin.get(a) not in rival.above[twin[b]]}
             left -= lost
@@ -90,22 +90,22 @@ def _doubted(found: Climbed) -> Iterator[Link]:
 
 def _refuted(found: Climbed) -> Iterator[Link]:
     """The edges whose own GIN statement fails."""
-    model = found.best.model
+    dag = found.best.dag
     for edges, direction in found.directions.items():
         easily = direction.supported and direction.forward and direction.forward.test.p_value > _EASILY
-        if direction.refuted or (model.columns < _FEW_COLUMNS and not easily and not model.pattern.compelled):
+        if direction.refuted or (dag.columns < _FEW_COLUMNS and not easily and not dag.pattern.compelled):
             yield from edges
 
 
 def _trusted_colliders(found: Climbed, rules: Rules) -> set[tuple[Group, Group]]:
     """The stable colliders of nearly unrelated parents, and what follows from them."""
-    model, correlation = found.best.model, found.reading.correlation
-    if model.latents or found.method == "curved":
+    dag, correlation = found.best.dag, found.reading.correlation
+    if dag.latents or found.method == "curved":
         # The permutation search knows no latent, so where one may be at work its colliders are stable and wrong.
         return set()
-    arrows = model.pattern.implied(
+    arrows = dag.pattern.implied(
         (tail, child)
-        for a, child, b in model.pattern.colliders
+        for a, child, b in dag.pattern.colliders
         if abs(correlation[a[0], b[0]]) < _UNRELATED
         for tail in (a, b)
     )

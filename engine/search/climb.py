@@ -3,21 +3,20 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtrc
 
-from engine.search.fitting import Fitted
-from engine.search.model import Model
+from engine.search.cumulants import Covariances
+from engine.search.dag import Dag
+from engine.search.fitting import Fitted, first_guess, fit_jointly
 from engine.search.moves import NEW, Move, leaps, links, move, moves, turns
 from engine.search.permutation import OrderSearch
-from engine.search.pruning import pruned
 from engine.search.reading import definite
 from engine.search.rules import Rules
 from engine.search.scores import Score
 from engine.sem.changes import Changes, free_parameters
-from engine.sem.ml import fit_ml
-from engine.sem.starts import starting_values
 
 _LEAST_GAIN = 0.3
 _LEAST_EXPLAINED = 3.0
@@ -31,18 +30,30 @@ _EXACT = 0.001
 """The p-value above which a graph fits the covariances."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Candidate:
-    model: Model
+    dag: Dag
     fitted: Fitted
-    score: float
-    """Misfit plus the price of complexity: lower is better."""
+    judge: Score
     before: "Candidate | None" = None
     move: Move | None = None
-    gain: float = 0.0
-    """What the move from `before` gained."""
     origin: str = ""
     """For a starting graph, where it comes from."""
+
+    @cached_property
+    def score(self) -> float:
+        """Misfit plus the price of complexity: lower is better."""
+        return self.judge.value(self.dag, self.fitted)
+
+    @property
+    def bound(self) -> float:
+        """No more than `score`, and much quicker to tell."""
+        return self.fitted.misfit + self.judge.price * self.dag.size
+
+    @property
+    def gain(self) -> float:
+        """What the move from `before` gained."""
+        return self.before.score - self.score if self.before else 0.0
 
     @property
     def path(self) -> list["Candidate"]:
@@ -73,11 +84,12 @@ class Climber:
     def __init__(self, score: Score, rules: Rules, budget: float, report: Callable[[float], None]) -> None:
         self.score, self.rules, self.budget, self._report = score, rules, budget, report
         self.data, self.price = score.data, score.price
+        self._covariances = Covariances(self.data.correlation, self.data.rows)
         self.spent = 0.0
         self.finished = False
         """Has some climb ended for want of a better edit, and not of work?"""
         self.seen: dict[int, Candidate] = {}
-        self.tried: dict[int, tuple[Model, float]] = {}
+        self.tried: dict[int, tuple[Dag, float]] = {}
         """Every graph that was looked at, with its misfit or a forecast of that."""
         self._scores: dict[int, float] = {}
         self._optima: dict[int, Candidate] = {}
@@ -93,124 +105,119 @@ class Climber:
     def report(self, *_: object) -> None:
         self._report(min(self.spent / self.budget, 1))
 
-    def _spend(self, model: Model, evaluations: int) -> None:
-        self.spent += evaluations * (1 + (len(model.nodes) / 30) ** 2.2)
+    def _spend(self, dag: Dag, evaluations: int) -> None:
+        self.spent += evaluations * (1 + (len(dag.nodes) / 30) ** 2.2)
         self.report()
 
     def _keep(
-        self, model: Model, fitted: Fitted, before: Candidate | None, edit: Move | None, origin: str = ""
+        self, dag: Dag, fitted: Fitted, before: Candidate | None, edit: Move | None, origin: str = ""
     ) -> Candidate:
-        score = self.score.value(model, fitted)
-        candidate = Candidate(model, fitted, score, before, edit, before.score - score if before else 0.0, origin)
-        if model.key not in self.seen or score < self.seen[model.key].score - _LEAST_GAIN:
-            self.seen[model.key] = candidate
-            self.tried[model.key] = model, fitted.misfit
+        candidate = Candidate(dag, fitted, self.score, before, edit, origin)
+        if dag.key not in self.seen or fitted.misfit < self.seen[dag.key].fitted.misfit - _LEAST_GAIN:
+            self.seen[dag.key] = candidate
+            self.tried[dag.key] = dag, fitted.misfit
         return candidate
 
-    def start(self, model: Model, origin: str) -> Candidate | None:
-        solution = fit_ml(model.structure, self.data.correlation, self.data.rows, max_iterations=30, tolerance=1)
-        residuals = solution.residuals + 1e-6 * np.eye(len(model.nodes))
-        fitted, _, spent = self.score.fit(model, solution.weights, residuals)
+    def start(self, dag: Dag, origin: str) -> Candidate | None:
+        guess = first_guess(self.data, dag)
+        rough, _, before = fit_jointly(self._covariances, dag, guess)
+        fitted, _, spent = self.score.fit(dag, rough.theta if rough else guess)
         if not fitted:
             # A weight at zero can leave two noises with the same effects, which no fit can start from.
-            fitted, _, spent = self.score.fit(
-                model, *starting_values(model.structure, self.data.correlation, None, None)
-            )
-        self._spend(model, spent + solution.iterations)
-        return self._keep(model, fitted, None, None, origin) if fitted else None
+            fitted, _, spent = self.score.fit(dag, guess)
+        self._spend(dag, before + spent)
+        return self._keep(dag, fitted, None, None, origin) if fitted else None
 
-    def _fit(self, model: Model, near: Candidate, mark: float, slack: float = 0) -> tuple[Fitted | None, float]:
-        at = {node: i for i, node in enumerate(near.model.nodes)}
-        origin = [at.get(node, -1) for node in model.latents]
-        start = starting_values(model.structure, self.data.correlation, near.fitted.solution, origin)
-        charge = self.price * model.size
-        fitted, misfit, spent = self.score.fit(model, *start, mark - charge, slack)
-        self._spend(model, spent + 1)
-        self.tried.setdefault(model.key, (model, misfit))
+    def _fit(self, dag: Dag, near: Candidate, mark: float, slack: float = 0) -> tuple[Fitted | None, float]:
+        charge = self.price * dag.size
+        fitted, misfit, spent = self.score.fit(dag, near.fitted.start_for(dag), mark - charge, slack)
+        self._spend(dag, spent + 1)
+        self.tried.setdefault(dag.key, (dag, misfit))
         return fitted, misfit + charge
 
     def _polished(self, here: Candidate) -> Candidate:
-        solution = here.fitted.solution
-        fitted, _, spent = self.score.fit(here.model, solution.weights, solution.residuals)
-        self._spend(here.model, spent)
-        return self._better(here, here.model, fitted)
-
-    def _better(self, here: Candidate, model: Model, fitted: Fitted | None) -> Candidate:
-        """Another outcome of the move that led `here`, if it is an improvement."""
-        other = self._keep(model, fitted, here.before, here.move, here.origin) if fitted else here
-        return other if other.score < here.score else here
+        fitted, _, spent = self.score.fit(here.dag, here.fitted.theta)
+        self._spend(here.dag, spent)
+        if fitted and fitted.misfit < here.fitted.misfit:
+            return self._keep(here.dag, fitted, here.before, here.move, here.origin)
+        return here
 
     def made(self, here: Candidate, edit: Move) -> Candidate | None:
         """The outcome of an edit, better or not."""
-        model = edit.apply(here.model, next(self.rules.numbers))
-        fitted = self._fit(model, here, here.score, np.inf)[0] if model and self.rules.allow(model) else None
-        return self._keep(model, fitted, here, edit) if model and fitted else None
+        dag = edit.apply(here.dag, next(self.rules.numbers))
+        fitted = self._fit(dag, here, here.score, np.inf)[0] if dag and self.rules.allow(dag) else None
+        return self._keep(dag, fitted, here, edit) if dag and fitted else None
 
     def attempt(self, here: Candidate, edit: Move) -> tuple[Candidate | None, float]:
-        """Make an edit, and prune the edges that it leaves idle. Gives the outcome, or only a forecast of its score."""
-        model = edit.apply(here.model, next(self.rules.numbers))
-        if model is None or model.key == here.model.key or not self.rules.allow(model):
+        """Make an edit, and prune the edges that it leaves idle. Gives the outcome if it helps, and about its score."""
+        dag = edit.apply(here.dag, next(self.rules.numbers))
+        if dag is None or dag.key == here.dag.key or not self.rules.allow(dag):
             return None, np.inf
-        if self._scores.get(model.key, -np.inf) > here.score:
-            return None, self._scores[model.key]
+        if self._scores.get(dag.key, -np.inf) > here.score:
+            return None, self._scores[dag.key]
         # Pruning may win back what the edit added, and one edge more. On covariances alone near-ties abound, and
         # following them all up costs much for little.
         spare = 1 if self.score.sees_directions else -0.5
-        slack = self.price * max(max(model.size - here.model.size, 0) + spare, -0.02)
-        if len(model.latents) > len(here.model.latents) and model.size > here.model.size:
+        slack = self.price * max(max(dag.size - here.dag.size, 0) + spare, -0.02)
+        if len(dag.latents) > len(here.dag.latents) and dag.size > here.dag.size:
             # A new latent that explains nothing is slow to fit, as its variance creeps to zero.
-            slack = here.fitted.misfit + self.price * model.size - _LEAST_EXPLAINED - here.score
-        fitted, score = self._fit(model, here, here.score, slack)
-        found = self._pruned(self._keep(model, fitted, here, edit), here.score) if fitted else None
-        self._scores[model.key] = score = found.score if found else score
-        return found, score
+            slack = here.fitted.misfit + self.price * dag.size - _LEAST_EXPLAINED - here.score
+        fitted, score = self._fit(dag, here, here.score, slack)
+        found = self._pruned(self._keep(dag, fitted, here, edit), here.score) if fitted else None
+        if found and (score := found.bound) < here.score:
+            score = found.score
+        self._scores[dag.key] = score
+        return found if score < here.score else None, score
 
     def _pruned(self, here: Candidate, mark: float) -> Candidate:
-        model, loss = pruned(here.model, here.fitted, self.price)
-        if model is None or not self.rules.allow(model) or (here.before and model.key == here.before.model.key):
+        dag, loss = here.fitted.pruned(self.price)
+        if dag is None or not self.rules.allow(dag) or (here.before and dag.key == here.before.dag.key):
             return here
-        mark = min(mark, here.score)
-        if here.fitted.misfit + loss / 2 + self.price * model.size > mark:
+        mark = min(mark, here.score) if here.bound < mark else mark
+        if here.fitted.misfit + loss / 2 + self.price * dag.size > mark:
             return here
-        fitted, _ = self._fit(model, here, mark)
-        return self._better(here, model, fitted)
+        fitted, _ = self._fit(dag, here, mark)
+        other = self._keep(dag, fitted, here.before, here.move) if fitted else here
+        if min(other.bound, here.bound) > mark:
+            return min(here, other, key=lambda candidate: candidate.bound)
+        return other if other.score < here.score else here
 
-    def _additions(self, model: Model, changes: Changes, most: int) -> Iterator[Move]:
+    def _additions(self, dag: Dag, changes: Changes, most: int) -> Iterator[Move]:
         """The new edges that score statistics favour."""
-        self._spend(model, 3)
+        self._spend(dag, 3)
         gains = changes.add[0]
         offered: set[Move] = set()
         for flat in np.argsort(-gains.round(3), axis=None, kind="stable"):
             child, parent = divmod(int(flat), len(gains))
             if gains[child, parent] < self.price / 2 or len(offered) >= most:
                 break
-            pair = model.unit[model.nodes[parent]], model.unit[model.nodes[child]]
+            pair = dag.unit[dag.nodes[parent]], dag.unit[dag.nodes[child]]
             edit = move("add", pair, add=links(*pair))
-            if edit not in offered and (added := edit.apply(model, 0)) and self.rules.allow(added):
+            if edit not in offered and (added := edit.apply(dag, 0)) and self.rules.allow(added):
                 offered.add(edit)
                 yield edit
 
-    def _confoundings(self, model: Model, changes: Changes) -> Iterator[Move]:
+    def _confoundings(self, dag: Dag, changes: Changes) -> Iterator[Move]:
         """The new hidden causes of two nodes that score statistics favour."""
         gains = np.triu(changes.add_covariance[0])
         for flat in np.argsort(-gains.round(3), axis=None, kind="stable")[: _ADDITIONS // 2]:
             if gains.flat[flat] > self.price:
-                a, b = (model.nodes[i] for i in divmod(int(flat), len(gains)))
+                a, b = (dag.nodes[i] for i in divmod(int(flat), len(gains)))
                 yield move("confound", ((a,), (b,)), add=links([NEW], (a, b)))
 
     def _removals(self, here: Candidate) -> Iterator[Move]:
-        model, wald = here.model, here.fitted.wald
-        weak = {edge for edge, size in zip(sorted(model.edges), wald, strict=True) if size < 5 * self.price}
-        for pair in model.unit_edges:
+        dag, wald = here.dag, here.fitted.wald
+        weak = {edge for edge, size in zip(dag.listed, wald, strict=True) if size < 5 * self.price}
+        for pair in dag.unit_edges:
             if weak.issuperset(links(*pair)):
                 yield move("drop", pair, links(*pair))
-        smaller, _ = pruned(model, here.fitted, self.price)
-        if smaller and len(model.edges - smaller.edges) > 1:
-            yield move("prune", (), model.edges - smaller.edges, smaller.edges - model.edges)
+        smaller, _ = here.fitted.pruned(self.price)
+        if smaller and len(dag.edges - smaller.edges) > 1:
+            yield move("prune", (), dag.edges - smaller.edges, smaller.edges - dag.edges)
 
     def _edits(self, here: Candidate) -> list[Move]:
-        model, changes = here.model, Changes(here.fitted.solution)
-        at = {node: i for i, node in enumerate(model.nodes)}
+        dag, changes = here.dag, Changes(here.fitted.solution)
+        at = {node: i for i, node in enumerate(dag.nodes)}
 
         def hopeless(edit: Move) -> bool:
             """An edit cannot gain much more than its new link would gain by itself. A gain of 0 is unknown."""
@@ -222,7 +229,7 @@ class Climber:
                 return min(gains) > 0 and sum(gains) < self.price / 3
             if edit.kind in ("hide", "grow"):
                 node = edit.about[0][0]
-                near = [at[other] for other in (*model.parents(node), *model.children(node))]
+                near = [at[other] for other in (*dag.parents(node), *dag.children(node))]
                 gains = [changes.add_covariance[0][pair] for pair in itertools.combinations(near, 2)]
                 return 0 < max(gains, default=1) < self.price / 3
             if edit.kind == "merge":
@@ -230,27 +237,27 @@ class Climber:
                 return len(sum(edit.about, ())) == 2 and abs(here.fitted.solution.implied[a, b]) < _ALIKE
             return False
 
-        edits = [*self._additions(model, changes, _ADDITIONS), *self._removals(here), *moves(model), *turns(model)]
-        edits += self._confoundings(model, changes)
+        edits = [*self._additions(dag, changes, _ADDITIONS), *self._removals(here), *moves(dag), *turns(dag)]
+        edits += self._confoundings(dag, changes)
         return [edit for edit in dict.fromkeys(edits) if not hopeless(edit)]
 
     def _leaps(self, here: Candidate) -> Iterator[Move]:
         """For when no small edit helps."""
-        model, nodes = here.model, here.model.nodes
+        dag, nodes = here.dag, here.dag.nodes
         if len(nodes) <= _REORDERED:
             # With each latent at its expected value given the data, the permutation search can order all nodes.
-            joint = definite(here.fitted.solution.joint, 1e-4)
+            joint = definite(here.fitted.joint, 1e-4)
             search = OrderSearch(joint, self.data.rows, self.price, self.rules.limits.max_parents)
-            edges, _ = search.run([nodes.index(node) for node in model.order], passes=1)
-            self._spend(model, 30)
-            yield move("reorder", (), model.edges, {(nodes[a], nodes[b]) for a, b in edges})
+            edges, _ = search.run([nodes.index(node) for node in dag.order], passes=1)
+            self._spend(dag, 30)
+            yield move("reorder", (), dag.edges, {(nodes[a], nodes[b]) for a, b in edges})
         if not self.data.ignored:
-            yield from leaps(model)
+            yield from leaps(dag)
 
     def connect(self, here: Candidate) -> Candidate:
         """Add edges greedily while that pays: a quick way out of a start that leaves much unexplained."""
         while not self.exhausted:
-            edits = self._additions(here.model, Changes(here.fitted.solution), 2)
+            edits = self._additions(here.dag, Changes(here.fitted.solution), 2)
             tried = [found for edit in edits if (found := self.attempt(here, edit)[0])]
             best = first_of_best([here, *tried])
             if best.score > here.score - self.price:
@@ -267,11 +274,11 @@ class Climber:
         changed_at: dict[int, int] = {}
         visited = []
         for turn in itertools.count():
-            known = self._optima.get(here.model.key)
+            known = self._optima.get(here.dag.key)
             if known and known.score <= here.score + 1:
                 here = known
                 break
-            visited.append(here.model.key)
+            visited.append(here.dag.key)
             queue = []
             for edit in self._edits(here):
                 gain, when = past.get(edit[2:], (0.0, -1))
@@ -297,7 +304,7 @@ class Climber:
                         best = first_of_best([best, found])
             if best.score > here.score - _LEAST_GAIN:
                 break
-            changed_at |= dict.fromkeys(itertools.chain(*(best.model.edges ^ here.model.edges)), turn)
+            changed_at |= dict.fromkeys(itertools.chain(*(best.dag.edges ^ here.dag.edges)), turn)
             here = self._polished(best)
         self.finished |= not self.exhausted
         self._optima |= dict.fromkeys(visited, here)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh, solve_triangular
 
 from engine.gin.base import Array
+from engine.search.kernels.misfit import Moments, contract
 from engine.search.reading import Reading, standard
 
 _TENSOR_COLUMNS = 36
@@ -47,6 +48,18 @@ def _central_rows(x: Array) -> NDArray[np.bool_]:
     return np.asarray(central | needed)
 
 
+def _tensors(white: Array) -> Array:
+    columns, rows = white.shape
+    a, b = np.triu_indices(columns)
+    tensors = np.zeros((len(a), columns + len(a)))
+    for start in range(0, rows, _CHUNK):
+        block = white[:, start : start + _CHUNK]
+        products = block[a] * block[b]
+        tensors[:, :columns] += products @ block.T / rows
+        tensors[:, columns:] += products @ products.T / rows
+    return tensors
+
+
 class Covariances:
     """All that a Gaussian likelihood needs."""
 
@@ -58,6 +71,9 @@ class Covariances:
         root = np.linalg.cholesky(correlation)
         self.log_determinant = float(2 * np.log(root.diagonal()).sum())
         self.whitener = solve_triangular(root, np.eye(self.columns), lower=True)
+        none = np.empty((0, 0))
+        roots = np.array(root, order="C"), np.array(self.whitener.T, order="C")
+        self.moments = Moments(float(rows), *roots, np.empty(0), none, none, none.astype(np.float32))
 
 
 class Cumulants(Covariances):
@@ -79,49 +95,24 @@ class Cumulants(Covariances):
             super().__init__(better if usable else own, round(reading.rows * central.mean()))
         white = solve_triangular(np.linalg.cholesky(own), x, lower=True)
         if self.columns <= _TENSOR_COLUMNS:
-            self._store(white)
+            self.moments = self.moments._replace(tensors=_tensors(white))
         else:
-            self._white = white.astype(np.float32)
-        self.of_leaves = np.einsum("kil,il->kl", self.contract(self.whitener), self.whitener)
-        """Each tensor applied to the direction of a childless column's noise, which no graph changes."""
+            self.moments = self.moments._replace(white=np.array(white, np.float32, order="C"))
         self.weights = self._weights(white)
-        """What a unit of squared misfit in each tensor is worth, on the scale of χ²."""
-
-    def _store(self, white: Array) -> None:
-        self._a, self._b = np.triu_indices(self.columns)
-        pairs = len(self._a)
-        self._twice = np.where(self._a == self._b, 1.0, 2.0)
-        self._pair = np.zeros((self.columns, self.columns), np.intp)
-        self._pair[self._a, self._b] = self._pair[self._b, self._a] = self.columns + np.arange(pairs)
-        self._moments = np.zeros((pairs, self.columns + pairs))
-        rows = white.shape[1]
-        for start in range(0, rows, _CHUNK):
-            block = white[:, start : start + _CHUNK]
-            products = block[self._a] * block[self._b]
-            self._moments[:, : self.columns] += products @ block.T / rows
-            self._moments[:, self.columns :] += products @ products.T / rows
+        of_leaves = np.ascontiguousarray(np.einsum("kil,il->kl", self.contract(self.whitener), self.whitener))
+        self.moments = self.moments._replace(weights=self.weights, of_leaves=of_leaves)
 
     @property
     def skew(self) -> float:
         """The misfit of a graph that explains none of the third cumulants. It is unknown on a wide table."""
         if self.columns > _TENSOR_COLUMNS:
             return np.inf
-        return float(self.weights[0] * self._twice @ (self._moments[:, : self.columns] ** 2).sum(axis=1))
+        copies = 2 - np.equal(*np.triu_indices(self.columns))
+        return float(self.weights[0] * copies @ (self.moments.tensors[:, : self.columns] ** 2).sum(axis=1))
 
     def contract(self, v: Array) -> Array:
         """K₃(·, v, v) and K₄(·, v, v, v) for each column of `v`."""
-        result = np.empty((2, *v.shape))
-        if self.columns <= _TENSOR_COLUMNS:
-            across = np.ascontiguousarray(v.T)
-            both = (across.take(self._a, 1) * across.take(self._b, 1) * self._twice) @ self._moments
-            result[0] = both[:, : self.columns].T
-            result[1] = (both.take(self._pair, 1) @ across[:, :, None])[:, :, 0].T
-        else:
-            y = v.T.astype(np.float32) @ self._white
-            square, rows = y * y, y.shape[1]
-            result[0], result[1] = self._white @ square.T / rows, self._white @ (square * y).T / rows
-        result[1] -= 3 * (v * v).sum(axis=0) * v
-        return result
+        return contract(self.moments, np.array(v.T, order="C")).mT
 
     def _weights(self, white: Array) -> Array:
         """n/k! would be right for nearly Gaussian data. Heavy tails make the tensors noisier, and they count for less.

@@ -12,7 +12,7 @@ A questionnaire gets a *measurement* model, unless a linear graph explains it or
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -25,8 +25,8 @@ from engine.polingam.steps import Discovery, Method
 from engine.search.bends import bends, curves
 from engine.search.climb import Candidate, Climber
 from engine.search.cumulants import Cumulants
+from engine.search.dag import Dag
 from engine.search.measurement import Measurement, has_total
-from engine.search.model import Model
 from engine.search.outcome import Climbed, bend_of, best_turned, bic, measures
 from engine.search.reading import Reading
 from engine.search.restarts import climb_until_agreed, without_idle_edges
@@ -65,7 +65,7 @@ class Estimator:
         raw: Reading,
         kinds: Mapping[str, Kind],
         phases: Discovery,
-        shown: Model,
+        shown: Dag,
         test: SampleTest,
         signal: Signal,
         rules: Rules,
@@ -131,10 +131,10 @@ class Estimator:
         best = found.best
         if self.rules.knowledge.indicators_only:
             return found if best.dispersion < 2 and not self.signal.gaussian else self.measurement
-        if measures(best.model) and best.dispersion == 1:
+        if measures(best.dag) and best.dispersion == 1:
             return found
         wide, measurement = self.size > WIDE, self.measurement
-        chi2, parameters = best.fitted.solution.chi2, len(best.model.edges) - len(best.model.confounders)
+        chi2, parameters = best.fitted.chi2, len(best.dag.edges) - len(best.dag.confounders)
         exact = found.method == "linear" and best.dispersion == 1 and not wide
         doubt = _EXACT_FIT_DOUBT if exact else _SMALL_TABLE_DOUBT * max(self.size / 10, 1)
         preferred = measurement.plausible(strictly=not wide) and measurement.competes(chi2, parameters, doubt)
@@ -219,18 +219,22 @@ class Estimator:
         # On a wide table each further start is dear, so a finished search is climbed before any is made.
         at_once = 1 if finished and self.size > WIDE and not self.signal.gaussian else 4 + strong * (self.size > WIDE)
 
+        @cache
+        def climbed(best: Candidate) -> Climbed:
+            return Climbed("linear", reading, climber, best, test)
+
         def hopeless(best: Candidate) -> bool:
-            found = Climbed("linear", reading, climber, best, test)
+            found = climbed(best)
             if self._distortion(found) > _DISTORTED:
                 return found.bend > _BENT or found.refuted
             return found.tangled or (found.bend > _PLAINLY_BENT and not strong)
 
         best = climb_until_agreed(climber, each(), at_once, first_stands=finished, hopeless=hopeless)
         # Where effects are strong, some run of the phases finds a true unit of two latents.
-        doubtful = best.model.twins and not finished and strong
+        doubtful = best.dag.twins and not finished and strong
         if doubtful and starts.stalled and all(starts.stalled for _ in others):
             best = without_idle_edges(climber, best)
-        return Climbed("linear", reading, climber, best, test)
+        return climbed(best)
 
     def _straightened(self, linear: Climbed) -> Climbed | None:
         if self.size not in _STRAIGHTENED:
@@ -239,11 +243,11 @@ class Estimator:
         free = [i for i in range(self.size) if i not in self.ranks.cut]
         best = best_turned(rough.climber, [rough.best], lambda solution: curves(data, solution, free).explained[0])
         for again in (False, True):
-            reading, bent = straighten(self.raw, self.ranks, best.model, best.fitted)
+            reading, bent = straighten(self.raw, self.ranks, best.dag, best.fitted)
             climber, starts = self._climber(
                 Score.of_cumulants(reading), "Straightening the columns", 0.4 if again else 1
             )
-            first = starts.given(best.model, "the graph that the rank correlations suggest")
+            first = starts.given(best.dag, "the graph that the rank correlations suggest")
             if not bent or not (start := climber.start(*first)) or bend_of(climber, start) > _PLAINLY_BENT:
                 return None
             best = climb_until_agreed(climber, [first] if again else [first, starts.tree(), starts.ordered()], 3)
@@ -266,7 +270,7 @@ class Estimator:
         if (data.skew - explained[0]) / data.weights[0] / math.comb(self.size + 2, 3) > _SLIGHT + 12 / data.rows:
             return self._with_latents_earned(rough)
         near = [c for c in rough.climber.seen.values() if c.score < rough.best.score + rough.climber.price]
-        allowed = [rough.best, *(c for c in near if self.rules.allow(c.model))]
+        allowed = [rough.best, *(c for c in near if self.rules.allow(c.dag))]
         best = best_turned(rough.climber, allowed, lambda solution: bends(data, solution).explained.sum() / 2)
         return replace(rough, method="curved", best=best)
 
@@ -275,9 +279,9 @@ class Estimator:
         climber = rough.climber
 
         def score(candidate: Candidate) -> float:
-            return round(candidate.score + _EARNED * climber.price * len(candidate.model.latents), 2)
+            return round(candidate.score + _EARNED * climber.price * len(candidate.dag.latents), 2)
 
-        allowed = (candidate for candidate in climber.seen.values() if self.rules.allow(candidate.model))
+        allowed = (candidate for candidate in climber.seen.values() if self.rules.allow(candidate.dag))
         return replace(rough, best=min([rough.best, *allowed], key=score))
 
     def _correlational(self, method: Method, reading: Reading, tolerance: float) -> Climbed:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from engine.search.model import Group, Link, Model
+from engine.search.dag import Dag, Group, Link
 
 NEW = -1
 """Stands for the latent that a move creates."""
@@ -21,8 +21,8 @@ class Move(NamedTuple):
     drop: frozenset[Link]
     add: frozenset[Link]
 
-    def apply(self, model: Model, new: int) -> Model | None:
-        return model.edited(self.drop, [(new if a == NEW else a, new if b == NEW else b) for a, b in self.add])
+    def apply(self, dag: Dag, new: int) -> Dag | None:
+        return dag.edited(self.drop, [(new if a == NEW else a, new if b == NEW else b) for a, b in self.add])
 
     @property
     def nodes(self) -> set[int]:
@@ -38,180 +38,180 @@ def move(kind: str, about: Iterable[Group], drop: Iterable[Link] = (), add: Iter
     return Move(kind, tuple(about), drop - add, add - drop)
 
 
-def moves(model: Model) -> Iterator[Move]:
+def moves(dag: Dag) -> Iterator[Move]:
     """Every edit but adding and dropping single edges, which score and Wald statistics propose."""
-    yield from reversals(model)
-    for upper, lower in model.unit_edges:
-        yield from _regrafts(model, upper, lower)
-        yield from _merges(model, upper, lower)
-    for unit in sorted(set(model.unit.values())):
-        yield from _splits(model, unit)
-    for first, second in _close_pairs(model):
-        yield from _common_latents(model, first, second)
-    yield from _gatherings(model)
+    yield from reversals(dag)
+    for upper, lower in dag.unit_edges:
+        yield from _regrafts(dag, upper, lower)
+        yield from _merges(dag, upper, lower)
+    for unit in sorted(set(dag.unit.values())):
+        yield from _splits(dag, unit)
+    for first, second in _close_pairs(dag):
+        yield from _common_latents(dag, first, second)
+    yield from _gatherings(dag)
 
 
-def reversals(model: Model) -> Iterator[Move]:
+def reversals(dag: Dag) -> Iterator[Move]:
     """The edits that do without one edge's direction."""
-    for upper, lower in model.unit_edges:
-        yield from _reversals(model, upper, lower)
-        if max(upper + lower) < model.columns:
+    for upper, lower in dag.unit_edges:
+        yield from _reversals(dag, upper, lower)
+        if max(upper + lower) < dag.columns:
             shared = links([NEW], upper + lower)
             yield move("confound", (upper, lower), links(upper, lower), shared)
-            yield move("confound", (upper, lower), links(upper, lower), shared | links(_above(model, upper), lower))
+            yield move("confound", (upper, lower), links(upper, lower), shared | links(_above(dag, upper), lower))
 
 
-def turns(model: Model) -> Iterator[Move]:
+def turns(dag: Dag) -> Iterator[Move]:
     """For each edge that no collider compels, the nearest graph with the same covariances in which it is reversed."""
-    pattern = model.pattern
-    for pair in model.unit_edges:
+    pattern = dag.pattern
+    for pair in dag.unit_edges:
         if pair not in pattern.compelled:
             edges = {edge for upper, lower in pattern.turned(pair) for edge in links(upper, lower)}
-            yield move("turn", pair, model.edges, edges)
+            yield move("turn", pair, dag.edges, edges)
 
 
-def leaps(model: Model) -> Iterator[Move]:
+def leaps(dag: Dag) -> Iterator[Move]:
     """Larger edits, for when no small one helps.
 
     A graph that lacks a unit of two latents makes up for it with a tangle of edges around one latent. No single edit
     undoes that, so the whole tangle is replaced.
     """
-    for node in model.latents:
-        if len(model.unit[node]) > 1:
+    for node in dag.latents:
+        if len(dag.unit[node]) > 1:
             continue
-        parents, children = set(model.parents(node)) - set(model.confounders), set(model.children(node))
+        parents, children = set(dag.parents(node)) - set(dag.confounders), set(dag.children(node))
         core = {node, *parents, *children}
-        near = {other for member in (node, *children) for other in _neighbours(model, member)} - core
-        near |= {other for member in near if member < model.columns for other in model.children(member)} - core
-        ties = {other: _ties(model, other, core | near) for other in near if other not in model.confounders}
+        near = {other for member in (node, *children) for other in _neighbours(dag, member)} - core
+        near |= {other for member in near if member < dag.columns for other in dag.children(member)} - core
+        ties = {other: _ties(dag, other, core | near) for other in near if other not in dag.confounders}
         tangled = sorted((other for other in ties if ties[other] > 1), key=lambda other: (-ties[other], other))
         for count in range(3):
             for more in itertools.combinations(tangled[:_TANGLED], count):
                 below = children.union(more)
                 inside = below | parents | {node}
-                hidden = [other for other in model.confounders if inside.issuperset(model.children(other))]
-                old = (links(inside, below) | links(below, [node]) | links(hidden, inside)) & model.edges
+                hidden = [other for other in dag.confounders if inside.issuperset(dag.children(other))]
+                old = (links(inside, below) | links(below, [node]) | links(hidden, inside)) & dag.edges
                 if len(below) > 3:
                     new = links(parents, [NEW]) | links([node, NEW], below)
                     yield move("double", ((node,), tuple(sorted(below))), old, new)
 
 
-def _neighbours(model: Model, node: int) -> set[int]:
+def _neighbours(dag: Dag, node: int) -> set[int]:
     """Its parents and children, with the far end of each `<->` in place of the hidden cause."""
-    far = {end for parent in model.parents(node) if parent in model.confounders for end in model.children(parent)}
-    return {*model.parents(node), *model.children(node), *far} - {node}
+    far = {end for parent in dag.parents(node) if parent in dag.confounders for end in dag.children(parent)}
+    return {*dag.parents(node), *dag.children(node), *far} - {node}
 
 
-def _ties(model: Model, node: int, others: set[int]) -> int:
-    return len(_neighbours(model, node) & others) + sum(parent in model.confounders for parent in model.parents(node))
+def _ties(dag: Dag, node: int, others: set[int]) -> int:
+    return len(_neighbours(dag, node) & others) + sum(parent in dag.confounders for parent in dag.parents(node))
 
 
-def _gatherings(model: Model) -> Iterator[Move]:
+def _gatherings(dag: Dag) -> Iterator[Move]:
     """Columns that are all joined to one another may have one hidden cause, which takes over their other links."""
-    among = nx.Graph([edge for edge in sorted(model.edges) if max(edge) < model.columns])
+    among = nx.Graph([edge for edge in sorted(dag.edges) if max(edge) < dag.columns])
     for clique in sorted(sorted(found) for found in nx.find_cliques(among) if len(found) > 2):
         inside = set(clique)
-        ties = Counter(other for node in clique for other in (*model.parents(node), *model.children(node)))
+        ties = Counter(other for node in clique for other in (*dag.parents(node), *dag.children(node)))
         shared = {other for other, count in ties.items() if count > 1} - inside
-        parents = {other for other in shared if any(other in model.parents(node) for node in clique)}
-        old = (links(inside | shared, inside) | links(inside, shared)) & model.edges
+        parents = {other for other in shared if any(other in dag.parents(node) for node in clique)}
+        old = (links(inside | shared, inside) | links(inside, shared)) & dag.edges
         yield move("gather", [tuple(clique)], old, links(parents, [NEW]) | links([NEW], inside | shared - parents))
 
 
-def _above(model: Model, unit: Group) -> set[int]:
-    return set(model.parents(unit[0]))
+def _above(dag: Dag, unit: Group) -> set[int]:
+    return set(dag.parents(unit[0]))
 
 
-def _below(model: Model, unit: Group) -> set[int]:
-    return set(model.children(unit[0]))
+def _below(dag: Dag, unit: Group) -> set[int]:
+    return set(dag.children(unit[0]))
 
 
-def _units(model: Model, nodes: Iterable[int]) -> list[Group]:
-    return sorted({model.unit[node] for node in nodes})
+def _units(dag: Dag, nodes: Iterable[int]) -> list[Group]:
+    return sorted({dag.unit[node] for node in nodes})
 
 
-def _around(model: Model, unit: Group) -> set[Link]:
-    return links(_above(model, unit), unit) | links(unit, _below(model, unit))
+def _around(dag: Dag, unit: Group) -> set[Link]:
+    return links(_above(dag, unit), unit) | links(unit, _below(dag, unit))
 
 
-def _is_latent(model: Model, unit: Group) -> bool:
-    return unit[0] >= model.columns
+def _is_latent(dag: Dag, unit: Group) -> bool:
+    return unit[0] >= dag.columns
 
 
-def _reversals(model: Model, upper: Group, lower: Group) -> Iterator[Move]:
+def _reversals(dag: Dag, upper: Group, lower: Group) -> Iterator[Move]:
     old, new = links(upper, lower), links(lower, upper)
-    theirs, own = _above(model, upper), _above(model, lower) - set(upper)
+    theirs, own = _above(dag, upper), _above(dag, lower) - set(upper)
     # Sharing their parents keeps every covariance that the graph could fit; pruning takes out what is not needed.
     yield move("reverse", (upper, lower), old, new | links(theirs, lower) | links(own, upper))
     if theirs:
         # The direction of the whole path from a root may be wrong.
         path = [lower, upper]
-        while len(parents := _units(model, _above(model, path[-1]))) == 1:
+        while len(parents := _units(dag, _above(dag, path[-1]))) == 1:
             path += parents
         if len(path) > 2:
             chain = {edge for child, parent in itertools.pairwise(path) for edge in links(parent, child)}
             yield move("reroot", (path[-1], lower), chain, {(b, a) for a, b in chain})
-    if theirs != own and (_is_latent(model, lower) or _below(model, lower) or not _is_latent(model, upper)):
+    if theirs != own and (_is_latent(dag, lower) or _below(dag, lower) or not _is_latent(dag, upper)):
         yield move("reverse", (upper, lower), old, new)
 
 
-def _regrafts(model: Model, upper: Group, lower: Group) -> Iterator[Move]:
+def _regrafts(dag: Dag, upper: Group, lower: Group) -> Iterator[Move]:
     """Move one end of an edge to a neighbour."""
     old = links(upper, lower)
-    for other in _units(model, _above(model, upper) | _below(model, upper)):
-        inner = _below(model, other) or other[0] in _above(model, upper)
-        if inner and other != lower and other[0] not in _above(model, lower):
+    for other in _units(dag, _above(dag, upper) | _below(dag, upper)):
+        inner = _below(dag, other) or other[0] in _above(dag, upper)
+        if inner and other != lower and other[0] not in _above(dag, lower):
             yield move("move", (lower, upper, other), old, links(other, lower))
-    for other in _units(model, _above(model, lower)):
-        if other != upper and upper[0] not in _above(model, other):
+    for other in _units(dag, _above(dag, lower)):
+        if other != upper and upper[0] not in _above(dag, other):
             yield move("redirect", (upper, lower, other), old, links(upper, other))
 
 
-def _merges(model: Model, upper: Group, lower: Group) -> Iterator[Move]:
-    if not _is_latent(model, upper) and not _is_latent(model, lower):
+def _merges(dag: Dag, upper: Group, lower: Group) -> Iterator[Move]:
+    if not _is_latent(dag, upper) and not _is_latent(dag, lower):
         return
-    gone, kept = (lower, upper) if _is_latent(model, lower) else (upper, lower)
-    parents = (_above(model, upper) | _above(model, lower)) - set(upper)
-    children = (_below(model, upper) | _below(model, lower)) - set(lower)
+    gone, kept = (lower, upper) if _is_latent(dag, lower) else (upper, lower)
+    parents = (_above(dag, upper) | _above(dag, lower)) - set(upper)
+    children = (_below(dag, upper) | _below(dag, lower)) - set(lower)
     if len(gone) <= len(kept):
-        yield move("merge", (gone, kept), _around(model, gone), links(parents, kept) | links(kept, children))
-    if gone == upper and len(gone) == 1 and _below(model, lower) and _above(model, lower) != set(upper):
+        yield move("merge", (gone, kept), _around(dag, gone), links(parents, kept) | links(kept, children))
+    if gone == upper and len(gone) == 1 and _below(dag, lower) and _above(dag, lower) != set(upper):
         # The latent may only stand for its child less that child's other parents.
-        moved = _below(model, upper) - set(lower)
-        yield move("merge", (gone, kept), _around(model, gone), links(parents, kept) | links({*parents, *kept}, moved))
-    if _is_latent(model, upper) and _is_latent(model, lower):
+        moved = _below(dag, upper) - set(lower)
+        yield move("merge", (gone, kept), _around(dag, gone), links(parents, kept) | links({*parents, *kept}, moved))
+    if _is_latent(dag, upper) and _is_latent(dag, lower):
         both = (*upper, *lower)
         yield move("twin", (upper, lower), links(upper, lower), links(parents, both) | links(both, children))
 
 
-def _splits(model: Model, unit: Group) -> Iterator[Move]:
-    parents, children = _above(model, unit), _below(model, unit)
+def _splits(dag: Dag, unit: Group) -> Iterator[Move]:
+    parents, children = _above(dag, unit), _below(dag, unit)
     if not children:
         return
-    if not _is_latent(model, unit):
+    if not _is_latent(dag, unit):
         taken = links(parents, [NEW]) | links([NEW], [*unit, *children])
-        yield move("hide", (unit,), _around(model, unit), taken)
+        yield move("hide", (unit,), _around(dag, unit), taken)
         yield move("hide", (unit,), links(parents, unit), taken)
         return
     if len(children) > 2 * len(unit):
         yield move("grow", (unit,), (), links(parents, [NEW]) | links([NEW], children))
     if len(unit) > 1:
-        yield move("shrink", (unit,), _around(model, unit[-1:]))
+        yield move("shrink", (unit,), _around(dag, unit[-1:]))
 
 
-def _close_pairs(model: Model) -> list[tuple[Group, Group]]:
-    pairs = {tuple(sorted(edge)) for edge in model.unit_edges}
-    for unit in set(model.unit.values()):
-        pairs.update(itertools.combinations(_units(model, _below(model, unit)), 2))
+def _close_pairs(dag: Dag) -> list[tuple[Group, Group]]:
+    pairs = {tuple(sorted(edge)) for edge in dag.unit_edges}
+    for unit in set(dag.unit.values()):
+        pairs.update(itertools.combinations(_units(dag, _below(dag, unit)), 2))
     return sorted((first, second) for first, second in pairs)
 
 
-def _common_latents(model: Model, first: Group, second: Group) -> Iterator[Move]:
+def _common_latents(dag: Dag, first: Group, second: Group) -> Iterator[Move]:
     """Put a new latent above two units, in place of what joined them."""
     both = (*first, *second)
-    parents = (_above(model, first) | _above(model, second)) - set(both)
-    between = (links(first, second) | links(second, first)) & model.edges
-    if not between and len(parents) == 1 and model.children(min(parents)) == tuple(sorted(both)):
+    parents = (_above(dag, first) | _above(dag, second)) - set(both)
+    between = (links(first, second) | links(second, first)) & dag.edges
+    if not between and len(parents) == 1 and dag.children(min(parents)) == tuple(sorted(both)):
         return
-    old = between | links(parents, both) & model.edges
+    old = between | links(parents, both) & dag.edges
     yield move("insert", (first, second), old, links(parents, [NEW]) | links([NEW], both))

@@ -13,7 +13,7 @@ from engine.polingam.steps import Method
 from engine.search.bends import bends, curves
 from engine.search.climb import Candidate, Climber
 from engine.search.cumulants import Cumulants
-from engine.search.model import Link, Model
+from engine.search.dag import Dag, Link
 from engine.search.moves import turns
 from engine.search.reading import Reading
 from engine.sem.model import Solution
@@ -44,23 +44,23 @@ class Climbed:
         """The GIN statements about the graph's edges."""
         if not self.test:
             return {}
-        model, columns = self.best.model, self.reading.columns
-        latents = list(itertools.islice(fresh_names("L", columns), len(model.latents)))
-        number = dict(zip((*columns, *latents), model.nodes, strict=True))
+        dag, columns = self.best.dag, self.reading.columns
+        latents = list(itertools.islice(fresh_names("L", columns), len(dag.latents)))
+        number = dict(zip((*columns, *latents), dag.nodes, strict=True))
         name = {node: name for name, node in number.items()}
-        graph = Graph(number, [(name[a], name[b]) for a, b in sorted(model.edges)], latents=latents)
+        graph = Graph(number, [(name[a], name[b]) for a, b in sorted(dag.edges)], latents=latents)
         found = Checks(graph, self.test).directions()
         return {frozenset((number[a], number[b]) for a, b in direction.edges): direction for direction in found}
 
     @property
     def dense(self) -> bool:
-        model = self.best.model
-        return len(model.unit_edges) > _DENSE * (len(model.nodes) - model.twins)
+        dag = self.best.dag
+        return len(dag.unit_edges) > _DENSE * (len(dag.nodes) - dag.twins)
 
     @property
     def tangled(self) -> bool:
         """Is it so dense, with so many untestable latents, that it could fit anything?"""
-        return self.dense and len(self.best.model.short) > 1
+        return self.dense and len(self.best.dag.short) > 1
 
     @property
     def refuted(self) -> bool:
@@ -70,7 +70,7 @@ class Climbed:
 
 def bic(found: Climbed, price: float) -> float:
     """On the covariances alone, so that it compares graphs across readings."""
-    return found.best.fitted.solution.chi2 + price * found.best.model.size
+    return found.best.fitted.chi2 + price * found.best.dag.size
 
 
 def bend_of(climber: Climber, best: Candidate) -> float:
@@ -81,11 +81,11 @@ def bend_of(climber: Climber, best: Candidate) -> float:
     return max(terms.gain / (terms.sizes.size + 4) for terms in both)
 
 
-def measures(model: Model) -> bool:
+def measures(dag: Dag) -> bool:
     """Is every column only an indicator?"""
     return all(
-        parent >= model.columns and not (parent in model.confounders and len(model.parents(child)) > 1)
-        for parent, child in model.edges
+        parent >= dag.columns and not (parent in dag.confounders and len(dag.parents(child)) > 1)
+        for parent, child in dag.edges
     )
 
 
@@ -93,11 +93,11 @@ def best_turned(climber: Climber, candidates: list[Candidate], credit: Callable[
     """The best of these graphs and of those with the same covariances, with `credit` for the cumulants explained."""
 
     def score(candidate: Candidate) -> float:
-        model = candidate.model
-        roots = {a for a, b in model.edges if a < model.columns <= b and not model.parents(a)}
+        dag = candidate.dag
+        roots = {a for a, b in dag.edges if a < dag.columns <= b and not dag.parents(a)}
         return round(candidate.score - credit(candidate.fitted.solution) + _ROOT_COST * climber.price * len(roots), 2)
 
     best = min(candidates, key=score)
     for _ in range(2):
-        best = min([best, *filter(None, (climber.made(best, edit) for edit in turns(best.model)))], key=score)
+        best = min([best, *filter(None, (climber.made(best, edit) for edit in turns(best.dag)))], key=score)
     return best

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 
 from engine.search.climb import Candidate, Climber, first_of_best
 from engine.search.moves import move
-from engine.search.pruning import thinned
 from engine.search.starts import Start
 
 _ENOUGH = 0.3
@@ -45,11 +44,11 @@ def climb_until_agreed(
     for start in itertools.chain(waiting, ready):
         results.append(climber.climb(start))
         best = first_of_best(results, 0.5)
-        routes.append((start.model.key, results[-1].model.key))
+        routes.append((start.dag.key, results[-1].dag.key))
         # Two climbs from one start are one opinion, unless that start needed no edit.
-        sources = [source for source, result in routes if result == best.model.key]
-        agreed = len(set(sources)) > 1 or sources.count(best.model.key) > 1
-        settled = agreed or (climber.spent > _ENOUGH * climber.budget and not best.model.short)
+        sources = [source for source, result in routes if result == best.dag.key]
+        agreed = len(set(sources)) > 1 or sources.count(best.dag.key) > 1
+        settled = agreed or (climber.spent > _ENOUGH * climber.budget and not best.dag.short)
         if (
             climber.exhausted
             or (settled and climber.fits(best) and not patient)
@@ -66,16 +65,16 @@ def without_idle_edges(climber: Climber, best: Candidate) -> Candidate:
 
     Only strong effects make that plain: a weak loading looks idle too.
     """
-    if idle := thinned(best.model, best.fitted, 2 * _IDLE):
+    if idle := best.fitted.idle(2 * _IDLE)[0]:
         climber.made(best, move("prune", (), idle))
 
     def plain(candidate: Candidate) -> float:
-        return candidate.fitted.misfit + _IDLE * len(candidate.model.edges)
+        return candidate.fitted.misfit + _IDLE * len(candidate.dag.edges)
 
-    fewer = len(best.model.edges) - _ROTATION
+    fewer = len(best.dag.edges) - _ROTATION
     rivals = [
         c
         for c in climber.seen.values()
-        if len(c.model.edges) < fewer and len(c.model.short) < 3 and climber.rules.allow(c.model)
+        if len(c.dag.edges) < fewer and len(c.dag.short) < 3 and climber.rules.allow(c.dag)
     ]
     return min([best, *rivals], key=lambda candidate: round(plain(candidate), 2))

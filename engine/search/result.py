@@ -15,6 +15,7 @@ from engine.polingam.directions import Checks
 from engine.polingam.state import Limits
 from engine.polingam.steps import GROUNDS, Discovery, RunnerUp
 from engine.search.arrows import grounds
+from engine.search.climb import Candidate
 from engine.search.estimate import TOLERANCE, Estimator
 from engine.search.knowledge import Knowledge
 from engine.search.leftovers import missing_links
@@ -76,7 +77,7 @@ def _measured(found: Discovery, measurement: Measurement, story: Story, knowledg
 
 
 def _climbed(found: Discovery, outcome: Climbed, story: Story, frame: pd.DataFrame, estimator: Estimator) -> Discovery:
-    reading, climber, best, rules = outcome.reading, outcome.climber, outcome.best, estimator.rules
+    reading, best, rules = outcome.reading, outcome.best, estimator.rules
     curves = {
         name: transform(name, frame[name].to_numpy(float), values)
         for i, (name, values) in enumerate(zip(reading.columns, reading.values, strict=True))
@@ -91,8 +92,7 @@ def _climbed(found: Discovery, outcome: Climbed, story: Story, frame: pd.DataFra
         story.add("transform", why.replace(" are ", " is ", len(bent) == 1), changed_nodes=frozenset(bent))
     story.tell(best)
     story.renumber()
-    others = [c for c in climber.seen.values() if c.model.key != best.model.key and rules.allow(c.model)]
-    others = sorted(others, key=lambda c: round(c.score, 2))[:_RUNNERS_UP]
+    others = _runners_up(outcome, rules)
     names = story.names
     return replace(
         found,
@@ -105,12 +105,22 @@ def _climbed(found: Discovery, outcome: Climbed, story: Story, frame: pd.DataFra
         },
         assumed=Checks(story.graph, estimator.test).untestable(),
         warnings=tuple(_warnings(outcome, rules, bent, bool(estimator.phases.warnings))),
-        runners_up=tuple(RunnerUp(story.like(c.model), max(c.score - best.score, 0.0)) for c in others),
+        runners_up=tuple(RunnerUp(story.like(c.dag), max(c.score - best.score, 0.0)) for c in others),
     )
 
 
+def _runners_up(outcome: Climbed, rules: Rules) -> list[Candidate]:
+    found: list[Candidate] = []
+    for other in sorted(outcome.climber.seen.values(), key=lambda c: round(c.bound, 2)):
+        if len(found) == _RUNNERS_UP and other.bound > found[-1].score:
+            break
+        if other.dag.key != outcome.best.dag.key and rules.allow(other.dag):
+            found = sorted([*found, other], key=lambda c: round(c.score, 2))[:_RUNNERS_UP]
+    return found
+
+
 def _warnings(outcome: Climbed, rules: Rules, bent: list[str], phases_complained: bool) -> Iterator[str]:
-    model, limits, dispersion = outcome.best.model, rules.limits, outcome.best.dispersion
+    dag, limits, dispersion = outcome.best.dag, rules.limits, outcome.best.dispersion
     if not outcome.climber.finished:
         yield "The search reached its limit on work before it had tried every edit: a better graph may exist."
     if outcome.method in ("approximate", "curved"):
@@ -128,9 +138,9 @@ def _warnings(outcome: Climbed, rules: Rules, bent: list[str], phases_complained
         yield f"The graph is linear in {quoted(bent)} only through a curve that was learned from the data."
     # A limit may have bound the search if the graph reaches it, and the phases or the fit asked for more.
     if phases_complained or dispersion > 1:
-        if any(rules.excess_parents(model, node) == 0 for node in model.nodes):
+        if any(rules.excess_parents(dag, node) == 0 for node in dag.nodes):
             yield f"The limit on a unit's parents ({limits.max_parents}) may have bound the search."
-        if any(len(model.unit[node]) == limits.max_unit_size for node in model.latents):
+        if any(len(dag.unit[node]) == limits.max_unit_size for node in dag.latents):
             yield f"The limit on the latents in a unit ({limits.max_unit_size}) may have bound the search."
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from engine.core.graph import Graph
 from engine.polingam.state import Limits
+from engine.search.dag import Dag, Link
 from engine.search.knowledge import Knowledge
-from engine.search.model import Link, Model
-from engine.search.permutation import OrderSearch
+from engine.search.permutation import PASSES, OrderSearch
 from engine.sem.model import Array
 
 _PAIRS = 8000
@@ -40,57 +40,50 @@ class Rules:
         search = OrderSearch(correlation, rows, price, self.limits.max_parents, banned, self.required)
         if start is None:
             start = sorted(range(len(self.columns)), key=lambda i: self.knowledge.tier.get(self.columns[i], 0))
-        return search.run(start, passes=min(10, _PAIRS // len(self.columns) ** 2))
+        return search.run(start, passes=min(PASSES, _PAIRS // len(self.columns) ** 2))
 
-    def _in_time(self, model: Model) -> bool:
+    def _in_time(self, dag: Dag) -> bool:
         return not self._backwards or all(
-            (above, node) not in self._backwards for node in range(model.columns) for above in model.above[node]
+            (above, node) not in self._backwards for node in range(dag.columns) for above in dag.above[node]
         )
 
-    def allow(self, model: Model) -> bool:
+    def allow(self, dag: Dag) -> bool:
         return (
-            self.required <= model.edges
-            and self._forbidden.isdisjoint(model.edges)
-            and self._in_time(model)
-            and not (self.knowledge.indicators_only and any(parent < model.columns for parent, _ in model.edges))
-            and all(len(model.unit[node]) <= self.limits.max_unit_size for node in model.latents)
-            and not any(
-                len(model.parents(n)) > self.limits.max_parents and self.excess_parents(model, n) > 0
-                for n in model.nodes
-            )
+            self.required <= dag.edges
+            and self._forbidden.isdisjoint(dag.edges)
+            and self._in_time(dag)
+            and not (self.knowledge.indicators_only and any(parent < dag.columns for parent, _ in dag.edges))
+            and dag.counts.largest_unit <= self.limits.max_unit_size
+            and dag.counts.most_parents <= self.limits.max_parents
         )
 
-    def excess_parents(self, model: Model, node: int) -> int:
+    def excess_parents(self, dag: Dag, node: int) -> int:
         """How many parent units the node has beyond the limit."""
-        return len({model.unit[parent] for parent in model.parents(node)}) - self.limits.max_parents
+        return len({dag.unit[parent] for parent in dag.parents(node)}) - self.limits.max_parents
 
-    def numbered(self, graph: Graph) -> tuple[Model, dict[int, str]]:
-        """The graph as a model, and its latents' names. Their numbers follow from their children, not their names."""
+    def numbered(self, graph: Graph) -> tuple[Dag, dict[int, str]]:
+        """The graph by numbers, and its latents' names. Their numbers follow from their children, not their names."""
         at = dict(self._at)
         below = {name: sorted(at[c] for c in graph.descendants([name]) if c in self._at) for name in graph.latents}
         latents = sorted(graph.latents, key=below.__getitem__)
         at |= zip(latents, self.numbers, strict=False)
-        model = Model(len(self.columns), frozenset((at[a], at[b]) for a, b in graph.edges))
-        return model, {at[name]: name for name in latents}
+        dag = Dag(len(self.columns), frozenset((at[a], at[b]) for a, b in graph.edges))
+        return dag, {at[name]: name for name in latents}
 
-    def obedient(self, model: Model) -> Model:
+    def obedient(self, dag: Dag) -> Dag:
         """A nearby graph that obeys."""
-        edges = set(model.edges - self._forbidden - self._backwards)
+        edges = set(dag.edges - self._forbidden - self._backwards)
         if self.knowledge.indicators_only:
             # A column that causes something hands that role to a latent of its own.
-            causes = sorted({parent for parent, _ in edges if parent < model.columns})
+            causes = sorted({parent for parent, _ in edges if parent < dag.columns})
             proxy = dict(zip(causes, self.numbers, strict=False))
             edges = {(proxy.get(a, a), proxy.get(b, b)) for a, b in edges} | {(new, old) for old, new in proxy.items()}
-        base = Model(model.columns, self.required)
+        base = Dag(dag.columns, self.required)
         if (whole := base.edited(add=edges)) and self.allow(whole):
             return whole
         for edge in sorted(edges):
-            larger = Model(model.columns, base.edges | {edge})
-            if (
-                len(larger.order) == len(larger.nodes)
-                and self.excess_parents(larger, edge[1]) <= 0
-                and self._in_time(larger)
-            ):
+            larger = Dag(dag.columns, base.edges | {edge})
+            if larger.acyclic and self.excess_parents(larger, edge[1]) <= 0 and self._in_time(larger):
                 base = larger
         tidy = base.edited()
-        return tidy if tidy and self.allow(tidy) else Model(model.columns, self.required)
+        return tidy if tidy and self.allow(tidy) else Dag(dag.columns, self.required)

@@ -6,8 +6,8 @@ A score fits a graph and says what that is worth. To try another, subclass `Scor
 import math
 
 from engine.search.cumulants import Covariances, Cumulants
+from engine.search.dag import Dag
 from engine.search.fitting import Fitted, fit_jointly
-from engine.search.model import Model
 from engine.search.reading import Reading
 from engine.sem.model import Array
 
@@ -44,12 +44,10 @@ class Score:
         """Can it tell apart two graphs that imply the same covariances?"""
         return not self.data.ignored
 
-    def fit(
-        self, model: Model, weights: Array, residuals: Array, mark: float | None = None, slack: float = 0
-    ) -> tuple[Fitted | None, float, int]:
+    def fit(self, dag: Dag, theta: Array, mark: float = math.inf, slack: float = 0) -> tuple[Fitted | None, float, int]:
         """The fit from these starting values, its misfit, and the work spent. See `fit_jointly`."""
-        return fit_jointly(self.data, model.structure, weights, residuals, mark, slack)
+        return fit_jointly(self.data, dag, theta, mark, slack)
 
-    def value(self, model: Model, fitted: Fitted) -> float:
-        """Lower is better."""
-        return fitted.misfit + self.price * (model.cost + self._twin_cost * model.twins)
+    def value(self, dag: Dag, fitted: Fitted) -> float:
+        """Lower is better. It must be at least the misfit plus the price of the graph's size."""
+        return fitted.misfit + self.price * (dag.cost + self._twin_cost * dag.twins)

@@ -15,8 +15,8 @@ from engine.polingam.search import search
 from engine.polingam.state import Style
 from engine.polingam.steps import Discovery
 from engine.polingam.units import members
+from engine.search.dag import Dag
 from engine.search.factors import Factors, find_factors
-from engine.search.model import Model
 from engine.search.permutation import OrderSearch
 from engine.search.reading import definite
 from engine.search.rules import Rules
@@ -29,7 +29,7 @@ _NO_NOISE = 0.97
 
 
 class Start(NamedTuple):
-    model: Model
+    dag: Dag
     origin: str
     """Where it comes from, as a phrase. Empty for the graph that the phases left on show."""
 
@@ -40,9 +40,9 @@ class Starts:
         self.stalled = True
         """Has every run of the phases that was made here left units unresolved?"""
 
-    def given(self, model: Model, origin: str) -> Start:
-        obedient = self._rules.obedient(model)
-        if obedient != model and not origin:
+    def given(self, dag: Dag, origin: str) -> Start:
+        obedient = self._rules.obedient(dag)
+        if obedient.edges != dag.edges and not origin:
             origin = "the nearest graph that obeys what you specified"
         return Start(obedient, origin)
 
@@ -52,12 +52,12 @@ class Starts:
     def ordered(self) -> Start:
         data = self._score.data
         edges, _ = self._rules.order_search(data.correlation, data.rows, self._score.price)
-        return self.given(Model(data.columns, edges), "the best causal order of the columns, with no latent")
+        return self.given(Dag(data.columns, edges), "the best causal order of the columns, with no latent")
 
     def tree(self) -> Start:
         data = self._score.data
         edges = latent_tree(data.correlation, data.rows, self._rules.numbers)
-        return self.given(Model(data.columns, edges), "the tree that the correlations suggest")
+        return self.given(Dag(data.columns, edges), "the tree that the correlations suggest")
 
     @cached_property
     def _factors(self) -> Factors:
@@ -75,7 +75,7 @@ class Starts:
             among = definite(factors.correlations)
             found, _ = OrderSearch(among, data.rows / 3, self._score.price, self._rules.limits.max_parents).run()
             edges |= {(nodes[a], nodes[b]) for a, b in found if nodes[a] != nodes[b]}
-        return self.given(Model(data.columns, frozenset(edges)), "the factors that the correlations suggest")
+        return self.given(Dag(data.columns, frozenset(edges)), "the factors that the correlations suggest")
 
     def phases(self, test: FastTest, found: Discovery | None) -> Iterator[Start]:
         """Other runs of PO-LiNGAM. `found` is the plain run on this test, if there has been one."""

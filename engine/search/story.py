@@ -12,7 +12,7 @@ from engine.polingam.directions import Checks
 from engine.polingam.steps import Action, DiscoveryStep
 from engine.polingam.units import natural
 from engine.search.climb import Candidate
-from engine.search.model import Model
+from engine.search.dag import Dag
 
 _EDITS = {
     "add": "Adding {0} → {1}",
@@ -48,56 +48,56 @@ class Story:
     def graph(self) -> Graph:
         return self.steps[-1].graph
 
-    def _graph(self, model: Model, names: Mapping[int, str]) -> Graph:
-        latents = sorted((names[node] for node in model.named_latents), key=natural)
-        edges = [(names[a], names[b]) for a, b in model.edges if a not in model.two_headed]
-        pairs = [(names[a], names[b]) for a, b in map(model.children, model.two_headed)]
+    def _graph(self, dag: Dag, names: Mapping[int, str]) -> Graph:
+        latents = sorted((names[node] for node in dag.named_latents), key=natural)
+        edges = [(names[a], names[b]) for a, b in dag.edges if a not in dag.two_headed]
+        pairs = [(names[a], names[b]) for a, b in map(dag.children, dag.two_headed)]
         edges.sort(key=lambda edge: list(map(natural, edge)))
         return Graph([*self._test.columns, *latents], edges, latents=latents, bidirected=sorted(pairs))
 
-    def _borrowed(self, model: Model) -> dict[int, str]:
+    def _borrowed(self, dag: Dag) -> dict[int, str]:
         """For each latent that has a counterpart in the graph on show, that one's name."""
-        own = dict(zip(model.named_latents, fresh_names("L", self._test.columns), strict=False))
-        matching = match_latents(self._graph(model, self._columns | own), self.graph)
+        own = dict(zip(dag.named_latents, fresh_names("L", self._test.columns), strict=False))
+        matching = match_latents(self._graph(dag, self._columns | own), self.graph)
         return {node: matching[name] for node, name in own.items() if name in matching}
 
-    def like(self, model: Model) -> Graph:
-        """The model as a graph whose latents are named after their counterparts on show."""
-        names, spare = self._borrowed(model), fresh_names("L", self.graph.nodes)
-        return self._graph(model, self._columns | {n: names.get(n) or next(spare) for n in model.named_latents})
+    def like(self, dag: Dag) -> Graph:
+        """The numbered graph as one whose latents are named after their counterparts on show."""
+        names, spare = self._borrowed(dag), fresh_names("L", self.graph.nodes)
+        return self._graph(dag, self._columns | {n: names.get(n) or next(spare) for n in dag.named_latents})
 
-    def _named(self, model: Model) -> Graph:
-        self.names = {node: name for node, name in self.names.items() if node in (*self._columns, *model.named_latents)}
-        new = [node for node in model.named_latents if node not in self.names]
+    def _named(self, dag: Dag) -> Graph:
+        self.names = {node: name for node, name in self.names.items() if node in (*self._columns, *dag.named_latents)}
+        new = [node for node in dag.named_latents if node not in self.names]
         self.names |= zip(new, fresh_names("L", {*self.graph.nodes, *self.names.values()}), strict=False)
-        return self._graph(model, self.names)
+        return self._graph(dag, self.names)
 
     def tell(self, end: Candidate) -> None:
         """The steps to `end`."""
         first, *rest = end.path
         if first.origin:
-            self.names = self._columns | self._borrowed(first.model)
-            self.add("restart", f"The search starts again from {first.origin}.", self._named(first.model))
+            self.names = self._columns | self._borrowed(first.dag)
+            self.add("restart", f"The search starts again from {first.origin}.", self._named(first.dag))
         elif not rest:
             why = "No edit that was tried fits the data clearly better, so the graph stays."
-            self.add("nothing", why, self._named(first.model))
+            self.add("nothing", why, self._named(first.dag))
         for here in rest:
             self._edit(here)
 
-    def _label(self, node: int, model: Model) -> str:
+    def _label(self, node: int, dag: Dag) -> str:
         if node in self.names:
             return self.names[node]
-        return f"the hidden cause of {and_list(self._label(child, model) for child in model.children(node))}"
+        return f"the hidden cause of {and_list(self._label(child, dag) for child in dag.children(node))}"
 
     def _edit(self, here: Candidate) -> None:
         assert here.move
         assert here.before
-        labels = [and_list(self._label(node, here.before.model) for node in unit) for unit in here.move.about]
-        graph, what = self._named(here.model), _EDITS[here.move.kind].format(*labels)
-        if here.before.model.edges - here.move.drop - here.model.edges:
+        labels = [and_list(self._label(node, here.before.dag) for node in unit) for unit in here.move.about]
+        graph, what = self._named(here.dag), _EDITS[here.move.kind].format(*labels)
+        if here.before.dag.edges - here.move.drop - here.dag.edges:
             what = f"{what.removesuffix(',')}, and dropping what that leaves idle,"
         why = f"{what} fits the data better, by {here.gain:,.1f} points after paying for complexity."
-        if here.gain < 0.05 and len(here.model.edges) < len(here.before.model.edges):
+        if here.gain < 0.05 and len(here.dag.edges) < len(here.before.dag.edges):
             why = f"{what} leaves a sparser graph that fits about as well."
         elif here.gain < 0.05:
             why = f"{what} fits the correlations as well, and suits the columns' skew better."

@@ -12,8 +12,8 @@ import numpy as np
 from engine.polingam.steps import Transform
 from engine.search.bends import curves
 from engine.search.cumulants import Cumulants
+from engine.search.dag import Dag
 from engine.search.fitting import Fitted
-from engine.search.model import Model
 from engine.search.reading import Reading, standard
 from engine.search.scores import Score
 from engine.sem.model import Array
@@ -29,15 +29,15 @@ _SAME = 0.995
 _KNOTS = 41
 
 
-def straighten(raw: Reading, ranks: Reading, model: Model, fitted: Fitted) -> tuple[Reading, list[int]]:
-    """`raw`, with a curve for each column that needs one, and those columns. `fitted` is `model`, near `ranks`."""
+def straighten(raw: Reading, ranks: Reading, dag: Dag, fitted: Fitted) -> tuple[Reading, list[int]]:
+    """`raw`, with a curve for each column that needs one, and those columns. `fitted` is `dag`, near `ranks`."""
     shapes = np.zeros((2, len(raw.columns)))
     bent = [i for i in range(len(raw.columns)) if i not in ranks.cut]
     for _ in range(2):
         for _ in range(_STEPS):
             reading = _read(raw, ranks, shapes, bent)
             data = Cumulants(reading)
-            fitted = Score(data).fit(model, fitted.solution.weights, fitted.solution.residuals)[0] or fitted
+            fitted = Score(data).fit(dag, fitted.theta)[0] or fitted
             terms = curves(data, fitted.solution, bent)
             shapes[:, bent] = np.clip(shapes[:, bent] - terms.sizes, -_LIMITS, _LIMITS)
         values = _read(raw, ranks, shapes, bent).values

@@ -12,7 +12,7 @@ import networkx as nx
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from engine.search.model import Link
+from engine.search.dag import Link
 from engine.sem.model import Array
 
 _SAME = -math.log(0.93)

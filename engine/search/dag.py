@@ -1,12 +1,15 @@
 """A candidate graph, light enough to make thousands of: numbered nodes and a set of edges."""
 
-from collections import Counter, defaultdict
+import itertools
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
+
+import numpy as np
 
 from engine.polingam.peeling import peel_nodes
 from engine.search.equivalence import Pattern
+from engine.search.kernels.outline import outlined
 from engine.sem.model import Structure
 
 Link = tuple[int, int]
@@ -25,18 +28,31 @@ CAUSE_COST = 0.15
 """For each column that causes something. Where fit cannot choose, a column is an indicator."""
 
 
-@dataclass(frozen=True)
-class Model:
-    """Nodes below `columns` are measured. A latent keeps its number through edits."""
+class Dag:
+    """Nodes below `columns` are measured. A latent keeps its number through edits. Never change one."""
 
-    columns: int
-    edges: frozenset[Link]
+    def __init__(self, columns: int, edges: frozenset[Link]) -> None:
+        self.columns, self.edges = columns, edges
+        self.listed = sorted(edges)
+        """The edges in the order of their weights in a fit."""
+        ends = np.fromiter(itertools.chain.from_iterable(self.listed), np.intp, 2 * len(edges))
+        self.outline, self.counts = outline, counts = outlined(columns, ends)
+        self.nodes: Group = tuple(outline.nodes.tolist())
+        self.latents = self.nodes[columns:]
+        self.key = counts.key
+        """The same for graphs that differ only in the numbers of their latents."""
+        self.twins = counts.twins
+        """How many latents are not the first of their unit."""
+        self.acyclic = len(outline.order) == len(self.nodes)
+        rebates = LATENT_REBATE * (len(self.latents) - self.twins) + CONFOUNDER_REBATE * counts.confounders
+        self.size = len(edges) - CHOICE * (len(edges) - counts.unit_edges) - rebates
+        """The graph's complexity, in parameters."""
 
     @cached_property
     def _links(self) -> tuple[dict[int, Group], dict[int, Group]]:
         parents: dict[int, Group] = defaultdict(tuple)
         children: dict[int, Group] = defaultdict(tuple)
-        for parent, child in sorted(self.edges):
+        for parent, child in self.listed:
             parents[child] += (parent,)
             children[parent] += (child,)
         return parents, children
@@ -48,56 +64,21 @@ class Model:
         return self._links[1].get(node, ())
 
     @cached_property
-    def latents(self) -> Group:
-        return tuple(sorted(node for node in {*self._links[0], *self._links[1]} if node >= self.columns))
-
-    @cached_property
-    def nodes(self) -> Group:
-        return (*range(self.columns), *self.latents)
-
-    @cached_property
     def order(self) -> list[int]:
-        """The nodes in causal order; too few of them if there is a cycle."""
-        parents, children = self._links
-        waiting = {node: len(above) for node, above in parents.items()}
-        order = [node for node in self.nodes if node not in waiting]
-        for node in order:
-            for child in children.get(node, ()):
-                waiting[child] -= 1
-                if not waiting[child]:
-                    order.append(child)
-        return order
+        """The nodes in causal order."""
+        return [self.nodes[place] for place in self.outline.order.tolist()]
 
     @cached_property
     def unit(self) -> dict[int, Group]:
         """Each node with its twins: the latents that have the same parents and the same children."""
-        alike: dict[tuple[Group, Group], Group] = defaultdict(tuple)
-        for node in self.latents:
-            alike[self.parents(node), self.children(node)] += (node,)
-        return {node: (node,) for node in range(self.columns)} | {n: twins for twins in alike.values() for n in twins}
+        firsts, members = self.outline.unit.tolist(), defaultdict[int, Group](tuple)
+        for node, first in zip(self.nodes, firsts, strict=True):
+            members[first] += (node,)
+        return {node: members[first] for node, first in zip(self.nodes, firsts, strict=True)}
 
     @cached_property
     def unit_edges(self) -> list[tuple[Group, Group]]:
         return sorted({(self.unit[parent], self.unit[child]) for parent, child in self.edges})
-
-    @cached_property
-    def key(self) -> int:
-        """The same for graphs that differ only in the numbers of their latents."""
-        below: dict[int, int] = {}
-        for node in reversed(self.order):
-            below[node] = node if node < self.columns else hash(tuple(sorted(below[c] for c in self.children(node))))
-        return hash(frozenset(Counter((below[a], below[b]) for a, b in self.edges).items()))
-
-    @cached_property
-    def twins(self) -> int:
-        """How many latents are not the first of their unit."""
-        return len(self.nodes) - len(set(self.unit.values()))
-
-    @cached_property
-    def size(self) -> float:
-        """The graph's complexity, in parameters."""
-        rebates = LATENT_REBATE * (len(self.latents) - self.twins) + CONFOUNDER_REBATE * len(self.confounders)
-        return len(self.edges) - CHOICE * (len(self.edges) - len(self.unit_edges)) - rebates
 
     @cached_property
     def confounders(self) -> Group:
@@ -141,16 +122,15 @@ class Model:
 
     @cached_property
     def structure(self) -> Structure:
-        at = {node: i for i, node in enumerate(self.nodes)}
-        return Structure(self.columns, len(self.latents), tuple((at[a], at[b]) for a, b in sorted(self.edges)))
+        places = zip(self.outline.tails.tolist(), self.outline.heads.tolist(), strict=True)
+        return Structure(self.columns, len(self.latents), tuple(places))
 
-    def edited(self, drop: Iterable[Link] = (), add: Iterable[Link] = ()) -> "Model | None":
+    def edited(self, drop: Iterable[Link] = (), add: Iterable[Link] = ()) -> "Dag | None":
         """With these changes, and without latents that are left with fewer than two children. None for a cycle."""
-        model = Model(self.columns, self.edges.difference(drop).union(add))
-        if len(model.order) < len(model.nodes):
+        dag = Dag(self.columns, self.edges.difference(drop).union(add))
+        if not dag.acyclic:
             return None
-        for node in model.latents:
-            if len(below := model.children(node)) < 2:
-                bypass = [(parent, child) for parent in model.parents(node) for child in below]
-                return model.edited([edge for edge in model.edges if node in edge], bypass)
-        return model
+        if (node := dag.counts.idle_latent) < 0:
+            return dag
+        bypass = itertools.product(dag.parents(node), dag.children(node))
+        return dag.edited([edge for edge in dag.edges if node in edge], bypass)

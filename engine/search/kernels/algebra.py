@@ -1,0 +1,99 @@
+"""The decorator, and Cholesky factors of matrices that are too small to be worth a call to LAPACK."""
+
+import contextlib
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+
+from engine.sem.model import Array
+
+F = TypeVar("F", bound=Callable[..., object])
+
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+"""Sums may be reordered, and infinities keep their meaning."""
+
+
+def compiled(function: F) -> F:
+    """Compile on first use, and keep the machine code on disk."""
+    kernel = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # where no folder can be written, each process compiles anew
+        kernel.enable_caching()
+    return cast(F, kernel)
+
+
+def subroutine(function: F) -> F:
+    """For a function that only compiled code calls."""
+    return cast(F, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+@subroutine
+def factorise(matrix: Array) -> bool:
+    """Overwrite the lower triangle with its Cholesky factor. Was the matrix positive definite?"""
+    for i in range(len(matrix)):
+        row = matrix[i]
+        for j in range(i + 1):
+            other, total = matrix[j], 0.0
+            for k in range(j):
+                total += row[k] * other[k]
+            rest = row[j] - total
+            if j < i:
+                row[j] = rest / other[j]
+            elif 0 < rest < np.inf:
+                row[j] = math.sqrt(rest)
+            else:
+                return False
+    return True
+
+
+@subroutine
+def inverted(root: Array) -> Array:
+    """The inverse of the lower triangle."""
+    inverse = np.zeros(root.shape)
+    for i in range(len(root)):
+        row, scale = inverse[i], 1 / root[i, i]
+        for j in range(i):
+            other, weight = inverse[j], root[i, j] * scale
+            for k in range(j + 1):
+                row[k] -= weight * other[k]
+        row[i] = scale
+    return inverse
+
+
+@subroutine
+def solved(root: Array, target: Array) -> Array:
+    """x in LLᵀx = `target`, where L is the lower triangle."""
+    x = target.copy()
+    for i in range(len(x)):
+        row, total = root[i], 0.0
+        for k in range(i):
+            total += row[k] * x[k]
+        x[i] = (x[i] - total) / row[i]
+    for i in range(len(x) - 1, -1, -1):
+        row = root[i]
+        x[i] = value = x[i] / row[i]
+        for k in range(i):
+            x[k] -= row[k] * value
+    return x
+
+
+@subroutine
+def inner(a: Array, b: Array) -> float:
+    total = 0.0
+    for k in range(len(a)):
+        total += a[k] * b[k]
+    return total
+
+
+@subroutine
+def block(matrix: Array, at: np.ndarray) -> Array:
+    """These rows and columns."""
+    result = np.empty((len(at), len(at)))
+    for i in range(len(at)):
+        for j in range(len(at)):
+            result[i, j] = matrix[at[i], at[j]]
+    return result
