@@ -16,7 +16,7 @@ from engine.core.errors import InputError, quoted
 
 __all__ = ["Prepared", "prepare"]
 
-MAX_COLUMNS = 300
+MAX_COLUMNS = 1500
 MIN_ROWS = 30
 ROWS_PER_COLUMN = 3
 FEW_VALUES = 11

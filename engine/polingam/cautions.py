@@ -1,5 +1,6 @@
 """Warnings about data that do not suit the method."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -17,7 +18,8 @@ NOT_LINEAR = (
 _FEW_ROWS = 500
 _NEARLY_GAUSSIAN = 30
 """A Jarque-Bera statistic. Gaussian columns average 2; directions begin to show at a few times this value."""
-_PLAINLY = 1e-6
+PLAINLY = 1e-6
+"""The p-value below which a statement fails beyond doubt."""
 _PLAIN_SHARE = 0.25
 
 
@@ -35,7 +37,9 @@ class Signal:
     @classmethod
     def of(cls, test: SampleTest, kinds: Mapping[str, Kind]) -> "Signal":
         precision = np.linalg.inv(test.correlation)
-        residuals = (row / np.sqrt(row[i]) @ test.x for i, row in enumerate(precision))
+        residuals = itertools.chain.from_iterable(
+            part @ test.x for part in np.array_split(precision / np.sqrt(precision.diagonal())[:, None], 8)
+        )
         gaussian = sum(max(map(_jarque_bera, pair)) < _NEARLY_GAUSSIAN for pair in zip(test.x, residuals, strict=True))
         coarse = sum(kind != "continuous" for kind in kinds.values())
         return cls(test.x.shape[1], len(test.x), gaussian, coarse)
@@ -87,7 +91,7 @@ class Signal:
 
 def plain_failures(statements: Sequence[Evidence]) -> list[Evidence]:
     """Those of a graph's statements that plainly fail, if they are too many to blame on a few wrong edges."""
-    failed = [evidence for evidence in statements if evidence.test.p_value < _PLAINLY]
+    failed = [evidence for evidence in statements if evidence.test.p_value < PLAINLY]
     return failed if len(failed) >= _PLAIN_SHARE * len(statements) else []
 
 

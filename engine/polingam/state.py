@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 DEFAULT_MAX_PARENTS = 8
 DEFAULT_MAX_UNIT_SIZE = 3
+MOST_COLUMNS = 300
+"""The phases test every pair of units again and again, which is out of reach past this."""
 WIDE = 20
 """Columns. Past this many, a run of the phases is no longer cheap."""
 

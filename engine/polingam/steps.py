@@ -42,7 +42,9 @@ GROUNDS: dict[Ground, str] = {
     "collider": "colliders",
     "knowledge": "what you specified",
 }
-Method = Literal["phases", "linear", "straightened", "curved", "correlations", "approximate", "measurement"]
+Method = Literal[
+    "phases", "linear", "straightened", "curved", "correlations", "approximate", "measurement", "hierarchy"
+]
 METHODS: dict[Method, str] = {
     "phases": "PO-LiNGAM's three phases",
     "linear": "a score search on covariances and higher cumulants",
@@ -51,6 +53,7 @@ METHODS: dict[Method, str] = {
     "correlations": "a score search on the correlations",
     "approximate": "a score search on rank correlations, leaving out weak links",
     "measurement": "exploratory factor analysis of the correlations",
+    "hierarchy": "grouping the columns that share a parent, level by level",
 }
 
 

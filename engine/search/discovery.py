@@ -6,14 +6,15 @@ from dataclasses import replace
 import pandas as pd
 
 from engine.core.dataset import Dataset
-from engine.core.errors import and_list
+from engine.core.diagnostics import Diagnostic
+from engine.core.errors import InputError, and_list
 from engine.core.graph import Edge
-from engine.core.progress import Progress, part_of, silent
+from engine.core.progress import Progress, silent
 from engine.gin import sample_test
 from engine.polingam.cautions import Signal
 from engine.polingam.discovery import finish, judged, objections_of
 from engine.polingam.search import search
-from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, Limits
+from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, MOST_COLUMNS, Limits
 from engine.polingam.steps import Discovery
 from engine.search.gaps import whole_rows
 from engine.search.knowledge import Knowledge
@@ -51,21 +52,26 @@ def discover(
     data = Dataset.of(frame)
     columns = list(data.frame.columns)
     refining = refine and mode == "best" and len(columns) > 1
+    if not refining and len(columns) > MOST_COLUMNS:
+        raise InputError(
+            f"The table has {len(columns):,} columns, and the phases alone take at most {MOST_COLUMNS}. Choose fewer, "
+            'or use "Best estimate" with refinement.'
+        )
     prepared = whole_rows(data) if refining else data.complete()
     knowledge = Knowledge.checked(columns, indicators_only, forbidden, required, tiers, max_parents)
     gin = sample_test(test, prepared.frame, alpha)
-    found = search(gin, limits, objections, part_of(progress, 0, 0.3 if refining else 1))
     signal = Signal.of(gin, data.kinds)
     if refining:
         used = data.frame.dropna(how="all")
-        found = refined(found, used, data.kinds, gin, signal, knowledge, limits, part_of(progress, 0.3, 1))
+        found = refined(used, data.kinds, gin, signal, knowledge, limits, progress)
     else:
-        used, found = prepared.frame, judged(found, gin, signal)
+        used, found = prepared.frame, judged(search(gin, limits, objections, progress), gin, signal)
         found = knowledge.claimed(found)
     warnings = [*prepared.warnings, *signal.cautions(), *found.warnings]
     if conflicts := knowledge.conflicts(found.graph):
-        warnings.append(
+        said = (
             f"The graph conflicts with what you specified: {and_list(conflicts)}. The published phases take no prior "
             'knowledge; "Best estimate" with refinement obeys it.'
         )
+        warnings.append(Diagnostic(said, "knowledge-conflict"))
     return finish(replace(found, frame=used, tested=prepared.frame, warnings=tuple(warnings)))

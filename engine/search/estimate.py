@@ -20,12 +20,15 @@ from engine.core.dataset import Kind
 from engine.core.progress import Progress
 from engine.gin import FastTest, SampleTest
 from engine.polingam.cautions import Signal
-from engine.polingam.state import WIDE
+from engine.polingam.remedies import CAUTIOUS
+from engine.polingam.search import search
+from engine.polingam.state import MOST_COLUMNS, WIDE
 from engine.polingam.steps import Discovery, Method
 from engine.search.bends import bends, curves
 from engine.search.climb import Candidate, Climber
 from engine.search.cumulants import Cumulants
 from engine.search.dag import Dag
+from engine.search.hierarchy import Hierarchy
 from engine.search.measurement import Measurement, has_total
 from engine.search.outcome import Climbed, bend_of, best_turned, bic, measures
 from engine.search.reading import Reading
@@ -64,21 +67,53 @@ class Estimator:
         self,
         raw: Reading,
         kinds: Mapping[str, Kind],
-        phases: Discovery,
-        shown: Dag,
         test: SampleTest,
         signal: Signal,
         rules: Rules,
         progress: Progress,
     ) -> None:
-        """`phases` is the run of PO-LiNGAM on `test`, and `shown` is its graph."""
-        self.raw, self.phases, self.shown, self.test = raw, phases, shown, test
+        self.raw, self.test = raw, test
+        self.phases: Discovery | None = None
+        """The run of PO-LiNGAM on `test`. A wide table may be spared it."""
+        self.shown, self.names = Dag(len(raw.columns), frozenset()), dict[int, str]()
+        """Its graph, and the names of that graph's latents."""
         self.signal, self.rules, self._progress = signal, rules, progress
         self.coarse = [i for i, name in enumerate(raw.columns) if kinds[name] != "continuous"]
         self.size = len(raw.columns)
         self._done = 0.0
 
-    def best(self) -> Climbed | Measurement:
+    def best(self) -> Climbed | Measurement | Hierarchy:
+        if self.size > _VERY_WIDE and (found := self._by_parts()):
+            return found
+        if self.size <= _VERY_WIDE or (self._strong and not self.signal.uninformative):
+            self.phases = search(self.test, self.rules.limits, CAUTIOUS, self._report("Running the phases"))
+            self.shown, self.names = self.rules.numbered(self.phases.graph)
+        return self._as_a_whole()
+
+    def _by_parts(self) -> Measurement | Hierarchy | None:
+        """What a wide table allows without any fit of a whole graph."""
+        signal, rules, too_wide = self.signal, self.rules, self.size > MOST_COLUMNS
+        if not too_wide and (signal.rounded or signal.scant or rules.names_columns):
+            return None
+        self._report("Grouping the columns")(0, "")
+        reading = self.raw.by_ranks() if self.distorted else self.raw
+        found = Hierarchy(reading.correlation, reading.rows, rules.constrained, signal.rounded)
+        return found if too_wide or not found.left else None
+
+    @property
+    def distorted(self) -> bool:
+        return self.signal.rounded or self._gain_of_ranks > _DISTORTED
+
+    @property
+    def _strong(self) -> bool:
+        return self._gain_of_ranks < -_STRONG
+
+    @property
+    def _finished(self) -> bool:
+        """Have the phases placed every unit?"""
+        return self.phases is not None and not self.phases.unresolved
+
+    def _as_a_whole(self) -> Climbed | Measurement:
         signal, only = self.signal, self.rules.knowledge.indicators_only
         plain = signal.rounded or signal.scant
         if (only and plain) or ((signal.rounded or self._too_wide) and self._questionnaire):
@@ -145,7 +180,7 @@ class Estimator:
         """For a free search to be worth its time, or to have the rows that it needs?"""
         if self.signal.scant:
             return self.size > WIDE
-        return self.size > _VERY_WIDE and (bool(self.phases.unresolved) or self.signal.gaussian)
+        return self.size > _VERY_WIDE and not self._finished
 
     @cached_property
     def _questionnaire(self) -> bool:
@@ -198,12 +233,12 @@ class Estimator:
 
     def _linear(self) -> Climbed:
         reading = self.raw.cutting(self.ranks.cut) if self.coarse else self.raw
-        strong = self._gain_of_ranks < -_STRONG
+        strong, finished = self._strong, self._finished
         climber, starts = self._climber(Score.of_cumulants(reading, strong), "Refining the graph", 2 if strong else 1)
         same = isinstance(self.test, FastTest) and not reading.cut and self.signal.rows == reading.values.shape[1]
         test = self.test if same and isinstance(self.test, FastTest) else self._fast(reading)
 
-        others = starts.phases(test, None if reading.cut else self.phases)
+        others = starts.phases(test, None if reading.cut else self.phases) if self.phases else iter(())
 
         def each() -> Iterator[Start]:
             yield starts.given(self.shown, "")
@@ -215,7 +250,6 @@ class Estimator:
             yield starts.ordered()
             yield from others
 
-        finished = not self.phases.unresolved
         # On a wide table each further start is dear, so a finished search is climbed before any is made.
         at_once = 1 if finished and self.size > WIDE and not self.signal.gaussian else 4 + strong * (self.size > WIDE)
 

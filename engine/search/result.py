@@ -7,21 +7,26 @@ from dataclasses import replace
 import pandas as pd
 
 from engine.core.dataset import Kind
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import and_list, counted, quoted
 from engine.core.progress import Progress
 from engine.gin import SampleTest
 from engine.polingam.cautions import Signal
 from engine.polingam.directions import Checks
-from engine.polingam.state import Limits
-from engine.polingam.steps import GROUNDS, Discovery, RunnerUp
+from engine.polingam.discovery import judged
+from engine.polingam.state import Limits, State, Style
+from engine.polingam.steps import GROUNDS, Discovery, DiscoveryStep, RunnerUp
 from engine.search.arrows import grounds
 from engine.search.climb import Candidate
+from engine.search.dag import Dag
 from engine.search.estimate import TOLERANCE, Estimator
+from engine.search.hierarchy import Hierarchy
 from engine.search.knowledge import Knowledge
 from engine.search.leftovers import missing_links
 from engine.search.measurement import Measurement
 from engine.search.outcome import Climbed
 from engine.search.reading import Reading
+from engine.search.rooting import rerooted
 from engine.search.rules import Rules
 from engine.search.story import Story
 from engine.search.transforms import transform
@@ -32,7 +37,6 @@ _RUNNERS_UP = 4
 
 
 def refined(
-    phases: Discovery,
     frame: pd.DataFrame,
     kinds: Mapping[str, Kind],
     test: SampleTest,
@@ -41,29 +45,72 @@ def refined(
     limits: Limits,
     progress: Progress,
 ) -> Discovery:
-    """Go on from the phases' result to the best graph."""
+    """Run the phases, and go on from their result to the best graph."""
     frame = frame.iloc[:: -(-len(frame) // MAX_ROWS)]
     raw = Reading.of(frame)
-    rules, story = Rules(raw.columns, knowledge, limits), Story(raw.columns, test, phases.steps)
-    shown, names = rules.numbered(phases.graph)
-    story.names |= names
-    estimator = Estimator(raw, kinds, phases, shown, test, signal, rules, progress)
+    estimator = Estimator(raw, kinds, test, signal, Rules(raw.columns, knowledge, limits), progress)
     best = estimator.best()
-    blank = Discovery(graph=phases.graph, steps=())
+    story = Story(raw.columns, test, estimator.phases.steps if estimator.phases else [_without_phases(test, limits)])
+    story.names |= estimator.names
+    blank = Discovery(graph=story.graph, steps=())
     if isinstance(best, Measurement):
         found = _measured(blank, best, story, knowledge)
+    elif isinstance(best, Hierarchy):
+        found = _grouped(blank, best, story, estimator)
     else:
         found = _climbed(blank, best, story, frame, estimator)
     for (a, b), allowed in missing_links(story.graph, raw, knowledge):
         key, graph = "edges" if allowed else "bidirected", story.graph
         why = f"{a} and {b} depend on each other, though weakly or not along a line, so they are joined."
         story.add("edit", why, graph.replace(**{key: [*getattr(graph, key), (a, b)]}))
-        found = replace(found, warnings=(*found.warnings, f"{why} The relation may be nonlinear."))
+        found = replace(
+            found,
+            warnings=(
+                *found.warnings,
+                Diagnostic(f"{why} The relation may be nonlinear.", "nonlinear-link", columns=(a, b)),
+            ),
+        )
     graph = story.graph
     found = knowledge.claimed(replace(found, graph=graph, units=story.steps[-1].units))
     if graph.edges:
         story.add("orient", _oriented(found), changed_edges=frozenset(found.grounds))
     return replace(found, steps=tuple(story.steps))
+
+
+def _without_phases(test: SampleTest, limits: Limits) -> DiscoveryStep:
+    why = f"The phases are slow on {len(test.columns):,} columns, so the search starts from the correlations."
+    return State(test, limits, Style()).step("start", "start", why, beyond_paper=True)
+
+
+def _grouped(found: Discovery, hierarchy: Hierarchy, story: Story, estimator: Estimator) -> Discovery:
+    rules, test, warnings = estimator.rules, estimator.test, []
+    for groups, edges in hierarchy.levels:
+        why = "Some columns relate to the rest only through two latents, so they are placed under both."
+        if groups:
+            why = f"The nodes without a parent hold {counted(groups, 'group')} whose members relate to the rest only through one variable: their parent."
+        story.add("edit", why, story.named(Dag(estimator.size, edges)))
+    if hierarchy.left:
+        edges = hierarchy.joined(rules.limits.max_parents, TOLERANCE * estimator.distorted)
+        why = (
+            f"No tree explains how the last {hierarchy.left:,} nodes are related, so the best causal order joins them."
+        )
+        story.add("edit", why, story.named(Dag(estimator.size, edges)))
+        said = f"{why} A table so wide gets no further search, so latents among them may be missed."
+        warnings.append(Diagnostic(said, "too-wide"))
+    if rules.constrained:
+        if required := sorted(rules.knowledge.required):
+            story.add(
+                "edit", "The required edges are added.", story.graph.replace(edges=[*story.graph.edges, *required])
+            )
+        if rules.names_columns:
+            said = "In a table so wide, what you specified is met by letting no column cause another unless you require it."
+            warnings.append(Diagnostic(said, "too-wide", "note"))
+    if not estimator.distorted:
+        for why, graph, direction in rerooted(story.graph, test, rules.constrained):
+            story.add("edit", why, graph, tests=direction.tests)
+    story.renumber()
+    found = replace(found, graph=story.graph, method="hierarchy", warnings=tuple(warnings))
+    return found if estimator.distorted else judged(found, test, estimator.signal)
 
 
 def _measured(found: Discovery, measurement: Measurement, story: Story, knowledge: Knowledge) -> Discovery:
@@ -73,7 +120,11 @@ def _measured(found: Discovery, measurement: Measurement, story: Story, knowledg
         "The columns are read as indicators of factors, as a questionnaire's items are. Edges among them would not fit "
         "clearly better, and the data cannot prove either reading, so no arrow is claimed from them."
     )
-    return replace(found, method="measurement", warnings=() if knowledge.indicators_only else (said,))
+    return replace(
+        found,
+        method="measurement",
+        warnings=() if knowledge.indicators_only else (Diagnostic(said, "read-as-questionnaire", "note"),),
+    )
 
 
 def _climbed(found: Discovery, outcome: Climbed, story: Story, frame: pd.DataFrame, estimator: Estimator) -> Discovery:
@@ -104,7 +155,7 @@ def _climbed(found: Discovery, outcome: Climbed, story: Story, frame: pd.DataFra
             if a in names
         },
         assumed=Checks(story.graph, estimator.test).untestable(),
-        warnings=tuple(_warnings(outcome, rules, bent, bool(estimator.phases.warnings))),
+        warnings=tuple(_warnings(outcome, rules, bent, bool(estimator.phases and estimator.phases.warnings))),
         runners_up=tuple(RunnerUp(story.like(c.dag), max(c.score - best.score, 0.0)) for c in others),
     )
 
@@ -119,29 +170,35 @@ def _runners_up(outcome: Climbed, rules: Rules) -> list[Candidate]:
     return found
 
 
-def _warnings(outcome: Climbed, rules: Rules, bent: list[str], phases_complained: bool) -> Iterator[str]:
+def _warnings(outcome: Climbed, rules: Rules, bent: list[str], phases_complained: bool) -> Iterator[Diagnostic]:
     dag, limits, dispersion = outcome.best.dag, rules.limits, outcome.best.dispersion
     if not outcome.climber.finished:
-        yield "The search reached its limit on work before it had tried every edit: a better graph may exist."
+        said = "The search reached its limit on work before it had tried every edit: a better graph may exist."
+        yield Diagnostic(said, "work-limit")
     if outcome.method in ("approximate", "curved"):
-        yield (
+        yield Diagnostic(
             "No linear graph with independent noises explains this table: some relations are nonlinear, or many are "
             f"weak. So links under a partial correlation of about {TOLERANCE} are "
-            "left out, and an arrow is claimed only where a stable collider or your own knowledge shows it."
+            "left out, and an arrow is claimed only where a stable collider or your own knowledge shows it.",
+            "approximate",
         )
     elif dispersion > 1:
-        yield (
+        yield Diagnostic(
             f"No graph that was tried fits the covariances exactly: at best, χ² is {dispersion:.1f} times its degrees "
-            "of freedom."
+            "of freedom.",
+            "inexact-fit",
         )
     if outcome.method == "straightened" and bent:
-        yield f"The graph is linear in {quoted(bent)} only through a curve that was learned from the data."
+        said = f"The graph is linear in {quoted(bent)} only through a curve that was learned from the data."
+        yield Diagnostic(said, "straightened", "note", bent)
     # A limit may have bound the search if the graph reaches it, and the phases or the fit asked for more.
     if phases_complained or dispersion > 1:
-        if any(rules.excess_parents(dag, node) == 0 for node in dag.nodes):
-            yield f"The limit on a unit's parents ({limits.max_parents}) may have bound the search."
-        if any(len(dag.unit[node]) == limits.max_unit_size for node in dag.latents):
-            yield f"The limit on the latents in a unit ({limits.max_unit_size}) may have bound the search."
+        if dag.counts.most_parents == limits.max_parents:
+            said = f"The limit on a unit's parents ({limits.max_parents}) may have bound the search."
+            yield Diagnostic(said, "parents-limit")
+        if dag.counts.largest_unit == limits.max_unit_size:
+            said = f"The limit on the latents in a unit ({limits.max_unit_size}) may have bound the search."
+            yield Diagnostic(said, "unit-limit")
 
 
 def _oriented(found: Discovery) -> str:

@@ -25,7 +25,9 @@ class Rules:
         self._backwards = {
             (self._at[b], self._at[a]) for a, b in itertools.permutations(knowledge.tier, 2) if knowledge.precedes(a, b)
         }
-        self.constrained = bool(knowledge.indicators_only or self._forbidden or self.required or self._backwards)
+        self.names_columns = bool(self._forbidden or self.required or self._backwards)
+        """Does the knowledge say anything of particular columns?"""
+        self.constrained = knowledge.indicators_only or self.names_columns
 
     def directs(self, edge: Link) -> bool:
         """Does prior knowledge rule out the reverse of this edge?"""

@@ -66,8 +66,10 @@ class Story:
         names, spare = self._borrowed(dag), fresh_names("L", self.graph.nodes)
         return self._graph(dag, self._columns | {n: names.get(n) or next(spare) for n in dag.named_latents})
 
-    def _named(self, dag: Dag) -> Graph:
-        self.names = {node: name for node, name in self.names.items() if node in (*self._columns, *dag.named_latents)}
+    def named(self, dag: Dag) -> Graph:
+        """With the names that its latents had before, and fresh ones for the rest."""
+        present = {*self._columns, *dag.named_latents}
+        self.names = {node: name for node, name in self.names.items() if node in present}
         new = [node for node in dag.named_latents if node not in self.names]
         self.names |= zip(new, fresh_names("L", {*self.graph.nodes, *self.names.values()}), strict=False)
         return self._graph(dag, self.names)
@@ -77,10 +79,10 @@ class Story:
         first, *rest = end.path
         if first.origin:
             self.names = self._columns | self._borrowed(first.dag)
-            self.add("restart", f"The search starts again from {first.origin}.", self._named(first.dag))
+            self.add("restart", f"The search starts again from {first.origin}.", self.named(first.dag))
         elif not rest:
             why = "No edit that was tried fits the data clearly better, so the graph stays."
-            self.add("nothing", why, self._named(first.dag))
+            self.add("nothing", why, self.named(first.dag))
         for here in rest:
             self._edit(here)
 
@@ -93,7 +95,7 @@ class Story:
         assert here.move
         assert here.before
         labels = [and_list(self._label(node, here.before.dag) for node in unit) for unit in here.move.about]
-        graph, what = self._named(here.dag), _EDITS[here.move.kind].format(*labels)
+        graph, what = self.named(here.dag), _EDITS[here.move.kind].format(*labels)
         if here.before.dag.edges - here.move.drop - here.dag.edges:
             what = f"{what.removesuffix(',')}, and dropping what that leaves idle,"
         why = f"{what} fits the data better, by {here.gain:,.1f} points after paying for complexity."
