@@ -16,16 +16,16 @@ variance. The two p-values are combined by Bonferroni's rule.
 
 import copy
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import lapack
 from scipy.special import chdtrc
 
 from engine.gin.base import Array, GinResult, Names, Query, Verdict
+from engine.gin.kernels import RIDGE, Indices, Pool, confirm, excess_kurtosis, screen
 from engine.gin.sample import DEFAULT_ALPHA, SampleTest
 
 __all__ = ["FastTest"]
@@ -34,7 +34,6 @@ _FEATURES = 4
 _ROWS_PER_FEATURE = 3
 _CONFIRM_ROWS = 100_000
 _CHUNK = 4096
-_RIDGE = 1e-9
 _CLEAR = 1e-3
 """The screen decides alone when its p-value is below this share of α."""
 # The screen's own copy of x is clipped here, in standard deviations. Two heavy tails that meet in one row would
@@ -54,23 +53,23 @@ class FastTest(SampleTest):
         features = np.empty((columns, width, rows), np.float32)
         for i, x in enumerate(self.x):
             features[i] = _features(x, width)
-        self._count = features.any(axis=2).sum(axis=1)
-        self._tails = np.array([_excess_kurtosis(column) for column in features])
+        self._count = dict(zip(self.columns, features.any(axis=2).sum(axis=1).tolist(), strict=True))
+        self._tails = dict(zip(self.columns, map(excess_kurtosis, features), strict=True))
         flat = features.reshape(-1, rows)
         self._cov = np.zeros((len(flat), len(flat)))
-        self._cross = np.zeros((len(flat), columns))
+        self._cross = np.zeros((columns, len(flat)))
         for start in range(0, rows, _CHUNK):
             block = flat[:, start : start + _CHUNK].astype(float)
             self._cov += block @ block.T / rows
-            self._cross += block @ self.x[:, start : start + _CHUNK].T / rows
+            self._cross += self.x[:, start : start + _CHUNK] @ block.T / rows
         # A feature that ties have emptied becomes one that is uncorrelated with everything, and is not counted.
         # The others keep their own rounded lengths: set to 1, features that repeat one another would not factorise.
         lengths = self._cov.diagonal()
-        np.fill_diagonal(self._cov, np.where(lengths > 0, lengths, 1) + _RIDGE)
+        np.fill_diagonal(self._cov, np.where(lengths > 0, lengths, 1) + RIDGE)
         stride = -(-rows // _CONFIRM_ROWS)
         self._some_x = np.ascontiguousarray(self.x[:, ::stride])
         self._some_features = np.ascontiguousarray(flat[:, ::stride])
-        self._pools: dict[Names, tuple[Array, Array, Array]] = {}
+        self._pools: dict[Names, Pool] = {}
         self._confirmed: dict[tuple[Names, Names], tuple[float, float, float]] = {}
 
     def at_level(self, alpha: float) -> "FastTest":
@@ -82,7 +81,7 @@ class FastTest(SampleTest):
     def _run(self, z: Names, y: Names) -> GinResult:
         (statistics,), _, (vectors,) = self._screen(z, [Query(y)])
         verdict = self._verdict(z, Query(y), vectors, statistics)
-        return replace(self._result(z, y, vectors[:, 0], verdict.statistic, verdict.p_value), doubtful=verdict.doubtful)
+        return replace(self._result(z, y, vectors[0], verdict.statistic, verdict.p_value), doubtful=verdict.doubtful)
 
     def batch(self, pool: Names, queries: Sequence[Query]) -> list[Verdict]:
         verdicts = [Verdict(True, 1.0, 0.0)] * len(queries)
@@ -106,45 +105,42 @@ class FastTest(SampleTest):
                     )
         return verdicts
 
-    def _slots(self, columns: NDArray[np.intp]) -> NDArray[np.intp]:
-        """The positions of these columns' features, along the last axis."""
-        return (columns[..., None] * self._width + np.arange(self._width)).reshape(*columns.shape[:-1], -1)
+    def _slots(self, places: Iterable[int]) -> list[int]:
+        """Where the features are of the columns at these places."""
+        return [place * self._width + j for place in places for j in range(self._width)]
 
-    def _pool(self, pool: Names) -> tuple[Array, Array, Array]:
-        """Regress every column on the pool's features: their precision, the coefficients, the explained covariance."""
+    def _pool(self, pool: Names) -> Pool:
         if pool not in self._pools:
             if len(self._pools) >= 32:
                 del self._pools[next(iter(self._pools))]
-            slots = self._slots(np.array(self._at(pool)))
-            factor = cho_factor(self._cov[slots[:, None], slots], check_finite=False)
-            precision = cho_solve(factor, np.eye(len(slots)), check_finite=False)
-            coefficients = precision @ self._cross[slots]
-            self._pools[pool] = precision, coefficients, self._cross[slots].T @ coefficients
+            slots = np.array(self._slots(self._at(pool)), np.intp)
+            root, failed = lapack.dpotrf(self._cov.take(slots, 0).take(slots, 1), lower=1)
+            if failed:
+                raise np.linalg.LinAlgError("The features' covariances are not positive definite.")
+            inverse, cross = lapack.dtrtri(root, lower=1)[0], self._cross.take(slots, 1)
+            precision = inverse.T @ inverse
+            self._pools[pool] = Pool(slots, precision, cross, cross @ precision)
         return self._pools[pool]
+
+    def _places(self, pool: Names, queries: Sequence[Query]) -> tuple[Indices, Indices]:
+        """For each query: Y's columns, and the features of the pool that Z lacks."""
+        y = [self._at(query.y) for query in queries]
+        return np.array(y, np.intp), np.array([self._slots(map(pool.index, q.without)) for q in queries], np.intp)
+
+    def _feature_counts(self, pool: Names, queries: Sequence[Query]) -> list[int]:
+        """How many each query's Z has."""
+        count = self._count.__getitem__
+        total = sum(map(count, pool))
+        return [total - sum(map(count, query.without)) for query in queries]
 
     def _screen(self, pool: Names, queries: Sequence[Query]) -> tuple[Array, Array, Array]:
         """For queries of one shape: each canonical vector's statistic, the p-value, and those vectors. ω is first."""
-        precision, coefficients, explained = self._pool(pool)
-        counts = self._count[self._at(pool)]
-        y = np.array([self._at(query.y) for query in queries])
-        block = y[:, :, None], y[:, None, :]
-        explained, features = explained[block], np.full(len(y), counts.sum())
-        if queries[0].without:
-            # Leaving columns out of Z is a small downdate of the pool's one factorisation.
-            place = {name: i for i, name in enumerate(pool)}
-            out = np.array([[place[name] for name in query.without] for query in queries])
-            slots = self._slots(out)
-            lost = coefficients[slots[:, :, None], y[:, None, :]]
-            explained -= lost.mT @ np.linalg.solve(precision[slots[:, :, None], slots[:, None, :]], lost)
-            features -= counts[out].sum(axis=1)
-        whiten = np.linalg.inv(np.linalg.cholesky(self.correlation[block]))
-        values, vectors = np.linalg.eigh(whiten @ explained @ whiten.mT)
-        size = y.shape[1]
+        statistics, vectors = screen(self._pool(pool), self.correlation, *self._places(pool, queries))
+        features, size = np.array(self._feature_counts(pool, queries), float), len(queries[0].y)
         # Bartlett's correction of the row count matters when the features are many.
-        rows = self._rows - 1 - (features + size + 1) / 2
-        statistics = -rows[:, None] * np.log1p(-np.clip(values, 0, 1 - 1e-12))
-        df = features - size + 1
-        return statistics, np.where(df > 0, chdtrc(np.maximum(df, 1), statistics[:, 0]), 1.0), whiten.mT @ vectors
+        statistics *= (self._rows - 1 - (size + 1) / 2 - features / 2)[:, None]
+        df = features - (size - 1)
+        return statistics, np.where(df > 0, chdtrc(np.maximum(df, 1), statistics[:, 0]), 1.0), vectors
 
     def _verdict(self, pool: Names, query: Query, vectors: Array, screened: Array) -> Verdict:
         key = query.z(pool), query.y
@@ -159,50 +155,17 @@ class FastTest(SampleTest):
 
     def _confirm(self, pool: Names, query: Query, vectors: Array, screened: float) -> tuple[float, float, float]:
         """The p-value of each stage, and the second one's statistic."""
-        y, z = self._at(query.y), self._at(query.z(pool))
-        free = int(self._count[z].sum()) - len(y) + 1
+        free = self._feature_counts(pool, [query])[0] - len(query.y) + 1
         if free <= 0:
             return 1.0, 1.0, 0.0
-        residual = (vectors[:, 0] @ self._some_x[y]).astype(np.float32)
-        rows = len(residual)
-        cos, sin = np.cos(residual), np.sin(residual)
-        waves = np.stack([cos, sin, cos * cos, cos * sin])
-        waves -= waves.sum(axis=1, keepdims=True) / rows
-        spread, axes = np.linalg.eigh((waves @ waves.T).astype(float) / rows)
-        kept = spread > 1e-5
-        waves = (axes[:, kept] / np.sqrt(spread[kept])).T.astype(np.float32) @ waves
-        statistic = rows * self._dependence(pool, query, vectors, waves)
-        tails = self._tails[z].sum()
-        p_screen = _p_value(screened, free, tails * _excess_kurtosis(residual[None]) / self._rows)
-        p_confirm = _p_value(statistic, free * len(waves), tails * _excess_kurtosis(waves) / rows)
-        return p_screen, p_confirm, statistic
-
-    def _dependence(self, pool: Names, query: Query, vectors: Array, waves: NDArray[np.float32]) -> float:
-        """The squared size of the whitened moments of `waves` with Z's features, less what an error in ω can cause."""
-        y, rows = self._at(query.y), waves.shape[1]
-        slots = self._slots(np.array(self._at(pool)))
-        features = self._some_features if 2 * len(pool) > len(self.columns) else self._some_features[slots]
-        moments = (features @ waves.T).astype(float) / rows
-        if features is self._some_features:
-            moments = moments[slots]
-        both = np.hstack([self._cross[slots[:, None], y] @ vectors[:, 1:], moments])
-        precision = self._pool(pool)[0]
-        weighted = precision @ both
-        gram = both.T @ weighted
-        if query.without:
-            out = self._slots(np.array([pool.index(name) for name in query.without]))
-            gram -= weighted[out].T @ np.linalg.solve(precision[out[:, None], out], weighted[out])
-        # The canonical vectors are orthogonal in this metric, so each projects out by itself.
-        others = len(y) - 1
-        along = gram[:others, others:] ** 2 / (gram.diagonal()[:others, None] + _RIDGE)
-        return max(float(gram.diagonal()[others:].sum() - along.sum()), 0.0)
-
-
-def _excess_kurtosis(features: NDArray[np.float32]) -> float:
-    """Mardia's kurtosis of orthonormal rows, above that of as many Gaussian ones; never below 0."""
-    lengths = np.einsum("ij,ij->j", features, features)
-    count = float(lengths.sum()) / len(lengths)
-    return max(float(lengths @ lengths) / len(lengths) - count * (count + 2), 0.0)
+        (y,), (out,) = self._places(pool, [query])
+        residual = (vectors[0] @ self._some_x.take(y, 0)).astype(np.float32)
+        size, waves, kurtosis = confirm(
+            self._pool(pool), self._some_features, y, out, vectors, np.cos(residual), np.sin(residual)
+        )
+        rows, tails = len(residual), sum(map(self._tails.__getitem__, query.z(pool)))
+        p_screen = _p_value(screened, free, tails * excess_kurtosis(residual.reshape(1, -1)) / self._rows)
+        return p_screen, _p_value(rows * size, free * waves, tails * kurtosis / rows), rows * size
 
 
 def _p_value(statistic: float, df: int, extra_variance: float) -> float:

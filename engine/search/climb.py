@@ -18,6 +18,7 @@ from engine.search.rules import Rules
 from engine.search.scores import Score
 from engine.sem.changes import Changes, free_parameters
 
+SPARE = 1.5
 _LEAST_GAIN = 0.3
 _LEAST_EXPLAINED = 3.0
 _ALIKE = 0.5
@@ -48,7 +49,7 @@ class Candidate:
     @property
     def bound(self) -> float:
         """No more than `score`, and much quicker to tell."""
-        return self.fitted.misfit + self.judge.price * self.dag.size
+        return self.fitted.misfit + self.judge.least_charge(self.dag)
 
     @property
     def gain(self) -> float:
@@ -129,7 +130,7 @@ class Climber:
         return self._keep(dag, fitted, None, None, origin) if fitted else None
 
     def _fit(self, dag: Dag, near: Candidate, mark: float, slack: float = 0) -> tuple[Fitted | None, float]:
-        charge = self.price * dag.size
+        charge = self.score.least_charge(dag)
         fitted, misfit, spent = self.score.fit(dag, near.fitted.start_for(dag), mark - charge, slack)
         self._spend(dag, spent + 1)
         self.tried.setdefault(dag.key, (dag, misfit))
@@ -157,11 +158,12 @@ class Climber:
             return None, self._scores[dag.key]
         # Pruning may win back what the edit added, and one edge more. On covariances alone near-ties abound, and
         # following them all up costs much for little.
-        spare = 1 if self.score.sees_directions else -0.5
-        slack = self.price * max(max(dag.size - here.dag.size, 0) + spare, -0.02)
+        spare = SPARE if self.score.sees_directions else -0.5
+        added = self.score.least_charge(dag) - self.score.least_charge(here.dag)
+        slack = max(max(added, 0) + self.price * spare, -0.02 * self.price)
         if len(dag.latents) > len(here.dag.latents) and dag.size > here.dag.size:
             # A new latent that explains nothing is slow to fit, as its variance creeps to zero.
-            slack = here.fitted.misfit + self.price * dag.size - _LEAST_EXPLAINED - here.score
+            slack = here.fitted.misfit + self.score.least_charge(dag) - _LEAST_EXPLAINED - here.score
         fitted, score = self._fit(dag, here, here.score, slack)
         found = self._pruned(self._keep(dag, fitted, here, edit), here.score) if fitted else None
         if found and (score := found.bound) < here.score:
@@ -174,7 +176,7 @@ class Climber:
         if dag is None or not self.rules.allow(dag) or (here.before and dag.key == here.before.dag.key):
             return here
         mark = min(mark, here.score) if here.bound < mark else mark
-        if here.fitted.misfit + loss / 2 + self.price * dag.size > mark:
+        if here.fitted.misfit + loss / 2 + self.score.least_charge(dag) > mark:
             return here
         fitted, _ = self._fit(dag, here, mark)
         other = self._keep(dag, fitted, here.before, here.move) if fitted else here

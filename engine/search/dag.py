@@ -15,17 +15,21 @@ from engine.sem.model import Structure
 Link = tuple[int, int]
 Group = tuple[int, ...]
 
-# Costs are in parameters. They were set on simulated graphs of modest effects, at 500 and at 2,000 rows.
-CHOICE = 0.65
+# Costs are in parameters. They were set on simulated graphs of modest effects, from 500 to 10,000 rows.
+CHOICE = 0.52
 """The share of an edge's price that is for choosing it. Edges between whole units are chosen together."""
 LATENT_REBATE = 0.15
 """For each latent unit. A latent above three nodes fits as edges among them do, and is the simpler story."""
-CONFOUNDER_REBATE = 0.25
+CONFOUNDER_REBATE = 0.18
 """A hidden cause of just two nodes is drawn as `<->`. Its two weights are little more than one covariance."""
-SHORT_COST = 0.9
+SHORT_COST = 1.0
 """For a latent unit with too few pure children for PO-LiNGAM to identify it."""
-CAUSE_COST = 0.15
+CAUSE_COST = 0.25
 """For each column that causes something. Where fit cannot choose, a column is an indicator."""
+ROOT_COST = 0.27
+"""More for such a column if it has no parent."""
+NESTING_COST = 0.42
+"""For an edge between latents. One more level of latents can stand in for almost any edge."""
 
 
 class Dag:
@@ -47,6 +51,9 @@ class Dag:
         rebates = LATENT_REBATE * (len(self.latents) - self.twins) + CONFOUNDER_REBATE * counts.confounders
         self.size = len(edges) - CHOICE * (len(edges) - counts.unit_edges) - rebates
         """The graph's complexity, in parameters."""
+        doubts = CAUSE_COST * counts.causes + ROOT_COST * counts.root_causes + NESTING_COST * counts.nested
+        self.least_cost = self.size + doubts
+        """All of `cost` that is quick to tell."""
 
     @cached_property
     def _links(self) -> tuple[dict[int, Group], dict[int, Group]]:
@@ -116,9 +123,7 @@ class Dag:
     @property
     def cost(self) -> float:
         """Its size, and what is believed against it before any data are seen."""
-        causes = {parent for parent, _ in self.edges if parent < self.columns}
-        short = sum(unit[0] not in self.confounders for unit in self.short)
-        return self.size + SHORT_COST * short + CAUSE_COST * len(causes)
+        return self.least_cost + SHORT_COST * sum(unit[0] not in self.confounders for unit in self.short)
 
     @cached_property
     def structure(self) -> Structure:

@@ -42,12 +42,12 @@ class Factors(NamedTuple):
         return int(np.count_nonzero(self.loadings)) + count * (count - 1) // 2
 
 
-def find_factors(cov: Array, rows: int, progress: Progress = silent) -> Factors:
-    """From the correlation matrix of so many rows."""
+def find_factors(cov: Array, rows: int, progress: Progress = silent, rough: bool = False) -> Factors:
+    """From the correlation matrix of so many rows. A `rough` model is the best grouping, with no edit made."""
     implied, order = np.eye(len(cov)), _related(cov, rows)
     loadings, among = np.zeros((len(cov), 0)), np.zeros((0, 0))
     if count := len(order):
-        best = _search(cov[np.ix_(order, order)], rows, progress)
+        best = _search(cov[np.ix_(order, order)], rows, progress, rough)
         factors = count + np.argsort(-(best.weights[:count, count:] ** 2).sum(axis=0), kind="stable")
         loadings, among = np.zeros((len(cov), len(factors))), best.implied[np.ix_(factors, factors)]
         loadings[order] = best.weights[:count, factors]
@@ -82,7 +82,7 @@ def _related(cov: Array, rows: int) -> list[int]:
     return order if len(order) > 1 else []
 
 
-def _search(cov: Array, rows: int, progress: Progress) -> Solution:
+def _search(cov: Array, rows: int, progress: Progress, rough: bool) -> Solution:
     fitted: dict[Grouping, Solution] = {}
     lowest, waited = math.inf, 0
     for count, grouping in enumerate(groupings(cov), 1):
@@ -94,6 +94,8 @@ def _search(cov: Array, rows: int, progress: Progress) -> Solution:
         lowest, waited = (score, 0) if score < lowest else (lowest, waited + 1)
         if waited == _PATIENCE + count // 10:
             break
+    if rough:
+        return min(fitted.values(), key=_discounted_bic)
     polished = []
     for solution in sorted(fitted.values(), key=_discounted_bic)[: _POLISHED if len(cov) <= 60 else 1]:
         while edited := _improve(solution):

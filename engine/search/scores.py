@@ -13,6 +13,8 @@ from engine.sem.model import Array
 
 CHOOSING = 5.0
 """What BIC leaves out: an edge is the best of many that were tried, so some gain this much by chance."""
+_TWIN_COST = 1.35
+"""In parameters, for each latent of a unit after the first."""
 _CUT_TOLERANCE = 0.07
 """What lies behind a column of few levels is taken to be normal, which is only nearly true."""
 
@@ -26,7 +28,7 @@ class Score:
         A unit of several latents is a cheap way to fit anything. It gets the benefit of the doubt only where the
         cumulants check it, and the effects are not so `strong` that a true one would prove itself.
         """
-        self._twin_cost = float(data.ignored or strong)
+        self._twin_cost = _TWIN_COST * (data.ignored or strong)
         self.data, self.tolerance = data, tolerance
         self.price = math.log(data.rows) + CHOOSING + data.rows * tolerance**2
         """Of one parameter."""
@@ -48,6 +50,10 @@ class Score:
         """The fit from these starting values, its misfit, and the work spent. See `fit_jointly`."""
         return fit_jointly(self.data, dag, theta, mark, slack)
 
+    def least_charge(self, dag: Dag) -> float:
+        """No more than `value` adds to the misfit, and quick to tell. It decides which graphs are worth fitting."""
+        return self.price * (dag.least_cost + self._twin_cost * dag.twins)
+
     def value(self, dag: Dag, fitted: Fitted) -> float:
-        """Lower is better. It must be at least the misfit plus the price of the graph's size."""
+        """Lower is better."""
         return fitted.misfit + self.price * (dag.cost + self._twin_cost * dag.twins)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from engine.search.kernels.algebra import block, compiled, factorise, inner, inverted, solved, subroutine
+from engine.core.compiled import block, compiled, factorise, inner, inverted, solved, subroutine
 from engine.search.kernels.outline import Outline
 from engine.sem.model import Array, Indices
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.search.kernels.algebra import compiled, factorise, inner, inverted, solved, subroutine
+from engine.core.compiled import compiled, factorise, inner, inverted, solved, subroutine
 from engine.search.kernels.outline import Outline
 from engine.sem.model import Array, Indices
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.search.kernels.algebra import block, compiled, factorise, inverted
+from engine.core.compiled import block, compiled, factorise, inverted
 from engine.sem.model import Array, Indices
 
 BANNED, REQUIRED = -1, 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.search.kernels.algebra import compiled, subroutine
+from engine.core.compiled import compiled, subroutine
 from engine.sem.model import Indices
 
 
@@ -26,6 +26,12 @@ class Counts(NamedTuple):
     twins: int
     unit_edges: int
     confounders: int
+    nested: int
+    """Edges between latent units."""
+    causes: int
+    """Columns with a child."""
+    root_causes: int
+    """Those of them with no parent."""
     largest_unit: int
     most_parents: int
     """In units."""
@@ -84,9 +90,12 @@ def outlined(columns: int, ends: Indices) -> tuple[Outline, Counts]:
 
     unit, members = np.empty(size, np.intp), np.zeros(size, np.intp)
     twins, confounders, largest_unit, idle_latent = 0, 0, 0, -1
+    causes, root_causes, nested = 0, 0, 0
     for node in range(size):
         unit[node] = node
         if node < columns:
+            causes += children[node] > 0
+            root_causes += children[node] > 0 and parents[node] == 0
             continue
         for other in range(columns, node):
             differences = 0
@@ -113,7 +122,10 @@ def outlined(columns: int, ends: Indices) -> tuple[Outline, Counts]:
         key += _scrambled(3 * label[tails[k]] + label[heads[k]])
         if unit[tails[k]] == tails[k]:
             unit_edges += unit[heads[k]] == heads[k]
+            nested += unit[heads[k]] == heads[k] and min(tails[k], heads[k]) >= columns
             parent_units[heads[k]] += 1
             most_parents = max(most_parents, parent_units[heads[k]])
-    counts = Counts(key, twins, unit_edges, confounders, largest_unit, most_parents, idle_latent)
+    counts = Counts(
+        key, twins, unit_edges, confounders, nested, causes, root_causes, largest_unit, most_parents, idle_latent
+    )
     return Outline(nodes[:size], tails, heads, order, unit), counts

@@ -1,4 +1,8 @@
-"""The decorator, and Cholesky factors of matrices that are too small to be worth a call to LAPACK."""
+"""Inner loops are compiled by Numba, where a NumPy call would cost more than its arithmetic.
+
+They are written out, as array expressions take far longer to compile. Numba notices a change only in the file of a
+`compiled` function, so after editing this one, delete the `__pycache__` folders.
+"""
 
 import contextlib
 import math
@@ -8,9 +12,9 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.extending import register_jitable
+from numpy.typing import NDArray
 
-from engine.sem.model import Array
-
+Array = NDArray[np.float64]
 F = TypeVar("F", bound=Callable[..., object])
 
 
