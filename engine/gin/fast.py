@@ -15,8 +15,9 @@ variance. The two p-values are combined by Bonferroni's rule.
 """
 
 import copy
+import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -55,6 +56,8 @@ class FastTest(SampleTest):
             features[i] = _features(x, width)
         self._count = dict(zip(self.columns, features.any(axis=2).sum(axis=1).tolist(), strict=True))
         self._tails = dict(zip(self.columns, map(excess_kurtosis, features), strict=True))
+        self._slots = np.arange(columns * width).reshape(columns, width)
+        """Where each column's features are among all."""
         flat = features.reshape(-1, rows)
         self._cov = np.zeros((len(flat), len(flat)))
         self._cross = np.zeros((columns, len(flat)))
@@ -105,15 +108,11 @@ class FastTest(SampleTest):
                     )
         return verdicts
 
-    def _slots(self, places: Iterable[int]) -> list[int]:
-        """Where the features are of the columns at these places."""
-        return [place * self._width + j for place in places for j in range(self._width)]
-
     def _pool(self, pool: Names) -> Pool:
         if pool not in self._pools:
             if len(self._pools) >= 32:
                 del self._pools[next(iter(self._pools))]
-            slots = np.array(self._slots(self._at(pool)), np.intp)
+            slots = self._slots[self._at(pool)].ravel()
             root, failed = lapack.dpotrf(self._cov.take(slots, 0).take(slots, 1), lower=1)
             if failed:
                 raise np.linalg.LinAlgError("The features' covariances are not positive definite.")
@@ -124,8 +123,10 @@ class FastTest(SampleTest):
 
     def _places(self, pool: Names, queries: Sequence[Query]) -> tuple[Indices, Indices]:
         """For each query: Y's columns, and the features of the pool that Z lacks."""
-        y = [self._at(query.y) for query in queries]
-        return np.array(y, np.intp), np.array([self._slots(map(pool.index, q.without)) for q in queries], np.intp)
+        ys, withouts = zip(*queries, strict=True)
+        y = np.fromiter(map(self._index.__getitem__, itertools.chain(*ys)), np.intp)
+        out = np.fromiter(map(pool.index, itertools.chain(*withouts)), np.intp)
+        return y.reshape(len(queries), -1), self._slots[out].reshape(len(queries), -1)
 
     def _feature_counts(self, pool: Names, queries: Sequence[Query]) -> list[int]:
         """How many each query's Z has."""

@@ -72,10 +72,10 @@ def try_parents(test: GinTest, unit: Unit, units: Sequence[Unit]) -> list[Leaf]:
     score = {other: max(need.get(column, 0.0) for column in other.b) for other in others}
     # A unit's columns may have stood in for those of one that overlaps it.
     ranked = sorted(others, key=lambda other: -max(score[near] for near in others if near.overlaps(other)))
-    tried = []
+    tried, place = [], {other: i for i, other in enumerate(others)}
     for count in range(len(others) + 1):
         choices = {*itertools.combinations(ranked[:_SHORTLIST], count), tuple(ranked[:count])}
-        in_order = sorted([others.index(parent) for parent in choice] for choice in choices)
+        in_order = sorted([place[parent] for parent in choice] for choice in choices)
         tried += (latest := claims([tuple(others[i] for i in sorted(choice)) for choice in in_order]))
         if any(leaf.verdict.holds for leaf in latest):
             break

@@ -18,15 +18,16 @@ from engine.search.rules import Rules
 from engine.search.scores import Score
 from engine.sem.changes import Changes, free_parameters
 
-SPARE = 1.5
 _LEAST_GAIN = 0.3
 _LEAST_EXPLAINED = 3.0
 _ALIKE = 0.5
 """Two nodes that correlate less than this are not worth merging."""
-_REORDERED = 30
+_REORDERED = 60
 """The most nodes on which a permutation search is worth its time as an edit."""
 _ADDITIONS = 6
 """How many new edges a climb tries at each turn."""
+_REPAIRS = 2
+"""How many new edges may make up for a latent."""
 _EXACT = 0.001
 """The p-value above which a graph fits the covariances."""
 
@@ -85,6 +86,7 @@ class Climber:
     def __init__(self, score: Score, rules: Rules, budget: float, report: Callable[[float], None]) -> None:
         self.score, self.rules, self.budget, self._report = score, rules, budget, report
         self.data, self.price = score.data, score.price
+        score.expects_causes = rules.names_columns
         self._covariances = Covariances(self.data.correlation, self.data.rows)
         self.spent = 0.0
         self.finished = False
@@ -158,7 +160,7 @@ class Climber:
             return None, self._scores[dag.key]
         # Pruning may win back what the edit added, and one edge more. On covariances alone near-ties abound, and
         # following them all up costs much for little.
-        spare = SPARE if self.score.sees_directions else -0.5
+        spare = 1 if self.score.sees_directions else -0.5
         added = self.score.least_charge(dag) - self.score.least_charge(here.dag)
         slack = max(max(added, 0) + self.price * spare, -0.02 * self.price)
         if len(dag.latents) > len(here.dag.latents) and dag.size > here.dag.size:
@@ -256,9 +258,18 @@ class Climber:
         if not self.data.ignored:
             yield from leaps(dag)
 
-    def connect(self, here: Candidate) -> Candidate:
+    def _simplified(self, here: Candidate) -> Iterator[Candidate]:
+        """A surplus latent may do the work of one edge. Neither dropping it nor adding that edge helps by itself."""
+        for edit in moves(here.dag) if here.dag.twins else ():
+            if edit.kind in ("merge", "shrink") and len(here.dag.unit[edit.about[0][0]]) > 1 and not self.exhausted:
+                smaller = self.made(here, edit)
+                yield from [self.connect(self._pruned(smaller, np.inf), _REPAIRS)] if smaller else []
+
+    def connect(self, here: Candidate, most: int = 1000) -> Candidate:
         """Add edges greedily while that pays: a quick way out of a start that leaves much unexplained."""
-        while not self.exhausted:
+        for _ in range(most):
+            if self.exhausted:
+                break
             edits = self._additions(here.dag, Changes(here.fitted.solution), 2)
             tried = [found for edit in edits if (found := self.attempt(here, edit)[0])]
             best = first_of_best([here, *tried])
@@ -304,6 +315,8 @@ class Climber:
                 for edit in self._leaps(here):
                     if not self.exhausted and (found := self.attempt(here, edit)[0]):
                         best = first_of_best([best, found])
+            if best.score > here.score - _LEAST_GAIN:
+                best = first_of_best([best, *self._simplified(here)])
             if best.score > here.score - _LEAST_GAIN:
                 break
             changed_at |= dict.fromkeys(itertools.chain(*(best.dag.edges ^ here.dag.edges)), turn)

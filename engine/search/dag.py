@@ -22,6 +22,8 @@ LATENT_REBATE = 0.15
 """For each latent unit. A latent above three nodes fits as edges among them do, and is the simpler story."""
 CONFOUNDER_REBATE = 0.18
 """A hidden cause of just two nodes is drawn as `<->`. Its two weights are little more than one covariance."""
+REPEAT_REBATE = 0.15
+"""For choosing several parents that another node has too."""
 SHORT_COST = 1.0
 """For a latent unit with too few pure children for PO-LiNGAM to identify it."""
 CAUSE_COST = 0.25
@@ -51,9 +53,9 @@ class Dag:
         rebates = LATENT_REBATE * (len(self.latents) - self.twins) + CONFOUNDER_REBATE * counts.confounders
         self.size = len(edges) - CHOICE * (len(edges) - counts.unit_edges) - rebates
         """The graph's complexity, in parameters."""
-        doubts = CAUSE_COST * counts.causes + ROOT_COST * counts.root_causes + NESTING_COST * counts.nested
-        self.least_cost = self.size + doubts
+        self.least_cost = self.size + NESTING_COST * counts.nested - REPEAT_REBATE * counts.repeated
         """All of `cost` that is quick to tell."""
+        self.cost_of_causes = CAUSE_COST * counts.causes + ROOT_COST * counts.root_causes
 
     @cached_property
     def _links(self) -> tuple[dict[int, Group], dict[int, Group]]:

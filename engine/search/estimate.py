@@ -46,7 +46,7 @@ _VERY_WIDE = 40
 """Columns. Past this many, a table that looks like a questionnaire is spared the free search."""
 _STRAIGHTENED = range(4, _VERY_WIDE + 1)
 """Columns. Fewer put too few constraints on the curves."""
-_SUSPECT, _STRAIGHT, _BENT, _PLAINLY_BENT = 0.8, 0.9, 1.3, 3.0
+_SUSPECT, _STRAIGHT, BENT, _PLAINLY_BENT = 0.8, 0.9, 1.3, 3.0
 """What a term for a bend or a curve removes of the misfit, on average. On linear tables it is about 0.4."""
 _DISTORTED, _UNDISTORTED = 0.015, 0.1
 """Gains and losses of ranks past which a table is suspect, or above suspicion."""
@@ -158,9 +158,9 @@ class Estimator:
         """Is a suspect linear graph still the better account? A dense one can mimic bends and curves."""
         rough = self._approximate
         if linear.refuted:
-            return linear.bend < _BENT and self._beats_ranks(linear)
+            return linear.bend < BENT and self._beats_ranks(linear)
         price = linear.climber.price
-        return linear.bend < _BENT and bic(linear, price) < bic(rough, price) + price / 2
+        return linear.bend < BENT and bic(linear, price) < bic(rough, price) + price / 2
 
     def _or_factors(self, found: Climbed) -> Climbed | Measurement:
         best = found.best
@@ -260,7 +260,7 @@ class Estimator:
         def hopeless(best: Candidate) -> bool:
             found = climbed(best)
             if self._distortion(found) > _DISTORTED:
-                return found.bend > _BENT or found.refuted
+                return found.bend > BENT or found.refuted
             return found.tangled or (found.bend > _PLAINLY_BENT and not strong)
 
         best = climb_until_agreed(climber, each(), at_once, first_stands=finished, hopeless=hopeless)
@@ -285,10 +285,10 @@ class Estimator:
             if not bent or not (start := climber.start(*first)) or bend_of(climber, start) > _PLAINLY_BENT:
                 return None
             best = climb_until_agreed(climber, [first] if again else [first, starts.tree(), starts.ordered()], 3)
-            if bend_of(climber, best) > _BENT:
+            if bend_of(climber, best) > BENT:
                 return None
         found, price = Climbed("straightened", reading, climber, best, self._fast(reading)), climber.price
-        plainly = linear.refuted or linear.bend > _BENT or self._distortion(linear) > 2 * _DISTORTED
+        plainly = linear.refuted or linear.bend > BENT or self._distortion(linear) > 2 * _DISTORTED
         sparse = bic(found, price) < min(bic(rough, price) + price, math.inf if plainly else bic(linear, price) - price)
         return found if sparse and found.bend < _STRAIGHT and not found.refuted else None
 

@@ -196,7 +196,12 @@ def _splits(dag: Dag, unit: Group) -> Iterator[Move]:
     if len(children) > 2 * len(unit):
         yield move("grow", (unit,), (), links(parents, [NEW]) | links([NEW], children))
     if len(unit) > 1:
-        yield move("shrink", (unit,), _around(dag, unit[-1:]))
+        spare = unit[-1:]
+        yield move("shrink", (unit,), _around(dag, spare))
+        for column in sorted(child for child in children if child < dag.columns and dag.children(child)):
+            # The spare latent may only stand for one of its own children.
+            taken = links(parents, [column]) | links([column], children)
+            yield move("merge", (spare, (column,)), _around(dag, spare), taken)
 
 
 def _close_pairs(dag: Dag) -> list[tuple[Group, Group]]:

@@ -20,8 +20,6 @@ from engine.sem.model import Solution
 
 _DENSE = 1.75
 """Edges for each unit. An identifiable graph seldom has more."""
-_ROOT_COST = 0.4
-"""In parameters. On rough evidence, a column with no parent is more often a latent's indicator than its cause."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +58,8 @@ class Climbed:
     @property
     def tangled(self) -> bool:
         """Is it so dense, with so many untestable latents, that it could fit anything?"""
-        return self.dense and len(self.best.dag.short) > 1
+        short = len(self.best.dag.short)
+        return short > 1 and (self.dense or 2 * short >= self.best.dag.columns)
 
     @property
     def refuted(self) -> bool:
@@ -93,9 +92,7 @@ def best_turned(climber: Climber, candidates: list[Candidate], credit: Callable[
     """The best of these graphs and of those with the same covariances, with `credit` for the cumulants explained."""
 
     def score(candidate: Candidate) -> float:
-        dag = candidate.dag
-        roots = {a for a, b in dag.edges if a < dag.columns <= b and not dag.parents(a)}
-        return round(candidate.score - credit(candidate.fitted.solution) + _ROOT_COST * climber.price * len(roots), 2)
+        return round(candidate.score - credit(candidate.fitted.solution), 2)
 
     best = min(candidates, key=score)
     for _ in range(2):

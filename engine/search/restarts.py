@@ -1,7 +1,7 @@
 """Climb from several starting graphs, and choose among the results."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from engine.search.climb import Candidate, Climber, first_of_best
 from engine.search.moves import move
@@ -35,13 +35,11 @@ def climb_until_agreed(
     A `patient` one tries every start.
     """
     fitted = filter(None, itertools.starmap(climber.start, starts))
-    ready = map(climber.connect, fitted)
-    waiting = list(itertools.islice(ready, at_once))
-    first = waiting[0].path[0]
-    waiting.sort(key=lambda c: c.score - _HEAD_START * climber.price * (not c.path[0].origin))
+    drawn = list(itertools.islice(fitted, at_once))
+    first = drawn[0]
     results: list[Candidate] = []
     routes: list[tuple[int, int]] = []
-    for start in itertools.chain(waiting, ready):
+    for start in itertools.chain(_best_first(climber, drawn), map(climber.connect, fitted)):
         results.append(climber.climb(start))
         best = first_of_best(results, 0.5)
         routes.append((start.dag.key, results[-1].dag.key))
@@ -58,6 +56,18 @@ def climb_until_agreed(
     if first_stands and first.score < best.score + _CHANCE * climber.price:
         return first
     return best
+
+
+def _best_first(climber: Climber, starts: list[Candidate]) -> Iterator[Candidate]:
+    """Each with the edges that it plainly lacks. One that already fits is climbed before work is spent on the rest."""
+
+    def rank(start: Candidate) -> float:
+        return start.score - _HEAD_START * climber.price * (not start.path[0].origin)
+
+    starts = sorted(starts, key=rank)
+    if not climber.score.tolerance and starts[0].dispersion == 1 and not starts[0].dag.short:
+        yield climber.connect(starts.pop(0))
+    yield from sorted(map(climber.connect, starts), key=rank)
 
 
 def without_idle_edges(climber: Climber, best: Candidate) -> Candidate:

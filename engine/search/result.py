@@ -19,7 +19,7 @@ from engine.polingam.steps import GROUNDS, Discovery, DiscoveryStep, RunnerUp
 from engine.search.arrows import grounds
 from engine.search.climb import Candidate
 from engine.search.dag import Dag
-from engine.search.estimate import TOLERANCE, Estimator
+from engine.search.estimate import BENT, TOLERANCE, Estimator
 from engine.search.hierarchy import Hierarchy
 from engine.search.knowledge import Knowledge
 from engine.search.leftovers import missing_links
@@ -188,6 +188,9 @@ def _warnings(outcome: Climbed, rules: Rules, bent: list[str], phases_complained
             "of freedom.",
             "inexact-fit",
         )
+    if outcome.method == "linear" and outcome.bend > BENT:
+        said = "Bends in the edges would explain the table better: some relations are nonlinear, or the graph is wrong."
+        yield Diagnostic(said, "bent")
     if outcome.method == "straightened" and bent:
         said = f"The graph is linear in {quoted(bent)} only through a curve that was learned from the data."
         yield Diagnostic(said, "straightened", "note", bent)

@@ -13,7 +13,7 @@ from engine.sem.model import Array
 
 CHOOSING = 5.0
 """What BIC leaves out: an edge is the best of many that were tried, so some gain this much by chance."""
-_TWIN_COST = 1.35
+_TWIN_COST = 1.5
 """In parameters, for each latent of a unit after the first."""
 _CUT_TOLERANCE = 0.07
 """What lies behind a column of few levels is taken to be normal, which is only nearly true."""
@@ -32,6 +32,8 @@ class Score:
         self.data, self.tolerance = data, tolerance
         self.price = math.log(data.rows) + CHOOSING + data.rows * tolerance**2
         """Of one parameter."""
+        self.expects_causes = False
+        """Has the user implied that columns cause one another? Otherwise they are more likely indicators."""
 
     @classmethod
     def of_correlations(cls, reading: Reading, tolerance: float = 0.0) -> "Score":
@@ -50,10 +52,13 @@ class Score:
         """The fit from these starting values, its misfit, and the work spent. See `fit_jointly`."""
         return fit_jointly(self.data, dag, theta, mark, slack)
 
+    def _further_cost(self, dag: Dag) -> float:
+        return self._twin_cost * dag.twins + (0 if self.expects_causes else dag.cost_of_causes)
+
     def least_charge(self, dag: Dag) -> float:
         """No more than `value` adds to the misfit, and quick to tell. It decides which graphs are worth fitting."""
-        return self.price * (dag.least_cost + self._twin_cost * dag.twins)
+        return self.price * (dag.least_cost + self._further_cost(dag))
 
     def value(self, dag: Dag, fitted: Fitted) -> float:
         """Lower is better."""
-        return fitted.misfit + self.price * (dag.cost + self._twin_cost * dag.twins)
+        return fitted.misfit + self.price * (dag.cost + self._further_cost(dag))

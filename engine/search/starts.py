@@ -23,7 +23,6 @@ from engine.search.rules import Rules
 from engine.search.scores import Score
 from engine.search.tree import latent_tree
 
-ROUGH = True
 _OTHER_ALPHA = 0.03
 _NO_NOISE = 0.97
 """A column that loads so heavily on a factor is that factor."""
@@ -62,7 +61,7 @@ class Starts:
 
     @cached_property
     def _factors(self) -> Factors:
-        return find_factors(self._score.data.correlation, self._score.data.rows, self._report, ROUGH)
+        return find_factors(self._score.data.correlation, self._score.data.rows, self._report, rough=True)
 
     def factors(self) -> Start:
         """The factor model, with the best causal order of its factors."""

@@ -26,6 +26,8 @@ class Counts(NamedTuple):
     twins: int
     unit_edges: int
     confounders: int
+    repeated: int
+    """Over the units with the same parents as an earlier one, the parent units after the first."""
     nested: int
     """Edges between latent units."""
     causes: int
@@ -118,14 +120,32 @@ def outlined(columns: int, ends: Indices) -> tuple[Outline, Counts]:
             below += joined[node, child] * label[child]
         label[node] = _scrambled(node if node < columns else below)
     key, unit_edges, most_parents, parent_units = 0, 0, 0, np.zeros(size, np.intp)
+    family = np.zeros(size, np.intp)
     for k in range(edges):
+        family[heads[k]] += _scrambled(tails[k])
         key += _scrambled(3 * label[tails[k]] + label[heads[k]])
         if unit[tails[k]] == tails[k]:
             unit_edges += unit[heads[k]] == heads[k]
             nested += unit[heads[k]] == heads[k] and min(tails[k], heads[k]) >= columns
             parent_units[heads[k]] += 1
             most_parents = max(most_parents, parent_units[heads[k]])
+    repeated = 0
+    for node in range(size):
+        for other in range(node if unit[node] == node and parent_units[node] > 1 else 0):
+            if family[other] == family[node]:
+                repeated += parent_units[node] - 1
+                break
     counts = Counts(
-        key, twins, unit_edges, confounders, nested, causes, root_causes, largest_unit, most_parents, idle_latent
+        key,
+        twins,
+        unit_edges,
+        confounders,
+        repeated,
+        nested,
+        causes,
+        root_causes,
+        largest_unit,
+        most_parents,
+        idle_latent,
     )
     return Outline(nodes[:size], tails, heads, order, unit), counts

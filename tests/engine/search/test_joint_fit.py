@@ -5,21 +5,52 @@ import pytest
 
 import engine
 from engine import Graph, samples
-from engine.search import cumulants, fitting
-from engine.search.cumulants import Cumulants
+from engine.search import cumulants
+from engine.search.cumulants import Covariances, Cumulants
+from engine.search.dag import Dag
+from engine.search.fitting import first_guess, fit_jointly
+from engine.search.kernels.misfit import evaluate, quadratic
 from engine.search.reading import Reading, standard
-from engine.sem.ml import Structure, fit_ml
+from engine.sem.changes import Changes
+from engine.sem.ml import fit_ml
 
 
 def read(frame):
     return Reading(tuple(frame), standard(frame.to_numpy().T))
 
 
-def fitted(graph, frame):
-    data = Cumulants(read(frame))
-    structure = Structure.named(list(frame), graph.latents, graph.edges)
-    start = fit_ml(structure, data.correlation, data.rows)
-    return data, fitting.fit_jointly(data, structure, start.weights, start.residuals)[0]
+def fitted(graph, frame, cumulants=True):
+    reading, at = read(frame), {name: i for i, name in enumerate((*frame, *graph.latents))}
+    data = Cumulants(reading) if cumulants else Covariances(reading.correlation, reading.rows)
+    dag = Dag(frame.shape[1], frozenset((at[a], at[b]) for a, b in graph.edges))
+    return data, fit_jointly(data, dag, first_guess(data, dag))[0]
+
+
+def test_on_covariances_alone_it_is_the_fitters_likelihood():
+    graph = samples.example("case2").graph
+    data, fit = fitted(graph, engine.simulate(graph, 800, kind="modest"), cumulants=False)
+    reference = fit_ml(fit.dag.structure, data.correlation, data.rows)
+    assert fit.chi2 == fit.misfit == pytest.approx(reference.chi2, abs=0.2)
+    assert fit.joint == pytest.approx(fit.solution.joint)
+    assert abs(fit.solution.weights) == pytest.approx(abs(reference.weights), abs=0.03)
+    among_columns = [i for i, edge in enumerate(fit.dag.listed) if max(edge) < data.columns]
+    assert among_columns
+    assert fit.wald[among_columns] == pytest.approx(Changes(fit.solution).drop[among_columns], rel=1e-3)
+
+
+def test_an_edge_that_does_no_work_is_idle():
+    truth = Graph(edges=[("a", "b"), ("b", "c")])
+    frame = engine.simulate(truth, 3000, kind="modest")[["a", "b", "c"]]
+    _, fit = fitted(truth.replace(edges=[*truth.edges, ("a", "c")]), frame)
+    assert fit.pruned(13.0)[0].edges == {(0, 1), (1, 2)}
+    assert fitted(truth, frame)[1].pruned(13.0)[0] is None
+
+
+def test_a_graphs_key_ignores_the_numbers_of_its_latents():
+    def key(upper, lower, *more):
+        return Dag(4, frozenset([(upper, lower), (upper, 0), (upper, 1), (lower, 2), (lower, 3), *more])).key
+
+    assert key(4, 5) == key(9, 7) != key(4, 5, (0, 1)) != key(4, 5, (1, 0))
 
 
 def test_stored_tensors_and_rows_give_the_same_contractions(monkeypatch):
@@ -33,13 +64,13 @@ def test_stored_tensors_and_rows_give_the_same_contractions(monkeypatch):
 def test_the_slope_is_the_misfits_derivative():
     graph = samples.example("case2").graph
     data, fit = fitted(graph, engine.simulate(graph, 3000, noise="exponential"))
-    layout, theta = fitting._Layout(fit.solution.structure), fit.theta * np.linspace(0.97, 1.03, len(fit.theta))
-    slope, _ = fitting._Point(data, layout, theta).quadratic()
-    steps = 1e-6 * np.eye(len(theta))
-    numeric = [
-        (fitting._Point(data, layout, theta + h).misfit - fitting._Point(data, layout, theta - h).misfit) / 2e-6
-        for h in steps
-    ]
+    outline, theta = fit.dag.outline, fit.theta * np.linspace(0.97, 1.03, len(fit.theta))
+
+    def at(theta):
+        return evaluate(data.moments, outline, theta)
+
+    slope, _ = quadratic(data.moments, outline, at(theta))
+    numeric = [(at(theta + h).misfit - at(theta - h).misfit) / 2e-6 for h in 1e-6 * np.eye(len(theta))]
     assert -2 * slope == pytest.approx(numeric, rel=1e-3, abs=0.05)
 
 
