@@ -32,6 +32,8 @@ bench: setup
 	$(if $(TORCH_INDEX),$(BIN)/pip install --index-url $(TORCH_INDEX) $$(grep '^torch==' requirements.txt))
 	$(BIN)/pip install -r requirements.txt
 	$(BIN)/pip install --no-deps -e .
+	@echo 'Compiling the search for this computer'
+	$(BIN)/python -c 'import engine; engine.discover(engine.simulate(engine.samples.example("case2").graph, 500))'
 	touch $@
 
 .venv/dev.stamp: .venv/app.stamp requirements-dev.txt

@@ -6,25 +6,29 @@ They are written out, as array expressions take far longer to compile. Numba not
 
 import contextlib
 import math
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from engine.core.progress import Progress
 
 Array = NDArray[np.float64]
 F = TypeVar("F", bound=Callable[..., object])
 
 
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
 """Sums may be reordered, and infinities keep their meaning."""
 
 
 def compiled(function: F) -> F:
     """Compile on first use, and keep the machine code on disk."""
-    kernel = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    kernel = numba.njit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # where no folder can be written, each process compiles anew
         kernel.enable_caching()
     return cast(F, kernel)
@@ -32,7 +36,31 @@ def compiled(function: F) -> F:
 
 def subroutine(function: F) -> F:
     """For a function that only compiled code calls."""
-    return cast(F, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return register_jitable(**_OPTIONS)(function)
+
+
+class _Announcer(event.Listener):
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._share, self._thread = progress, 0.0, threading.get_ident()
+
+    def report(self, share: float, message: str) -> None:
+        self._share = share
+        self._progress(share, message)
+
+    def on_start(self, event: event.Event) -> None:
+        if threading.get_ident() == self._thread:
+            self._progress(self._share, "Compiling for this computer: about half a minute, and only once")
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+@contextlib.contextmanager
+def announcing(progress: Progress) -> Iterator[Progress]:
+    """The same progress, which also says when the wait is for the compiler."""
+    announcer = _Announcer(progress)
+    with event.install_listener("numba:compile", announcer):
+        yield announcer.report
 
 
 @subroutine

@@ -53,7 +53,7 @@ def _explained(pool: Pool, cross: Array, coefficients: Array, out: Indices) -> A
 
 @compiled
 def screen(pool: Pool, correlation: Array, y: Indices, out: Indices) -> tuple[Array, Array]:
-    """For each row of `y` and `out`: -log(1 - ρ²) of each canonical correlation, least first, and the vectors as rows."""
+    """For each row of `y` and `out`: -log(1 - ρ²) of each canonical correlation, least first, and the vectors."""
     count, size = y.shape
     logs, vectors = np.empty((count, size)), np.empty((count, size, size))
     for q in range(count):

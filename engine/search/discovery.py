@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from engine.core.compiled import announcing
 from engine.core.dataset import Dataset
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, and_list
@@ -59,14 +60,15 @@ def discover(
         )
     prepared = whole_rows(data) if refining else data.complete()
     knowledge = Knowledge.checked(columns, indicators_only, forbidden, required, tiers, max_parents)
-    gin = sample_test(test, prepared.frame, alpha)
-    signal = Signal.of(gin, data.kinds)
-    if refining:
-        used = data.frame.dropna(how="all")
-        found = refined(used, data.kinds, gin, signal, knowledge, limits, progress)
-    else:
-        used, found = prepared.frame, judged(search(gin, limits, objections, progress), gin, signal)
-        found = knowledge.claimed(found)
+    with announcing(progress) as progress:
+        gin = sample_test(test, prepared.frame, alpha)
+        signal = Signal.of(gin, data.kinds)
+        if refining:
+            used = data.frame.dropna(how="all")
+            found = refined(used, data.kinds, gin, signal, knowledge, limits, progress)
+        else:
+            used, found = prepared.frame, judged(search(gin, limits, objections, progress), gin, signal)
+            found = knowledge.claimed(found)
     warnings = [*prepared.warnings, *signal.cautions(), *found.warnings]
     if conflicts := knowledge.conflicts(found.graph):
         said = (

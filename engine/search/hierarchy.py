@@ -164,7 +164,7 @@ class Hierarchy:
         if column is not None:
             return np.array([member.node == column for member in members], float), Proxy(column)
         weights = loadings / np.maximum(noises, 1e-9)
-        noise = 1 / (1 + weights @ loadings)
+        noise = 1 / (1 + float(weights @ loadings))
         return weights, Proxy(parent, noise, 2 * float(np.linalg.norm((noise * weights) ** 2 * errors)))
 
     def _place_shared(self) -> bool:

@@ -13,20 +13,18 @@ from engine.core.progress import Progress
 from engine.gin import SampleTest
 from engine.polingam.cautions import Signal
 from engine.polingam.directions import Checks
-from engine.polingam.discovery import judged
 from engine.polingam.state import Limits, State, Style
 from engine.polingam.steps import GROUNDS, Discovery, DiscoveryStep, RunnerUp
 from engine.search.arrows import grounds
 from engine.search.climb import Candidate
-from engine.search.dag import Dag
 from engine.search.estimate import BENT, TOLERANCE, Estimator
+from engine.search.grouped import grouped
 from engine.search.hierarchy import Hierarchy
 from engine.search.knowledge import Knowledge
 from engine.search.leftovers import missing_links
 from engine.search.measurement import Measurement
 from engine.search.outcome import Climbed
 from engine.search.reading import Reading
-from engine.search.rooting import rerooted
 from engine.search.rules import Rules
 from engine.search.story import Story
 from engine.search.transforms import transform
@@ -56,7 +54,7 @@ def refined(
     if isinstance(best, Measurement):
         found = _measured(blank, best, story, knowledge)
     elif isinstance(best, Hierarchy):
-        found = _grouped(blank, best, story, estimator)
+        found = grouped(blank, best, story, estimator)
     else:
         found = _climbed(blank, best, story, frame, estimator)
     for (a, b), allowed in missing_links(story.graph, raw, knowledge):
@@ -80,37 +78,6 @@ def refined(
 def _without_phases(test: SampleTest, limits: Limits) -> DiscoveryStep:
     why = f"The phases are slow on {len(test.columns):,} columns, so the search starts from the correlations."
     return State(test, limits, Style()).step("start", "start", why, beyond_paper=True)
-
-
-def _grouped(found: Discovery, hierarchy: Hierarchy, story: Story, estimator: Estimator) -> Discovery:
-    rules, test, warnings = estimator.rules, estimator.test, []
-    for groups, edges in hierarchy.levels:
-        why = "Some columns relate to the rest only through two latents, so they are placed under both."
-        if groups:
-            why = f"The nodes without a parent hold {counted(groups, 'group')} whose members relate to the rest only through one variable: their parent."
-        story.add("edit", why, story.named(Dag(estimator.size, edges)))
-    if hierarchy.left:
-        edges = hierarchy.joined(rules.limits.max_parents, TOLERANCE * estimator.distorted)
-        why = (
-            f"No tree explains how the last {hierarchy.left:,} nodes are related, so the best causal order joins them."
-        )
-        story.add("edit", why, story.named(Dag(estimator.size, edges)))
-        said = f"{why} A table so wide gets no further search, so latents among them may be missed."
-        warnings.append(Diagnostic(said, "too-wide"))
-    if rules.constrained:
-        if required := sorted(rules.knowledge.required):
-            story.add(
-                "edit", "The required edges are added.", story.graph.replace(edges=[*story.graph.edges, *required])
-            )
-        if rules.names_columns:
-            said = "In a table so wide, what you specified is met by letting no column cause another unless you require it."
-            warnings.append(Diagnostic(said, "too-wide", "note"))
-    if not estimator.distorted:
-        for why, graph, direction in rerooted(story.graph, test, rules.constrained):
-            story.add("edit", why, graph, tests=direction.tests)
-    story.renumber()
-    found = replace(found, graph=story.graph, method="hierarchy", warnings=tuple(warnings))
-    return found if estimator.distorted else judged(found, test, estimator.signal)
 
 
 def _measured(found: Discovery, measurement: Measurement, story: Story, knowledge: Knowledge) -> Discovery:

@@ -1,0 +1,77 @@
+"""Wide tables, which are grouped level by level."""
+
+import numpy as np
+import pytest
+
+from benchmarks.graphs import hierarchy
+from engine import Graph, InputError, compare, discover, simulate
+from engine.search import discovery, estimate
+
+TREE = hierarchy((3, 4, 4))
+
+
+def with_edges(graph, *edges):
+    return graph.replace(edges=[*graph.edges, *edges])
+
+
+@pytest.fixture
+def too_wide(monkeypatch):
+    for module in (discovery, estimate):
+        monkeypatch.setattr(module, "MOST_COLUMNS", 45)
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        TREE,
+        hierarchy((2, 5, 5)),
+        with_edges(TREE, ("L", "a"), ("L_0", "b"), ("L_0", "c")),
+        with_edges(TREE, ("X1", "a"), ("X1", "b"), ("cause", "L")),
+        with_edges(TREE, ("L_2_3", "X1"), ("L_0_1", "X20")),
+        TREE.replace(nodes=[*TREE.nodes, "alone"]),
+    ],
+    ids=["balanced", "root of two", "mixed levels", "measured causes", "cross-loadings", "unrelated column"],
+)
+def test_a_hierarchy_is_found_whole_with_its_directions(truth):
+    found = discover(simulate(truth, 10_000))
+    assert found.method == "hierarchy"
+    assert compare(found.graph, truth).f1 == 1
+    assert len(found.grounds) > 0.9 * len(truth.edges)
+    assert found.steps[-1].graph == found.graph
+
+
+def test_gaussian_noise_gives_the_groups_and_no_arrow():
+    found = discover(simulate(TREE, 5000, kind="modest", noise="gaussian"))
+    assert compare(found.graph, TREE).f1 > 0.95
+    assert not found.grounds
+
+
+def test_unrelated_columns_get_no_edge():
+    assert not discover(simulate(Graph([f"X{i}" for i in range(45)]), 2000, kind="modest")).graph.edges
+
+
+def test_a_table_too_wide_for_the_phases_is_refused_only_by_them(too_wide):
+    with pytest.raises(InputError, match="the phases alone take at most 45"):
+        discover(simulate(TREE, 500), mode="paper")
+
+
+def test_what_is_no_tree_is_joined_and_said_to_be(too_wide):
+    names = [f"X{i}" for i in range(48)]
+    truth = Graph(edges=[(names[i - back], names[i]) for i in range(3, 48) for back in (1, 3)])
+    found = discover(simulate(truth, 5000, kind="modest"))
+    assert "too-wide" in [warning.code for warning in found.warnings]
+    assert set(map(frozenset, found.graph.edges)) >= set(map(frozenset, truth.edges[4:-4]))
+
+
+def test_knowledge_is_obeyed_at_any_width(too_wide):
+    frame = simulate(with_edges(TREE, ("X1", "a"), ("X1", "b")), 3000)
+    found = discover(frame, required=[("X2", "X9")], tiers=[["a"], ["X1"]])
+    assert [edge for edge in found.graph.edges if edge[0] in frame] == [("X2", "X9")]
+
+
+def test_ratings_are_grouped_despite_their_misfit(too_wide):
+    found = discover(simulate(TREE, 4000, kind="ratings"))
+    groups = {frozenset(set(TREE.children(name)) & set(TREE.measured)) for name in TREE.latents}
+    recovered = [frozenset(found.graph.children(name)) in groups for name in found.graph.latents]
+    assert np.sum(recovered) == 12
+    assert not found.grounds
