@@ -9,6 +9,7 @@ import math
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import networkx as nx
@@ -73,9 +74,12 @@ class Graph:
             bidirected=tuple(dict.fromkeys((min(pair), max(pair)) for pair in pairs)),
             positions=places,
         )
-        if len(self.order) < len(names):
-            cycle = [tail for tail, _ in nx.find_cycle(nx.DiGraph(arrows))]
-            raise InputError(f"The graph has a cycle: {' → '.join([*cycle, cycle[0]])}. Remove one of these edges.")
+        try:
+            self.order  # noqa: B018
+        except CycleError as error:
+            raise InputError(
+                f"The graph has a cycle: {' → '.join(error.args[1])}. Remove one of these edges."
+            ) from None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Graph) and self._structure == other._structure
@@ -110,14 +114,10 @@ class Graph:
     @cached_property
     def order(self) -> tuple[str, ...]:
         """The nodes, each after all of its parents."""
-        waiting = {name: len(parents) for name, parents in self._parents.items()}
-        order = [name for name, count in waiting.items() if not count]
-        for name in order:
-            for child in self._children[name]:
-                waiting[child] -= 1
-                if not waiting[child]:
-                    order.append(child)
-        return tuple(order)
+        sorter = TopologicalSorter[str](dict.fromkeys(self.nodes, ()))
+        for tail, head in self.edges:
+            sorter.add(head, tail)
+        return tuple(sorter.static_order())
 
     def parents(self, name: str) -> tuple[str, ...]:
         return self._parents[name]

@@ -1,9 +1,12 @@
 """Regression, whitening and FastICA on arrays of rows × columns."""
 
 import itertools
+import warnings
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.decomposition import FastICA
+from sklearn.exceptions import ConvergenceWarning
 
 Array = NDArray[np.float64]
 
@@ -61,11 +64,7 @@ def rotation(size: int, rng: np.random.Generator) -> Array:
 def fast_ica(values: Array, size: int, rng: np.random.Generator) -> Array:
     """`size` independent components of the rows, by symmetric FastICA with tanh (Hyvärinen 1999)."""
     white = (values - values.mean(axis=0)) @ whitener(values, size)
-    turn = rotation(white.shape[1], rng)
-    for _ in range(200):
-        bent = np.tanh(white @ turn)
-        left, _, right = np.linalg.svd(white.T @ bent / len(white) - turn * (1 - bent**2).mean(axis=0))
-        turn, before = left @ right, turn
-        if np.abs((turn * before).sum(axis=0)).min() > 1 - 1e-6:
-            break
-    return white @ turn
+    start = rotation(white.shape[1], rng).T
+    # Gaussian components never settle, and any turn of them is as good as another.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return np.asarray(FastICA(whiten=False, w_init=start, tol=1e-6).fit_transform(white))

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 import torch
@@ -187,6 +188,21 @@ class Model:
             raise InputError(f"Cannot write '{path}': {error.strerror}. Choose another place.") from error
 
 
+class _Header(msgspec.Struct):
+    version: int
+    graph: dict[str, Any]
+    settings: dict[str, Any]
+    auxiliaries: tuple[str, ...]
+    groups: tuple[tuple[str, ...], ...]
+    steps: int
+    checks: Checks
+    warnings: tuple[str, ...]
+    diverged: bool
+    shape: tuple[int, ...]
+    columns: tuple[str, ...] | None
+    has_decoder: bool
+
+
 def load(source: str | os.PathLike[str] | bytes) -> Model:
     """Read a model from a path, or from the bytes of its file. Nothing in the file is run."""
     name = "The file" if isinstance(source, bytes) else f"'{source}'"
@@ -212,7 +228,7 @@ def load(source: str | os.PathLike[str] | bytes) -> Model:
         if header["format"] != FORMAT:
             raise ValueError("another format")
         if header["version"] in (1, VERSION):
-            return _model(header, arrays)
+            return _model(msgspec.convert(header, _Header), arrays)
     except (*damaged, zipfile.BadZipFile, zlib.error) as error:
         if error is too_large:
             raise
@@ -220,15 +236,15 @@ def load(source: str | os.PathLike[str] | bytes) -> Model:
     raise InputError(f"{name} is a model of version {header['version']}, and this is {VERSION}. Upgrade Hidden Causes.")
 
 
-def _model(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
-    old = header["version"] == 1
-    graph, settings = Graph(**header["graph"]), Settings(**header["settings"])
+def _model(header: _Header, arrays: dict[str, NDArray[Any]]) -> Model:
+    old = header.version == 1
+    graph, settings = Graph(**header.graph), Settings(**header.settings)
     if old and settings.method != "graph-prior":
         settings = dataclasses.replace(settings, clamp=1.0, reading="labels", optimiser="adam")
     check_graph(graph)
-    auxiliaries, groups = tuple(header["auxiliaries"]), tuple(map(tuple, header["groups"]))
+    auxiliaries, groups = header.auxiliaries, header.groups
     graph.require([*auxiliaries, *(name for group in groups for name in group)])
-    shape, size = tuple(map(int, header["shape"])), len(graph.nodes)
+    shape, size = header.shape, len(graph.nodes)
     # The header's sizes decide how much memory is taken, so they are held to the arrays that are really there.
     if len(shape) not in (1, 3) or shape[0] > (len(arrays["reducer.centre"]) if len(shape) == 1 else 4):
         raise ValueError("a shape that does not fit the weights")
@@ -240,28 +256,23 @@ def _model(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
         else baselines.build(size, len(auxiliaries), settings)
     )
     networks = Networks(reducer_for(shape, graph), encoder, size)
-    if header["has_decoder"]:
+    if header.has_decoder:
         networks.decoder = SceneDecoder(shape, graph, np.random.default_rng(0))
     # Version 1 had no kinks, and a new flow has them switched off.
     kinkless = {name: value for name, value in networks.state_dict().items() if old and name in _NEW_IN_2}
     networks.load_state_dict(kinkless | {name: torch.tensor(array) for name, array in arrays.items()})
-    checks = header["checks"]
+    if header.checks.tied.keys() != {*graph.measured} or {*header.checks.agreement} not in (set(), {*graph.latents}):
+        raise ValueError("checks of other sources")
     return Model(
         graph,
         auxiliaries,
         groups,
         settings,
-        int(header["steps"]),
-        Checks(
-            int(checks["rows"]),
-            float(checks["loss"]),
-            {name: float(checks["tied"][name]) for name in graph.measured},
-            tuple((str(a), str(b), float(values), float(sizes)) for a, b, values, sizes in checks["dependence"]),
-            {} if old else {name: float(checks["agreement"][name]) for name in graph.latents if checks["agreement"]},
-        ),
-        tuple(map(str, header["warnings"])),
-        bool(header["diverged"]),
+        header.steps,
+        header.checks,
+        header.warnings,
+        header.diverged,
         shape,
-        None if header["columns"] is None else tuple(map(str, header["columns"])),
+        header.columns,
         networks,
     )
