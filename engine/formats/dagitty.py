@@ -11,7 +11,7 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from engine.core.errors import quoted
+from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph
 from engine.formats import limits
 from engine.formats.draft import Draft
@@ -134,8 +134,8 @@ class _Parser:
         self.draft.place = f"Line {words[0].line}"
         if first.lower() in HEADERS and len(words) > 1:
             raise self.draft.error(f"'{first}' must be followed by the graph in braces, as in {first} {{ a -> b }}.")
-        if self.peek(len(words)).kind == "{" and words[-1].line == words[0].line:
-            meant = difflib.get_close_matches(wrong.lower(), ["dag", "digraph", "strict"], cutoff=0.6)
+        meant, after = difflib.get_close_matches(wrong.lower(), ["dag", "digraph", "strict"]), self.peek(len(words))
+        if after.kind == "{" and words[-1].line == words[0].line and (meant or after.line == words[0].line):
             cure = f"Write {meant[0]}." if meant else "Begin with dag, or with digraph for DOT."
             raise self.draft.error(f"{excerpt(wrong)} is no keyword. {cure}")
 
@@ -231,6 +231,10 @@ class _Parser:
 def read(text: str, draft: Draft) -> None:
     parser = _Parser(text, draft)
     parser.graph()
+    linked = {name for edge in (*draft.edges, *draft.bidirected) for name in edge}
+    slip = re.search(r"(?m)(?:^|[{;])[ \t]*(latents?)[ \t]+(\w+)", text)
+    if slip and slip[1] in draft.nodes and slip[1] not in linked:
+        raise InputError(f"'{slip[1]}' before a name is no keyword. Write {slip[2]} [latent].")
     draft.ignore_roles(list(parser.roles))
     if parser.unknown:
         note = f"These marks on nodes are not known, and were ignored: {quoted(parser.unknown)}."

@@ -157,6 +157,8 @@ def _refuse_slips(text: str, draft: Draft) -> None:
             continue
         wanted = ["node", "edge", "graph"] if after[:1] == ["["] else ["subgraph"] if "{" in after else []
         plain = word.isalpha() and after[1:] != ["label"] and words[at - 1][0].lower() not in ("=", *_KEYWORDS)
+        # With a letter of its own, as in mode or ledge, it may well be a name.
+        wanted = [key for key in wanted if key == "subgraph" or set(word.lower()) <= set(f"{key}s")]
         if plain and (meant := difflib.get_close_matches(word.lower(), wanted, cutoff=0.75)):
             draft.place = f"Line {text.count(chr(10), 0, found.start()) + 1}"
             raise draft.error(f"'{word}' is no keyword. Write {meant[0]}, or put it in quotes if it is a node.")

@@ -17,7 +17,8 @@ _STRING = re.compile(
 )
 _TAKERS = "cfa|sem|growth|lavaan|lavaanify|bcfa|bsem|simulateData|dagitty|grViz|Model"
 _BEFORE_MODEL = re.compile(
-    rf"""(?:(?:\A|[\n;{{])[ \t]*[\w.$]+[ \t]*(?:<<?-|=)|\b(?:{_TAKERS})\s*\((?:\s*\w+\s*=)?|\bmodel\s*=|(?P<alone>\A))
+    rf"""(?:(?:\A|[\n;{{])[ \t]*[\w.$]+[ \t]*(?:<<?-|=)|\b(?:{_TAKERS})\s*\((?:\s*\w+\s*=)?
+    |\bmodel\s*=|(?:\blist\(|\x00\s*,)\s*[\w.]+\s*=|(?P<alone>\A))
     \s*(?:(?P<join>c|paste0?)\s*\(\s*)?\Z""",
     re.VERBOSE,
 )

@@ -1,6 +1,7 @@
 """Tables that are not text: Parquet, SPSS and Stata, and how each kind of file is told."""
 
 import io
+import math
 from typing import Any
 
 import pandas as pd
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.formats import limits
-from engine.formats.tables.answers import is_non_answer
+from engine.formats.tables.answers import is_non_answer, numbered
 from engine.formats.tables.guards import check_unpacked, reading
 from engine.formats.tables.sheet import Sheet, check_size
 from engine.formats.tables.workbook import read_workbook, sheet_names
@@ -79,9 +80,24 @@ def read_statistics(data: bytes, kind: str) -> Sheet:
         if (label := about.column_names_to_labels.get(name)) and label != name:
             sheet.origins[place]["label"] = " ".join(label.split())
         labelled = about.variable_value_labels.get(name, {}).items()
+        if _out_of_order(dict(labelled)) and set(frame[name].dropna()) <= dict(labelled).keys():
+            sheet.columns[place] = pa.chunked_array([frame[name].map(dict(labelled)).fillna("").tolist()], pa.string())
+            said = f"The codes of '{name}' are not in the order of their labels, so the labels were read."
+            sheet.notes.append(Diagnostic(said, "answers", "note", [name]))
         if codes := {f"{v:.15g}": text for v, text in labelled if not isinstance(v, str) and is_non_answer(text)}:
             sheet.origins[place]["non_answers"] = codes
     return sheet
+
+
+def _out_of_order(labels: dict[Any, str]) -> bool:
+    """Whether the steps of a known scale were numbered in another order, as R and pandas do by the alphabet."""
+    steps = numbered({"": list(labels.values())}, {"": ()}, 0).get("", {})
+    order = [step for code in sorted(labels, key=_rank) if (step := steps.get(labels[code])) is not None]
+    return order not in (sorted(order), sorted(order, reverse=True))
+
+
+def _rank(code: object) -> float:
+    return code if isinstance(code, int | float) else math.inf
 
 
 def _from_arrow(table: pa.Table, note: str) -> Sheet:

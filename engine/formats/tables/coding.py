@@ -1,5 +1,6 @@
 """From columns as written to columns as analysed: words become numbers, codes become gaps, and each gets a role."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -71,7 +72,7 @@ def coded(
 ) -> tuple[pd.DataFrame, list[Column]]:
     """`place` says where in the file a row stands."""
     labels = {name: origin["label"] for name, origin in origins.items() if "label" in origin}
-    tool, records = roles.survey_tool(list(written.columns), labels) if written.shape[1] else ("", set())
+    tool, records = roles.survey_tool(written, labels)
     drafts = {
         str(name): _Draft(str(name), cells, origins.get(str(name), {}), coding) for name, cells in written.items()
     }
@@ -100,6 +101,13 @@ def coded(
             columns[name] = replace(
                 column, role="unused", remark=METADATA, record=True, warning="", words=(), suspects=()
             )
+    spans = Counter(column.span for name, column in columns.items() if name in usable and column.kind == "likert")
+    scale = next((span for span, count in spans.items() if count >= max(0.75 * spans.total(), answers.BATTERY)), None)
+    for name in usable:
+        columns[name] = drafts[name].doubted(columns[name], scale)
+    for name, column in columns.items():
+        if ratings and column.kind == "text" and 1 < len(column.words) <= 6 and roles.named_as_group(name):
+            columns[name] = replace(column, role="group")
     for name in roles.group_codes(usable):
         columns[name] = replace(columns[name], role="group", remark="a code beside the rating items")
     for name, role in coding.roles.items():
@@ -241,7 +249,7 @@ class _Draft:
         if self.is_text or self.blanked:
             self.cells = pd.Series(values)
         self.present = present = values[~gaps] if (gaps := np.isnan(values)).any() else values
-        self.levels, counts = levels, _ = _levels(present)
+        self.levels, self.counts = levels, _ = _levels(present)
         column = replace(column, gaps=len(values) - len(present), blanked=self.blanked)
         if self.type == "text":
             self.cells = pd.Series(values).map("{:.15g}".format, na_action="ignore").astype("str")
@@ -256,15 +264,24 @@ class _Draft:
         few = len(levels) <= FEW_VALUES and (len(levels) <= _FEW_FRACTIONS or not (levels % 1).any())
         ordinal = self.type == "ordinal" if self.type else few and (len(present) >= 2 * len(levels) or column.answers)
         remark = f"only {len(levels)} different values" if ordinal else ""
-        column = replace(column, kind="likert" if ordinal else "number", remark=remark, role="item")
+        return replace(column, kind="likert" if ordinal else "number", remark=remark, role="item")
+
+    def doubted(self, column: Column, scale: tuple[float, float] | None) -> Column:
+        """With a warning if it seems to hold gap codes. `scale` is the span that most items share."""
+        levels, present = self.levels, self.present
+        if np.isinf(levels).any():
+            return column
+        stray = () if column.answers else gap_codes.suspects(levels, self.counts)
+        if scale and not stray and column.kind == "likert" and not column.answers:
+            stray = gap_codes.past_the_scale(levels, self.counts, scale)
         labelled = {
             code: label
             for code, label in self.origin.get("non_answers", {}).items()
             if gap_codes.matching(present, [float(code)]).any()
         }
-        suspects = tuple(dict.fromkeys([*labelled, *gap_codes.suspects(levels, counts)]))
+        suspects = tuple(dict.fromkeys([*labelled, *stray]))
         # A range that the user has set says which values are answers.
-        if not suspects or np.isfinite([low, high]).all():
+        if not suspects or np.isfinite(self.coding.limits(self.name)).all():
             return column
         shown = and_list(
             f"{code} (labelled {quoted([labelled[code]])})" if code in labelled else code for code in suspects

@@ -96,11 +96,13 @@ def _lists_choices(cells: pa.ChunkedArray, read: Readings, points: bool) -> bool
         return False
     if read.unread.any():
         return True
-    # Decimals may happen to rise too, but heights such as 1,6 and 1,8 never show a 6 or an 8 in front.
-    pairs, fronts = [own for own in lists if len(own) > 1], {own[0] for own in lists}
-    backs = {own[1] for own in pairs}
-    rising, alike = all(a < b for a, b in pairs), len(backs & fronts) >= len(backs) / 2
-    return (rising or len(filled) >= 50) and alike and (points or len(pairs) > 2 or len(filled) >= 20)
+    pairs, used = [own for own in lists if len(own) > 1], {box for own in lists for box in own}
+    fronts, backs = {own[0] for own in pairs}, {own[1] for own in pairs}
+    rising = all(a < b for a, b in pairs)
+    # Decimals may happen to rise too, but half steps and heights such as 1,6 and 1,8 do not fill a row of boxes.
+    boxes = len(filled) >= 20 and min(len(fronts), len(backs)) > 1 and max(used) <= len(used) + 1
+    boxes |= 10 in backs and min(backs) < 10  # No program writes 1,10 beside 2,3.
+    return (boxes or (rising and backs != {5} and max(used) <= 20)) if points else boxes and rising
 
 
 @dataclass

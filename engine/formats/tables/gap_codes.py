@@ -10,8 +10,10 @@ from engine.core.dataset import FEW_VALUES
 from engine.formats.tables.numbers import Floats, Mask
 
 _USUAL = re.compile(r"-?(9+[5-8]?|8{2,}|7{2,}|6{2,})(\.9+)?|-[1-9]")
-_ON_A_SCALE = re.compile(r"[789]|-[1-9]")
+_ON_A_SCALE = re.compile(r"[789]|-[1-9]|([1-5])\1")
+_SLIPS = (11, 22, 33, 44, 55)
 _MOST_CODES = 6
+_RARE = 0.05
 
 
 def matching(values: Floats, codes: Iterable[float]) -> Mask:
@@ -47,7 +49,29 @@ def suspects(levels: Floats, counts: NDArray[np.integer]) -> tuple[str, ...]:
         far = apart > high - low and (
             value <= -9 or value >= 99 or (value > high and value >= 9) or (scale and value < 0)
         )
-        stray = scale and apart > 1 and (low >= 0 if value < 0 else full_top and (value >= 9 or apart > 2))
-        if far or stray or (whole and value < 0 <= low and apart > 1):
+        stray = (
+            scale
+            and apart > 1
+            and (
+                low >= 0
+                if value < 0
+                else full_top
+                and (value == 9 or (low == 1 and (apart > 2 or counts[last] >= 10)) or (value < 9 and apart > 2))
+            )
+        )
+        if (far and value not in _SLIPS) or stray or (value < 0 <= low and apart > 1):
             found.append(spelled[place])
     return tuple(found)
+
+
+def past_the_scale(levels: Floats, counts: NDArray[np.integer], scale: tuple[float, float]) -> tuple[str, ...]:
+    """A rare 0 or 6 in a column that otherwise runs from 1 to 5, as the `scale` of most other items does."""
+    outside = (levels < scale[0]) | (levels > scale[1])
+    rare = outside.sum() == 1 and counts[outside].sum() < _RARE * counts.sum()
+    # Where the answers thin out towards it, it is only the next step.
+    full = (
+        rare
+        and np.isin(scale, levels).all()
+        and counts[np.flatnonzero(~outside)[0 if outside[0] else -1]] > 3 * counts[outside].sum()
+    )
+    return (f"{levels[outside][0]:g}",) if full else ()

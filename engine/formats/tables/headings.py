@@ -57,6 +57,8 @@ def _spans(upper: list[str], lower: list[str], below: list[list[str]], is_text: 
         return True
     if _distinct(top[1:]) or (_distinct(bottom[1:]) and (bottom[0] or not top[0])) or sum(map(bool, top)) < 2:
         return False
+    if _distinct(bottom[1:]) and sum(map(bool, top)) == 2 and re.search(r"\d", "".join(top)):
+        return False  # a title with a date, above a table with row names
     if not all(is_text(cell) for cell in bottom if cell):
         # Numbers may be names too, as 1, 2, 1, 2 under Pre and Post, if the row lacks the id that all others have.
         always = all(len(row) > used[0] and row[used[0]].strip() for row in below)

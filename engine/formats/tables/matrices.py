@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
@@ -68,7 +69,15 @@ def _from(header: list[str], rows: list[Row]) -> Matrix | None:
     titles = [_NUMBERING.sub("", title, 1) for i, title in enumerate(titles) if i not in beside]
     kept = [i for i in range(len(rows)) if i not in under]
     grid = [[cell for i, cell in enumerate(rows[k][1][skip:]) if i not in beside] for k in kept]
-    size, labels = len(grid), [labels[i] for i in kept]
+    labels, lines = [labels[i] for i in kept], [rows[i][0] for i in kept]
+    # With no diagonal, a triangle may lack its first row or its first column.
+    if len(grid) > 1 and labelled and titles[:-1] == labels[1:]:
+        grid, titles = [["", *row] for row in grid] + [[]], [labels[0], *titles]
+        labels, lines = titles, [*lines, lines[-1]]
+    elif len(grid) > 1 and (titles[1:] == labels[:-1] if labelled else _is_staircase(grid, len(titles) - 1)):
+        grid, titles = [[], *grid], [*titles, labels[-1]] if labelled else titles
+        labels, lines = titles, [lines[0], *lines]
+    size = len(grid)
 
     matched = labelled and sorted(titles) == sorted(labels)
     if matched:
@@ -89,7 +98,26 @@ def _from(header: list[str], rows: list[Row]) -> Matrix | None:
         notes.append(Diagnostic("The correlations were made covariances by their SDs.", "matrix-spreads", "note"))
     if ignored:
         notes.append(Diagnostic(f"Not used, beside the matrix: {quoted(ignored)}.", "skipped-rows", "note"))
-    return Matrix(names, values, [rows[i][0] for i in kept], notes)
+    return Matrix(names, values, lines, notes)
+
+
+def _is_staircase(grid: list[list[str]], steps: int) -> bool:
+    return [sum(map(bool, row)) for row in grid] == list(range(1, steps + 1))
+
+
+def from_spss(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[Diagnostic]]:
+    """The matrix in a table as SPSS's MATRIX OUT writes it. Any other table is given back."""
+    if list(cells.columns[:2]) != ["ROWTYPE_", "VARNAME_"]:
+        return cells, []
+    kinds, numbers = cells["ROWTYPE_"].str.upper(), cells.iloc[:, 2:].select_dtypes("number")
+    matrix = numbers[kinds == ("COV" if (kinds == "COV").any() else "CORR")].reset_index(drop=True)
+    if len(matrix) != matrix.shape[1]:
+        raise InputError("This SPSS matrix file has no single square of CORR or COV rows. Save one group's matrix.")
+    if len(spread := numbers[kinds == "STDDEV"].to_numpy()) and not (kinds == "COV").any():
+        matrix *= np.outer(spread[0], spread[0])
+    counts = numbers[kinds == "N"].to_numpy()
+    said = "Read as an SPSS matrix file." + (f" Its least n is {np.nanmin(counts):g}." if counts.size else "")
+    return matrix, [Diagnostic(said, "source", "note")]
 
 
 def _counts(size: int) -> list[list[str]]:
@@ -115,6 +143,9 @@ def _completed(grid: list[list[str]], names: list[str], *, sure: bool) -> Floats
         np.fill_diagonal(values, 1)
     below, above = np.tril_indices(size, -1)
     lower, upper = values[below, above], values[above, below]
+    if sure and (values.diagonal() == 1).all() and (holes := np.isnan(lower) & np.isnan(upper)).any():
+        pair = quoted([names[above[holes.argmax()]], names[below[holes.argmax()]]])
+        raise InputError(f"This looks like a correlation matrix, but it has no number for {pair}. Fill that in.")
     if not np.nan_to_num(lower).any() and np.isfinite(upper).all():
         lower = upper
     elif not np.nan_to_num(upper).any():

@@ -1,7 +1,7 @@
 """What there is to say of a table's columns, once some of them are chosen."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -30,7 +30,7 @@ class Wording(NamedTuple):
     answers: Answers
 
 
-def wordings(columns: Iterable[Column]) -> list[Wording]:
+def wordings(columns: Sequence[Column]) -> list[Wording]:
     found: list[Wording] = []
     for column in sorted((c for c in columns if c.words and c.role != "id"), key=lambda c: -len(c.words)):
         for place, (names, words, numbers) in enumerate(found):
@@ -46,11 +46,12 @@ def wordings(columns: Iterable[Column]) -> list[Wording]:
             found.append(
                 Wording((column.name,), tuple(dict.fromkeys([*column.answers, *column.words])), column.answers)
             )
-    return found
+    places = {column.name: place for place, column in enumerate(columns)}
+    return [own._replace(columns=tuple(sorted(own.columns, key=places.__getitem__))) for own in found]
 
 
 def on_coding(columns: Sequence[Column]) -> Iterator[Diagnostic]:
-    for names, _, numbers in wordings(column for column in columns if column.answers and column.numeric):
+    for names, _, numbers in wordings([column for column in columns if column.answers and column.numeric]):
         scale = ", ".join(f"{word} = {'a gap' if n is None else f'{n:g}'}" for word, n in numbers.items())
         yield Diagnostic(f"Answers were read as numbers in {quoted(names, 3)}: {scale}.", "answers", "note", names)
     where: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -83,7 +84,7 @@ def on_trials(frame: pd.DataFrame, columns: Sequence[Column]) -> Iterator[Diagno
 
 def on_unknown_words(columns: Sequence[Column]) -> Iterator[Diagnostic]:
     """For a block of columns that share a few words, whose order is not known."""
-    for names, words, _ in wordings(c for c in columns if c.kind == "text" and c.role == "unused"):
+    for names, words, _ in wordings([c for c in columns if c.kind == "text" and c.role == "unused"]):
         if (
             len(names) >= answers.BATTERY - (len(words) > 3)
             and len(words) > 1

@@ -1,10 +1,11 @@
 """Which columns are items, and which are ids, groups or a survey tool's own records."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from engine.core.dataset import FEW_VALUES
 from engine.formats.tables.numbers import Floats
@@ -55,15 +56,23 @@ _TOOLS = {
 }
 
 
-def survey_tool(names: Sequence[str], labels: Mapping[str, str]) -> tuple[str, set[str]]:
+def survey_tool(cells: pd.DataFrame, labels: Mapping[str, str]) -> tuple[str, set[str]]:
     """The tool that wrote these columns, if any, and those of them that are its own records."""
+    names = list(cells.columns)
+    # A plain REDCap export shows itself only by each form's status, which is 2 for complete.
+    statuses = (set(cells[name].dropna()) for name in names if name.endswith("_complete"))
+    shown = {"REDCap": any(seen <= {0, 1, 2} and (2 in seen or names[0] == "record_id") for seen in statuses)}
+    # A time that is a number may be a variable.
+    texts = [name for name in names if name.lower() != "timestamp" or cells[name].dtype.kind not in "iuf"]
     for title, tool in _TOOLS.items():
         sign, own = re.compile(tool.sign, re.I), re.compile(f"{tool.sign}|{tool.records}", re.I)
-        # A plain REDCap export shows itself only by its first column, and a status at the end of each form.
-        redcap = title == "REDCap" and names[0].lower().endswith("id") and names[-1].endswith("_complete")
-        if redcap or any(sign.fullmatch(text) for text in (*names, *labels.values())):
+        if shown.get(title) or any(sign.fullmatch(text) for text in (*texts, *labels.values())):
             return title, {name for name in names if own.fullmatch(name) or own.fullmatch(labels.get(name, ""))}
     return "", set()
+
+
+def named_as_group(name: str) -> bool:
+    return _GROUP_NAME.fullmatch(name) is not None
 
 
 def named_as_id(name: str) -> bool:
@@ -85,7 +94,8 @@ def why_id(name: str, values: Floats, levels: Floats, *, among_ratings: bool) ->
     # Drawn numbers are spread evenly, as measurements are not: Kolmogorov's test, at about 0.1%.
     uneven = np.abs((levels - low) / (high - low) - np.linspace(0, 1, len(levels))).max() * np.sqrt(len(levels)) > 1.95
     top = 10 ** len(f"{high:.0f}")
-    all_digits = top >= 100_000 and top / 10 <= low < top / 8 and high > 0.97 * top
+    slack = 8 * top / len(levels)
+    all_digits = top >= 100_000 and top / 10 <= low < top / 10 + slack and high > top - slack
     long = high >= 10_000 or (low >= 1000 and top == 10_000 and high - low > 7000)
     return (
         "looks like a random number for each person" if not uneven and (all_digits or (among_ratings and long)) else ""
@@ -104,5 +114,5 @@ def group_codes(levels: Mapping[str, Floats]) -> list[str]:
         return []
     codes = [name for name, own in levels.items() if len(own) == 2 and own[0] in (0, 1) and own[1] == own[0] + 1]
     lone = len(codes) <= min(_FEW_ITEMS, len(levels) / 4)
-    named = (name for name, own in levels.items() if len(own) <= 6 and _GROUP_NAME.fullmatch(name))
+    named = (name for name, own in levels.items() if len(own) <= 6 and named_as_group(name))
     return list(dict.fromkeys([*named, *(codes if lone else ())]))

@@ -30,6 +30,7 @@ Rest = Callable[[int, int], Bulk | None]
 
 _SAMPLE_CELLS = 50_000
 _BATCH_CELLS = 150_000
+_DATE = re.compile(r"\d{1,4}[-./]\d\d?[-./]\d{1,4}")
 _SUMMARY = re.compile(r"(?i)(?P<total>(sub|grand )?totals?)|sum(me)?|gesamt|mean|average|median|sd|st\.?d(ev)?\.?")
 
 
@@ -272,7 +273,16 @@ class _Arranger:
             fits = _used_width(cells) in (width - 1, width) or len(cells) == len(head[start][1])
             joined = head[start][0] - line == start - index
             words = sum(not is_number(name) for name in set(names))
-            return self.words_in(cells) > 0, fits, min(words, filled), joined, not names[0].startswith("#"), -index
+            dated = len(names) == 2 and not _DATE.match(names[0]) and bool(_DATE.match(names[1]))
+            return (
+                self.words_in(cells) > 0,
+                fits,
+                min(words, filled),
+                not dated,
+                joined,
+                not names[0].startswith("#"),
+                -index,
+            )
 
         return max(above, key=merit)
 

@@ -15,7 +15,7 @@ from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, counted, quoted
 from engine.formats import limits
 from engine.formats.source import Source, decode, garbled, opened
-from engine.formats.tables import binary, notes
+from engine.formats.tables import binary, matrices, notes
 from engine.formats.tables.coding import Column, coded, not_numbers
 from engine.formats.tables.columns import as_written
 from engine.formats.tables.delimited import DELIMITERS, Bulk, find_delimiter, split_bulk, split_rows, text_lines
@@ -97,7 +97,8 @@ class Table:
     @property
     def notes(self) -> tuple[str, ...]:
         """How the file was read, which columns were left out, and the `warnings`."""
-        said = (*self.assumed, *notes.on_coding(self.columns), *notes.on_left_out(self.columns, self.chosen))
+        columns = [column for column in self.columns if self.matrix is None or column.numeric]
+        said = (*self.assumed, *notes.on_coding(columns), *notes.on_left_out(columns, self.chosen))
         warnings = self.warnings
         return (*(note for note in said if note not in warnings), *warnings)
 
@@ -195,6 +196,8 @@ def read_table(
             found = binary.read_parquet(data) if kind == "Parquet" else binary.read_statistics(data, kind)
         del data
         cells, origins = as_written(found, decimal, delimiter, codes)
+        cells, said = matrices.from_spss(cells)
+        found.notes += said
         coding = {"missing": missing, "answers": answers, "types": types, "roles": roles, "ranges": ranges}
         table = replace(
             Table.of(cells, origins, found.notes, found.place, **coding), sheets=sheets, skipped=found.skipped

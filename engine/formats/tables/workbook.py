@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
+import pyarrow as pa
+
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, counted, quoted
 from engine.formats.tables.answers import is_answer
@@ -21,7 +23,9 @@ _UNCALCULATED = re.compile(
     rb'<(?:\w+:)?c\s(?![^>]*t="str")[^>]*?r="([A-Z]+)\d+"[^>]*><(?:\w+:)?f\b(?:[^>]*/>|[^>]*>[^<]*</[\w:]+>)'
     rb"(?!<(?:\w+:)?v>[^<])"
 )
-_RECALCULATE = "Open the workbook in a spreadsheet and save it again, which stores their values."
+_ZERO = re.compile(rb'<c r="([A-Z]+)\d+"[^>]*><f>[^<]*</f><v>0</v>')
+"""Some programs store 0 for every formula that they write."""
+_RECALCULATE = "Open the workbook in a spreadsheet, recalculate it and save it again."
 
 
 @contextmanager
@@ -66,7 +70,15 @@ def read_workbook(
             if letters:
                 raise InputError(f"{error} The sheet has formulas with no stored value. {_RECALCULATE}") from None
             raise
-        _note_unseen(found, source, {column_index_from_string(letter.decode()) - 1 for letter in letters})
+        formulas, zeros = (
+            {column_index_from_string(letter.decode()) - 1 for letter in own}
+            for own in (letters, set(_ZERO.findall(source)))
+        )
+        for index in zeros.intersection(range(len(found.columns))):
+            if found.columns[index].unique().to_pylist() == ["0"]:
+                found.columns[index] = pa.chunked_array([pa.repeat("", len(found.lines))])
+                formulas.add(index)
+        _note_unseen(found, source, formulas)
     others = [name for name in pages if name != sheet]
     rest = f" The workbook also has {quoted(others)}." if others else ""
     found.notes.insert(0, Diagnostic(f"Read from the Excel sheet '{sheet}'.{rest}", "source", "note"))

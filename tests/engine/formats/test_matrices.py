@@ -30,6 +30,11 @@ LOWER = np.tri(4, dtype=bool)
         FRAME.where(LOWER, 0).to_csv(),
         FRAME.where(LOWER & ~LOWER.T).to_csv(),
         "a,b,c,d\n1\n.5,1\n.4,.35,1\n-.3,-.25,-.2,1",
+        "a,b,c,d\n.5\n.4,.35\n-.3,-.25,-.2",
+        ",a,b,c\nb,.5,,\nc,.4,.35,\nd,-.3,-.25,-.2",
+        ",b,c,d\na,.5,.4,-.3\nb,,.35,-.25\nc,,,-.2",
+        "ROWTYPE_,VARNAME_,a,b,c,d\nN,,90,90,90,90\n"
+        + FRAME.set_axis([["CORR"] * 4, list("abcd")]).to_csv(header=False),
         "a 1\nb .5 1\nc .4 .35 1\nd -.3 -.25 -.2 1",
         "a b c d\n1 .5 .4 -.3\n1 .35 -.25\n1 -.2\n1",
         "Table 2\n\nVariable,1,2,3,4\n1. a,—,,,\n2. b,.50**,—,,\n"
@@ -65,6 +70,8 @@ def test_a_large_matrix(triangle):
 def test_a_slip_in_one_triangle_is_named():
     with pytest.raises(InputError, match=r"'a' and 'c' have 0\.44 above the diagonal and 0\.4 below"):
         read_table(FRAME.to_csv().replace("0.5,0.4", "0.5,0.44").encode())
+    with pytest.raises(InputError, match="no number for 'a' and 'c'"):
+        read_table(FRAME.to_csv().replace("0.4", "").encode())
 
 
 def test_a_square_table_of_cases_is_no_matrix():

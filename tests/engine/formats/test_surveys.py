@@ -106,6 +106,7 @@ def test_google_forms_with_long_questions():
 def test_a_tools_names_mean_nothing_in_another_table():
     table = read_table(saved(beside(Progress=None, Status=[1, 2, 3] * 40, seed=np.linspace(0, 1, ROWS))))
     assert table.chosen == ("Progress", "Status", "seed")
+    assert read_table(b"id,timestamp,task_complete\n1,0.5,0\n2,0.75,1").chosen == ("timestamp", "task_complete")
 
 
 def test_constants_codes_and_drawn_numbers_are_no_items():
@@ -205,12 +206,30 @@ def test_ticked_boxes_are_no_decimals(sep, ticks):
     assert table.full["c"][0] == "2,3"
 
 
-def test_decimals_that_happen_to_rise_are_decimals():
-    assert read_table(b"h;w\n" + b"1,6;70\n1,7;80\n1,8;75\n2;90\n" * 20).frame["h"].tolist()[:4] == [1.6, 1.7, 1.8, 2]
+@pytest.mark.parametrize(
+    "values", [[1.6, 1.7, 1.8, 2], [1, 1.5, 2.5, 4.5, 5], [1, 1.3, 1.7, 2.3, 2.7, 4], [1.2, 2.4, 3.2]]
+)
+def test_decimals_that_look_like_ticked_boxes_are_decimals(values):
+    frame = ratings().assign(x=values * (ROWS // len(values)))
+    assert_items(read_table(frame.to_csv(sep=";", decimal=",", float_format="%g").encode()), frame)
 
 
 @pytest.mark.parametrize(
-    ("steps", "codes"), [(5, [9]), (7, [9]), (5, [8, 9]), (4, [-9]), (5, [-1]), (7, [98, 99]), (10, [-99]), (10, [77])]
+    ("steps", "codes"),
+    [
+        (5, [9]),
+        (7, [9]),
+        (5, [8, 9]),
+        (4, [-9]),
+        (5, [-1]),
+        (5, [0]),
+        (5, [6]),
+        (5, [7]),
+        (5, [44]),
+        (7, [98, 99]),
+        (10, [-99]),
+        (10, [77]),
+    ],
 )
 def test_a_stray_code_is_named(steps, codes):
     items = ratings(steps)
@@ -269,3 +288,8 @@ def test_values_labelled_as_no_answer_are_named(tmp_path, write):
     assert "6 (labelled 'Don't know')" in warning
     assert table.labels == {"a1": "I sleep well"}
     assert said(read_table(tmp_path / "t", missing={"a1": [6]}), "gap-code") == []
+
+
+def test_labels_that_were_numbered_by_the_alphabet_get_their_order():
+    worded(ratings(), AGREE).astype("category").to_stata(file := io.BytesIO(), write_index=False)
+    assert_items(read_table(file.getvalue()), ratings())

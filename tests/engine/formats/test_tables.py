@@ -1,5 +1,6 @@
 import io
 import random
+import re
 import zipfile
 
 import numpy as np
@@ -51,6 +52,7 @@ def says(table, words):
         "Survey of 2024, wave 2\n\n" + PLAIN,
         "Survey;\nExported;2024-01-31\n;\nGröße;b\n1,5;2\n;\n-0,25;\n1200;3,125",
         "# made by a script\n# " + PLAIN,
+        "Exported,2024-01-31,\n,Größe,b\n1,1.5,2\n2,-0.25,\n3,1200,3.125",
         "Body,Other\n\n" + PLAIN,
         "Größe,b\ncm,kg\n1.5,2\n-0.25,\n1200,3.125",
         "Größe,b\n-,-\n1.5,2\n-0.25,\nGröße,b\n1200,3.125",
@@ -89,6 +91,7 @@ def test_a_headerless_file_keeps_its_first_row():
 
 
 def test_numbers_can_be_a_header():
+    assert read("2024-01-01,2024-01-02\nkg,g\n0.5,1.5\n2.5,3.5").chosen == ("2024-01-01", "2024-01-02")
     assert values("2019,2020\n0.5,1.5\n2.5,3.5") == {"2019": [0.5, 2.5], "2020": [1.5, 3.5]}
     assert read("land,1990,2000,2010\nA,0.5,1.5,2.5\nB,0.1,0.2,0.4").chosen == ("1990", "2000", "2010")
     assert values("7,5\n1,2\n3,4", header=1) == {"7": [1, 3], "5": [2, 4]}
@@ -415,3 +418,11 @@ def test_the_samples_saved_again_read_the_same(sample):
     ]
     for data in files:
         np.testing.assert_allclose(read_table(data).frame[list(sample.columns)], frame[list(sample.columns)], 1e-14)
+
+
+def test_formulas_that_were_all_stored_as_zero_are_named():
+    data = workbook(A=[["a", "sum"], *([k, "=A2*2"] for k in (3, 5, 6))])
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(file := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"</f><v(></v| ?/)>", b"</f><v>0</v>", old.read(name)))
+    assert [(w.code, w.columns) for w in read_table(file.getvalue()).warnings] == [("formulas", ("sum",))]
