@@ -43,7 +43,7 @@ table = workspace().table
 matrix, view = named.is_matrix(table), VIEW.value
 with st.container(gap="xsmall"):
     header.about(table)
-    cautions(table, "explore.cautions")
+    cautions(table, "explore.cautions", takes_matrix=True)
     if not table.columns and view != "columns":
         st.info("No column is in use.")
         st.button("Choose the items", on_click=VIEW.set, args=("columns",))

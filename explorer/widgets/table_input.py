@@ -105,9 +105,11 @@ def revise(dataset: Dataset) -> None:
         _adopt(dataset, before.id, _upload_of(before))
 
 
-def cautions(dataset: Dataset, key: str) -> None:
+def cautions(dataset: Dataset, key: str, *, takes_matrix: bool = False) -> None:
     """Beside a result: whatever in an uploaded table puts it in doubt, with the two answers to a likely gap code."""
     doubts = [] if dataset.sample else [said for said in dataset.described.warnings if said.severity == "warning"]
+    if dataset.described.matrix is not None and not takes_matrix:
+        st.warning("This table is a matrix, and this page needs rows of cases. Use it under Explore data.")
     if not doubts:
         return
     named = {name for said in doubts for name in said.columns}

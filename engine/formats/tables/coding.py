@@ -133,6 +133,14 @@ def _levels(values: Floats) -> tuple[Floats, NDArray[np.intp]]:
     some = np.unique(values[:2000])
     if len(some) > 200 and (some[1:50] % 1).any():
         values = values[(values <= some[49]) | (values >= some[-50])]
+    elif (
+        len(values) > 2000
+        and some[0] >= 0
+        and some[-1] < 256
+        and ((small := values.clip(0, 255).astype(np.uint8)) == values).all()
+    ):
+        counts = np.bincount(small)
+        return np.flatnonzero(counts).astype(float), counts[counts > 0]
     return np.unique(values, return_counts=True)
 
 

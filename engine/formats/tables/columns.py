@@ -79,7 +79,7 @@ def _is_numeric(read: Readings) -> bool:
 
 
 def _has_points(read: Readings) -> bool:
-    return bool((np.abs(read.point) < np.abs(read.comma)).any())
+    return read.point is not read.comma and bool((np.abs(read.point) < np.abs(read.comma)).any())
 
 
 def _lists_choices(cells: pa.ChunkedArray, read: Readings, points: bool) -> bool:

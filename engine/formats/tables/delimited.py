@@ -149,6 +149,8 @@ def _score(sample: list[str], delimiter: str) -> _Score:
     if not widths:
         return _Score(0, 0)
     width = max(widths, key=lambda width: (widths[width], width))
-    cells = [cell for row in rows[-50:] if len(row) == width for cell in row[:100] if not is_gap(cell)]
+    seen = Counter(cell for row in rows[-50:] if len(row) == width for cell in row[:100])
+    cells = Counter({cell: count for cell, count in seen.items() if not is_gap(cell)})
+    numbers = sum(count for cell, count in cells.items() if is_number(cell))
     even = widths[width] / len(rows)
-    return _Score(even * (0.1 + sum(map(is_number, cells)) / max(len(cells), 1)), even)
+    return _Score(even * (0.1 + numbers / max(cells.total(), 1)), even)

@@ -56,6 +56,8 @@ def is_gap(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
+    if cell.removeprefix("-").replace(".", "", 1).isdecimal() and cell.isascii():
+        return True
     cell = cell.strip()
     if not cell.isascii() and re.fullmatch(_FULL_WIDTH, cell):
         cell = unicodedata.normalize("NFKC", cell)
@@ -94,7 +96,9 @@ class Readings:
     def at(self, rows: slice | NDArray[np.integer]) -> "Readings":
         point = self.point[rows]
         comma = point if np.array_equal(self.comma, self.point, equal_nan=True) else self.comma[rows]
-        return replace(self, point=point, comma=comma, gaps=self.gaps[rows])
+        return replace(
+            self, point=point, comma=comma, gaps=self.gaps[rows] if self.gaps.any() else np.zeros(len(point), bool)
+        )
 
     def values(self, decimal: str) -> Floats:
         first, second = (self.comma, self.point) if decimal == "," else (self.point, self.comma)
@@ -103,9 +107,15 @@ class Readings:
 
 def read_numbers(cells: pa.ChunkedArray, missing: Collection[str] = ()) -> Readings:
     """Read a column of text. `missing` holds further spellings of a gap, in lower case."""
-    glance = set(cells[:_GLANCE].to_pylist())
+    glance = cells[:_GLANCE].unique()
     if not missing and len(glance) > _GLANCE // 4 and (plain := _plain(cells.combine_chunks())):
         return plain
+    if (
+        not missing
+        and max(map(len, glance.to_pylist()), default=0) == 1
+        and (digits := _digits(cells.combine_chunks()))
+    ):
+        return digits
     coded = cells.dictionary_encode().combine_chunks()
     different = (not missing and _plain(coded.dictionary)) or _any_spelling(
         pa.chunked_array([coded.dictionary]), missing
@@ -113,12 +123,28 @@ def read_numbers(cells: pa.ChunkedArray, missing: Collection[str] = ()) -> Readi
     return different.at(coded.indices.to_numpy().astype(np.intp))
 
 
+def _bytes(cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """Where each cell begins and the last one ends, and the bytes of all."""
+    ends = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
+    return ends, np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+
+
+def _digits(cells: pa.Array) -> Readings | None:
+    """The quickest way, for ratings: each cell is one digit, or is empty."""
+    ends, letters = _bytes(cells)
+    lengths, digits = np.diff(ends), letters[ends[0] : ends[-1]] - ord("0")
+    if lengths.max() > 1 or digits.max() > 9:
+        return None
+    values = np.full(len(cells), np.nan)
+    values[lengths > 0] = digits
+    return Readings(values, values, lengths == 0)
+
+
 def _plain(cells: pa.Array) -> Readings | None:
     """The quick way, for a column that holds nothing but digits, signs, one decimal mark and the usual gaps."""
-    if not len(cells) or not re.fullmatch(r"[-0-9.,eENA/naUL#+]*", "".join(cells[:_GLANCE].to_pylist())):
+    if not len(cells) or not re.fullmatch(r"[-0-9.,eENA/naUL#+]*", "".join(cells[:20].to_pylist())):
         return None
-    ends = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
-    letters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+    ends, letters = _bytes(cells)
     if commas := bool((letters == ord(",")).any()):
         letters = np.frombuffer(letters.tobytes().translate(_COMMAS_AS_POINTS), np.uint8)
     text = pa.StringArray.from_buffers(len(cells), pa.py_buffer(ends), pa.py_buffer(letters))
@@ -135,7 +161,8 @@ def _plain(cells: pa.Array) -> Readings | None:
         grouped = (lengths > 4) & (letters[np.maximum(ends[1:] - 4, 0)] == ord("."))
         if np.count_nonzero(grouped) == marks:
             size = np.abs(values)
-            grouped &= (size >= 1) & (size < 1000) & (lengths == 5 + (size >= 10) + (size >= 100) + (values < 0))
+            width = np.uint8(5) + (size >= 10).view(np.uint8) + (size >= 100).view(np.uint8) + (values < 0)
+            grouped &= (size >= 1) & (size < 1000) & (lengths == width)
         settled = np.count_nonzero(grouped) < marks
         other = np.broadcast_to(np.nan, len(values)) if settled else np.where(grouped, np.round(1000 * values), values)
     return Readings(other if commas else values, values if commas else other, np.isnan(values))

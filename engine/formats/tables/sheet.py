@@ -108,6 +108,7 @@ class _Arranger:
         """The numbers and answers among the first rows."""
         self.skipped: dict[str, tuple[int, list[str]]] = {}
         self.numeric: list[int] = []
+        self.is_numeric: list[bool] = []
 
     def is_text(self, cell: str) -> bool:
         return not (self.is_value(cell) or is_gap(cell) or cell.strip().lower() in self.gaps)
@@ -239,11 +240,11 @@ class _Arranger:
                 votes[0] += vote[cells[0]] > 0
             elif 1 in (cast := list(map(vote.__getitem__, cells))):
                 votes[: len(cells)] += cast
-        self.numeric = np.flatnonzero(votes > 0).tolist()
+        self.numeric, self.is_numeric = np.flatnonzero(votes > 0).tolist(), (votes > 0).tolist()
 
     def first_data(self, head: list[Row]) -> int:
         """The first row that fills the columns of numbers much as the later ones do."""
-        counts = [sum(cells[i] in self.values for i in self.numeric if i < len(cells)) for _, cells in head]
+        counts = [sum(map(self.values.__contains__, itertools.compress(cells, self.is_numeric))) for _, cells in head]
         usual = sorted(count for count in counts if count) or [1]
         least = max(usual[len(usual) // 2] / 2, min(usual[len(usual) // 2], 2))
         start = next((i for i, count in enumerate(counts) if count >= least and not self.words_in(head[i][1])), 1)

@@ -6,11 +6,13 @@ import zipfile
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 import pytest
 
 from engine import InputError, read_table, samples
 from engine.formats import ChoiceNeeded, limits
+from engine.formats.tables.numbers import read_numbers
 
 NAN = np.nan
 EXPECTED = pd.DataFrame({"Größe": [1.5, -0.25, 1200.0], "b": [2.0, NAN, 3.125]})
@@ -426,3 +428,19 @@ def test_formulas_that_were_all_stored_as_zero_are_named():
         for name in old.namelist():
             new.writestr(name, re.sub(rb"</f><v(></v| ?/)>", b"</f><v>0</v>", old.read(name)))
     assert [(w.code, w.columns) for w in read_table(file.getvalue()).warnings] == [("formulas", ("sum",))]
+
+
+def test_the_quick_readings_of_a_column_agree_with_the_thorough_one():
+    rng = random.Random(0)
+    kinds = ["{:d}", "{:d}.{:03d}", "{:d},{:03d}", "-{:d}.{:d}", "0,{:d}{:d}", "{:d}e1", "1.{:d}e1"]
+    for _ in range(300):
+        forms, top = rng.sample(kinds, rng.randint(1, 2)), rng.choice([9, 999, 5000])
+        cells = [
+            rng.choice(forms).format(rng.randint(0, top), rng.randint(0, top)) for _ in range(rng.choice([3, 250]))
+        ]
+        cells += rng.sample(["", "NA", ".", "x", " 4", "nan", "12", "1.234"], rng.randint(0, 2))
+        column = pa.chunked_array([cells[:2], cells[2:]])
+        quick, thorough = read_numbers(column), read_numbers(column, ["never there"])
+        assert (quick.marks, quick.unread.tolist()) == (thorough.marks, thorough.unread.tolist())
+        for mark in quick.marks or ".,":
+            np.testing.assert_allclose(quick.values(mark), thorough.values(mark), 1e-15)
