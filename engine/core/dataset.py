@@ -61,6 +61,18 @@ class Dataset:
         kinds = {name: _kind(column, name in ordered) for name, column in zip(names, values, strict=True)}
         return cls(pd.DataFrame(values.T, columns=pd.Index(names), index=frame.index, copy=False), kinds)
 
+    def typed(self, types: Mapping[str, str]) -> "Dataset":
+        """With some columns declared "number" or "ordinal", whatever their count of different values."""
+        if odd := [name for name, kind in types.items() if name not in self.kinds or kind not in ("number", "ordinal")]:
+            raise InputError(
+                f"'types' cannot be used for {quoted(odd)}. Give a column's name, and 'number' or 'ordinal'."
+            )
+        own: dict[str, Kind] = {
+            name: "continuous" if kind == "number" else _kind(self.frame[name].to_numpy(), True)
+            for name, kind in types.items()
+        }
+        return Dataset(self.frame, {**self.kinds, **own})
+
     @property
     def rows_needed(self) -> int:
         return max(MIN_ROWS, ROWS_PER_COLUMN * self.frame.shape[1])

@@ -4,6 +4,7 @@ from typing import Any
 
 import engine
 from engine.gin.sample import DEFAULT_ALPHA
+from engine.polingam.cautions import Signal
 from engine.polingam.discovery import discover_with_oracle
 from engine.polingam.discovery import first_contradiction as first_contradiction
 from engine.polingam.driving import Overruled, Overruling, drive
@@ -35,6 +36,7 @@ __all__ = [
     "Move",
     "Overruled",
     "Overruling",
+    "Signal",
     "Transform",
     "Unit",
     "discover",

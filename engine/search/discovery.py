@@ -1,6 +1,6 @@
 """The entry point: a table in, a `Discovery` out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -32,6 +32,7 @@ def discover(
     forbidden: Iterable[Edge] = (),
     required: Iterable[Edge] = (),
     tiers: Iterable[Iterable[str]] = (),
+    types: Mapping[str, str] | None = None,
     refine: bool = True,
     max_parents: int = DEFAULT_MAX_PARENTS,
     max_unit_size: int = DEFAULT_MAX_UNIT_SIZE,
@@ -47,10 +48,11 @@ def discover(
     columns; `tiers` are groups of columns in time order, none of which causes an earlier one. The search for the best
     graph obeys them, and keeps rows that have gaps. The phases alone drop such rows, and a warning names each conflict.
 
+    `types` declares columns to be "number" or "ordinal", which otherwise follows from how many values they take.
     Columns that cannot be used raise `InputError`.
     """
     objections, limits = objections_of(mode), Limits(max_parents, max_unit_size)
-    data = Dataset.of(frame)
+    data = Dataset.of(frame).typed(types or {})
     columns = list(data.frame.columns)
     refining = refine and mode == "best" and len(columns) > 1
     if not refining and len(columns) > MOST_COLUMNS:

@@ -65,7 +65,7 @@ def _columns(table: Dataset) -> None:
             options=list(column_edits.TYPES.values()),
             required=True,
             width=70,
-            help="Ordinal columns are fitted as ordered answers under WLSMV. As a number, any text in it is a gap.",
+            help="The search and WLSMV take an ordinal column as ordered steps. As a number, any text in it is a gap.",
         ),
         "Gap codes": config.TextColumn(width=95, help="Values that mean no answer, such as 9; 99; refused."),
         "Lowest": config.NumberColumn(width=75, format="%.6g", help="Anything lower becomes a gap."),

@@ -1,5 +1,6 @@
 """The "Groups" view: do the items mean the same in each school, and does each school's own search agree?"""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -38,11 +39,12 @@ def _searched(
     table: Dataset, by: str, search: str, options: study.Options, like: Graph, progress: Progress
 ) -> dict[str, Candidate | InputError]:
     parts = split(table.frame[list(dict.fromkeys([*table.columns, by]))], by)
+    own = replace(options, types=tuple(pair for pair in options.types if pair[0] != by))
     found: dict[str, Candidate | InputError] = {}
     for number, (name, rows) in enumerate(parts.items()):
         report = part_of(progress, number / len(parts), (number + 1) / len(parts))
         try:
-            found[name] = study.searched(rows, search, options, report, like=like)
+            found[name] = study.searched(rows, search, own, report, like=like)
         except InputError as error:
             found[name] = error
     return found

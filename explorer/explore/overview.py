@@ -31,6 +31,6 @@ def show(table: Dataset, survey: Survey) -> None:
     with right:
         st.markdown("**Correlations**: columns with a cause in common form a block")
         plot(figures.heatmap(survey.correlations, titles(table)), key="explore.correlations", height=430)
-    st.markdown(f"**How far from Gaussian?** {plain(wording.gaussianity(survey.shapes))}")
+    st.markdown(f"**How far from Gaussian?** {plain(wording.gaussianity(survey))}")
     show_table(tables.columns(table, survey))
     st.caption("A Gaussian has skew 0 and (excess) kurtosis 0; p tests both at once.")

@@ -57,6 +57,7 @@ def options() -> Options:
         forbidden=known_edges(FORBIDDEN),
         required=known_edges(REQUIRED),
         tiers=tiers(),
+        types=tuple(workspace().table.types.items()),
     )
 
 

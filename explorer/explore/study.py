@@ -15,7 +15,7 @@ from engine.core import Dataset as Columns
 from engine.core import Edge, Prepared, Progress
 from engine.evaluation import Confirmation, Stability, SweepPoint, correlations, matched_names, pairwise_gin, shapes
 from engine.gin import sample_test
-from engine.polingam import DEFAULT_ALPHA, Ground, Method, Transform
+from engine.polingam import DEFAULT_ALPHA, Ground, Method, Signal, Transform
 from engine.search import whole_rows
 from engine.sem import MAX_GROUPS, Fit, GroupComparison, Invariance
 from explorer.explore.analysis import Analyses
@@ -39,6 +39,7 @@ class Options:
     forbidden: tuple[Edge, ...] = ()
     required: tuple[Edge, ...] = ()
     tiers: tuple[tuple[str, ...], ...] = ()
+    types: tuple[tuple[str, str], ...] = ()
 
     def arguments(self, search: str) -> dict[str, Any]:
         """The keywords of `engine.discover` for a search, less those that say nothing."""
@@ -49,6 +50,8 @@ class Options:
             wanted["indicators_only"] = True
         if self.tiers:
             wanted["tiers"] = [list(tier) for tier in self.tiers]
+        if self.types:
+            wanted["types"] = dict(self.types)
         if not self.refine:
             wanted["refine"] = False
         return wanted | {name: list(edges) for name in ("forbidden", "required") if (edges := getattr(self, name))}
@@ -60,6 +63,7 @@ class Survey:
     """With any gaps filled, for the GIN tests."""
     shapes: pd.DataFrame
     correlations: pd.DataFrame
+    signal: Signal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,9 +137,12 @@ class Findings:
 
 
 def survey(table: Dataset) -> Survey:
-    columns = Columns.of(table.chosen)
+    columns = Columns.of(table.chosen).typed(table.types)
     data, seen = whole_rows(columns), [columns.frame[[name]].dropna() for name in columns.frame]
-    return Survey(data=data, shapes=pd.concat(map(shapes, seen)), correlations=correlations(columns.frame))
+    signal = Signal.of(sample_test("fast", data.frame, None), columns.kinds)
+    return Survey(
+        data=data, shapes=pd.concat(map(shapes, seen)), correlations=correlations(columns.frame), signal=signal
+    )
 
 
 def missing(frame: pd.DataFrame) -> dict[str, Any]:

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 import pandas as pd
 
 from engine import Graph
-from engine.core import FEW_VALUES, and_list, counted
+from engine.core import and_list, counted
 from engine.evaluation import SHAPES, Stability
 from engine.polingam import GROUNDS, METHODS
 from engine.sem import GroupComparison
-from explorer.explore.study import Candidate
+from explorer.explore.study import Candidate, Survey
 
 ABOUT = {
     "indicators": "Assumes that no column causes anything, as with the scores of a test battery.",
@@ -98,16 +98,17 @@ def p_text(p: float) -> str:
     return "" if pd.isna(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def gaussianity(shapes: pd.DataFrame) -> str:
+def gaussianity(survey: Survey) -> str:
     """How much the columns' shapes can say about direction."""
+    shapes = survey.shapes
     none, mild, clear = (int((shapes["shape"] == shape).sum()) for shape in SHAPES)
     parts = [f"{n} {shape}" for n, shape in ((clear, SHAPES[2]), (mild, SHAPES[1]), (none, "Gaussian-looking")) if n]
     outlook = (
         "That is what lets the GIN test tell causes from effects."
-        if 2 * clear >= len(shapes)
+        if not survey.signal.gaussian
         else "Directions come from non-Gaussian shapes, and mild ones seldom suffice: expect many to stay undetermined."
     )
-    if 2 * (shapes["distinct"] <= FEW_VALUES).sum() > len(shapes):
+    if survey.signal.rounded:
         outlook = "Most take only a few values. A short scale makes such shapes by itself, so trust no direction."
     return f"Of {counted(len(shapes), 'column')}: {and_list(parts)}. {outlook}"
 

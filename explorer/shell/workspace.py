@@ -98,6 +98,11 @@ class Dataset:
         codes = self.reading.get("missing", {})
         return codes if isinstance(codes, Mapping) else {"*": codes}
 
+    @property
+    def types(self) -> dict[str, str]:
+        """Those that the user has set for chosen columns."""
+        return {name: kind for name, kind in self.reading.get("types", {}).items() if name in self.columns}
+
     def recoded(self, **changes: Mapping[str, Any]) -> "Dataset":
         """The same table with some of `CODING` changed, by column. None takes a setting back."""
         reading = dict(self.reading) | {"missing": self.gap_codes}

@@ -96,6 +96,8 @@ def test_the_python_of_an_opened_workspace_gives_the_figures_on_screen(explore, 
     settings = {named.MODELS.name: models, named.METHODS.name: {"mine.csv": {"estimator": "WLSMV"}}}
     exec(explore("report", table, **settings).code[0].value, names := {})
     shown = gathered[-1].named.done["one"]
+    assert gathered[-1].options.arguments("plain")["types"] == {"my b": "number"}
+    assert names["graphs"]["plain"] == gathered[-1].models["plain"].graph
     assert shown.keywords["ordered"] == ["my a", "my c", "my d"]
     assert (names["fits"]["one"].rows, names["fits"]["one"].chi2) == (196, shown.fit.chi2)
 
@@ -120,3 +122,14 @@ def test_the_example_model_is_taken_for_names_with_blanks(explore):  # noqa: F81
     page = settled(next(button for button in page.button if button.label == "Fit it").click().run())
     assert not page.error
     assert set(page.session_state["workspace"].own_graph.measured) == {"a b", "a-b", "if"}
+
+
+def test_a_declared_type_reaches_the_search():
+    frame = cleaned().chosen.dropna()
+
+    def codes(**types):
+        return {said.code for said in engine.discover(frame, **types).warnings}
+
+    assert codes() - codes(types=dict.fromkeys(frame, "number")) == {"rating-scales"}
+    with pytest.raises(InputError, match="'types' cannot be used for 'nope'"):
+        codes(types={"nope": "number"})
