@@ -19,7 +19,7 @@ Source = str | os.PathLike[str] | bytes | BinaryIO
 
 # With more to choose from, the detector takes a lone ö among numbers for Chinese or Cyrillic.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
-OTHER_ENCODING = "Set the option 'encoding' to the file's own, such as gb18030, cp932 or windows-1251."
+OTHER_ENCODING = "Save the file as UTF-8, or set the option 'encoding' to its own, such as gb18030 or windows-1251."
 
 
 class ChoiceNeeded(InputError):

@@ -114,8 +114,9 @@ def cautions(dataset: Dataset, key: str, *, takes_matrix: bool = False) -> None:
         return
     named = {name for said in doubts for name in said.columns}
     coded = [column for column in dataset.described.columns if column.suspects and column.name in named]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.warning(plain("\n".join(doubts)), width="stretch")
+    text, buttons = st.columns([7, 3], vertical_alignment="center") if coded else (st.container(), st.empty())
+    text.warning(plain("\n".join(doubts)))
+    with buttons.container(horizontal=True):
         if coded:
             codes = {c.name: [*dataset.gap_codes.get(c.name, ()), *c.suspects] for c in coded}
             st.button("Count them as gaps", key=f"{key}.gaps", on_click=lambda: _recode(missing=codes), type="primary")

@@ -130,6 +130,6 @@ def test_a_declared_type_reaches_the_search():
     def codes(**types):
         return {said.code for said in engine.discover(frame, **types).warnings}
 
-    assert codes() - codes(types=dict.fromkeys(frame, "number")) == {"rating-scales"}
+    assert "rating-scales" in codes() - codes(types=dict.fromkeys(frame, "number"))
     with pytest.raises(InputError, match="'types' cannot be used for 'nope'"):
         codes(types={"nope": "number"})

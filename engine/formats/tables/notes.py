@@ -92,7 +92,7 @@ def on_unknown_words(columns: Sequence[Column]) -> Iterator[Diagnostic]:
         ):
             text = (
                 f"{quoted(names, 3)} hold answers in words whose order is not known: {quoted(words, 11)}. "
-                "To use them, give each word its number with the option 'answers'."
+                "To use them, number the words with the option 'answers', or in the app under Columns."
             )
             yield Diagnostic(text, "unknown-answers", columns=names)
 
