@@ -12,6 +12,7 @@ from engine.core.graph import Edge, Graph
 __all__ = ["Comparison", "compare"]
 
 _SEARCH_LIMIT = 20_000
+"""Partial matchings of latents, after which the best so far stands. The search is exponential at worst."""
 
 
 @dataclass(frozen=True, kw_only=True)

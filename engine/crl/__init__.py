@@ -16,7 +16,7 @@ from engine.crl.scenes import MAX_IMAGES, generate_images
 from engine.crl.scores import Scores, score
 from engine.crl.settings import METHODS, VOLUMES, Settings
 from engine.crl.structure import check_graph, undecided
-from engine.crl.synthetic import MIN_ROWS, PROCESSES, generate
+from engine.crl.synthetic import MIN_DRAWN_ROWS, PROCESSES, generate
 from engine.crl.tables import estimates_table, id_columns, naming_caveats, split_table
 from engine.crl.trust import TRUSTED, distrusted
 from engine.crl.variability import assumption_3
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 __all__ = [
     "MAX_IMAGES",
     "METHODS",
-    "MIN_ROWS",
+    "MIN_DRAWN_ROWS",
     "PROCESSES",
     "TRUSTED",
     "VOLUMES",

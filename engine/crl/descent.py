@@ -23,10 +23,12 @@ from engine.crl.structure import Structure
 
 MOMENTUM, MEMORY = 0.9, 0.99
 MAX_GRADIENT = 5.0
+"""A start's gradient is clipped to this length, so that one wild batch cannot undo its training."""
 WARM_UP = 30
 NEW_BASIS_EVERY = 10
 REPORT_EVERY = 50
 WORST_ROW = 50.0
+"""Nats above the median row, past which a validation row's loss is capped."""
 # An earlier state replaces the last only if its validation loss is lower by this much, which is more than its noise.
 OVERFIT = 0.1
 

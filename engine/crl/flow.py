@@ -19,6 +19,7 @@ from engine.crl.linear import Array, rotation, whitener
 PIECES = 24
 SCALE_GAIN = 0.3
 MAX_KINK = 0.95
+"""At 1 a kink would be flat on one side, and could not be inverted."""
 # A sharp kink makes the density jump, and gradients do not see where a jump should move.
 SOFTNESS, MIN_SOFTNESS = 0.3, 0.02
 

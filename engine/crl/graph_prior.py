@@ -2,11 +2,11 @@
 
 On a table:
 
-1. Several starts look for independent noises, under a prior that does not yet say whose noise is which. One team of
+1. Several starts look for independent noises, under a prior that does not yet say whose noise is which. One ensemble of
    them has couplings, and the other kinks. A network with both finds independent noises that are not the sources'.
 2. Once they agree, or their steps are spent, the start with the best validation loss has its noises handed to the
    graph's sources (`arrange`).
-3. It trains on under the graph's own prior.
+3. It trains on under the graph's own prior, for as long again.
 
 The features of pictures do not keep volume, and the likelihood alone leaves much open. But their encoder has already
 parted the things that move, so each start takes those features in another order, under the graph's prior throughout.
@@ -32,22 +32,24 @@ from engine.crl.settings import Settings
 from engine.crl.starts import linear_starts
 
 TIE = 0.2
+"""The SD of an observed source about its coordinate, in standard units."""
 SEARCH_SHARE = 0.5
 FINE_RATE = 0.5
 PRIOR_STEPS = 150
 # The nats a row that a start must gain for each of its freedoms (warping, scaling, kinks, curved means).
 # Smaller gains come from bending the sources, which costs recovery.
 MARGIN = 0.05
-# After this share of the search, a team is dropped once it is so many nats a row behind. Kinks gain late.
-HEAT, GRACE, KINK_GRACE = 0.2, 0.1, 0.6
+# After this share of the search, an ensemble is dropped once it is so many nats a row behind. Kinks gain late.
+PRUNE_FROM, MAX_LAG, MAX_KINK_LAG = 0.2, 0.1, 0.6
 KINK_RATE = 2.0
 # The search is over once its starts agree this well. Asking costs as much as 20 steps, so it is asked now and then.
 AGREED, ASK_FROM, ASK_EVERY = 0.96, 900, 150
 EFFECT_ROWS = 200
+"""The rows at which Jacobians are taken, each of which costs a pass for every source."""
 DISTORTION_ROWS, NUDGE = 64, 0.05
 
 
-class _Entrant(NamedTuple):
+class _Candidate(NamedTuple):
     """One start at one moment. `rank` is its validation loss, plus `MARGIN` for each of its freedoms."""
 
     rank: float
@@ -56,22 +58,22 @@ class _Entrant(NamedTuple):
     unmixing: Array
 
 
-class _Team:
+class _Ensemble:
     """Starts of one kind of network, which train as one batch."""
 
     def __init__(
         self, task: Task, flow: Flow, prior: Prior, settings: Settings, steps: int, rng: np.random.Generator
     ) -> None:
         self.task, self.flow, self.prior = task, flow.to(task.training.device), prior.to(task.training.device)
-        self.grace = KINK_GRACE if flow.kinks.any() else GRACE
+        self.max_lag = MAX_KINK_LAG if flow.kinks.any() else MAX_LAG
         self.training = _train(task, flow, prior, steps, settings.learning_rate, settings.batch, rng)
 
-    def best(self, count: int = 1) -> list[_Entrant]:
+    def best(self, count: int = 1) -> list[_Candidate]:
         task, flow, prior = self.task, self.flow, self.prior
         losses = _validate(task, flow, prior)
         ranks = losses + MARGIN * (flow.warps + flow.scales + flow.kinks + prior.curved).flatten()
         return [
-            _Entrant(float(ranks[start]), float(losses[start]), flow.only(start), _unmixing(task, flow, prior, start))
+            _Candidate(float(ranks[start]), float(losses[start]), flow.only(start), _unmixing(task, flow, prior, start))
             for start in ranks.argsort()[:count].tolist()
         ]
 
@@ -79,49 +81,49 @@ class _Team:
 def fit(task: Task, settings: Settings) -> Iterator[Checkpoint]:
     rng = np.random.default_rng(settings.seed)
     search = max(1, round(settings.steps * SEARCH_SHARE))
-    teams = [_Team(task, flow, prior, settings, search, rng) for flow, prior in _starts(task, settings, rng)]
-    best = latest = teams[0].best()[0]
+    ensembles = [_Ensemble(task, flow, prior, settings, search, rng) for flow, prior in _starts(task, settings, rng)]
+    best = latest = ensembles[0].best()[0]
     yield Checkpoint(0, "Untrained", latest.loss, latest.flow.only(0).cpu)
-    count = sum(len(team.flow.linear) for team in teams)
+    count = sum(len(ensemble.flow.linear) for ensemble in ensembles)
     stage, step = f"Trying {count} starts" if count > 1 else "First pass", 0
     while step < search:
-        step = max(next(team.training) for team in teams)
-        leaders = {team: team.best()[0] for team in teams}
-        teams.sort(key=lambda team: leaders[team].rank)
-        latest = leaders[teams[0]]
-        if step >= HEAT * search:
-            teams = [team for team in teams if not leaders[team].rank > latest.rank + team.grace]
+        step = max(next(ensemble.training) for ensemble in ensembles)
+        bests = {ensemble: ensemble.best()[0] for ensemble in ensembles}
+        ensembles.sort(key=lambda ensemble: bests[ensemble].rank)
+        latest = bests[ensembles[0]]
+        if step >= PRUNE_FROM * search:
+            ensembles = [one for one in ensembles if not bests[one].rank > latest.rank + one.max_lag]
         best = min(best, latest, key=lambda kept: kept.loss)
         yield Checkpoint(step, stage, latest.loss, partial(_named, task, latest.flow, latest.unmixing))
-        settled = len(teams) == 1 and not latest.flow.kinks.any()  # kinks go on gaining after they agree
-        if settled and step >= ASK_FROM and step % ASK_EVERY == 0 and _agree(task, teams[0].best(count)):
+        settled = len(ensembles) == 1 and not latest.flow.kinks.any()  # kinks go on gaining after they agree
+        if settled and step >= ASK_FROM and step % ASK_EVERY == 0 and _agree(task, ensembles[0].best(count)):
             break
 
-    field = sorted((entrant for team in teams for entrant in team.best(count)), key=lambda entrant: entrant.rank)
-    rivals = tuple(partial(_named, task, one.flow, one.unmixing) for one in field[1:] if math.isfinite(one.loss))
-    winner = best if best.loss < latest.loss - OVERFIT else latest
-    flow = _named(task, winner.flow, winner.unmixing).to(task.training.device)
+    ranked = sorted((one for ensemble in ensembles for one in ensemble.best(count)), key=lambda one: one.rank)
+    rivals = tuple(partial(_named, task, one.flow, one.unmixing) for one in ranked[1:] if math.isfinite(one.loss))
+    chosen = best if best.loss < latest.loss - OVERFIT else latest
+    flow = _named(task, chosen.flow, chosen.unmixing).to(task.training.device)
     prior = _fitted_prior(task, flow, settings, rng)
-    rate, batch = settings.learning_rate * FINE_RATE, 2 * settings.batch
-    for more in _train(task, flow, prior, settings.steps - search, rate, batch, rng):
+    rate, rows = settings.learning_rate * FINE_RATE, 2 * settings.batch
+    for more in _train(task, flow, prior, step if step < search else settings.steps - search, rate, rows, rng):
         loss = float(_validate(task, flow, prior)[0])
         yield Checkpoint(step + more, "Refining the best start", loss, partial(_named, task, flow.only(0)), rivals)
 
 
-def _agree(task: Task, entrants: list[_Entrant]) -> bool:
+def _agree(task: Task, candidates: list[_Candidate]) -> bool:
     """Have the starts found the same hidden sources as the first, whatever the observed ones are?"""
-    if len(entrants) < 2 or not all(math.isfinite(entrant.loss) for entrant in entrants):
+    if len(candidates) < 2 or not all(math.isfinite(candidate.loss) for candidate in candidates):
         return False
     x, labels = task.split(task.validation.cpu())
     first, *rivals = (
-        as_array(_named(task, entrant.flow, entrant.unmixing).encode(x))[:, task.structure.hidden]
-        for entrant in entrants[: trust.RIVALS + 1]
+        as_array(_named(task, candidate.flow, candidate.unmixing).encode(x))[:, task.structure.hidden]
+        for candidate in candidates[: trust.RIVALS + 1]
     )
     return bool(trust.agreement(first, rivals, as_array(labels)).min() >= AGREED)
 
 
 def _starts(task: Task, settings: Settings, rng: np.random.Generator) -> Iterator[tuple[Flow, Prior]]:
-    """A flow and a prior for each team."""
+    """A flow and a prior for each ensemble."""
     structure, count = task.structure, settings.starts
     x = as_array(task.split(task.training)[0])
 

@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from engine.core.dataset import FEW_VALUES
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.crl.linear import Array, standardised
 
-MIN_ROWS = 100
-FEW_ROWS = 2000
-FEW_VALUES = 10
+MIN_TRAINING_ROWS = 100
+"""A tenth are kept for validation, and fewer than ten cannot choose among starts."""
+ADVISED_ROWS = 2000
+"""Below this, recovery falls off sharply: see the runs made hard in docs/benchmarks.md."""
 
 
 @dataclass(frozen=True)
@@ -53,21 +55,21 @@ def check_inputs(graph: Graph, x: Any, observed: Any) -> Inputs:
             Diagnostic(f"{int((~keep).sum()):,} of {len(keep):,} rows have gaps and were left out.", "dropped-rows")
         )
         values, labels = values[keep], labels[keep]
-    if len(labels) < MIN_ROWS:
+    if len(labels) < MIN_TRAINING_ROWS:
         raise InputError(
-            f"There are {len(labels)} complete rows. Training needs {MIN_ROWS}, and does well on thousands."
+            f"There are {len(labels)} complete rows. Training needs {MIN_TRAINING_ROWS}, and does well on thousands."
         )
-    if len(labels) < FEW_ROWS:
+    if len(labels) < ADVISED_ROWS:
         warnings.append(
             Diagnostic(
-                f"{len(labels):,} rows are few for this: the sources may be far off. Use {FEW_ROWS:,} or more.",
+                f"{len(labels):,} rows are few for this: the sources may be far off. Use {ADVISED_ROWS:,} or more.",
                 "few-rows",
             )
         )
     for name, column in zip(graph.measured, labels.T, strict=True):
         if (distinct := len(np.unique(column))) == 1:
             raise InputError(f"The observed source '{name}' is constant, so it says nothing. Remove it from the graph.")
-        if distinct < FEW_VALUES:
+        if distinct <= FEW_VALUES:
             warnings.append(
                 Diagnostic(
                     f"'{name}' takes only {distinct} values, and the methods assume continuous sources.",

@@ -18,6 +18,7 @@ from engine.crl.structure import Structure
 UNITS = 8
 COMPONENTS = 5
 MAX_LOG_PRECISION = 4.0
+"""Without a cap, a component could shrink onto tied values and gain without limit."""
 
 Parents = Sequence[Sequence[int]]
 

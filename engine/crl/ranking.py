@@ -7,7 +7,7 @@ import numpy as np
 from engine.core.errors import and_list, counted
 from engine.crl.study import Result
 
-LEVEL = 0.01
+DRAW_MARGIN = 0.01
 """Medians closer than this are a draw."""
 
 Groups = Sequence[Sequence[str]]
@@ -36,11 +36,11 @@ def verdict(results: Sequence[Result], groups: Mapping[str, Groups], *, by_group
         return ""
     medians = {label: float(np.median([own[seed] for seed in seeds])) for label, own in each.items()}
     best, *others = sorted(medians, key=lambda label: -medians[label])
-    level = [best, *(label for label in others if medians[best] - medians[label] < LEVEL)]
+    level = [best, *(label for label in others if medians[best] - medians[label] < DRAW_MARGIN)]
     behind = [label for label in others if label not in level]
     on = f"over {counted(len(seeds), 'seed')}"
     if not behind:
-        said = f"No winner: the conditional MCCs are within {LEVEL} of {medians[best]:.3f}, {on}."
+        said = f"No winner: the conditional MCCs are within {DRAW_MARGIN} of {medians[best]:.3f}, {on}."
     else:
         wins = sum(each[best][seed] > each[behind[0]][seed] for seed in seeds)
         said = (

@@ -18,7 +18,9 @@ from engine.crl.network import Network
 from engine.crl.structure import Structure
 
 FLAT = 1e-10
+"""A principal component with this share of the first one's variance is rounding error."""
 WELL_KEPT = 0.95
+"""A noiseless mixture lies on as many dimensions as there are sources, so it loses less variance than this."""
 
 WAVES = 16
 # The frequency, in half waves a side, at which a blur sets in.

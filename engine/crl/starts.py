@@ -9,6 +9,7 @@ from engine.crl.linear import Array, fast_ica, residuals, rotation, whitener
 
 ICA_ROWS = 5000
 MAX_CONDITION = 1e4
+"""Past this, a start's coordinates are nearly collinear, and its first steps would explode."""
 
 
 def linear_starts(task: Task, tied: Sequence[int], count: int, rng: np.random.Generator) -> Array:

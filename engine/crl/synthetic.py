@@ -43,7 +43,7 @@ RECIPES = {
     ),
 }
 PROCESSES = {name: recipe.about for name, recipe in RECIPES.items()}
-MIN_ROWS, MAX_ROWS = 200, 1_000_000
+MIN_DRAWN_ROWS, MAX_ROWS = 200, 1_000_000
 SHEAR = 2.0
 LEAK = 0.2
 
@@ -113,8 +113,8 @@ def skewed_noise(rows: int, rng: np.random.Generator) -> Array:
 
 
 def check_draw(rows: int, seed: int, most: int = MAX_ROWS) -> None:
-    if not isinstance(rows, int | np.integer) or not MIN_ROWS <= rows <= most:
-        raise InputError(f"{rows!r} rows were asked for. Choose a whole number from {MIN_ROWS} to {most:,}.")
+    if not isinstance(rows, int | np.integer) or not MIN_DRAWN_ROWS <= rows <= most:
+        raise InputError(f"{rows!r} rows were asked for. Choose a whole number from {MIN_DRAWN_ROWS} to {most:,}.")
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed is {seed!r}. Use a whole number from 0 up.")
 

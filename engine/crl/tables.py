@@ -11,6 +11,7 @@ from engine.crl.structure import interchangeable
 
 ESTIMATE = "{}_estimate"
 MOSTLY_DISTINCT = 0.9
+"""Whole numbers that differ in this share of the rows, in a table of fractions, are taken for ids."""
 
 
 def id_columns(frame: pd.DataFrame) -> list[str]:

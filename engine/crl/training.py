@@ -30,6 +30,7 @@ VALIDATION_SHARE, MAX_VALIDATION = 0.1, 2000
 # A run has diverged once its validation loss is this far above the untrained model's, in so many reports in a row.
 BLOWN_UP, PATIENCE = 5.0, 3
 WEAK_TIE = 0.9
+"""An observed source is in x, so a model that works reads it with a higher correlation than this."""
 # With fewer rows than this, the default number of steps shrinks in proportion, or the rows are learned by heart.
 FULL_ROWS = 5000
 

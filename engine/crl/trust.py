@@ -14,7 +14,9 @@ from engine.core.errors import quoted
 from engine.crl.linear import Array, correlations, residuals
 
 RIVALS = 3
+"""The fewest whose median one failed start cannot move."""
 TRUSTED = 0.9
+"""Failed runs fall below this, and few good ones do: docs/benchmarks.md has the counts."""
 
 
 def agreement(found: Array, rivals: Sequence[Array], auxiliaries: Array) -> Array:

@@ -20,7 +20,8 @@ from engine.sem.request import names, with_dummies
 
 __all__ = ["Confirmation", "adjusted", "confirm"]
 
-LEVEL = 0.05
+SIGNIFICANCE = 0.05
+"""The customary level, uncorrected: each link was named before these rows were seen."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +51,9 @@ class Confirmation:
             signs[latent] = -1.0 if agreement < 0 else 1.0
         tested = table["tested"] * table["from"].map(signs) * table["to"].map(signs)
         p = 2 * special.ndtr(-(tested / after["standardised error"][table.index]).abs())
-        return table.assign(tested=tested, p=p, held=(p < LEVEL) & (tested * table["found"] > 0)).reset_index(drop=True)
+        return table.assign(tested=tested, p=p, held=(p < SIGNIFICANCE) & (tested * table["found"] > 0)).reset_index(
+            drop=True
+        )
 
 
 def adjusted(frame: pd.DataFrame, covariates: Iterable[str], columns: Iterable[str] | None = None) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from engine.core.dataset import standardise
 from engine.gin.base import Array, GinResult, GinTest, Names
 
 DEFAULT_ALPHA = 0.001
+"""Low, since a search makes hundreds of tests and one false rejection can stall it."""
 
 
 class SampleTest(GinTest):

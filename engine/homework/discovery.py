@@ -46,7 +46,7 @@ def phases(rng: random.Random, level: int) -> Question | None:
     ask = "Which move can Phase I make now?" if step.phase == "I" else "Which pair can Phase II take as pure children?"
     text = f"This is the true graph, and the tests are exact. The active units are {listed(active)}. {ask}"
     names = tuple(name for unit in active for name in unit.members)
-    return Question("phases", text, graph, chosen, names) if chosen else None
+    return Question(text, graph, chosen, names) if chosen else None
 
 
 def _leaves(graph: Graph, oracle: OracleTest, active: Sequence[Unit]) -> Iterator[Option]:
@@ -119,7 +119,7 @@ def identifiable(rng: random.Random, level: int) -> Question | None:
         )
     chosen = choices(rng, [o for o in options if not o.error], (o for o in options if o.error))
     text = "PO-LiNGAM cannot identify this graph. Which change makes the whole graph identifiable?"
-    return Question("identifiability", text, graph, chosen) if chosen else None
+    return Question(text, graph, chosen) if chosen else None
 
 
 def _recovered(graph: Graph) -> bool:

@@ -97,7 +97,7 @@ def mark(files: Iterable[tuple[str, bytes]], progress: Progress = silent) -> Mar
     numbers = ["mark", "out of", "percent", "unanswered", *(t for t in TOPICS if any(t in row for row in rows))]
     rows.sort(key=lambda row: ("name" not in row, row.get("name", "").casefold()))
     table = pd.DataFrame(rows, columns=["name", *numbers, "errors", "homework", "file", "note"])
-    counts = [(error, TOPICS[topic], len(set(who)), len(who)) for (topic, error), who in errors.items()]
+    counts = [(error, TOPICS[topic].title, len(set(who)), len(who)) for (topic, error), who in errors.items()]
     commonest = sorted(counts, key=lambda row: (-row[2], -row[3], row[0]))
     return Marks(
         table.astype(dict.fromkeys(numbers, "Int64")),

@@ -21,12 +21,13 @@ class Option:
 
 @dataclass(frozen=True)
 class Question:
-    topic: str
     text: str
     graph: Graph
     options: tuple[Option, ...]
     active: tuple[str, ...] = ()
     """The nodes to outline, in a question about a search that is under way."""
+    topic: str = ""
+    """Its key in `TOPICS`, which the sheet fills in."""
 
     @property
     def answer(self) -> int:

@@ -48,7 +48,7 @@ def separation(rng: random.Random, level: int) -> Question | None:
     chosen = choices(rng, right, wrong)
     if not any("collider" in option.error for option in chosen):
         return None
-    return Question("separation", f"Given which of these are {x} and {y} independent?", graph, chosen)
+    return Question(f"Given which of these are {x} and {y} independent?", graph, chosen)
 
 
 def auxiliaries(rng: random.Random, level: int) -> Question | None:
@@ -74,4 +74,4 @@ def auxiliaries(rng: random.Random, level: int) -> Question | None:
     if not any("collider" in option.error for option in chosen):
         return None
     text = "Boxes are observed. Given which of these do the latent sources fall into the most independent groups?"
-    return Question("auxiliaries", text, graph, chosen)
+    return Question(text, graph, chosen)

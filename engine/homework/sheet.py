@@ -3,7 +3,9 @@
 import itertools
 import random
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from cachetools.func import lru_cache
 
@@ -11,28 +13,33 @@ from engine.core.errors import InputError, quoted
 from engine.homework import discovery, separation
 from engine.homework.question import Question
 
+
+class Topic(NamedTuple):
+    title: str
+    draw: Callable[[random.Random, int], Question | None]
+    """A question at the level 0, 1 or 2, or None to be asked again."""
+
+
+# Sheets cycle through topics in this order, so a new one goes last, or files already handed in could not be marked.
 TOPICS = {
-    "phases": "The three phases",
-    "identifiability": "Identifiability",
-    "separation": "d-separation",
-    "auxiliaries": "Auxiliaries",
+    "phases": Topic("The three phases", discovery.phases),
+    "identifiability": Topic("Identifiability", discovery.identifiable),
+    "separation": Topic("d-separation", separation.separation),
+    "auxiliaries": Topic("Auxiliaries", separation.auxiliaries),
 }
 LEVELS = ("easy", "medium", "hard")
 MOST_QUESTIONS = 20
 LONGEST_NAME = 80
-_MAKERS = {
-    "phases": discovery.phases,
-    "identifiability": discovery.identifiable,
-    "separation": separation.separation,
-    "auxiliaries": separation.auxiliaries,
-}
+_MOST_DRAWS = 10_000
+"""For one question. It ends the search of a topic that has no new question left."""
 
 
 @dataclass(frozen=True)
 class Assignment:
     """All of it seeds the questions, so practice never shows the answers of a sheet that is handed in."""
 
-    topics: tuple[str, ...] = tuple(TOPICS)
+    topics: tuple[str, ...] = ("phases", "identifiability", "separation", "auxiliaries")
+    """A link leaves out its defaults, so these stay as they are when a topic is added."""
     level: str = "medium"
     count: int = 8
     title: str = "Homework 1"
@@ -78,6 +85,8 @@ def _questions(assignment: Assignment, key: str) -> tuple[Question, ...]:
     rng, level = random.Random(f"{assignment}\n{key}".encode(errors="replace")), LEVELS.index(assignment.level)
     asked: list[Question] = []
     for topic in itertools.islice(itertools.cycle(assignment.topics), assignment.count):
-        drawn = (_MAKERS[topic](rng, level) for _ in itertools.count())
-        asked.append(next(question for question in drawn if question and question not in asked))
+        drawn = (replace(one, topic=topic) for _ in range(_MOST_DRAWS) if (one := TOPICS[topic].draw(rng, level)))
+        if not (new := next((question for question in drawn if question not in asked), None)):
+            raise InputError(f"'{TOPICS[topic].title}' has too few different questions. Ask for fewer.")
+        asked.append(new)
     return tuple(asked)

@@ -16,6 +16,7 @@ NOT_LINEAR = (
     "this graph. If the relations are nonlinear, as with raw concentrations or counts, try transforming the columns."
 )
 _FEW_ROWS = 500
+"""Below this, the GIN test lacks the power to reject many false statements."""
 _NEARLY_GAUSSIAN = 30
 """A Jarque-Bera statistic. Gaussian columns average 2; directions begin to show at a few times this value."""
 PLAINLY = 1e-6

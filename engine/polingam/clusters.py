@@ -11,10 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from engine.gin.base import GinTest, Names, Query, Verdict
-from engine.polingam.steps import Evidence
+from engine.polingam.steps import MOST_RIVALS, Evidence
 from engine.polingam.units import Unit, a_of, b_of, listed
-
-_RIVALS = 3
 
 
 @dataclass(frozen=True)
@@ -109,7 +107,7 @@ class Clustering:
     def nearest_rejected(self, touching: Sequence[Unit] = ()) -> tuple[Evidence, ...]:
         near = set(touching)
         rejected = [row for row in self._tried if not row[2].holds and not (near and near.isdisjoint(row[0]))]
-        return tuple(self.evidence(*row[:2]) for row in heapq.nlargest(_RIVALS, rejected, key=lambda r: r[2].merit))
+        return tuple(self.evidence(*row[:2]) for row in heapq.nlargest(MOST_RIVALS, rejected, key=lambda r: r[2].merit))
 
 
 def impurity(test: GinTest, active: Sequence[Unit], pair: Sequence[Unit], size: int) -> tuple[Evidence, ...]:

@@ -12,12 +12,11 @@ from engine.core.errors import InputError
 from engine.core.graph import Edge, Graph
 from engine.gin.base import GinTest, Names
 from engine.polingam.moves import cluster_test, column_sets, leaf_test, overlap_test
-from engine.polingam.steps import Discovery, DiscoveryStep, Evidence
+from engine.polingam.steps import MOST_RIVALS, Discovery, DiscoveryStep, Evidence
 from engine.polingam.units import Unit, b_of, listed
 
 __all__ = ["MOST_TRIALS", "Leak", "Trial", "leak", "renamed", "tempting", "trials"]
 
-_RIVALS = 3
 MOST_TRIALS = 400
 
 
@@ -63,8 +62,8 @@ def tempting(test: GinTest, step: DiscoveryStep, result: Graph) -> tuple[Evidenc
     else:
         claims = _close_pairs(active, result)
     found: dict[str, Evidence] = {}
-    for unit, parents in claims[: 4 * _RIVALS]:
-        if len(found) < _RIVALS and not (item := leaf_test(test, active, unit, parents)).test.holds:
+    for unit, parents in claims[: 4 * MOST_RIVALS]:
+        if len(found) < MOST_RIVALS and not (item := leaf_test(test, active, unit, parents)).test.holds:
             found[item.claim] = item
     return tuple(found.values())
 
@@ -80,7 +79,7 @@ def _close_pairs(active: Sequence[Unit], result: Graph) -> list[tuple[Unit, list
         others = [
             (apart.get(node[o], 99), node[o] not in above, at) for at, o in enumerate(active) if not o.overlaps(unit)
         ]
-        ranked += [(turn, *rank, unit) for turn, rank in enumerate(sorted(others)[:_RIVALS])]
+        ranked += [(turn, *rank, unit) for turn, rank in enumerate(sorted(others)[:MOST_RIVALS])]
     ranked.sort(key=lambda row: (row[0], row[1] + 1.5 * row[2]))
     return [(unit, [active[at]]) for *_, at, unit in ranked]
 

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.gin.base import GinTest, Names, Query, Verdict
-from engine.polingam.steps import Evidence
+from engine.polingam.steps import MOST_RIVALS, Evidence
 from engine.polingam.units import Unit, a_of, b_of, listed
 
 _SHORTLIST = 6
-_RIVALS = 3
+"""The likeliest parents, all of whose subsets are tried. Each one more doubles that work."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Leaf:
 
 def nearest_rejected(test: GinTest, tried: Sequence[Leaf]) -> tuple[Evidence, ...]:
     rejected = sorted((leaf for leaf in tried if not leaf.verdict.holds), key=lambda leaf: leaf.verdict.merit)
-    return tuple(leaf.evidence(test) for leaf in reversed(rejected[-_RIVALS:]))
+    return tuple(leaf.evidence(test) for leaf in reversed(rejected[-MOST_RIVALS:]))
 
 
 def independent_columns(test: GinTest, z: Names, units: Sequence[Unit]) -> Names:

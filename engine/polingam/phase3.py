@@ -8,10 +8,8 @@ from dataclasses import replace
 from engine.core.errors import and_list
 from engine.gin.base import Names, Query, Verdict
 from engine.polingam.state import State
-from engine.polingam.steps import DiscoveryStep, Evidence
+from engine.polingam.steps import MOST_RIVALS, DiscoveryStep, Evidence
 from engine.polingam.units import Unit, listed, members
-
-_RIVALS = 3
 
 
 def phase_three(state: State, new: Sequence[Unit]) -> Iterator[DiscoveryStep]:
@@ -46,7 +44,7 @@ def phase_three(state: State, new: Sequence[Unit]) -> Iterator[DiscoveryStep]:
             if new
             else "Phase II made no new unit, so Phase III has nothing to check."
         )
-        nearest = heapq.nlargest(_RIVALS, rejected, key=lambda row: row[0].merit)
+        nearest = heapq.nlargest(MOST_RIVALS, rejected, key=lambda row: row[0].merit)
         rivals = (_evidence(state, *row[1:]) for row in nearest)
         yield state.step("III", "nothing", why, line=(3, 11 if new else 23), rivals=lambda: tuple(rivals))
 

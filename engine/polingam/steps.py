@@ -55,6 +55,8 @@ METHODS: dict[Method, str] = {
     "measurement": "exploratory factor analysis of the correlations",
     "hierarchy": "grouping the columns that share a parent, level by level",
 }
+MOST_RIVALS = 3
+"""The rejected alternatives that a step keeps: enough for the wrong options of a question."""
 
 
 @dataclass(frozen=True)

@@ -20,14 +20,14 @@ from engine.sem.ml import fit_ml
 from engine.sem.model import Array, Solution
 from engine.sem.request import Request, read
 from engine.sem.result import Fit
-from engine.sem.solving import RUNAWAY, Solved, solve
+from engine.sem.solving import RUNAWAY, TOLERANCE, Solved, solve
 from engine.sem.specification import Design, from_graph, from_syntax
 from engine.sem.table import ParameterTable
 
 __all__ = ["Fit", "fit"]
 
 MOST_PARAMETERS = 4_000
-_TOLERANCE = 1e-9
+"""The information matrix has this many rows and columns, and is factorised at every step."""
 
 
 def fit(
@@ -106,10 +106,10 @@ def _fit_graph(request: Request, graph: Graph, design: Design) -> Fit:
     cov, rows = guesses.pooled_correlations(losses), request.observed.rows
     solution, bounded = guesses.best_unscaled(structure, cov, rows), False
     if not design.means:
-        free = fit_ml(structure, cov, rows, start=solution, nonnegative=False, max_iterations=500, tolerance=_TOLERANCE)
+        free = fit_ml(structure, cov, rows, start=solution, nonnegative=False, max_iterations=500, tolerance=TOLERANCE)
         least = free.residuals.diagonal().min()
         if bounded := bool(least < 0 and (not free.converged or least < RUNAWAY or free.implied.diagonal().min() <= 0)):
-            free = fit_ml(structure, cov, rows, start=solution, max_iterations=500, tolerance=_TOLERANCE)
+            free = fit_ml(structure, cov, rows, start=solution, max_iterations=500, tolerance=TOLERANCE)
         solution = free
     nodes = [*layout.columns, *sorted(graph.latents)]
     table = from_graph(graph, _markers(graph, solution, nodes), design)

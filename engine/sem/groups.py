@@ -16,6 +16,7 @@ from engine.sem.observed import group_name
 __all__ = ["GroupComparison", "compare_groups"]
 
 MAX_GROUPS = 8
+"""As many as can be read side by side. A multi-group fit takes more: `MOST_GROUPS_FITTED`."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from engine.sem.gaps import Gaps
 from engine.sem.model import Array
 
 MOST_GROUPS_FITTED = 50
+"""A column with more values than this is more likely a measurement or an id."""
 MOST_LEVELS = 20
 """More answers than any rating scale has. Such a column is better taken as a number."""
 _CURES = 'FIML (missing="fiml") would use every answer.', 'Pairwise WLSMV (missing="pairwise") would use every answer.'

@@ -32,6 +32,7 @@ from engine.sem.weighted import WeightedLoss
 ESTIMATORS = ("ML", "MLR", "WLSMV")
 MISSING = ("listwise", "fiml", "pairwise")
 _MOST_DUMMIES = 12
+"""Each value adds a parameter for every column of the model."""
 _ID = r"(?i)(.*[ _.])?(id|subject|participant|respondent|person|case|pid)([ _.]?(id|no|nr|number))?|(?-i:.*[a-z]I[Dd])"
 
 

@@ -18,7 +18,7 @@ from engine.sem.optimiser import Descent
 from engine.sem.space import Space
 from engine.sem.weighted import WeightedPoint
 
-_TOLERANCE = 1e-9
+TOLERANCE = 1e-9
 """In χ². It leaves each estimate within 0.00003 standard errors of the optimum."""
 _MOST_ITERATIONS = 200
 _SCORING_STEPS = 3
@@ -193,5 +193,5 @@ def _descend(layout: Layout, losses: Sequence[Loss], values: Array, held: Sequen
     else:
         return None
     descent = Descent(point, least_damping=1e-12)
-    converged = descent.settle(max(_TOLERANCE, 1e-13 * sum(loss.rows for loss in losses)), _MOST_ITERATIONS)
+    converged = descent.settle(max(TOLERANCE, 1e-13 * sum(loss.rows for loss in losses)), _MOST_ITERATIONS)
     return Solved(descent.point, converged and descent.point.standardised_residuals().min() > RUNAWAY)

@@ -9,12 +9,13 @@ from scipy.stats import chi2
 
 from engine.core.graph import Edge, Graph
 from engine.gin.base import Array
+from engine.gin.sample import DEFAULT_ALPHA
 from engine.simulation.linear import simulate
 
 __all__ = ["ROWS", "held_fixed", "sample", "shares_left", "sweep"]
 
 ROWS = 2000
-ALPHA = 0.001
+ALPHA = DEFAULT_ALPHA
 
 
 def sample(

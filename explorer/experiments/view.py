@@ -14,6 +14,7 @@ from explorer.shell import jobs
 from explorer.shell.settings import Setting
 from explorer.shell.workspace import workspace
 from explorer.widgets.downloads import table_download
+from explorer.widgets.pickers import kind_title
 from explorer.widgets.plots import plot
 
 SIZE_CHOICES = (100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000)
@@ -52,7 +53,7 @@ def plan_form(graph: Graph) -> Plan:
         last = st.selectbox("Most rows", SIZE_CHOICES, format_func="{:,}".format, **LARGEST.bind())
     with st.container(horizontal=True):
         seeds = st.number_input("Data sets at each size", 2, 50, **SEEDS.bind())
-        kind = st.selectbox("Kind of table", KINDS, help=KINDS[KIND.value], **KIND.bind())
+        kind = st.selectbox("Kind of table", KINDS, format_func=kind_title, help=KINDS[KIND.value], **KIND.bind())
     noise = st.selectbox("Noise", NOISES, **NOISE.bind()) if kind == "paper" else NOISES[0]
     sizes = tuple(size for size in SIZE_CHOICES if min(first, last) <= size <= max(first, last))
     plan, data = Plan(graph, sizes, seeds, noise, kind), f"{noise} noise" if kind == "paper" else f"{kind} tables"

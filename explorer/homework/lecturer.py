@@ -25,7 +25,7 @@ def set_homework() -> None:
             "Topics",
             topics,
             selection_mode="multi",
-            format_func=homework.TOPICS.__getitem__,
+            format_func=lambda topic: homework.TOPICS[topic].title,
             **options.TOPICS.bind(among=topics),
         )
         st.segmented_control(

@@ -79,7 +79,7 @@ def _choose(asked: Sequence[Question], answers: Mapping[int, int], hand_in: bool
 
 
 def _ask(question: Question, chosen: int | None, hand_in: bool) -> None:
-    st.markdown(f":small[{homework.TOPICS[question.topic]}]  \n**{plain(question.text)}**")
+    st.markdown(f":small[{homework.TOPICS[question.topic].title}]  \n**{plain(question.text)}**")
     st.radio(
         "Your answer",
         range(len(question.options)),

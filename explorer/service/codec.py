@@ -73,7 +73,7 @@ def unpack(root: str, fetch: Callable[[str], bytes]) -> Any:
     return _Reader(fetch).value(json.loads(fetch(root)))
 
 
-def survey(value: object) -> tuple[str, int]:
+def digest_and_cells(value: object) -> tuple[str, int]:
     """A digest that equal values share, and the cells of the largest table or array in the value."""
     writer = _Writer(share=False)
     return digest(json.dumps(writer.tree(value)).encode()), writer.cells

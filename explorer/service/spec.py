@@ -63,18 +63,18 @@ class Spec(Generic[T]):
         self.function, self.args, self.kwargs = function, args, dict(sorted(kwargs.items()))
 
     @cached_property
-    def _survey(self) -> tuple[str, int]:
-        return codec.survey((code_version(), self))
+    def _measured(self) -> tuple[str, int]:
+        return codec.digest_and_cells((code_version(), self))
 
     @property
     def key(self) -> str:
         """Equal for equal calls of the same code."""
-        return self._survey[0]
+        return self._measured[0]
 
     @cached_property
     def cost(self) -> Cost:
         estimate: Callable[..., Cost] | None = getattr(self.function, "estimate", None)
-        return estimate(*self.args, **self.kwargs) if estimate else Cost.of_cells(self._survey[1])
+        return estimate(*self.args, **self.kwargs) if estimate else Cost.of_cells(self._measured[1])
 
     @property
     def kind(self) -> tuple[object, ...]:

@@ -10,7 +10,7 @@ from explorer.shell.workspace import workspace
 from explorer.stepper import options
 from explorer.stepper.request import known_edges
 from explorer.text import plain
-from explorer.widgets.pickers import example_picker, table_picker
+from explorer.widgets.pickers import example_picker, kind_title, table_picker
 from explorer.widgets.table_input import table_input
 
 _ALPHAS = (1e-6, 1e-5, 1e-4, 0.001, 0.002, 0.01, 0.05, 0.1, 0.2)
@@ -69,7 +69,7 @@ def _settings(source: str) -> None:
             _number("Seed", options.SEED)
         with st.container(horizontal=True):
             kind = options.KIND.value
-            st.selectbox("Kind of table", list(KINDS), **options.KIND.bind(then=_keep_the_end))
+            st.selectbox("Kind of table", list(KINDS), format_func=kind_title, **options.KIND.bind(then=_keep_the_end))
             st.selectbox("Noise", list(NOISES), **options.NOISE.bind(then=_keep_the_end))
         st.caption(KINDS[kind] + " Of the noises, only Gaussian makes a difference here." * (kind != "paper"))
     if source != "exact":

@@ -7,7 +7,7 @@ import streamlit as st
 from cachetools.func import lru_cache
 
 from engine import Graph, samples
-from engine.crl import MAX_IMAGES, METHODS, MIN_ROWS, PROCESSES, VOLUMES, Settings, assumption_3, study
+from engine.crl import MAX_IMAGES, METHODS, MIN_DRAWN_ROWS, PROCESSES, VOLUMES, Settings, assumption_3, study
 from explorer.auxiliaries import marks
 from explorer.shell.binding import bound
 from explorer.shell.settings import Setting
@@ -33,8 +33,8 @@ VIEW = Setting("train.view", "run", choices=tuple(VIEWS))
 DATA = Setting("train.data", "", choices=("", *DATA_TITLES))
 METHOD = Setting("train.method", "graph-prior", choices=tuple(METHODS))
 SEED = Setting("train.seed", 0, low=0, high=1_000_000)
-ROWS = Setting("train.rows", 20_000, low=MIN_ROWS, high=200_000)
-PICTURES = Setting("train.pictures", 10_000, low=MIN_ROWS, high=MAX_IMAGES)
+ROWS = Setting("train.rows", 20_000, low=MIN_DRAWN_ROWS, high=200_000)
+PICTURES = Setting("train.pictures", 10_000, low=MIN_DRAWN_ROWS, high=MAX_IMAGES)
 VOLUME = Setting("train.volume", "auto", choices=VOLUMES)
 GPU = Setting("train.gpu", False)
 
@@ -136,7 +136,7 @@ def _settings(method: str, rows: Setting[int] | None) -> None:
     left, right = st.columns(2)
     left.number_input("Seed", 0, int(SEED.high), help="It fixes both the data and the training.", **SEED.bind())
     if rows is not None:
-        right.number_input("Rows", MIN_ROWS, int(rows.high), step=1000, **rows.bind())
+        right.number_input("Rows", MIN_DRAWN_ROWS, int(rows.high), step=1000, **rows.bind())
     st.caption(
         f"{METHODS[method]}: each method keeps its own sizes. Left empty, the steps are "
         f"{Settings.of(method).steps:,}, or fewer for small tables and pictures, or if the starts agree early."

@@ -10,6 +10,21 @@ from explorer.shell.binding import bound
 from explorer.shell.workspace import Dataset, workspace
 
 _OWN, _NONE = "", "-"
+_KIND_TITLES = {
+    "paper": "Strong effects",
+    "modest": "Modest effects",
+    "monotone": "Distorted columns",
+    "curved": "Curved links",
+    "gaps": "With gaps",
+    "outliers": "With outliers",
+    "mixed": "Mixed types",
+    "ratings": "Rating scales",
+}
+
+
+def kind_title(kind: str) -> str:
+    """A kind of simulated table, as a menu names it."""
+    return _KIND_TITLES.get(kind, kind)
 
 
 def example_picker(

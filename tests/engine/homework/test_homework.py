@@ -9,6 +9,7 @@ import pytest
 
 from engine import InputError, homework
 from engine.homework import Assignment, handed_in, mark, questions
+from engine.homework.sheet import Topic
 from explorer.cli import main
 
 SET = Assignment(level="easy", count=4, hand_in=True)
@@ -73,3 +74,17 @@ def test_the_command_writes_safe_csv(tmp_path, capsys):
 def test_bad_homework_is_refused(bad):
     with pytest.raises(InputError, match="Choose"):
         Assignment(**bad)
+
+
+def test_the_topic_in_the_manual_can_be_set_and_marked_and_leaves_other_sheets_alone(monkeypatch):
+    manual = (Path(__file__).parents[3] / "docs" / "architecture.md").read_text(encoding="utf-8")
+    toy, before = {}, questions(Assignment(count=5), "Student 1")
+    exec(re.search(r"### A homework topic.*?```python\n(.*?)```", manual, re.DOTALL)[1], toy)
+    monkeypatch.setitem(homework.TOPICS, "parents", Topic("Parents", toy["parents"]))
+    marks = mark([file_of("Student 1", wrong=[0], assignment=Assignment(("parents",), count=3, hand_in=True))])
+    assert marks.table.loc[0, ["mark", "parents"]].tolist() == [2, 2]
+    assert questions(Assignment(count=5), "Student 1") == before
+
+    monkeypatch.setitem(homework.TOPICS, "same", Topic("Same", lambda rng, level: before[0]))
+    with pytest.raises(InputError, match="'Same' has too few different questions"):
+        questions(Assignment(("same",), count=2), "Student 1")

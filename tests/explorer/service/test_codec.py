@@ -51,7 +51,7 @@ def test_a_search_and_an_error_come_back_whole():
     frame = engine.simulate(samples.example("case1").graph, 500)
     found = engine.discover(frame, mode="paper")
     back, error = there_and_back((found, InputError("No.")))
-    assert codec.survey(back) == codec.survey(found)
+    assert codec.digest_and_cells(back) == codec.digest_and_cells(found)
     assert (back.graph, [step.why for step in back.steps]) == (found.graph, [step.why for step in found.steps])
     assert (type(error), str(error)) == (InputError, "No.")
 
