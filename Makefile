@@ -19,12 +19,9 @@ check: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# Discovery beside its peers, which get an environment of their own. The other benchmarks are in docs/benchmarks.md.
+# It takes hours: ARGS="--quick" or ARGS="crl lavaan" narrows it. The peers get an environment of their own.
 bench: setup
-	$(ONE_THREAD) $(BIN)/python -m benchmarks.gin_calibration
-	$(ONE_THREAD) $(BIN)/python -m benchmarks.discovery_accuracy
-	$(ONE_THREAD) $(BIN)/python -m benchmarks.discovery_speed
-	$(ONE_THREAD) $(BIN)/python -m benchmarks.real_tables kinds peers
+	$(ONE_THREAD) $(BIN)/python -m benchmarks $(ARGS)
 
 .venv/app.stamp: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11")'

@@ -18,7 +18,7 @@ def first_heatmap(app: App, seed: int) -> float:
     page = app.open(f"train?example=crl_fig1a&train.seed={seed}").page
     start = time.perf_counter()
     page.get_by_role("button", name="Start").click()
-    page.locator(".st-key-plot-train-heatmap .heatmap-label").filter(has_text=".").first.wait_for()
+    page.locator(".st-key-plot-train-heatmap .textpoint").filter(has_text=".").first.wait_for()
     seconds = time.perf_counter() - start
     page.get_by_role("button", name="Stop", exact=True).click()
     expect(page.get_by_text("Stopped")).to_be_visible()

@@ -1,4 +1,4 @@
-"""Measure what docs/real-data.md reports: factors found, the calibration of resampling, and speed.
+"""Factors found, the calibration of resampling, and speed.
 
 python -m benchmarks.real_data [factors] [calibration] [speed] [resampling]
 """

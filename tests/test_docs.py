@@ -1,16 +1,18 @@
-"""The manual's example runs, and its links lead somewhere."""
+"""The manual's examples run, and its links lead somewhere."""
 
 import re
 from pathlib import Path
 
 import pytest
 
+from benchmarks.__main__ import BENCHMARKS
+
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/fit.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/fit.md", "docs/examples.md"])
 def test_the_example_prints_what_its_comments_say(page, capsys):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL))
     exec(code, {})
     printed = capsys.readouterr().out.splitlines()
     assert printed
@@ -20,6 +22,16 @@ def test_the_example_prints_what_its_comments_say(page, capsys):
 @pytest.mark.parametrize(
     "page", [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))], ids=lambda page: page.name
 )
-def test_links_to_files_resolve(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_a_file_and_a_heading(page):
+    links = re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8"))
+    for file, anchor in links:
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles], file
+
+
+def test_every_benchmark_is_run_by_make_bench():
+    scripts = {path.stem for path in (ROOT / "benchmarks").glob("*.py") if '"__main__"' in path.read_text("utf-8")}
+    assert scripts - {"__main__", "peers", "peers_worker", "random_graph"} == {one.name for one in BENCHMARKS}
