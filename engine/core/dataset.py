@@ -32,7 +32,7 @@ class Prepared:
     """Complete rows of finite, varying, linearly independent float columns with text names."""
 
     frame: pd.DataFrame
-    warnings: tuple[str, ...]
+    warnings: tuple[Diagnostic, ...]
 
 
 @dataclass(frozen=True, eq=False)

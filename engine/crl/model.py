@@ -21,6 +21,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from engine.core.diagnostics import Diagnostic, Severity
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.crl import baselines
@@ -87,7 +88,7 @@ class Model:
     settings: Settings
     steps: int
     checks: Checks
-    warnings: tuple[str, ...]
+    warnings: tuple[Diagnostic, ...]
     diverged: bool
     shape: tuple[int, ...]
     columns: tuple[str, ...] | None
@@ -176,6 +177,7 @@ class Model:
         header = {"format": FORMAT, "version": VERSION, "graph": self.graph.to_dict()}
         header |= {name: getattr(self, name) for name in plain}
         header |= {"settings": dataclasses.asdict(self.settings), "checks": dataclasses.asdict(self.checks)}
+        header["codes"] = [(said.code, said.severity, said.columns) for said in self.warnings]
         arrays: dict[str, Any] = {name: weight.numpy() for name, weight in self._networks.state_dict().items()}
         file = io.BytesIO()
         np.savez_compressed(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
@@ -201,6 +203,8 @@ class _Header(msgspec.Struct):
     shape: tuple[int, ...]
     columns: tuple[str, ...] | None
     has_decoder: bool
+    codes: tuple[tuple[str, Severity, tuple[str, ...]], ...] = ()
+    """Each warning's code, severity and columns. Older files have none."""
 
 
 def load(source: str | os.PathLike[str] | bytes) -> Model:
@@ -263,6 +267,7 @@ def _model(header: _Header, arrays: dict[str, NDArray[Any]]) -> Model:
     networks.load_state_dict(kinkless | {name: torch.tensor(array) for name, array in arrays.items()})
     if header.checks.tied.keys() != {*graph.measured} or {*header.checks.agreement} not in (set(), {*graph.latents}):
         raise ValueError("checks of other sources")
+    codes = header.codes or (("saved", "warning", ()),) * len(header.warnings)
     return Model(
         graph,
         auxiliaries,
@@ -270,7 +275,7 @@ def _model(header: _Header, arrays: dict[str, NDArray[Any]]) -> Model:
         settings,
         header.steps,
         header.checks,
-        header.warnings,
+        tuple(Diagnostic(text, *code) for text, code in zip(header.warnings, codes, strict=True)),
         header.diverged,
         shape,
         header.columns,

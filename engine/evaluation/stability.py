@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from engine.core.dataset import Dataset
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph, fresh_names
 from engine.core.metrics import compare
@@ -49,7 +50,7 @@ class Stability:
     latent_counts: dict[int, float]
     together: pd.DataFrame = field(compare=False, repr=False)
     """For each two columns: they had a latent parent in common."""
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +100,7 @@ def bootstrap(
         why = f"{len(refusals):,} of {resamples:,} resamples of {rows:,} rows could not be searched. {refusals[0]}"
         if not found:
             raise InputError(why)
-        warnings = (*warnings, why)
+        warnings = (*warnings, Diagnostic(why, "resamples-refused"))
     return _tally(graph, found, columns, rows, warnings)
 
 
@@ -127,7 +128,9 @@ def matched_names(found: Graph, reference: Graph) -> dict[str, str]:
     return {latent: matching.get(latent) or next(spare) for latent in found.latents}
 
 
-def _tally(graph: Graph, found: list[Graph], columns: list[str], rows: int, warnings: tuple[str, ...]) -> Stability:
+def _tally(
+    graph: Graph, found: list[Graph], columns: list[str], rows: int, warnings: tuple[Diagnostic, ...]
+) -> Stability:
     count, known = len(found), set(graph.nodes)
     arrows = Counter(edge for other in found for edge in other.edges)
     joined = Counter(link for other in found for link in _links(other))

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import networkx as nx
 
-from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Edge, Graph
 from engine.gin.base import GinTest, Names
@@ -213,7 +212,7 @@ def renamed(found: Discovery, names: Mapping[str, str]) -> Discovery:
         found,
         graph=found.graph.renamed(names),
         steps=steps,
-        warnings=tuple(Diagnostic.of(text, "search").reworded(said(text)) for text in found.warnings),
+        warnings=tuple(text.reworded(said(text)) for text in found.warnings),
         undetermined=tuple(map(edge, found.undetermined)),
         units=units(found.units),
         assumed=tuple(map(name, found.assumed)),

@@ -6,6 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
+from engine.core.diagnostics import Diagnostic
 from engine.core.graph import Edge, Graph
 from engine.core.steps import Step
 from engine.gin.base import GinResult
@@ -119,7 +120,7 @@ class Discovery:
 
     graph: Graph
     steps: tuple[DiscoveryStep, ...]
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()
     undetermined: tuple[Edge, ...] = ()
     """The edges of `graph` whose direction the data do not support."""
     units: tuple[Unit, ...] = ()

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from engine.core.dataset import Dataset, Prepared, check_collinearity, check_varying
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.search.reading import Reading
 
@@ -17,11 +18,15 @@ def whole_rows(data: Dataset) -> Prepared:
     _check(frame, data.rows_needed)
     warnings = []
     if lost := len(data.frame) - len(frame):
-        warnings.append(f"Dropped {lost:,} of {len(data.frame):,} rows as empty.")
+        warnings.append(Diagnostic(f"Dropped {lost:,} of {len(data.frame):,} rows as empty.", "empty-rows", "note"))
     if gappy := len(frame) - len(complete):
         warnings.append(
-            f"{gappy:,} of {len(frame):,} rows have gaps, in {quoted(data.gappy)}. They are kept, which assumes that "
-            "whether a value is missing does not depend on that value."
+            Diagnostic(
+                f"{gappy:,} of {len(frame):,} rows have gaps, in {quoted(data.gappy)}. They are kept, which assumes "
+                "that whether a value is missing does not depend on that value.",
+                "gaps-kept",
+                columns=data.gappy,
+            )
         )
     if len(complete) >= data.rows_needed and (complete.min() < complete.max()).all():
         warnings += check_collinearity(complete)

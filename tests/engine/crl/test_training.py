@@ -117,6 +117,8 @@ def test_a_binary_observed_source_is_tolerated_and_remarked_on():
     truth = pd.DataFrame(sources, columns=["u", "a", "b"])
     model = crl.train(graph, x, truth[["u"]], steps=200, starts=1, layers=2)
     assert "'u' takes only 2 values" in model.warnings[0]
+    saved = crl.load(model.to_bytes()).warnings[0]
+    assert (saved.code, saved.columns) == ("few-values", ("u",))
     assert crl.score(truth, model.encode(x), model.groups, ["u"]).conditional_mcc > 0.95
 
 
