@@ -67,7 +67,7 @@ def show(table: Dataset, survey: Survey) -> None:
 
 def _card(table: Dataset, survey: Survey, model: Candidate) -> None:
     searched, key = model.key in study.SEARCHES, f"explore.{model.key}"
-    stability = state.stability(table, model.key)
+    stability = state.stability(table, model)
     show_graph(table, model, stability, key=key, height=270 if len(table.columns) <= 14 else 340)
     if model.method:
         st.caption(wording.found_by(model))
@@ -191,7 +191,7 @@ def _details(table: Dataset, models: dict[str, Candidate]) -> None:
         st.caption(
             "Weights. SE is the standard error, which takes the graph as given and the data as roughly Gaussian."
         )
-        show_table(tables.weights(model, state.stability(table, model.key)), most_rows=13)
+        show_table(tables.weights(model, state.stability(table, model)), most_rows=13)
     with right:
         st.caption("Correlations that the model leaves unexplained. Beyond ±0.10 they point to a missing link.")
         residuals = fit.residuals

@@ -54,7 +54,7 @@ def _gather(table: Dataset, survey: Survey | None) -> Findings:
         models=models,
         resamples=state.RESAMPLES.value,
         seed=state.SEED.value,
-        stability={key: found for key in models if (found := state.watch(state.resampling(table, key)))},
+        stability={key: found for key in models if (found := state.stability(table, models[key], watching=True))},
         sweeps={key: points for key in models if (points := state.watch(state.sweeping(table, key)))},
         groups=Grouped(key, by, compared) if compared else None,
         named=named.analyses(table) if named.touched(table) else None,

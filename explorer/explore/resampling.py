@@ -32,7 +32,7 @@ def show(table: Dataset, survey: Survey) -> None:
             st.markdown("**The same search at other α.** What comes and goes with α should not be trusted.")
             show_table(tables.sweep(points))
     with st.container():
-        stability = state.watch(resampling)
+        stability = state.stability(table, model, watching=True)
         st.markdown(plain(wording.steadiness(stability) if stability else wording.RESAMPLING))
     _result(table, model, stability)
 

@@ -10,12 +10,13 @@ from engine.core import Edge, Progress
 from engine.evaluation import ALPHAS, Stability, SweepPoint, bootstrap, sweep_alpha
 from engine.formats import to_dagitty
 from engine.polingam import DEFAULT_ALPHA
-from explorer.explore import study
+from explorer.explore import renaming, study
 from explorer.explore.study import Candidate, Options, Survey
 from explorer.service import Cost, Job, Spec, costs
 from explorer.shell import jobs
 from explorer.shell.settings import Setting
 from explorer.shell.workspace import Dataset, workspace
+from explorer.widgets import latent_names
 
 VIEW = Setting(
     "explore.view", "models", choices=("columns", "overview", "tests", "models", "fit", "stability", "groups", "report")
@@ -75,7 +76,12 @@ def model(table: Dataset, found: Survey, key: str) -> Candidate | None:
         spec = Spec(study.searched, table.chosen, key, options())
     else:
         spec = Spec(study.stated, table, key, given_models(table)[key])
-    return jobs.compute(f"explore.{key}", spec, title=study.TITLES[key])
+    result = jobs.compute(f"explore.{key}", spec, title=study.TITLES[key])
+    if result and isinstance(result.fit.model, Graph) and (names := latent_names.given([result.graph])):
+        rows = table.chosen if key in study.SEARCHES else table.frame
+        spec = Spec(renaming.candidate, result, names, rows, study.missing(table.chosen))
+        return jobs.compute(f"explore.{key}.renamed", spec, title=study.TITLES[key])
+    return result
 
 
 def typed_mark(table: Dataset) -> str:
@@ -114,10 +120,11 @@ def resampling(table: Dataset, search: str) -> Job[Stability] | None:
     return jobs.get(f"explore.resampling.{search}", about=_resampling_inputs(table))
 
 
-def stability(table: Dataset, key: str) -> Stability | None:
-    """The finished resampling of this model, if there is one. Nothing is drawn or started."""
-    job = resampling(table, key)
-    return job.result if job and job.state == "done" else None
+def stability(table: Dataset, model: Candidate, *, watching: bool = False) -> Stability | None:
+    """The finished resampling of this model, if there is one. Nothing is started, and only `watching` draws."""
+    job = resampling(table, model.key)
+    found = watch(job) if watching else job.result if job and job.state == "done" else None
+    return renaming.stability(found, model.graph) if found else None
 
 
 def resample(table: Dataset, found: Survey, result: Candidate) -> None:

@@ -54,7 +54,10 @@ def found_by(model: Candidate) -> str:
     """The method behind a search's result, and what its arrows rest on."""
     assert model.method
     counts = Counter(model.grounds.values())
-    arrows = and_list(f"{counts[ground]} on {words}" for ground, words in GROUNDS.items() if counts[ground])
+    grounds = dict(GROUNDS)
+    if model.key == "indicators":  # this search assumes something that the user never typed
+        grounds["knowledge"] = "the assumptions made"
+    arrows = and_list(f"{counts[ground]} on {words}" for ground, words in grounds.items() if counts[ground])
     claimed = f" Of its arrows, {arrows.replace(' on ', ' rest on ', 1)}." if arrows else ""
     return f"Found by {METHODS[model.method]}.{claimed.replace(' 1 rest ', ' 1 rests ')}"
 

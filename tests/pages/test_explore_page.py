@@ -211,3 +211,24 @@ def test_factors_in_no_claimed_order_stand_in_one_row():
     assert in_a_row(engine.fit(chain, HS.chosen), chain.edges)
     assert in_a_row(engine.fit(chain, HS.chosen), ()) == {}
     assert set(tables.weights(model)["Direction rests on"]) == {"what you specified", ""}
+
+
+def test_a_latents_new_name_reaches_the_tables_and_the_report_with_an_earlier_resampling(explore, monkeypatch):
+    page = explore("stability", **{"explore.resamples": 10})
+    press(page, "Resample")
+    settings = page.session_state["workspace"].settings
+    settings["_latent_names"] = {'["x4", "x5", "x6"]': "Verbal"}
+    for view in ("stability", "models"):
+        settings["explore.view"] = view
+        cells = "".join(table.value.to_string() for table in settled(page).dataframe)
+        assert re.search(r"Verbal → x5.*\d+%", cells)
+        assert not re.search(r"L\d → x5", cells)
+
+    gathered = []
+    monkeypatch.setattr("explorer.explore.reporting.python_lines", lambda findings: gathered.append(findings) or "")
+    settings["explore.view"] = "report"
+    settled(page)
+    assert "indicators" in gathered[-1].stability
+    report = html.unescape(html_report(gathered[-1]))
+    assert "Verbal =~" in report
+    assert "Verbal → x5" in report
