@@ -40,7 +40,10 @@ def shapes(frame: pd.DataFrame) -> pd.DataFrame:
 
 def correlations(frame: pd.DataFrame) -> pd.DataFrame:
     """Each from the rows that its two columns share."""
-    return (frame / frame.abs().max()).corr()
+    scaled = frame / frame.abs().max()
+    if frame.isna().any(axis=None):
+        return scaled.corr()
+    return pd.DataFrame(np.atleast_2d(np.corrcoef(scaled.T)), frame.columns, frame.columns)
 
 
 def pairwise_gin(test: GinTest, *, progress: Progress = silent) -> pd.DataFrame:

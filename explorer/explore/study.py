@@ -138,7 +138,8 @@ class Findings:
 
 def survey(table: Dataset) -> Survey:
     columns = Columns.of(table.chosen).typed(table.types)
-    data, seen = whole_rows(columns), [columns.frame[[name]].dropna() for name in columns.frame]
+    data = whole_rows(columns)
+    seen = [columns.frame[[name]].dropna() for name in columns.frame] if columns.gappy else [columns.frame]
     signal = Signal.of(sample_test("fast", data.frame, None), columns.kinds)
     return Survey(
         data=data, shapes=pd.concat(map(shapes, seen)), correlations=correlations(columns.frame), signal=signal
