@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import engine
 from benchmarks.__main__ import BENCHMARKS
 
 ROOT = Path(__file__).parents[1]
@@ -35,3 +36,12 @@ def test_links_lead_to_a_file_and_a_heading(page):
 def test_every_benchmark_is_run_by_make_bench():
     scripts = {path.stem for path in (ROOT / "benchmarks").glob("*.py") if '"__main__"' in path.read_text("utf-8")}
     assert scripts - {"__main__", "peers", "peers_worker", "random_graph"} == {one.name for one in BENCHMARKS}
+
+
+def test_the_score_in_the_manual_changes_what_the_search_finds(monkeypatch):
+    toy, manual = {}, (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    exec(re.search(r"### A score.*?```python\n(.*?)```", manual, re.DOTALL)[1], toy)
+    frame = engine.simulate(engine.parse_graph("dag { L [latent]  L -> {a b c}  c -> d }"), kind="modest")
+    assert engine.discover(frame).graph.latents
+    monkeypatch.setattr("engine.search.estimate.Score", toy["FewLatents"])
+    assert not engine.discover(frame).graph.latents

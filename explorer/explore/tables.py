@@ -8,10 +8,10 @@ import pandas as pd
 from engine import Graph
 from engine.core import Edge
 from engine.evaluation import Stability, SweepPoint
-from engine.polingam import GROUNDS, METHODS
+from engine.polingam import METHODS
 from engine.sem import Fit, GroupComparison
 from explorer.explore.study import Candidate, Survey, label
-from explorer.explore.wording import arrow, p_text
+from explorer.explore.wording import arrow, ground_words, p_text
 from explorer.shell.workspace import Dataset
 
 
@@ -93,7 +93,7 @@ def edge_labels(fit: Fit) -> dict[Edge, str]:
 
 
 def direction(model: Candidate, edge: Edge) -> str:
-    return GROUNDS[model.grounds[edge]] if edge in model.grounds else "nothing: undetermined"
+    return ground_words(model, model.grounds[edge]) if edge in model.grounds else "nothing: undetermined"
 
 
 def transforms(model: Candidate) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from engine import Graph
 from engine.core import and_list, counted
 from engine.evaluation import SHAPES, Stability
-from engine.polingam import GROUNDS, METHODS
+from engine.polingam import GROUNDS, METHODS, Ground
 from engine.sem import GroupComparison
 from explorer.explore.study import Candidate, Survey
 
@@ -50,14 +50,16 @@ def arrow(graph: Graph, edge: tuple[str, str]) -> str:
     return f"{edge[0]} {'→' if edge in graph.edges else '↔'} {edge[1]}"
 
 
+def ground_words(model: Candidate, ground: Ground) -> str:
+    """One search assumes something that the user never typed."""
+    return "the assumptions made" if (model.key, ground) == ("indicators", "knowledge") else GROUNDS[ground]
+
+
 def found_by(model: Candidate) -> str:
     """The method behind a search's result, and what its arrows rest on."""
     assert model.method
     counts = Counter(model.grounds.values())
-    grounds = dict(GROUNDS)
-    if model.key == "indicators":  # this search assumes something that the user never typed
-        grounds["knowledge"] = "the assumptions made"
-    arrows = and_list(f"{counts[ground]} on {words}" for ground, words in grounds.items() if counts[ground])
+    arrows = and_list(f"{counts[ground]} on {ground_words(model, ground)}" for ground in GROUNDS if counts[ground])
     claimed = f" Of its arrows, {arrows.replace(' on ', ' rest on ', 1)}." if arrows else ""
     return f"Found by {METHODS[model.method]}.{claimed.replace(' 1 rest ', ' 1 rests ')}"
 

@@ -210,7 +210,7 @@ def test_factors_in_no_claimed_order_stand_in_one_row():
     chain = graph.replace(edges=[*graph.edges, ("L1", "L2"), ("L2", "L3")], bidirected=(), positions={})
     assert in_a_row(engine.fit(chain, HS.chosen), chain.edges)
     assert in_a_row(engine.fit(chain, HS.chosen), ()) == {}
-    assert set(tables.weights(model)["Direction rests on"]) == {"what you specified", ""}
+    assert set(tables.weights(model)["Direction rests on"]) == {"the assumptions made", ""}
 
 
 def test_a_latents_new_name_reaches_the_tables_and_the_report_with_an_earlier_resampling(explore, monkeypatch):
