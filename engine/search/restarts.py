@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 
+from engine.polingam.state import WIDE
 from engine.search.climb import Candidate, Climber, first_of_best
 from engine.search.moves import move
 from engine.search.starts import Start
@@ -30,8 +31,7 @@ def climb_until_agreed(
 ) -> Candidate:
     """Climb from one start after another, until the best graph fits and a second climb or much work is done.
 
-    Work may run out, so the first `at_once` starts are taken best first. An unidentifiable result is more often a wrong
-    turn than the truth, so only a second climb settles on one. The search gives up if its first result is `hopeless`.
+    Work may run out, so the first `at_once` starts are taken best first. The search gives up if its first result is `hopeless`.
     A `patient` one tries every start.
     """
     fitted = filter(None, itertools.starmap(climber.start, starts))
@@ -46,7 +46,7 @@ def climb_until_agreed(
         # Two climbs from one start are one opinion, unless that start needed no edit.
         sources = [source for source, result in routes if result == best.dag.key]
         agreed = len(set(sources)) > 1 or sources.count(best.dag.key) > 1
-        settled = agreed or (climber.spent > _ENOUGH * climber.budget and not best.dag.short)
+        settled = (agreed or climber.spent > _ENOUGH * climber.budget) and not _suspect(climber, best)
         if (
             climber.exhausted
             or (settled and climber.fits(best) and not patient)
@@ -56,6 +56,12 @@ def climb_until_agreed(
     if first_stands and first.score < best.score + _CHANCE * climber.price:
         return first
     return best
+
+
+def _suspect(climber: Climber, best: Candidate) -> bool:
+    """A graph that cannot be identified, or that holds an idle edge, is more often a wrong turn than the truth."""
+    idle = best.dag.columns <= WIDE and best.fitted.wald.min(initial=climber.price) < climber.price / 2
+    return bool(idle or set(best.dag.short).difference((node,) for node in best.dag.confounders))
 
 
 def _best_first(climber: Climber, starts: list[Candidate]) -> Iterator[Candidate]:

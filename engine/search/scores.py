@@ -32,6 +32,8 @@ class Score:
         self.data, self.tolerance = data, tolerance
         self.price = math.log(data.rows) + CHOOSING + data.rows * tolerance**2
         """Of one parameter."""
+        self._belief = (math.log(data.rows) + CHOOSING) / self.price
+        """A tolerance raises the price of an edge, and not the weight of a prior belief."""
         self.expects_causes = False
         """Has the user implied that columns cause one another? Otherwise they are more likely indicators."""
 
@@ -53,7 +55,7 @@ class Score:
         return fit_jointly(self.data, dag, theta, mark, slack)
 
     def _further_cost(self, dag: Dag) -> float:
-        return self._twin_cost * dag.twins + (0 if self.expects_causes else dag.cost_of_causes)
+        return self._twin_cost * dag.twins + (0 if self.expects_causes else self._belief * dag.cost_of_causes)
 
     def least_charge(self, dag: Dag) -> float:
         """No more than `value` adds to the misfit, and quick to tell. It decides which graphs are worth fitting."""
