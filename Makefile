@@ -30,7 +30,7 @@ bench: setup
 	$(BIN)/pip install -r requirements.txt
 	$(BIN)/pip install --no-deps -e .
 	@echo 'Compiling the search for this computer'
-	$(BIN)/python -c 'import engine; engine.discover(engine.simulate(engine.samples.example("case2").graph, 500))'
+	$(BIN)/python -c 'import engine.samples; engine.discover(engine.simulate(engine.samples.example("case2").graph, 500))'
 	touch $@
 
 .venv/dev.stamp: .venv/app.stamp requirements-dev.txt

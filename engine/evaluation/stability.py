@@ -164,11 +164,11 @@ def _recurs(latent: str, graph: Graph, other: Graph) -> bool:
     # Measured children make the cluster; latent ones count only where there are no others.
     measured = set(graph.measured) if set(graph.children(latent)) - set(graph.latents) else None
 
-    def broods(one: Graph) -> tuple[set[str], set[str]]:
+    def children_of(one: Graph) -> tuple[set[str], set[str]]:
         children = {child for child in one.children(latent) if measured is None or child in measured}
         return {child for child in children if len(one.parents(child)) == 1}, children
 
-    (own, children), (other_own, other_children) = broods(graph), broods(other)
+    (own, children), (other_own, other_children) = children_of(graph), children_of(other)
     return own <= other_children and other_own <= children and len(children & other_children) >= min(len(children), 2)
 
 

@@ -31,7 +31,7 @@ def starting_values(
         ]
     if new := [node for node in range(measured, size) if old[node] < 0]:
         joint[new], joint[:, new], weights[:, new] = 0, 0, 0
-        _imagine(structure, joint, set(new))
+        _extend_with_latents(structure, joint, set(new))
 
     for node in changed:
         parents = structure.parents[node]
@@ -47,7 +47,7 @@ def starting_values(
     return weights, residuals
 
 
-def _imagine(structure: Structure, joint: Array, new: set[int]) -> None:
+def _extend_with_latents(structure: Structure, joint: Array, new: set[int]) -> None:
     """Fill in each new latent as a common factor of its children, from the bottom of the graph up."""
     children: dict[int, list[int]] = {node: [] for node in sorted(new)}
     for parent, child in sorted(structure.edges):
@@ -57,21 +57,21 @@ def _imagine(structure: Structure, joint: Array, new: set[int]) -> None:
     for latent in TopologicalSorter(children).static_order():
         if latent in new:
             twins.setdefault(tuple(children[latent]), []).append(latent)
-    for brood, unit in twins.items():
-        pure = [child for child in brood if len(structure.parents[child]) == len(unit)]
-        _add_factors(joint, unit, pure if len(pure) > len(unit) else list(brood))
+    for shared, unit in twins.items():
+        pure = [child for child in shared if len(structure.parents[child]) == len(unit)]
+        _add_factors(joint, unit, pure if len(pure) > len(unit) else list(shared))
 
 
-def _add_factors(joint: Array, unit: list[int], brood: list[int]) -> None:
-    """Each latent is its regression on `brood`, under Jöreskog's starting factor solution, plus fresh noise."""
-    if brood:
-        block = joint.take(brood, 0).take(brood, 1) + 1e-9 * np.eye(len(brood))
+def _add_factors(joint: Array, unit: list[int], children: list[int]) -> None:
+    """Each latent is its regression on `children`, under Jöreskog's starting factor solution, plus fresh noise."""
+    if children:
+        block = joint.take(children, 0).take(children, 1) + 1e-9 * np.eye(len(children))
         precision = np.abs(np.linalg.inv(block).diagonal())
-        scale = np.sqrt(precision / max(1 - len(unit) / (2 * len(brood)), 0.5))
+        scale = np.sqrt(precision / max(1 - len(unit) / (2 * len(children)), 0.5))
         values, vectors = np.linalg.eigh(block * scale * scale[:, None])
-        count = min(len(unit), len(brood))
+        count = min(len(unit), len(children))
         values = np.maximum(values[::-1][:count], 1.1)
         mix = scale[:, None] * vectors[:, ::-1][:, :count] * np.sqrt(values - 1) / values
-        joint[unit[:count]] = mix.T @ joint[brood]
+        joint[unit[:count]] = mix.T @ joint[children]
         joint[:, unit[:count]] = joint[unit[:count]].T
     joint[unit, unit] = 1

@@ -144,7 +144,7 @@ def recurrence(stability: Stability) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def broods(graph: Graph) -> str:
+def children_text(graph: Graph) -> str:
     return "; ".join(f"{latent}: {' '.join(graph.children(latent))}" for latent in graph.latents) or "none"
 
 
@@ -157,7 +157,7 @@ def sweep(points: Sequence[SweepPoint]) -> pd.DataFrame:
             "χ²": number(point.chi2, 1),
             "df": str(point.df),
             "BIC": number(point.bic, 1),
-            "Hidden causes and their children": broods(point.graph),
+            "Hidden causes and their children": children_text(point.graph),
         }
         for point in points
     )

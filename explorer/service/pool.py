@@ -15,7 +15,7 @@ from explorer.service.shelf import RESULT, NoRoom, Record
 from explorer.service.spec import Spec, code_version
 from explorer.service.store import Gone, Store
 from explorer.service.values import Values
-from explorer.service.worker import Nursery, Worker
+from explorer.service.worker import ForkServer, Worker
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ class Pool:
         self.store, self.config = store, store.config
         self._values = Values(store)
         self.value = self._values.get
-        self._workers, self._present = workers or Nursery(), present
+        self._workers, self._present = workers or ForkServer(), present
         self._queue = Queue(self.config)
         self._lock = threading.RLock()
         self._jobs: dict[tuple[str, str], Job[Any]] = {}

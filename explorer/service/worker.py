@@ -1,8 +1,8 @@
 """The processes that run jobs.
 
-One nursery process imports the project once, and forks a worker on request. So a worker starts in milliseconds, shares
+One fork server imports the project once, and forks a worker on request. So a worker starts in milliseconds, shares
 most of its memory, and can simply be ended after a long job, which gives all that job's memory back. Where there is no
-fork, the nursery starts a fresh Python. Workers do not come from the server itself, which has threads.
+fork, the fork server starts a fresh Python. Workers do not come from the server itself, which has threads.
 """
 
 import contextlib
@@ -58,8 +58,8 @@ class Worker:
             _kill(self._process)
 
 
-class Nursery:
-    """The server's end of the nursery. It starts again if it has died."""
+class ForkServer:
+    """The server's end of the fork server. It starts again if it has died."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -79,7 +79,7 @@ class Nursery:
     def _order(self) -> str:
         if self._process is None:
             root = str(Path(__file__).parents[2])
-            start = f"import sys; sys.path[0] = {root!r}; from {__name__} import nursery; nursery()"
+            start = f"import sys; sys.path[0] = {root!r}; from {__name__} import serve_forks; serve_forks()"
             self._process = subprocess.Popen(
                 [sys.executable, "-c", start, *codec.PACKAGES],
                 stdin=subprocess.PIPE,
@@ -108,13 +108,13 @@ def import_app() -> None:
             importlib.import_module(module.name)
 
 
-def nursery() -> None:
+def serve_forks() -> None:
     """For each line read, start a worker and write its address. It ends when the server does, however that ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=answers.close)  # or the server could not tell that the nursery has died
+        os.register_at_fork(after_in_child=answers.close)  # or the server could not tell that the fork server has died
     import_app()
     multiprocessing.util.get_temp_dir()  # one folder for all the workers' sockets
     gc.freeze()  # or the collector would touch, and so copy, every shared page

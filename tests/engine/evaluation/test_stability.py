@@ -13,8 +13,8 @@ from engine.sem.groups import compare_groups
 HS = samples.table("holzinger_swineford")
 
 
-def factors(*links, **broods):
-    return Graph("abcdef", [*links, *((f, c) for f, brood in broods.items() for c in brood)], latents=broods)
+def factors(*links, **clusters):
+    return Graph("abcdef", [*links, *((f, c) for f, cluster in clusters.items() for c in cluster)], latents=clusters)
 
 
 def test_latents_are_matched_by_their_children_and_never_by_name():

@@ -9,7 +9,7 @@ import pytest
 from explorer.service import Spec, queue
 from explorer.service import pool as pools
 from explorer.service.config import MB
-from explorer.service.worker import Nursery
+from explorer.service.worker import ForkServer
 from tests.explorer import chores
 
 
@@ -113,7 +113,7 @@ def test_real_workers_can_die_swell_and_be_cancelled_and_the_pool_goes_on(restar
     def mine():
         return [p for p in set(psutil.Process().children(recursive=True)) - others if p.status() != "zombie"]
 
-    pool = restart(Nursery(), memory=50 * MB, scheduler="tcp://somewhere")
+    pool = restart(ForkServer(), memory=50 * MB, scheduler="tcp://somewhere")
     first = ended(pool.submit("a", Spec(chores.whereabouts, 1))).result
     assert (first["torch"], first["scheduler"]) == (False, "tcp://somewhere")
     assert first["process"] != os.getpid()
@@ -124,8 +124,8 @@ def test_real_workers_can_die_swell_and_be_cancelled_and_the_pool_goes_on(restar
     until((tmp_path / "go.log").exists)
     job.cancel()
     until(lambda: len(mine()) == 1)
-    (nursery,) = mine()
-    nursery.kill()
+    (forker,) = mine()
+    forker.kill()
     until(lambda: not mine())
     assert ended(pool.submit("a", Spec(chores.whereabouts, 2))).state == "done"
 
