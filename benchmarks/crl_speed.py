@@ -7,20 +7,12 @@ The exit status is 1 if the present code is not twice as fast, or scores lower b
 """
 
 import argparse
-import io
-import json
-import os
 import statistics
-import subprocess
 import sys
-import tarfile
-import tempfile
-from pathlib import Path
 
 from benchmarks.crl_recovery import FIRST_SEED, ROWS
+from benchmarks.release import RELEASE, ROOT, checked_out, run_in
 
-ROOT = Path(__file__).parents[1]
-RELEASE = "66e0d6d"
 RUN = """
 import json, sys, time
 from engine import crl, samples
@@ -36,23 +28,15 @@ print(json.dumps([seconds, scores.conditional_mcc, scores.block]))
 """
 
 
-def run(folder: Path, seed: int, rows: int) -> list[float]:
-    command = [sys.executable, "-c", RUN, str(seed), str(rows)]
-    return json.loads(subprocess.check_output(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(folder)}))
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", default=RELEASE, metavar="COMMIT")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--rows", type=int, default=ROWS)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", args.against, "engine", "sample_data"], cwd=ROOT)
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(folder, filter="data")
+    with checked_out(args.against) as earlier:
         seeds = range(FIRST_SEED, FIRST_SEED + args.seeds)
-        runs = [(run(Path(folder), seed, args.rows), run(ROOT, seed, args.rows)) for seed in seeds]
+        runs = [[run_in(folder, RUN, seed, args.rows) for folder in (earlier, ROOT)] for seed in seeds]
     print("| code | CPU s (slowest) | conditional MCC (worst) | block score |\n" + "|---" * 4 + "|")
     medians = []
     for title, own in zip((args.against, "present"), zip(*runs, strict=True), strict=True):

@@ -1,6 +1,6 @@
 """Accuracy of `discover` with default settings, beside its peers: python -m benchmarks.discovery_accuracy [PART ...]
 
-The parts are ours, peers and limits. Tuning used seeds below 100 only; everything here starts at 1000.
+The parts are ours, peers and limits. Tuning used seeds below 1000 only; everything here starts at 1000.
 """
 
 import sys

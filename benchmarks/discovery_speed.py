@@ -39,8 +39,6 @@ def main():
     row("the same, RLCD", f"{np.median(seconds):.3f}", f"{max(seconds):.3f}", "")
     for rows in (50_000, 500_000):
         row(f"case2, {rows:,} rows (3 seeds)", *timed(cases("case2", rows, 3)))
-    row("appendix_d, 5,000 rows (10 seeds)", *timed(cases("appendix_d", 5000, 10)))
-    row("120-column hierarchy, 10,000 rows (2 seeds)", *timed(cases("hierarchy", 10_000, 2)))
     # A process of its own, so that the peak is this run's alone.
     process = multiprocessing.get_context("spawn").Process(target=million_rows)
     process.start()

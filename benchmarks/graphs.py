@@ -40,13 +40,29 @@ def scales(seed: int) -> engine.Graph:
     return engine.Graph(edges=edges, latents=factors)
 
 
+def facets(rows: int, seed: int) -> tuple[pd.DataFrame, engine.Graph]:
+    """135 items of six answers, in 27 scales under five correlated traits, blurred by twelve minor factors."""
+    rng, scale, trait = np.random.default_rng(seed), np.arange(135) // 5, np.arange(27) % 5
+    traits = rng.multivariate_normal(np.zeros(5), 0.7 * np.eye(5) + 0.3, rows)
+    scales = 0.6 * traits[:, trait] + 0.8 * rng.standard_normal((rows, 27))
+    loadings = rng.uniform(0.5, 0.85, 135) * rng.choice((-1, 1), 135)
+    x = scales[:, scale] * loadings + np.sqrt(1 - loadings**2) * rng.standard_normal((rows, 135))
+    x += 0.08 * rng.standard_normal((rows, 12)) @ rng.standard_normal((12, 135))
+    frame = pd.DataFrame(1.0 + np.digitize(x, (-1.3, -0.7, 0, 0.5, 1.2))).add_prefix("X")
+    edges = [(f"F{f}", f"X{i}") for i, f in enumerate(scale)] + [(f"T{t}", f"F{f}") for f, t in enumerate(trait)]
+    pairs = itertools.combinations([f"T{t}" for t in range(5)], 2)
+    truth = engine.Graph(edges=edges, latents=[parent for parent, _ in edges], bidirected=pairs)
+    return frame.iloc[:, rng.permutation(135)], truth
+
+
 def case(name: str, rows: int, seed: int, **noise) -> tuple[pd.DataFrame, engine.Graph]:
-    """A sample with its columns shuffled, and its graph: an example, "hierarchy", or one made for each seed."""
+    """A sample with its columns shuffled, and its graph: an example, a hierarchy, or one made for each seed."""
     made = {
         "random": lambda: engine.parse_graph(random_graph(seed)),
         "confounded": lambda: confounded(seed),
         "scales": lambda: scales(seed),
         "hierarchy": hierarchy,
+        "wide hierarchy": lambda: hierarchy((5, 5, 10, 4)),
     }
     truth = made[name]() if name in made else samples.example(name).graph
     frame = engine.simulate(truth, rows, seed=seed, **noise)

@@ -32,14 +32,14 @@ def timed(work: Callable[[], T], clock: Callable[[], float] = time.process_time)
     return work(), clock() - start
 
 
-def broods(graph: Graph) -> list[set[str]]:
-    return [brood for latent in graph.latents if (brood := set(graph.children(latent)) - set(graph.latents))]
+def clusters(graph: Graph) -> list[set[str]]:
+    return [cluster for latent in graph.latents if (cluster := set(graph.children(latent)) - set(graph.latents))]
 
 
 def grouped(found: Graph, truth: Graph) -> bool:
     """There are as many factors as in the truth, and each true factor's columns are all under one of their own."""
-    ours = broods(found)
-    homes = [next((at for at, brood in enumerate(ours) if true <= brood), None) for true in broods(truth)]
+    ours = clusters(found)
+    homes = [next((at for at, cluster in enumerate(ours) if true <= cluster), None) for true in clusters(truth)]
     return None not in homes and len(set(homes)) == len(homes) == len(ours)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.real_data import broods, disguised, grouped
+from benchmarks.real_data import clusters, disguised, grouped
 from engine import Graph, discover, samples
 from engine.sem.questionnaire import simulate_questionnaire
 
@@ -16,8 +16,8 @@ def test_holzinger_swineford_in_disguise_gives_three_factors_in_no_order(seed):
     frame, truth = disguised(seed)
     found = discover(frame, indicators_only=True)
     x9 = truth.children("speed")[-1]
-    assert {frozenset(brood) for brood in broods(found.graph)} in (
-        {frozenset(brood) for brood in broods(graph)}
+    assert {frozenset(cluster) for cluster in clusters(found.graph)} in (
+        {frozenset(cluster) for cluster in clusters(graph)}
         for graph in (truth, truth.replace(edges=[*truth.edges, ("visual", x9)]))
     )
     assert len(found.graph.latents) == 3

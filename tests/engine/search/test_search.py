@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import engine
-from benchmarks.real_data import broods
+from benchmarks.real_data import clusters
 from engine import Graph, InputError, compare, discover, samples, simulate
 from engine.search.equivalence import Pattern
 from engine.search.permutation import OrderSearch
@@ -94,7 +94,7 @@ def test_a_table_with_no_whole_row_is_searched():
     frame = simulate(FACTORS, 6000, kind="modest")
     frame = frame.mask(np.arange(6000)[:, None] % 6 == np.arange(6))
     found = discover(frame)
-    assert sorted(map(sorted, broods(found.graph))) == sorted(map(sorted, broods(FACTORS)))
+    assert sorted(map(sorted, clusters(found.graph))) == sorted(map(sorted, clusters(FACTORS)))
     assert found.frame.equals(frame)
     assert found.tested.notna().all(axis=None)
 
@@ -114,7 +114,7 @@ def test_a_distorted_column_gets_its_curve_and_the_others_get_none():
     assert any(step.action == "transform" for step in found.steps)
     for curve in found.transforms:
         assert np.corrcoef(np.log(curve.given[1:-1]), curve.used[1:-1])[0, 1] > 0.995
-    assert sorted(map(sorted, broods(found.graph))) == sorted(map(sorted, broods(FACTORS)))
+    assert sorted(map(sorted, clusters(found.graph))) == sorted(map(sorted, clusters(FACTORS)))
 
 
 def test_a_hidden_cause_of_two_columns_is_a_two_headed_edge():
@@ -180,7 +180,7 @@ def test_holzinger_swineford_gives_three_abilities_with_no_option():
     sample = samples.table("holzinger_swineford")
     found = discover(sample.frame[list(sample.columns)])
     assert (found.method, found.graph.latents, found.grounds) == ("measurement", ("L1", "L2", "L3"), {})
-    assert sorted(map(sorted, broods(found.graph))) == [
+    assert sorted(map(sorted, clusters(found.graph))) == [
         ["x1", "x2", "x3", "x9"],
         ["x4", "x5", "x6"],
         ["x7", "x8", "x9"],
