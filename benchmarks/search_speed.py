@@ -29,7 +29,7 @@ RUN = """
 import json, pickle, resource, sys, time
 import engine
 
-engine.discover(engine.simulate(engine.samples.example("case2").graph, 500, noise="uniform"))
+engine.discover(engine.simulate(engine.parse_graph("dag { L [latent] L -> {a b c} c -> d }"), 500))
 runs = []
 for frame in pickle.load(open(sys.argv[1], "rb")):
     start = time.process_time()
