@@ -8,6 +8,7 @@ import numpy as np
 from engine.sem.model import Array, Solution, Structure
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a fit starts afresh from values that are not finite
 def starting_values(
     structure: Structure, cov: Array, start: Solution | None, origin: Sequence[int] | None
 ) -> tuple[Array, Array]:
