@@ -48,6 +48,8 @@ _STRAIGHTENED = range(4, _VERY_WIDE + 1)
 """Columns. Fewer put too few constraints on the curves."""
 _SUSPECT, _STRAIGHT, BENT, _PLAINLY_BENT = 0.8, 0.9, 1.3, 3.0
 """What a term for a bend or a curve removes of the misfit, on average. On linear tables it is about 0.4."""
+_CONVINCING = 0.6
+"""Below this, a second climb seldom finds a better graph of modest effects."""
 _DISTORTED, _UNDISTORTED = 0.015, 0.1
 """Gains and losses of ranks past which a table is suspect, or above suspicion."""
 _STRONG = 0.04
@@ -263,7 +265,12 @@ class Estimator:
                 return found.bend > BENT or found.refuted
             return found.tangled or (found.bend > _PLAINLY_BENT and not strong)
 
-        best = climb_until_agreed(climber, each(), at_once, first_stands=finished, hopeless=hopeless)
+        def convincing(best: Candidate) -> bool:
+            return not strong and self.size <= WIDE and climbed(best).bend < _CONVINCING
+
+        best = climb_until_agreed(
+            climber, each(), at_once, first_stands=finished, convincing=convincing, hopeless=hopeless
+        )
         # Where effects are strong, some run of the phases finds a true unit of two latents.
         doubtful = best.dag.twins and not finished and strong
         if doubtful and starts.stalled and all(starts.stalled for _ in others):

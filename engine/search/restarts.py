@@ -27,12 +27,13 @@ def climb_until_agreed(
     *,
     first_stands: bool = False,
     patient: bool = False,
+    convincing: Callable[[Candidate], bool] = lambda _: False,
     hopeless: Callable[[Candidate], bool] = lambda _: False,
 ) -> Candidate:
     """Climb from one start after another, until the best graph fits and a second climb or much work is done.
 
-    Work may run out, so the first `at_once` starts are taken best first. The search gives up if its first result is `hopeless`.
-    A `patient` one tries every start.
+    Work may run out, so the first `at_once` starts are taken best first. A `convincing` result needs no second climb.
+    The search gives up if its first result is `hopeless`. A `patient` one tries every start.
     """
     fitted = filter(None, itertools.starmap(climber.start, starts))
     drawn = list(itertools.islice(fitted, at_once))
@@ -46,12 +47,9 @@ def climb_until_agreed(
         # Two climbs from one start are one opinion, unless that start needed no edit.
         sources = [source for source, result in routes if result == best.dag.key]
         agreed = len(set(sources)) > 1 or sources.count(best.dag.key) > 1
-        settled = (agreed or climber.spent > _ENOUGH * climber.budget) and not _suspect(climber, best)
-        if (
-            climber.exhausted
-            or (settled and climber.fits(best) and not patient)
-            or (len(results) == 1 and hopeless(best))
-        ):
+        sound = not patient and climber.fits(best) and not _suspect(climber, best)
+        settled = sound and (agreed or climber.spent > _ENOUGH * climber.budget or convincing(best))
+        if climber.exhausted or settled or (len(results) == 1 and hopeless(best)):
             break
     if first_stands and first.score < best.score + _CHANCE * climber.price:
         return first
