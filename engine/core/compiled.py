@@ -1,7 +1,7 @@
 """Inner loops are compiled by Numba, where a NumPy call would cost more than its arithmetic.
 
 They are written out, as array expressions take far longer to compile. Numba notices a change only in the file of a
-`compiled` function, so after editing this one, delete the `__pycache__` folders.
+`compiled` function, so after editing this one, delete the cached `*.nbi` files.
 """
 
 import contextlib
@@ -22,6 +22,7 @@ Array = NDArray[np.float64]
 F = TypeVar("F", bound=Callable[..., object])
 
 
+COMPILING = "Compiling for this computer: about half a minute, and only once"
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
 """Sums may be reordered, and infinities keep their meaning."""
 
@@ -49,7 +50,7 @@ class _Announcer(event.Listener):
 
     def on_start(self, event: event.Event) -> None:
         if threading.get_ident() == self._thread:
-            self._progress(self._share, "Compiling for this computer: about half a minute, and only once")
+            self._progress(self._share, COMPILING)
 
     def on_end(self, event: event.Event) -> None:
         pass

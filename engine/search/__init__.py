@@ -7,6 +7,7 @@ that weighs all the evidence at once. `estimate` has the plan.
 
 from engine.search.discovery import discover
 from engine.search.gaps import whole_rows
+from engine.search.loading import load_compiled
 from engine.search.matrix import find_factors
 
-__all__ = ["discover", "find_factors", "whole_rows"]
+__all__ = ["discover", "find_factors", "load_compiled", "whole_rows"]

@@ -23,7 +23,8 @@ MOST_PAUSED = 3
 """A paused job holds its memory, so past this many the oldest is stopped."""
 _TICK, _CHORES = 0.25, 30.0
 _IDLE_WORKERS = 2
-_IDLE_SIZE = 250 * MB
+_IDLE_SIZE = 400 * MB
+"""Most of it is shared with the process that the worker was forked from."""
 """A worker that has grown past this is replaced."""
 _TRAINER_SIZE, _TRAINER_SECONDS = 600 * MB, 90.0
 """One worker that has loaded torch is kept so long, unless it has grown past this."""

@@ -27,6 +27,7 @@ from typing import Any
 import psutil
 
 from engine import InputError
+from engine.search import load_compiled
 from explorer.service import codec
 
 _REPORT_SECONDS = 0.1
@@ -116,6 +117,7 @@ def serve_forks() -> None:
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=answers.close)  # or the server could not tell that the fork server has died
     import_app()
+    load_compiled()
     multiprocessing.util.get_temp_dir()  # one folder for all the workers' sockets
     gc.freeze()  # or the collector would touch, and so copy, every shared page
     context: Any = multiprocessing.get_context("fork" if hasattr(os, "fork") else "spawn")
