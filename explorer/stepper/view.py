@@ -43,11 +43,14 @@ def show(run: Run, pinned: Run | None, *, truth: bool, intro: str) -> None:
             there = len(own) - 1 if at == len(steps) - 1 else min(at, len(own) - 1)
             shown["beside"] = frame(pinned, own[there], truth) | {"index": there, "parting": apart}
 
+    # The tab keeps its callbacks for as long as it is open, so they must not hold the sample.
+    light = replace(run, found=replace(run.found, frame=None, tested=None))
+
     def receive(event: Event) -> None:
         if event["type"] == "move":
             moved.update(event["positions"])
         else:
-            _act(run, min(options.STEP.value, len(steps) - 1), event)
+            _act(light, min(options.STEP.value, len(steps) - 1), event)
 
     def save(event: Event) -> tuple[str, bytes]:
         return saved_scene(event["scene"], event, f"step-{index}")
