@@ -236,7 +236,8 @@ class Estimator:
     def _linear(self) -> Climbed:
         reading = self.raw.cutting(self.ranks.cut) if self.coarse else self.raw
         strong, finished = self._strong, self._finished
-        climber, starts = self._climber(Score.of_cumulants(reading, strong), "Refining the graph", 2 if strong else 1)
+        effort = 1 if not strong else 2 if self.size <= WIDE else 1.3
+        climber, starts = self._climber(Score.of_cumulants(reading, strong), "Refining the graph", effort)
         same = isinstance(self.test, FastTest) and not reading.cut and self.signal.rows == reading.values.shape[1]
         test = self.test if same and isinstance(self.test, FastTest) else self._fast(reading)
 
