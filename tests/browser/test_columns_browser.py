@@ -21,12 +21,18 @@ def test_codes_and_words_are_typed_into_the_columns_view(app):
     def cell(grid, column, row):
         return grids.nth(grid).get_by_test_id(f"glide-cell-{column}-{row}")
 
-    def enter(grid, column, row, text):
-        app.until(lambda: app.reruns.state == "answered")
-        expect(cell(grid, column, row)).to_be_attached()
+    def select(grid, row):
+        """The grid is a canvas, which gives no sign of when it takes clicks or has stopped moving."""
         grids.nth(grid).scroll_into_view_if_needed()
         area = grids.nth(grid).bounding_box()
         page.mouse.click(area["x"] + 20, area["y"] + HEADER + ROW * row + ROW / 2, delay=100)
+        page.wait_for_timeout(1000)
+        return cell(grid, 0, row).get_attribute("aria-selected") == "true"
+
+    def enter(grid, column, row, text):
+        app.until(lambda: app.reruns.state == "answered")
+        expect(cell(grid, column, row)).to_be_attached()
+        app.until(lambda: select(grid, row))
         for place in range(column + 1):
             if place:
                 page.keyboard.press("ArrowRight")

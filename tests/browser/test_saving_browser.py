@@ -157,4 +157,4 @@ def test_a_cut_connection_a_kill_and_a_full_disk_lose_nothing_that_was_finished(
         app.screenshot("unsaved")
         page.reload()
         expect(page.locator("[class*='st-key-explore-table'] input")).to_have_value("later.csv")
-        see(app, "How far from Gaussian?")
+        see(app, "The search found 1 latent: L1 behind debt, food and salary.")
