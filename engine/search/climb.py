@@ -28,7 +28,7 @@ _ADDITIONS = 6
 """How many new edges a climb tries at each turn."""
 _REPAIRS = 2
 """How many new edges may make up for a latent."""
-_EXACT = 0.001
+EXACT = 0.001
 """The p-value above which a graph fits the covariances."""
 
 
@@ -71,7 +71,7 @@ class Candidate:
         solution = self.fitted.solution
         columns = solution.structure.measured
         df = columns * (columns + 1) // 2 - free_parameters(solution.structure)
-        return solution.chi2 / df if df > 0 and chdtrc(df, solution.chi2) < _EXACT else 1.0
+        return solution.chi2 / df if df > 0 and chdtrc(df, solution.chi2) < EXACT else 1.0
 
 
 def first_of_best(candidates: Sequence[Candidate], margin: float = 0.01) -> Candidate:

@@ -28,8 +28,8 @@ SHORT_COST = 1.0
 """For a latent unit with too few pure children for PO-LiNGAM to identify it."""
 CAUSE_COST = 0.25
 """For each column that causes something. Where fit cannot choose, a column is an indicator."""
-ROOT_COST = 0.27
-"""More for such a column if it has no parent."""
+ROOT_COST = 0.15
+"""More for such a column if it has no parent, and again if it is above a latent, whose indicator it more often is."""
 NESTING_COST = 0.42
 """For an edge between latents. One more level of latents can stand in for almost any edge."""
 

@@ -100,7 +100,7 @@ class Estimator:
         self._report("Grouping the columns")(0, "")
         reading = self.raw.by_ranks() if self.distorted else self.raw
         found = Hierarchy(reading.correlation, reading.rows, rules.constrained, signal.rounded)
-        return found if too_wide or not found.left else None
+        return found if too_wide or found.whole else None
 
     @property
     def distorted(self) -> bool:
@@ -188,11 +188,10 @@ class Estimator:
     def _questionnaire(self) -> bool:
         if self.rules.knowledge.indicators_only:
             return True
-        passes = 0 if self.size > WIDE else 3
         return (
             not self.rules.required
             and self.measurement.plausible(strictly=False)
-            and self.measurement.competes_with_edges(self.rules.limits.max_parents, passes)
+            and self.measurement.competes_with_edges(self.rules.limits.max_parents)
         )
 
     @cached_property

@@ -31,6 +31,8 @@ _OWN_NOISE = 3.5
 _ANCHORS = 3
 """How many of a group's nearest outsiders help to fit its loadings."""
 _PASSES = 2
+_CAUSES = 0.2
+"""The largest share of a hierarchy's columns that are parents."""
 
 
 class Proxy(NamedTuple):
@@ -66,6 +68,12 @@ class Hierarchy:
     def left(self) -> int:
         """How many nodes depend on one another in a way that no tree explains."""
         return len(self._open)
+
+    @property
+    def whole(self) -> bool:
+        """Does it explain the table, mostly by latents? Among columns, a climb finds directions better."""
+        causes = {parent for parent, _ in self._edges if parent < self._columns}
+        return not self.left and len(causes) <= _CAUSES * self._columns
 
     def joined(self, max_parents: int, tolerance: float) -> frozenset[Link]:
         """With the best edges among the nodes that are left, as if the latents among them had been measured."""

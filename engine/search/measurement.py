@@ -10,10 +10,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from engine.core.errors import and_list, counted
 from engine.core.graph import Edge, Graph, fresh_names
 from engine.core.progress import Progress
+from engine.polingam.state import WIDE
+from engine.search.climb import EXACT
 from engine.search.factors import find_factors
 from engine.search.grouping import groupings
 from engine.search.permutation import OrderSearch
@@ -26,6 +29,11 @@ _POOR_FIT = 0.1
 """The RMSEA past which a factor model is no description of a table."""
 _DOUBT = 0.08
 """The benefit of the doubt, as an RMSEA."""
+_DOUBT_IF_EXACT = 0.02
+"""The most, in χ² a row for each column, against sparse edges that fit a wide table exactly."""
+_SPARSE = 1.5
+"""Edges for each column. On few rows, more than this can mimic any factors."""
+_PASSES = 3
 _FEW_ITEMS = 3
 _NO_NOISE = 0.95
 """An item that loads more heavily than this is more likely a cause of the others."""
@@ -66,10 +74,14 @@ class Measurement:
         behind = self.factors.chi2 - chi2 + math.log(self._rows) * (self.factors.parameters - parameters)
         return bool(self._totals) or behind < self._rows * min(self._df * _DOUBT**2, most)
 
-    def competes_with_edges(self, max_parents: int, passes: int) -> bool:
+    def competes_with_edges(self, max_parents: int) -> bool:
         """With the best graph that has no latent?"""
         search = OrderSearch(self._correlation, self._rows, math.log(self._rows), max_parents)
-        return self.competes(search.run(passes=passes)[1], 0)
+        edges, score = search.run(passes=_PASSES)
+        chi2, count = score - math.log(self._rows) * len(edges), len(self._items)
+        sparse = count > WIDE and len(edges) < _SPARSE * count
+        exact = sparse and chdtrc(max(math.comb(count, 2) - len(edges), 1), max(chi2, 0)) > EXACT
+        return self.competes(chi2, len(edges), _DOUBT_IF_EXACT * count if exact else math.inf)
 
     def stages(self, columns: Sequence[str]) -> Iterator[Stage]:
         """The model, built up a part at a time."""

@@ -10,7 +10,7 @@ from engine.search.knowledge import Knowledge
 from engine.search.permutation import PASSES, OrderSearch
 from engine.sem.model import Array
 
-_PAIRS = 8000
+_PAIRS = 50_000
 """How many pairs of columns a permutation search may visit, over all its passes."""
 
 

@@ -33,7 +33,7 @@ class Counts(NamedTuple):
     causes: int
     """Columns with a child."""
     root_causes: int
-    """Those of them with no parent."""
+    """Those of them with no parent, and once more for each latent unit under one."""
     largest_unit: int
     most_parents: int
     """In units."""
@@ -127,6 +127,7 @@ def outlined(columns: int, ends: Indices) -> tuple[Outline, Counts]:
         if unit[tails[k]] == tails[k]:
             unit_edges += unit[heads[k]] == heads[k]
             nested += unit[heads[k]] == heads[k] and min(tails[k], heads[k]) >= columns
+            root_causes += unit[heads[k]] == heads[k] and tails[k] < columns <= heads[k] and parents[tails[k]] == 0
             parent_units[heads[k]] += 1
             most_parents = max(most_parents, parent_units[heads[k]])
     repeated = 0

@@ -46,6 +46,13 @@ def test_gaussian_noise_gives_the_groups_and_no_arrow():
     assert not found.grounds
 
 
+def test_a_long_chain_of_columns_is_climbed():
+    chain = Graph(edges=[(f"X{i}", f"X{i + 1}") for i in range(41)])
+    found = discover(simulate(chain, 3000, kind="modest"))
+    assert found.method == "linear"
+    assert compare(found.graph, chain).f1 > 0.95
+
+
 def test_unrelated_columns_get_no_edge():
     assert not discover(simulate(Graph([f"X{i}" for i in range(45)]), 2000, kind="modest")).graph.edges
 
