@@ -126,6 +126,9 @@ class Estimator:
         linear = self._linear()
         undistorted = self._gain_of_ranks < -_UNDISTORTED
         fits = linear.bend < _SUSPECT and not linear.refuted and linear.climber.fits(linear.best)
+        if fits and linear.climber.exhausted and self.size <= WIDE and not self._strong:
+            # A long search can pile up edges and latents until they mimic bends.
+            fits = self._stands(linear)
         if fits and self._distortion(linear) < _DISTORTED:
             doubtful = signal.gaussian or (self.size > WIDE and not undistorted)
             return self._or_factors(linear) if doubtful else linear
@@ -235,8 +238,7 @@ class Estimator:
     def _linear(self) -> Climbed:
         reading = self.raw.cutting(self.ranks.cut) if self.coarse else self.raw
         strong, finished = self._strong, self._finished
-        effort = 1 if not strong else 2 if self.size <= WIDE else 1.3
-        climber, starts = self._climber(Score.of_cumulants(reading, strong), "Refining the graph", effort)
+        climber, starts = self._climber(Score.of_cumulants(reading, strong), "Refining the graph", 2 if strong else 1)
         same = isinstance(self.test, FastTest) and not reading.cut and self.signal.rows == reading.values.shape[1]
         test = self.test if same and isinstance(self.test, FastTest) else self._fast(reading)
 
