@@ -11,11 +11,12 @@ from scipy.special import chdtrc
 from engine.search.cumulants import Covariances
 from engine.search.dag import Dag
 from engine.search.fitting import Fitted, first_guess, fit_jointly
-from engine.search.moves import NEW, Move, leaps, links, move, moves, turns
+from engine.search.moves import NEW, Move, links, move, moves, turns
 from engine.search.permutation import OrderSearch
 from engine.search.reading import definite
 from engine.search.rules import Rules
 from engine.search.scores import Score
+from engine.search.tangles import doublings
 from engine.sem.changes import Changes, free_parameters
 
 _LEAST_GAIN = 0.3
@@ -28,6 +29,8 @@ _ADDITIONS = 6
 """How many new edges a climb tries at each turn."""
 _REPAIRS = 2
 """How many new edges may make up for a latent."""
+_ROOM = 1.0
+"""In parameters: how much worse a new unit of latents may fit the covariances, and still be worth a whole fit."""
 EXACT = 0.001
 """The p-value above which a graph fits the covariances."""
 
@@ -133,7 +136,18 @@ class Climber:
 
     def _fit(self, dag: Dag, near: Candidate, mark: float, slack: float = 0) -> tuple[Fitted | None, float]:
         charge = self.score.least_charge(dag)
-        fitted, misfit, spent = self.score.fit(dag, near.fitted.start_for(dag), mark - charge, slack)
+        if dag.twins > near.dag.twins:
+            # Carried over, the latents of a new unit would start as one. Their covariances tell them apart.
+            limit = near.fitted.chi2 + _ROOM * self.price if slack < np.inf else np.inf
+            rough, _, spent = fit_jointly(self._covariances, dag, first_guess(self.data, dag), limit)
+            self._spend(dag, spent + 1)
+            if not rough or rough.chi2 > limit:
+                return None, np.inf
+            # The cumulants then turn its axes, at first too slowly for any forecast.
+            theta, mark = rough.theta, np.inf
+        else:
+            theta = near.fitted.start_for(dag)
+        fitted, misfit, spent = self.score.fit(dag, theta, mark - charge, slack)
         self._spend(dag, spent + 1)
         self.tried.setdefault(dag.key, (dag, misfit))
         return fitted, misfit + charge
@@ -147,13 +161,13 @@ class Climber:
 
     def made(self, here: Candidate, edit: Move) -> Candidate | None:
         """The outcome of an edit, better or not."""
-        dag = edit.apply(here.dag, next(self.rules.numbers))
+        dag = edit.apply(here.dag, self.rules.numbers)
         fitted = self._fit(dag, here, here.score, np.inf)[0] if dag and self.rules.allow(dag) else None
         return self._keep(dag, fitted, here, edit) if dag and fitted else None
 
     def attempt(self, here: Candidate, edit: Move) -> tuple[Candidate | None, float]:
         """Make an edit, and prune the edges that it leaves idle. Gives the outcome if it helps, and about its score."""
-        dag = edit.apply(here.dag, next(self.rules.numbers))
+        dag = edit.apply(here.dag, self.rules.numbers)
         if dag is None or dag.key == here.dag.key or not self.rules.allow(dag):
             return None, np.inf
         if self._scores.get(dag.key, -np.inf) > here.score:
@@ -197,7 +211,7 @@ class Climber:
                 break
             pair = dag.unit[dag.nodes[parent]], dag.unit[dag.nodes[child]]
             edit = move("add", pair, add=links(*pair))
-            if edit not in offered and (added := edit.apply(dag, 0)) and self.rules.allow(added):
+            if edit not in offered and (added := edit.apply(dag, self.rules.numbers)) and self.rules.allow(added):
                 offered.add(edit)
                 yield edit
 
@@ -256,7 +270,7 @@ class Climber:
             self._spend(dag, 30)
             yield move("reorder", (), dag.edges, {(nodes[a], nodes[b]) for a, b in edges})
         if not self.data.ignored:
-            yield from leaps(dag)
+            yield from doublings(dag)
 
     def _simplified(self, here: Candidate) -> Iterator[Candidate]:
         """A surplus latent may do the work of one edge. Neither dropping it nor adding that edge helps by itself."""

@@ -56,6 +56,8 @@ _STRONG = 0.04
 """The loss of ranks past which effects are strong and far from Gaussian. Modest ones lose about 0.01."""
 _EARNED = 1.0
 """In parameters: what a latent must gain beyond its price, where it could stand in for a bend."""
+_PILED = 2.5
+"""In parameters. A true unit of two latents leaves the ranks' graph ahead by one or two."""
 _SLIGHT = 0.01
 """The mean square of the third cumulants that slight bends leave unexplained, beyond twice their noise of 6/n."""
 _SMALL_TABLE_DOUBT, _EXACT_FIT_DOUBT = 0.12, 0.015
@@ -126,10 +128,7 @@ class Estimator:
         linear = self._linear()
         undistorted = self._gain_of_ranks < -_UNDISTORTED
         fits = linear.bend < _SUSPECT and not linear.refuted and linear.climber.fits(linear.best)
-        if fits and linear.climber.exhausted and self.size <= WIDE and not self._strong:
-            # A long search can pile up edges and latents until they mimic bends.
-            fits = self._stands(linear)
-        if fits and self._distortion(linear) < _DISTORTED:
+        if fits and not self._mimics(linear) and self._distortion(linear) < _DISTORTED:
             doubtful = signal.gaussian or (self.size > WIDE and not undistorted)
             return self._or_factors(linear) if doubtful else linear
         concise = not linear.dense and linear.best.dispersion == 1 and linear.bend < _SUSPECT
@@ -158,6 +157,13 @@ class Estimator:
         """Even at the high price of the search on ranks?"""
         rough = self._approximate
         return bic(linear, rough.climber.price) < bic(rough, rough.climber.price)
+
+    def _mimics(self, linear: Climbed) -> bool:
+        """Has the search piled up untestable latents, which can pass for bends, where the ranks need far fewer edges?"""
+        dag, price = linear.best.dag, linear.climber.price
+        if self._strong or self.size > WIDE or len(dag.short) + max(dag.twins - 1, 0) < 2:
+            return False
+        return bic(linear, price) > bic(self._approximate, price) + _PILED * price
 
     def _stands(self, linear: Climbed) -> bool:
         """Is a suspect linear graph still the better account? A dense one can mimic bends and curves."""

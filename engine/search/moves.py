@@ -9,9 +9,8 @@ import networkx as nx
 
 from engine.search.dag import Dag, Group, Link
 
-NEW = -1
-"""Stands for the latent that a move creates."""
-_TANGLED = 4
+NEW, NEW_TWIN = -1, -2
+"""Stand for the latents that a move creates."""
 
 
 class Move(NamedTuple):
@@ -21,12 +20,13 @@ class Move(NamedTuple):
     drop: frozenset[Link]
     add: frozenset[Link]
 
-    def apply(self, dag: Dag, new: int) -> Dag | None:
-        return dag.edited(self.drop, [(new if a == NEW else a, new if b == NEW else b) for a, b in self.add])
+    def apply(self, dag: Dag, numbers: Iterator[int]) -> Dag | None:
+        new = {NEW: next(numbers), NEW_TWIN: next(numbers)}
+        return dag.edited(self.drop, [(new.get(a, a), new.get(b, b)) for a, b in self.add])
 
     @property
     def nodes(self) -> set[int]:
-        return {node for edge in self.drop | self.add for node in edge} - {NEW}
+        return {node for edge in self.drop | self.add for node in edge} - {NEW, NEW_TWIN}
 
 
 def links(parents: Iterable[int], children: Iterable[int]) -> set[Link]:
@@ -68,42 +68,6 @@ def turns(dag: Dag) -> Iterator[Move]:
         if pair not in pattern.compelled:
             edges = {edge for upper, lower in pattern.turned(pair) for edge in links(upper, lower)}
             yield move("turn", pair, dag.edges, edges)
-
-
-def leaps(dag: Dag) -> Iterator[Move]:
-    """Larger edits, for when no small one helps.
-
-    A graph that lacks a unit of two latents makes up for it with a tangle of edges around one latent. No single edit
-    undoes that, so the whole tangle is replaced.
-    """
-    for node in dag.latents:
-        if len(dag.unit[node]) > 1:
-            continue
-        parents, children = set(dag.parents(node)) - set(dag.confounders), set(dag.children(node))
-        core = {node, *parents, *children}
-        near = {other for member in (node, *children) for other in _neighbours(dag, member)} - core
-        near |= {other for member in near if member < dag.columns for other in dag.children(member)} - core
-        ties = {other: _ties(dag, other, core | near) for other in near if other not in dag.confounders}
-        tangled = sorted((other for other in ties if ties[other] > 1), key=lambda other: (-ties[other], other))
-        for count in range(3):
-            for more in itertools.combinations(tangled[:_TANGLED], count):
-                below = children.union(more)
-                inside = below | parents | {node}
-                hidden = [other for other in dag.confounders if inside.issuperset(dag.children(other))]
-                old = (links(inside, below) | links(below, [node]) | links(hidden, inside)) & dag.edges
-                if len(below) > 3:
-                    new = links(parents, [NEW]) | links([node, NEW], below)
-                    yield move("double", ((node,), tuple(sorted(below))), old, new)
-
-
-def _neighbours(dag: Dag, node: int) -> set[int]:
-    """Its parents and children, with the far end of each `<->` in place of the hidden cause."""
-    far = {end for parent in dag.parents(node) if parent in dag.confounders for end in dag.children(parent)}
-    return {*dag.parents(node), *dag.children(node), *far} - {node}
-
-
-def _ties(dag: Dag, node: int, others: set[int]) -> int:
-    return len(_neighbours(dag, node) & others) + sum(parent in dag.confounders for parent in dag.parents(node))
 
 
 def _gatherings(dag: Dag) -> Iterator[Move]:

@@ -51,7 +51,7 @@ def climb_until_agreed(
         settled = sound and (agreed or climber.spent > _ENOUGH * climber.budget or convincing(best))
         if climber.exhausted or settled or (len(results) == 1 and hopeless(best)):
             break
-    if first_stands and first.score < best.score + _CHANCE * climber.price:
+    if first_stands and first.score < best.score + _CHANCE * climber.price * (1 if best.dag.size > first.dag.size else 0.2):
         return first
     return best
 

@@ -27,7 +27,7 @@ _EDITS = {
     "twin": "Making {0} and {1} one unit",
     "hide": "Treating {0} as the indicator of a new latent",
     "grow": "Adding one more latent to {0}",
-    "double": "Replacing {0}, and the edges around it, by a unit of two latents above {1}",
+    "double": "Putting a unit of two latents above {0}, in place of what joined them,",
     "reorder": "Putting the nodes in a better causal order",
     "shrink": "Taking one latent out of {0}",
     "insert": "Putting a new latent above {0} and {1}",
