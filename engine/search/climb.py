@@ -83,6 +83,11 @@ def first_of_best(candidates: Sequence[Candidate], margin: float = 0.01) -> Cand
     return next(c for c in candidates if c.score <= lowest + margin)
 
 
+def _slow(edit: Move) -> bool:
+    """Edits that take long to fit and seldom help. They wait until no other does."""
+    return edit.kind in ("grow", "twin") or (edit.kind == "confound" and bool(edit.drop))
+
+
 class Climber:
     """Work is counted in evaluations of the misfit, weighted by size, so that a run repeats on any machine."""
 
@@ -315,11 +320,14 @@ class Climber:
                     or when <= max(changed_at.get(node, -1) for node in edit.nodes)
                 ):
                     queue.append((gain, edit))
-            queue.sort(key=lambda item: -round(item[0], 2))
+            queue.sort(key=lambda item: (_slow(item[1]), -round(item[0], 2)))
             best = here
             for gain, edit in queue:
+                gained = here.score - best.score
                 # After the first full look, an edit that beats what the next one last offered is taken at once.
-                if self.exhausted or (turn and here.score - best.score > max(gain, self.price)):
+                if self.exhausted or (turn and gained > max(gain, self.price)):
+                    break
+                if _slow(edit) and gained > _LEAST_GAIN and not (best.move and _slow(best.move)):
                     break
                 found, score = self.attempt(here, edit)
                 past[edit[2:]] = here.score - score, turn

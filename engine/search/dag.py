@@ -120,6 +120,8 @@ class Dag:
     @cached_property
     def short(self) -> tuple[Group, ...]:
         """The units that have too few pure children for PO-LiNGAM to identify them."""
+        if not self.latents:
+            return ()
         return peel_nodes({node: self.parents(node) for node in self.order}, range(self.columns)).short
 
     @property

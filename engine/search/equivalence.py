@@ -33,18 +33,29 @@ class Pattern(Generic[Node]):
 
     def implied(self, arrows: Iterable[tuple[Node, Node]]) -> set[tuple[Node, Node]]:
         """These arrows, and all that Meek's four rules derive from them."""
+        return self._completed(arrows, self._edges)
+
+    def _completed(
+        self, arrows: Iterable[tuple[Node, Node]], edges: Sequence[tuple[Node, Node]], whole: bool = False
+    ) -> set[tuple[Node, Node]]:
+        """Apply the rules to these edges. To make a `whole` DAG, an edge that they leave open keeps its direction."""
         known = set(arrows)
         into: dict[Node, set[Node]] = defaultdict(set)
         for a, b in known:
             into[b].add(a)
-        before = -1
-        while before < len(known):
+        while edges := [(a, b) for a, b in edges if a not in into[b] and b not in into[a]]:
             before = len(known)
-            for edge in self._edges:
+            for edge in edges:
                 for a, b in (edge, edge[::-1]):
-                    if a not in into[b] and b not in into[a] and self._forced(a, b, into):
+                    if (into[a] or into[b]) and self._forced(a, b, into):
                         known.add((a, b))
                         into[b].add(a)
+                        break
+            if len(known) == before:
+                if not whole:
+                    break
+                known.add(edges[0])
+                into[edges[0][1]].add(edges[0][0])
         return known
 
     def _forced(self, a: Node, b: Node, into: dict[Node, set[Node]]) -> bool:
@@ -60,8 +71,4 @@ class Pattern(Generic[Node]):
 
     def turned(self, edge: tuple[Node, Node]) -> set[tuple[Node, Node]]:
         """An equivalent DAG in which `edge`, which is not compelled, points the other way. Few others turn with it."""
-        known = self.implied({*self.compelled, edge[::-1]})
-        for a, b in self._edges:
-            if (a, b) not in known and (b, a) not in known:
-                known = self.implied({*known, (a, b)})
-        return known
+        return self._completed({*self.compelled, edge[::-1]}, self._edges, whole=True)

@@ -318,9 +318,9 @@ class Estimator:
         explained = bends(data, rough.best.fitted.solution).explained
         if (data.skew - explained[0]) / data.weights[0] / math.comb(self.size + 2, 3) > _SLIGHT + 12 / data.rows:
             return self._with_latents_earned(rough)
-        near = [c for c in rough.climber.seen.values() if c.score < rough.best.score + rough.climber.price]
+        near = [c for c in rough.climber.seen.values() if c.score < rough.best.score + 3 * rough.climber.price]
         allowed = [rough.best, *(c for c in near if self.rules.allow(c.dag))]
-        best = best_turned(rough.climber, allowed, lambda solution: bends(data, solution).explained.sum() / 2)
+        best = best_turned(rough.climber, allowed, lambda solution: bends(data, solution).explained[0] / 2)
         return replace(rough, method="curved", best=best)
 
     def _with_latents_earned(self, rough: Climbed) -> Climbed:
