@@ -46,7 +46,7 @@ _VERY_WIDE = 40
 """Columns. Past this many, a table that looks like a questionnaire is spared the free search."""
 _STRAIGHTENED = range(4, _VERY_WIDE + 1)
 """Columns. Fewer put too few constraints on the curves."""
-_SUSPECT, _STRAIGHT, BENT, _PLAINLY_BENT = 0.8, 0.9, 1.3, 3.0
+_SUSPECT, _UNTRUSTED, BENT, _PLAINLY_BENT = 0.8, 1.0, 1.3, 3.0
 """What a term for a bend or a curve removes of the misfit, on average. On linear tables it is about 0.4."""
 _CONVINCING = 0.6
 """Below this, a second climb seldom finds a better graph of modest effects."""
@@ -58,6 +58,8 @@ _EARNED = 1.0
 """In parameters: what a latent must gain beyond its price, where it could stand in for a bend."""
 _PILED = 2.5
 """In parameters. A true unit of two latents leaves the ranks' graph ahead by one or two."""
+_NEAR = 3
+"""In parameters: how far a graph may trail on the correlations, and still be chosen for its bends."""
 _SLIGHT = 0.01
 """The mean square of the third cumulants that slight bends leave unexplained, beyond twice their noise of 6/n."""
 _SMALL_TABLE_DOUBT, _EXACT_FIT_DOUBT = 0.12, 0.015
@@ -137,6 +139,9 @@ class Estimator:
         if self.size > WIDE and self._questionnaire and (only or not undistorted):
             return self.measurement
         found = self._straightened(linear) or (linear if self._stands(linear) else self._curved(linear))
+        if found is linear and linear.bend > _UNTRUSTED:
+            # Its links stand, but bends could feign the non-Gaussianity behind its arrows.
+            found = replace(linear, test=None)
         return found if found.method == "straightened" and not only else self._or_factors(found)
 
     @cached_property
@@ -159,7 +164,7 @@ class Estimator:
         return bic(linear, rough.climber.price) < bic(rough, rough.climber.price)
 
     def _mimics(self, linear: Climbed) -> bool:
-        """Has the search piled up untestable latents, which can pass for bends, where the ranks need far fewer edges?"""
+        """Has the search piled up untestable latents, which can pass for bends, where ranks need far fewer edges?"""
         dag, price = linear.best.dag, linear.climber.price
         if self._strong or self.size > WIDE or len(dag.short) + max(dag.twins - 1, 0) < 2:
             return False
@@ -305,7 +310,7 @@ class Estimator:
         found, price = Climbed("straightened", reading, climber, best, self._fast(reading)), climber.price
         plainly = linear.refuted or linear.bend > BENT or self._distortion(linear) > 2 * _DISTORTED
         sparse = bic(found, price) < min(bic(rough, price) + price, math.inf if plainly else bic(linear, price) - price)
-        return found if sparse and found.bend < _STRAIGHT and not found.refuted else None
+        return found if sparse and found.bend < _SUSPECT and not found.refuted else None
 
     @cached_property
     def _approximate(self) -> Climbed:
@@ -318,7 +323,7 @@ class Estimator:
         explained = bends(data, rough.best.fitted.solution).explained
         if (data.skew - explained[0]) / data.weights[0] / math.comb(self.size + 2, 3) > _SLIGHT + 12 / data.rows:
             return self._with_latents_earned(rough)
-        near = [c for c in rough.climber.seen.values() if c.score < rough.best.score + 3 * rough.climber.price]
+        near = [c for c in rough.climber.seen.values() if c.score < rough.best.score + _NEAR * rough.climber.price]
         allowed = [rough.best, *(c for c in near if self.rules.allow(c.dag))]
         best = best_turned(rough.climber, allowed, lambda solution: bends(data, solution).explained[0] / 2)
         return replace(rough, method="curved", best=best)

@@ -18,6 +18,8 @@ _ROTATION = 2
 """How many edges a true unit of two latents can lose at no cost in χ², by turning its axes."""
 _CHANCE = 0.5
 """In parameters. Among so many edits one may gain this much by chance, so it overturns no finished search."""
+_TIE = 0.1
+"""In parameters. A rival that is no larger has bought nothing by chance, and need only break a tie."""
 
 
 def climb_until_agreed(
@@ -51,9 +53,8 @@ def climb_until_agreed(
         settled = sound and (agreed or climber.spent > _ENOUGH * climber.budget or convincing(best))
         if climber.exhausted or settled or (len(results) == 1 and hopeless(best)):
             break
-    if first_stands and first.score < best.score + _CHANCE * climber.price * (1 if best.dag.size > first.dag.size else 0.2):
-        return first
-    return best
+    margin = _CHANCE if best.dag.size > first.dag.size else _TIE
+    return first if first_stands and first.score < best.score + margin * climber.price else best
 
 
 def _suspect(climber: Climber, best: Candidate) -> bool:

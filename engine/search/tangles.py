@@ -56,12 +56,16 @@ def _doubling(dag: Dag, latents: Group, below: set[int]) -> Move:
     """A node that caused one of the latents, or several of the children, becomes a parent of the unit."""
     inside = below.union(latents)
     hidden = {other for other in dag.confounders if inside.issuperset(dag.children(other))}
-    parents = {
-        other
-        for node in inside
-        for other in dag.parents(node)
-        if node in latents or len(below.intersection(dag.children(other))) > 1
-    } - inside - hidden
+    parents = (
+        {
+            other
+            for node in inside
+            for other in dag.parents(node)
+            if node in latents or len(below.intersection(dag.children(other))) > 1
+        }
+        - inside
+        - hidden
+    )
     old = links(inside | parents | hidden, inside) & dag.edges
     unit = (NEW, NEW_TWIN)
     return move("double", [tuple(sorted(below))], old, links(parents, unit) | links(unit, below))
