@@ -41,7 +41,7 @@ def grounds(found: Climbed, rules: Rules, coarse: Collection[int]) -> dict[Link,
     dag = found.best.dag
     pattern = dag.pattern
     known = {pair for pair in dag.unit_edges if all(rules.directs(edge) for edge in links(*pair))}
-    compelled = _trusted_colliders(found, rules) if found.method in _ROUGH else pattern.compelled
+    compelled = _trusted_colliders(found, rules)
     by_knowledge = pattern.implied(compelled | known) - pattern.implied(compelled)
     doubted = set(_doubted(found)) | set(_refuted(found))
     unsure = {node for unit in dag.short for node in unit}
@@ -59,7 +59,7 @@ def grounds(found: Climbed, rules: Rules, coarse: Collection[int]) -> dict[Link,
                 result[edge] = "collider"
             elif pair in by_knowledge:
                 result[edge] = "knowledge"
-            elif found.test and skewed and set(coarse).isdisjoint(edge):
+            elif found.test and not found.doubted and skewed and set(coarse).isdisjoint(edge):
                 result[edge] = "non-Gaussianity"
     return result
 
@@ -98,8 +98,12 @@ def _refuted(found: Climbed) -> Iterator[Link]:
 
 
 def _trusted_colliders(found: Climbed, rules: Rules) -> set[tuple[Group, Group]]:
-    """The stable colliders of nearly unrelated parents, and what follows from them."""
+    """Where linearity fails, only the stable colliders of nearly unrelated parents, and what follows from them."""
     dag, correlation = found.best.dag, found.reading.correlation
+    if found.doubted:
+        return set()
+    if found.method not in _ROUGH:
+        return dag.pattern.compelled
     if dag.latents or found.method == "curved":
         # The permutation search knows no latent, so where one may be at work its colliders are stable and wrong.
         return set()

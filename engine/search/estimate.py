@@ -46,7 +46,7 @@ _VERY_WIDE = 40
 """Columns. Past this many, a table that looks like a questionnaire is spared the free search."""
 _STRAIGHTENED = range(4, _VERY_WIDE + 1)
 """Columns. Fewer put too few constraints on the curves."""
-_SUSPECT, _UNTRUSTED, BENT, _PLAINLY_BENT = 0.8, 1.0, 1.3, 3.0
+_SUSPECT, _UNTRUSTED, _BENT, _PLAINLY_BENT = 0.8, 1.0, 1.3, 3.0
 """What a term for a bend or a curve removes of the misfit, on average. On linear tables it is about 0.4."""
 _CONVINCING = 0.6
 """Below this, a second climb seldom finds a better graph of modest effects."""
@@ -60,8 +60,8 @@ _PILED = 2.5
 """In parameters. A true unit of two latents leaves the ranks' graph ahead by one or two."""
 _NEAR = 3
 """In parameters: how far a graph may trail on the correlations, and still be chosen for its bends."""
-_SLIGHT = 0.01
-"""The mean square of the third cumulants that slight bends leave unexplained, beyond twice their noise of 6/n."""
+_SLIGHT, _MILD = 0.01, 0.03
+"""The mean square of the third cumulants that such bends leave unexplained, beyond twice their noise of 6/n."""
 _SMALL_TABLE_DOUBT, _EXACT_FIT_DOUBT = 0.12, 0.015
 """The most, in χ² a row, by which a small table's measurement model may trail a free graph, and one that fits."""
 _TRIED_BOTH_WAYS = 8
@@ -132,16 +132,21 @@ class Estimator:
         fits = linear.bend < _SUSPECT and not linear.refuted and linear.climber.fits(linear.best)
         if fits and not self._mimics(linear) and self._distortion(linear) < _DISTORTED:
             doubtful = signal.gaussian or (self.size > WIDE and not undistorted)
+            # Where effects are modest, a unit of two latents can absorb most of a bend.
+            if linear.best.dag.twins and linear.bend > _CONVINCING and not self._strong:
+                linear = replace(linear, doubted=True)
             return self._or_factors(linear) if doubtful else linear
         concise = not linear.dense and linear.best.dispersion == 1 and linear.bend < _SUSPECT
-        if undistorted and not linear.tangled and (concise or not linear.refuted or self._beats_ranks(linear)):
+        # A tangle tells against a linear table only if the search had the work to undo it.
+        tangled = linear.tangled and (linear.climber.finished or self.size <= WIDE)
+        if undistorted and not tangled and (concise or not linear.refuted or self._beats_ranks(linear)):
+            linear = replace(linear, doubted=linear.bend > _BENT)
             return self._or_factors(linear) if only else linear
         if self.size > WIDE and self._questionnaire and (only or not undistorted):
             return self.measurement
         found = self._straightened(linear) or (linear if self._stands(linear) else self._curved(linear))
         if found is linear and linear.bend > _UNTRUSTED:
-            # Its links stand, but bends could feign the non-Gaussianity behind its arrows.
-            found = replace(linear, test=None)
+            found = replace(linear, doubted=True)
         return found if found.method == "straightened" and not only else self._or_factors(found)
 
     @cached_property
@@ -174,9 +179,9 @@ class Estimator:
         """Is a suspect linear graph still the better account? A dense one can mimic bends and curves."""
         rough = self._approximate
         if linear.refuted:
-            return linear.bend < BENT and self._beats_ranks(linear)
+            return linear.bend < _BENT and self._beats_ranks(linear)
         price = linear.climber.price
-        return linear.bend < BENT and bic(linear, price) < bic(rough, price) + price / 2
+        return linear.bend < _BENT and bic(linear, price) < bic(rough, price) + price / 2
 
     def _or_factors(self, found: Climbed) -> Climbed | Measurement:
         best = found.best
@@ -275,7 +280,7 @@ class Estimator:
         def hopeless(best: Candidate) -> bool:
             found = climbed(best)
             if self._distortion(found) > _DISTORTED:
-                return found.bend > BENT or found.refuted
+                return found.bend > _BENT or found.refuted
             return found.tangled or (found.bend > _PLAINLY_BENT and not strong)
 
         def convincing(best: Candidate) -> bool:
@@ -305,10 +310,10 @@ class Estimator:
             if not bent or not (start := climber.start(*first)) or bend_of(climber, start) > _PLAINLY_BENT:
                 return None
             best = climb_until_agreed(climber, [first] if again else [first, starts.tree(), starts.ordered()], 3)
-            if bend_of(climber, best) > BENT:
+            if bend_of(climber, best) > _BENT:
                 return None
         found, price = Climbed("straightened", reading, climber, best, self._fast(reading)), climber.price
-        plainly = linear.refuted or linear.bend > BENT or self._distortion(linear) > 2 * _DISTORTED
+        plainly = linear.refuted or linear.bend > _BENT or self._distortion(linear) > 2 * _DISTORTED
         sparse = bic(found, price) < min(bic(rough, price) + price, math.inf if plainly else bic(linear, price) - price)
         return found if sparse and found.bend < _SUSPECT and not found.refuted else None
 
@@ -321,8 +326,10 @@ class Estimator:
         rough, data = self._approximate, linear.climber.data
         assert isinstance(data, Cumulants)
         explained = bends(data, rough.best.fitted.solution).explained
-        if (data.skew - explained[0]) / data.weights[0] / math.comb(self.size + 2, 3) > _SLIGHT + 12 / data.rows:
-            return self._with_latents_earned(rough)
+        left = (data.skew - explained[0]) / data.weights[0] / math.comb(self.size + 2, 3) - 12 / data.rows
+        if left > _SLIGHT:
+            mild = left < _MILD and abs(self._gain_of_ranks) < _DISTORTED
+            return replace(self._with_latents_earned(rough), doubted=mild)
         near = [c for c in rough.climber.seen.values() if c.score < rough.best.score + _NEAR * rough.climber.price]
         allowed = [rough.best, *(c for c in near if self.rules.allow(c.dag))]
         best = best_turned(rough.climber, allowed, lambda solution: bends(data, solution).explained[0] / 2)

@@ -32,6 +32,8 @@ class Climbed:
     best: Candidate
     test: SampleTest | None = None
     """On `reading`, if GIN tests can be trusted there."""
+    doubted: bool = False
+    """Its links stand, but bends could feign the evidence for its arrows."""
 
     @cached_property
     def bend(self) -> float:

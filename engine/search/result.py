@@ -17,7 +17,7 @@ from engine.polingam.state import Limits, State, Style
 from engine.polingam.steps import GROUNDS, Discovery, DiscoveryStep, RunnerUp
 from engine.search.arrows import grounds
 from engine.search.climb import Candidate
-from engine.search.estimate import BENT, TOLERANCE, Estimator
+from engine.search.estimate import TOLERANCE, Estimator
 from engine.search.grouped import grouped
 from engine.search.hierarchy import Hierarchy
 from engine.search.knowledge import Knowledge
@@ -155,8 +155,11 @@ def _warnings(outcome: Climbed, rules: Rules, bent: list[str], phases_complained
             "of freedom.",
             "inexact-fit",
         )
-    if outcome.method == "linear" and outcome.bend > BENT:
-        said = "Bends in the edges would explain the table better: some relations are nonlinear, or the graph is wrong."
+    if outcome.method == "linear" and outcome.doubted:
+        said = (
+            "Bends in the edges would explain the table better: some relations are nonlinear, or the graph is wrong. "
+            "So the data are not trusted to show any arrow."
+        )
         yield Diagnostic(said, "bent")
     if outcome.method == "straightened" and bent:
         said = f"The graph is linear in {quoted(bent)} only through a curve that was learned from the data."
