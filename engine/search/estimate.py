@@ -50,6 +50,8 @@ _SUSPECT, _UNTRUSTED, _BENT, _PLAINLY_BENT = 0.8, 1.0, 1.3, 3.0
 """What a term for a bend or a curve removes of the misfit, on average. On linear tables it is about 0.4."""
 _CONVINCING = 0.6
 """Below this, a second climb seldom finds a better graph of modest effects."""
+_SHORT = 1000
+"""Rows. With fewer, and modest effects, a unit of two latents can absorb most of a bend."""
 _DISTORTED, _UNDISTORTED = 0.015, 0.1
 """Gains and losses of ranks past which a table is suspect, or above suspicion."""
 _STRONG = 0.04
@@ -132,8 +134,7 @@ class Estimator:
         fits = linear.bend < _SUSPECT and not linear.refuted and linear.climber.fits(linear.best)
         if fits and not self._mimics(linear) and self._distortion(linear) < _DISTORTED:
             doubtful = signal.gaussian or (self.size > WIDE and not undistorted)
-            # Where effects are modest, a unit of two latents can absorb most of a bend.
-            if linear.best.dag.twins and linear.bend > _CONVINCING and not self._strong:
+            if signal.rows < _SHORT and linear.best.dag.twins and linear.bend > _CONVINCING and not self._strong:
                 linear = replace(linear, doubted=True)
             return self._or_factors(linear) if doubtful else linear
         concise = not linear.dense and linear.best.dispersion == 1 and linear.bend < _SUSPECT

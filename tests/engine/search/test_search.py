@@ -1,5 +1,6 @@
 """The best estimate on tables like those that people own."""
 
+import dataclasses
 import itertools
 
 import networkx as nx
@@ -11,6 +12,7 @@ import engine
 from benchmarks.real_data import clusters
 from engine import Graph, InputError, compare, discover, samples, simulate
 from engine.search.equivalence import Pattern
+from engine.search.estimate import Estimator
 from engine.search.permutation import OrderSearch
 from engine.search.reading import Reading
 from engine.search.tree import latent_tree
@@ -129,6 +131,17 @@ def test_each_arrow_names_its_ground():
     frame = simulate(CHAIN, 3000, kind="modest", noise="gaussian")
     assert discover(frame).grounds == {}
     assert discover(frame, tiers=[["a"], ["b"]]).grounds == dict.fromkeys(CHAIN.edges, "knowledge")
+
+
+def test_a_graph_that_bends_could_feign_keeps_its_links_and_only_knowledge_directs_them(monkeypatch):
+    frame, search = simulate(COLLIDER, 3000), Estimator._as_a_whole
+    assert set(discover(frame).grounds) == set(COLLIDER.edges)
+    monkeypatch.setattr(Estimator, "_as_a_whole", lambda self: dataclasses.replace(search(self), doubted=True))
+    found = discover(frame)
+    assert skeleton(found.graph) == skeleton(COLLIDER)
+    assert found.grounds == {}
+    assert "bent" in {warning.code for warning in found.warnings}
+    assert discover(frame, tiers=[["c"], ["d"]]).grounds == {("c", "d"): "knowledge"}
 
 
 def test_tiers_are_obeyed_even_through_other_nodes():
