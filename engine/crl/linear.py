@@ -61,10 +61,10 @@ def rotation(size: int, rng: np.random.Generator) -> Array:
     return q * np.sign(np.diag(r))
 
 
-def fast_ica(values: Array, size: int, rng: np.random.Generator) -> Array:
-    """`size` independent components of the rows, by symmetric FastICA with tanh (Hyvärinen 1999)."""
+def fast_ica(values: Array, size: int, rng: np.random.Generator) -> tuple[Array, bool]:
+    """`size` independent components, by symmetric FastICA with tanh (Hyvärinen 1999), and whether they settled."""
     white = (values - values.mean(axis=0)) @ whitener(values, size)
-    start = rotation(white.shape[1], rng).T
+    ica = FastICA(whiten=False, w_init=rotation(white.shape[1], rng).T, tol=1e-6)
     # Gaussian components never settle, and any turn of them is as good as another.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return np.asarray(FastICA(whiten=False, w_init=start, tol=1e-6).fit_transform(white))
+        return np.asarray(ica.fit_transform(white)), ica.n_iter_ < ica.max_iter

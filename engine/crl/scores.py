@@ -96,7 +96,8 @@ def linear_floor(x: NDArray[Any], auxiliaries: Array, sources: int) -> pd.DataFr
         x = np.stack([(down @ picture @ across.T).ravel() for picture in x]).astype(float)
     else:
         x = standardised(x)
-    return pd.DataFrame(fast_ica(residuals(x, auxiliaries), sources - auxiliaries.shape[1], np.random.default_rng(0)))
+    found, _ = fast_ica(residuals(x, auxiliaries), sources - auxiliaries.shape[1], np.random.default_rng(0))
+    return pd.DataFrame(found)
 
 
 def dependence(

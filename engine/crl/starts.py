@@ -31,15 +31,19 @@ def linear_starts(task: Task, tied: Sequence[int], count: int, rng: np.random.Ge
 def independent_starts(task: Task, tied: Sequence[int], count: int, rng: np.random.Generator) -> Array:
     """The same, but the untied coordinates are independent components of what the auxiliaries leave of the features.
 
-    Each start takes other components, or takes them in another order.
+    Each start takes other components, or takes them in another order. Components that do not settle are an
+    arbitrary turn, on which all starts could fail together, so the next start looks for its own.
     """
     structure, maps = task.structure, linear_starts(task, tied, count, rng)
     rest = [node for node in range(structure.size) if node not in tied]
     x, labels = map(as_array, task.split(task.training[:ICA_ROWS]))
     given = labels[:, [structure.graph.measured.index(name) for name in structure.auxiliaries]]
     left, size = residuals(x, given), structure.size - given.shape[1]
-    components = np.linalg.lstsq(x - x.mean(axis=0), fast_ica(left, size, rng), rcond=None)[0].T
+    settled = False
     for number, start in enumerate(maps):
+        if not settled:
+            found, settled = fast_ica(left, size, rng)
+            components = np.linalg.lstsq(x - x.mean(axis=0), found, rcond=None)[0].T
         picked = start.copy()
         picked[rest] = np.roll(components, number, axis=0)[rng.permutation(len(rest))]
         if np.linalg.cond(picked @ np.cov(x.T) @ picked.T) < MAX_CONDITION:
