@@ -1,7 +1,6 @@
 """Inner loops are compiled by Numba, where a NumPy call would cost more than its arithmetic.
 
-They are written out, as array expressions take far longer to compile. Numba notices a change only in the file of a
-`compiled` function, so after editing this one, delete the cached `*.nbi` files.
+They are written out, as array expressions take far longer to compile.
 """
 
 import contextlib
@@ -16,6 +15,7 @@ from numba.core import event
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from engine.core.machine_code import SealedCache
 from engine.core.progress import Progress
 
 Array = NDArray[np.float64]
@@ -31,7 +31,7 @@ def compiled(function: F) -> F:
     """Compile on first use, and keep the machine code on disk."""
     kernel = numba.njit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # where no folder can be written, each process compiles anew
-        kernel.enable_caching()
+        kernel._cache = SealedCache(function)
     return cast(F, kernel)
 
 
