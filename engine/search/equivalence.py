@@ -64,7 +64,7 @@ class Pattern(Generic[Node]):
             return True
         beside = into[b] & near[a]
         return any(
-            any(d not in near[c] and a not in into[d] for d in beside - {c})
+            any(d not in near[c] and d not in into[a] for d in beside - {c})
             or any(d in near[a] and d not in near[b] for d in into[c])
             for c in beside
         )

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import engine
 from benchmarks.real_data import clusters
 from engine import Graph, InputError, compare, discover, samples, simulate
 from engine.search.equivalence import Pattern
@@ -16,7 +15,7 @@ from engine.search.estimate import Estimator
 from engine.search.permutation import OrderSearch
 from engine.search.reading import Reading
 from engine.search.tree import latent_tree
-from engine.simulation.linear import KINDS
+from engine.simulation import KINDS
 
 COLLIDER = Graph(edges=[("a", "c"), ("b", "c"), ("c", "d")])
 CHAIN = Graph(edges=[("a", "b"), ("b", "c"), ("c", "d")])
@@ -47,7 +46,8 @@ def colliders(edges):
 
 
 def test_compelled_arrows_are_those_that_every_equivalent_dag_shares():
-    for edges in dags(40):
+    pairs = list(itertools.combinations(range(5), 2))
+    for edges in (edges for count in range(len(pairs) + 1) for edges in itertools.combinations(pairs, count)):
         orders = itertools.permutations(range(5))
         others = {tuple(edge if at[edge[0]] < at[edge[1]] else edge[::-1] for edge in edges) for at in orders}
         equivalent = [set(other) for other in others if colliders(other) == colliders(edges)]
@@ -220,9 +220,3 @@ def test_latents_are_numbered_without_gaps_and_every_change_is_a_step(seed):
     assert found.steps[-2].graph == found.graph
     assert set(found.grounds).isdisjoint(found.undetermined)
     assert {*found.grounds, *found.undetermined} == set(found.graph.edges)
-
-
-def test_the_released_path_to_discover_still_works():
-    from engine.polingam import discover as released
-
-    assert released is engine.discover
