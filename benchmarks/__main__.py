@@ -21,8 +21,7 @@ class Benchmark(NamedTuple):
 BENCHMARKS = [
     Benchmark("gin_calibration"),
     Benchmark("discovery_accuracy", quick="limits"),
-    Benchmark("discovery_speed"),
-    Benchmark("search_speed", quick="120"),
+    Benchmark("discovery_speed", quick="phases 120-column"),
     Benchmark("real_tables", "kinds peers", "kinds --seeds 1"),
     Benchmark("real_data", quick="speed"),
     Benchmark("published_holzinger"),
@@ -30,7 +29,6 @@ BENCHMARKS = [
     Benchmark("lavaan_reference", "speed", needs="R"),
     Benchmark("lavaan_reference", "exports", needs="R"),
     Benchmark("auxiliary_selection"),
-    Benchmark("crl_speed", quick="--seeds 1"),
     Benchmark("crl_recovery", quick="figures --seeds 1"),
     Benchmark("crl_robustness", quick="hard --seeds 1"),
     Benchmark("table_limits"),

@@ -10,7 +10,6 @@ import asyncio
 import os
 import re
 import time
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -124,9 +123,8 @@ def main() -> None:
     parser.add_argument("--users", type=int, default=30)
     parser.add_argument("--only", default="", help="open only the links that hold this text")
     parser.add_argument("--seconds", type=float, default=60, help="how long to click at most")
-    parser.add_argument("--folder", type=Path, default=ROOT, help="the checkout whose app is served")
     args = parser.parse_args()
-    with serving(folder=args.folder) as url:
+    with serving() as url:
         print(f"{os.cpu_count()} cores, {psutil.cpu_percent(1):.0f}% busy before the start")
         asyncio.run(parts[args.part](url, args))
 

@@ -2,7 +2,8 @@
 
 import engine
 from engine import samples
-from engine.polingam import first_contradiction, first_mistake
+from engine.polingam import first_mistake
+from engine.polingam.discovery import first_contradiction
 
 SEEDS = range(1000, 1020)
 

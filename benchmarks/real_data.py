@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 import engine
+from benchmarks.questionnaire import simulate_questionnaire
 from engine import Graph, samples
 from engine.evaluation.stability import SHARE_OF_ROWS, bootstrap, resample
-from engine.sem.questionnaire import simulate_questionnaire
 
 T = TypeVar("T")
 

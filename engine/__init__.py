@@ -1,9 +1,8 @@
-"""The mathematics of Hidden Causes. The names in `__all__`, with `engine.crl`, are its public interface."""
+"""The mathematics of Hidden Causes. Its public interface is `__all__`, and the other names that the manual shows."""
 
 import importlib
 from typing import Any
 
-from engine import _moved
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Graph
@@ -28,14 +27,14 @@ _HOMES = {
     "d_separated": "auxiliary",
     "select_auxiliaries": "auxiliary",
 }
+_PACKAGES = ("auxiliary", "crl", "formats", "polingam", "samples", "sem")
+"""Those that the manual shows."""
 
 __all__ = ["Diagnostic", "Graph", "InputError", "simulate", *_HOMES]
 
-_moved.forward()
-
 
 def __getattr__(name: str) -> Any:
-    if name == "crl" or f"engine.{name}" in _moved.MOVED:
+    if name in _PACKAGES:
         return importlib.import_module(f"engine.{name}")
     if name in _HOMES:
         return getattr(importlib.import_module(f"engine.{_HOMES[name]}"), name)
@@ -43,4 +42,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__, "crl"})
+    return sorted({*globals(), *__all__, *_PACKAGES})

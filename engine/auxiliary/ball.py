@@ -13,8 +13,6 @@ from engine.core.errors import InputError, and_list, quoted
 from engine.core.graph import Edge, Graph
 from engine.core.steps import Step
 
-__all__ = ["RULES", "BallStep", "bayes_ball", "d_separated"]
-
 Names = str | Iterable[str]
 Move = Literal["drop", "pass", "bounce", "blocked", "repeat", "done"]
 

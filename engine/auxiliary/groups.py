@@ -14,8 +14,6 @@ from engine.auxiliary.ball import Names, node_names
 from engine.core.errors import InputError, and_list, quoted
 from engine.core.graph import Graph
 
-__all__ = ["Groups", "Splitter", "braced", "partition", "recoverable", "spelled"]
-
 Groups = tuple[tuple[str, ...], ...]
 
 

@@ -15,8 +15,6 @@ from engine.auxiliary.ball import Names, node_names, require_apart
 from engine.core.errors import and_list
 from engine.core.graph import Edge, Graph
 
-__all__ = ["Connection", "Path", "connection", "open_paths", "read_path"]
-
 MOST_PATHS = 6
 
 

@@ -11,8 +11,6 @@ from engine.auxiliary.selection import Selection, select_auxiliaries
 from engine.core.errors import and_list, counted
 from engine.core.graph import Graph
 
-__all__ = ["Fault", "Review", "review"]
-
 Verdict = Literal["best", "wasteful", "worse", "empty"]
 
 

@@ -24,8 +24,6 @@ import numpy as np
 
 from engine.auxiliary.groups import Groups, Splitter
 
-__all__ = ["EXACT_LIMIT", "Ranking", "rank_all", "rank_pruned", "widened"]
-
 EXACT_LIMIT = 20
 """Sources. Their subsets are scored at once, at a bit each, and each source more doubles the cost."""
 GREEDY_TRIES = 24

@@ -8,8 +8,6 @@ from engine.core.errors import InputError
 from engine.core.graph import Graph
 from engine.core.progress import Progress, silent
 
-__all__ = ["Choice", "Prospect", "Selection", "measure_next", "select_auxiliaries"]
-
 
 @dataclass(frozen=True)
 class Choice:

@@ -1,13 +1,12 @@
 """What every part of the engine shares: the graph, the dataset, steps, diagnostics, errors and progress."""
 
-from engine.core.dataset import FEW_VALUES, Dataset, Prepared, standardise
+from engine.core.dataset import Dataset, Prepared, standardise
 from engine.core.errors import and_list, counted, quoted
 from engine.core.graph import Edge, Point, fresh_names
 from engine.core.progress import Progress, part_of, silent
 from engine.core.steps import Step
 
 __all__ = [
-    "FEW_VALUES",
     "Dataset",
     "Edge",
     "Point",

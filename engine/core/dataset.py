@@ -14,8 +14,6 @@ from pandas.api.types import is_complex_dtype, is_numeric_dtype, is_object_dtype
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 
-__all__ = ["Prepared", "prepare"]
-
 MAX_COLUMNS = 1500
 MIN_ROWS = 30
 ROWS_PER_COLUMN = 3

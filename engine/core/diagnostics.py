@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import Literal, Self
 
-__all__ = ["Diagnostic"]
-
 Severity = Literal["note", "warning"]
 """A note says what was done. A warning is a reason to doubt the result."""
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-__all__ = ["InputError"]
-
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the place and the cure."""

@@ -16,8 +16,6 @@ import networkx as nx
 
 from engine.core.errors import InputError, quoted
 
-__all__ = ["Edge", "Graph"]
-
 Edge = tuple[str, str]
 Point = tuple[float, float]
 

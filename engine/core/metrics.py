@@ -9,8 +9,6 @@ from scipy.optimize import linear_sum_assignment
 
 from engine.core.graph import Edge, Graph
 
-__all__ = ["Comparison", "compare"]
-
 _SEARCH_LIMIT = 20_000
 """Partial matchings of latents, after which the best so far stands. The search is exponential at worst."""
 

@@ -19,8 +19,6 @@ import threadpoolctl
 from engine.core.errors import InputError
 from engine.core.progress import Progress, silent
 
-__all__ = ["check_cluster", "run_all"]
-
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 

@@ -6,8 +6,6 @@ To cancel, the callback raises; the engine lets that exception pass.
 
 from collections.abc import Callable
 
-__all__ = ["Progress"]
-
 Progress = Callable[[float, str], None]
 
 

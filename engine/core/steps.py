@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from engine.core.graph import Edge, Graph
 
-__all__ = ["Step"]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Step:

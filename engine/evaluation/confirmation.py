@@ -18,8 +18,6 @@ from engine.sem import Fit, fit
 from engine.sem.observed import group_name
 from engine.sem.request import names, with_dummies
 
-__all__ = ["Confirmation", "adjusted", "confirm"]
-
 SIGNIFICANCE = 0.05
 """The customary level, uncorrected: each link was named before these rows were seen."""
 

@@ -17,8 +17,6 @@ from engine.polingam import discover_with_oracle
 from engine.search import discover
 from engine.simulation.linear import NOISES, simulate
 
-__all__ = ["Experiment", "accuracy_by_rows"]
-
 MEASURES = ("f1", "precision", "recall", "ordering_rate", "latent_error")
 DEFAULT_SIZES = (200, 500, 1000, 2000, 5000)
 DEFAULT_SEEDS = 10

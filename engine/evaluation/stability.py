@@ -24,8 +24,6 @@ from engine.search import discover
 from engine.search.gaps import whole_rows
 from engine.sem import fit
 
-__all__ = ["ALPHAS", "Stability", "SweepPoint", "bootstrap", "sweep_alpha"]
-
 ALPHAS = (0.0001, 0.0005, 0.001, 0.005, 0.01, 0.05)
 MAX_RESAMPLES = 100_000
 SHARE_OF_ROWS = 0.632

@@ -6,7 +6,7 @@ from engine.formats.draft import GraphFile, checked_name
 from engine.formats.export import GRAPH_FORMATS, Export, respelled, to_csv, write_graph
 from engine.formats.figures import FIGURE_FORMATS, figure, svg_as
 from engine.formats.graphs import load_graph, parse_graph, parse_model, read_graph, read_model
-from engine.formats.picture import Panel, to_png, to_svg
+from engine.formats.picture import Panel, to_svg
 from engine.formats.source import ChoiceNeeded
 from engine.formats.tables.coding import Column
 from engine.formats.tables.delimited import DELIMITERS
@@ -41,7 +41,6 @@ __all__ = [
     "svg_as",
     "to_csv",
     "to_dagitty",
-    "to_png",
     "to_svg",
     "write_graph",
 ]

@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-__all__ = ["FUNCTIONS", "Expression", "compiled"]
-
 FUNCTIONS = {name: getattr(np, name) for name in ("exp", "log", "log10", "log2", "sqrt", "sin", "cos", "tan", "tanh")}
 FUNCTIONS |= {"abs": lambda x: x * np.sign(np.real(x)), "atanh": np.arctanh, "plogis": lambda x: 1 / (1 + np.exp(-x))}
 _SIGNS = {"USub": np.negative, "UAdd": np.positive}

@@ -17,8 +17,6 @@ from engine.formats import limits
 from engine.formats.draft import Draft
 from engine.formats.source import excerpt
 
-__all__ = ["HEADERS", "read", "write"]
-
 HEADERS = ("dag", "pdag", "mag", "pag", "digraph", "graph")
 
 _LETTER = r"(?:[A-Za-z0-9_.]|[^\x00-\x7f\s→←↔“”„])"

@@ -7,8 +7,6 @@ from engine.core.graph import Edge
 from engine.formats.draft import Draft
 from engine.formats.source import excerpt
 
-__all__ = ["VERTEX", "read"]
-
 VERTEX = re.compile(r"\s*([^\s{}\[\]<>;]+)\s+(1|[EOAUS]{1,3})(?:\s*@(\S+))?\s*")
 
 

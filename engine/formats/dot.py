@@ -19,8 +19,6 @@ from engine.formats import limits
 from engine.formats.draft import Draft, checked_name
 from engine.formats.source import excerpt
 
-__all__ = ["NO_LATENTS", "read", "write"]
-
 NO_LATENTS = Diagnostic(
     "No node is marked as latent, so all were read as measured. Say which are latent.", "no-latents", "note"
 )

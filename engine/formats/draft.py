@@ -9,8 +9,6 @@ from engine.core.graph import Edge, Graph, Point
 from engine.formats import limits
 from engine.formats.source import excerpt
 
-__all__ = ["Draft", "GraphFile", "checked_name"]
-
 
 @dataclass(frozen=True)
 class GraphFile:

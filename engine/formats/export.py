@@ -10,9 +10,7 @@ import pandas as pd
 
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph
-from engine.formats import dagitty, dot, graph_json, lavaan, picture, tetrad, tikz
-
-__all__ = ["GRAPH_FORMATS", "Export", "respelled", "to_csv", "write_graph"]
+from engine.formats import dagitty, dot, graph_json, lavaan_writing, picture, tetrad, tikz
 
 
 def _one_line(name: str) -> str:
@@ -29,7 +27,7 @@ class _Format(NamedTuple):
 
 GRAPH_FORMATS = {
     "dagitty": _Format("DAGitty", ".dag", "text/plain", dagitty.write),
-    "lavaan": _Format("lavaan", ".lav", "text/plain", lavaan.write, lavaan.respell),
+    "lavaan": _Format("lavaan", ".lav", "text/plain", lavaan_writing.write, lavaan_writing.respell),
     "dot": _Format("DOT", ".dot", "text/vnd.graphviz", dot.write),
     "tetrad": _Format("Tetrad", ".txt", "text/plain", tetrad.write, tetrad.respell),
     "json": _Format("JSON", ".json", "application/json", graph_json.write),
@@ -88,8 +86,8 @@ def write_graph(
     doubtful = {(renamed.get(a, a), renamed.get(b, b)) for a, b in undetermined}
     if format == "lavaan":
         values = None if estimates is None else estimates.replace({"lhs": renamed, "rhs": renamed})
-        comments = "".join(lavaan.comment(f"{new} stands for {_one_line(old)}") for old, new in renamed.items())
-        content: str | bytes = comments + lavaan.write(graph.renamed(renamed), doubtful, values)
+        comments = "".join(lavaan_writing.comment(f"{new} stands for {_one_line(old)}") for old, new in renamed.items())
+        content: str | bytes = comments + lavaan_writing.write(graph.renamed(renamed), doubtful, values)
     else:
         content = kind.write(graph.renamed(renamed), doubtful)
     notes = tuple(f"{kind.title} cannot spell '{old}', so it is written '{new}'." for old, new in renamed.items())

@@ -9,8 +9,6 @@ from engine.core.graph import Graph
 from engine.formats import tikz
 from engine.formats.picture import Panel, pdf_of, png_of, svg_of
 
-__all__ = ["FIGURE_FORMATS", "figure", "svg_as"]
-
 FIGURE_FORMATS = {"svg": ".svg", "pdf": ".pdf", "png": ".png", "tikz": ".tex"}
 MOST_CHART_LETTERS = 20_000_000
 

@@ -9,8 +9,6 @@ from engine.formats.source import ChoiceNeeded, excerpt
 from engine.formats.tables.delimited import Row, find_delimiter, split_rows
 from engine.formats.tables.numbers import is_number
 
-__all__ = ["MATRIX_WAYS", "read"]
-
 MATRIX_WAYS = ("row-to-column", "column-to-row")
 
 _ENDS = (

@@ -9,8 +9,6 @@ import msgspec
 from engine.core.graph import Edge, Graph, Point
 from engine.formats.draft import Draft
 
-__all__ = ["read", "write"]
-
 FORMAT, VERSION = "hidden-causes-graph", 1
 
 

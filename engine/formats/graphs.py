@@ -11,8 +11,6 @@ from engine.formats import dagitty, dagitty_old, dot, graph_csv, graph_json, lav
 from engine.formats.draft import Draft, GraphFile
 from engine.formats.source import Source, decode, excerpt, garbled, opened
 
-__all__ = ["load_graph", "parse_graph", "parse_model", "read_graph", "read_model"]
-
 _READERS = {
     "dagitty": dagitty.read,
     "dagitty-old": dagitty_old.read,

@@ -12,10 +12,8 @@ from engine.core.graph import Edge
 from engine.formats.draft import Draft
 from engine.formats.lavaan_defaults import roles, unwritten
 from engine.formats.lavaan_syntax import parse
-from engine.formats.lavaan_writing import UNDETERMINED, UNESTIMABLE, comment, respell, write
+from engine.formats.lavaan_writing import UNDETERMINED, UNESTIMABLE
 from engine.formats.source import excerpt
-
-__all__ = ["comment", "read", "respell", "write"]
 
 _KEPT = "To keep them, fit the text itself."
 

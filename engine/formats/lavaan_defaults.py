@@ -7,8 +7,6 @@ from typing import NamedTuple
 from engine.core.graph import Edge
 from engine.formats.lavaan_syntax import Statement
 
-__all__ = ["Roles", "roles"]
-
 
 class Roles(NamedTuple):
     """Each in lavaan's order."""

@@ -14,8 +14,6 @@ from engine.formats import limits
 from engine.formats.arithmetic import FUNCTIONS, Expression, compiled
 from engine.formats.source import excerpt
 
-__all__ = ["Constraint", "Statement", "Syntax", "bound", "parse", "renamed"]
-
 _BLANKS = r"[^\S\n]*"
 _OPERATORS = ("=~", "<~", "~*~", "~~", "~", ":=", "==", "<", ">", "|")
 _CONSTRAINTS = (":=", "==", "<", ">")

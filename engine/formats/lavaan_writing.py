@@ -18,8 +18,6 @@ from engine.core.graph import Edge, Graph
 from engine.formats.lavaan_defaults import roles, unwritten
 from engine.formats.lavaan_syntax import Statement
 
-__all__ = ["comment", "respell", "write"]
-
 UNDETERMINED = "direction undetermined"
 UNESTIMABLE = "in the graph, but covariances cannot estimate it"
 _RESERVED = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE", "NULL"}

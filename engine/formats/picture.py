@@ -18,8 +18,6 @@ from engine.core.graph import Edge, Graph, Point
 from engine.drawing.framing import fitted
 from engine.drawing.layout import NODE_HEIGHT, node_width, placed
 
-__all__ = ["Panel", "to_png", "to_svg"]
-
 Points = NDArray[np.float64]
 
 _INK, _LATENT_FILL = "#1f2933", "#dbe7f6"
@@ -273,6 +271,6 @@ def to_svg(graph: Graph, undetermined: Collection[Edge] = (), *, labels: Mapping
     return svg_of([Panel(graph, undetermined=undetermined, weights=labels or {})])
 
 
-def to_png(graph: Graph, undetermined: Collection[Edge] = (), *, labels: Mapping[Edge, str] | None = None) -> bytes:
+def to_png(graph: Graph, undetermined: Collection[Edge] = ()) -> bytes:
     """The same picture at three times the size."""
-    return png_of(to_svg(graph, undetermined, labels=labels), len(graph.edges))
+    return png_of(to_svg(graph, undetermined), len(graph.edges))

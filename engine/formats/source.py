@@ -13,8 +13,6 @@ from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.formats.limits import MB
 
-__all__ = ["ChoiceNeeded", "Source", "decode", "excerpt", "opened"]
-
 Source = str | os.PathLike[str] | bytes | BinaryIO
 
 # With more to choose from, the detector takes a lone ö among numbers for Chinese or Cyrillic.

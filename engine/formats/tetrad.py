@@ -7,8 +7,6 @@ from engine.core.graph import Edge, Graph
 from engine.formats.draft import Draft
 from engine.formats.source import excerpt
 
-__all__ = ["START", "read", "respell", "write"]
-
 START = re.compile(r"^[ \t]*Graph Nodes:", re.MULTILINE | re.IGNORECASE)
 
 _EDGE = re.compile(r"(?:\d+\.\s+)?(\S.*?) ([<o-]-[>o-]) (.+)")

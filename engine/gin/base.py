@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 
 from engine.core.errors import InputError, quoted
 
-__all__ = ["GinResult", "GinTest"]
-
 Array = NDArray[np.float64]
 Names = tuple[str, ...]
 

@@ -29,8 +29,6 @@ from engine.gin.base import Array, GinResult, Names, Query, Verdict
 from engine.gin.kernels import RIDGE, Indices, Pool, confirm, excess_kurtosis, screen
 from engine.gin.sample import DEFAULT_ALPHA, SampleTest
 
-__all__ = ["FastTest"]
-
 _FEATURES = 4
 _ROWS_PER_FEATURE = 3
 _CONFIRM_ROWS = 100_000

@@ -12,8 +12,6 @@ from scipy.special import chdtrc
 from engine.gin.base import Array, GinResult, Names
 from engine.gin.sample import DEFAULT_ALPHA, SampleTest
 
-__all__ = ["HsicTest"]
-
 _FREQUENCIES = 10
 
 

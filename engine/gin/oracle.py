@@ -13,8 +13,6 @@ import numpy as np
 from engine.core.graph import Graph
 from engine.gin.base import Array, GinResult, GinTest, Names, Verdict
 
-__all__ = ["OracleTest"]
-
 _PRIME = 2**61 - 1
 
 

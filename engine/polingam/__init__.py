@@ -1,12 +1,8 @@
 """PO-LiNGAM: causal discovery with latent variables (Jin et al., ICLR 2024)."""
 
-from typing import Any
-
-import engine
 from engine.gin.sample import DEFAULT_ALPHA
 from engine.polingam.cautions import Signal
 from engine.polingam.discovery import discover_with_oracle
-from engine.polingam.discovery import first_contradiction as first_contradiction
 from engine.polingam.driving import Overruled, Overruling, drive
 from engine.polingam.explaining import MOST_TRIALS, leak, renamed, tempting, trials
 from engine.polingam.listings import LISTINGS, THEOREMS
@@ -39,7 +35,6 @@ __all__ = [
     "Signal",
     "Transform",
     "Unit",
-    "discover",
     "discover_with_oracle",
     "drive",
     "first_mistake",
@@ -54,10 +49,3 @@ __all__ = [
     "tempting",
     "trials",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    """`discover` runs more than the phases, so it lives elsewhere. This name for it is kept for callers."""
-    if name == "discover":
-        return engine.discover
-    raise AttributeError(f"module 'engine.polingam' has no attribute '{name}'")

@@ -24,8 +24,6 @@ from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, Li
 from engine.polingam.steps import Discovery, DiscoveryStep
 from engine.polingam.units import Unit, listed
 
-__all__ = ["Overruled", "Overruling", "drive"]
-
 
 @dataclass(frozen=True)
 class Overruling:

@@ -14,8 +14,6 @@ from engine.polingam.moves import cluster_test, column_sets, leaf_test, overlap_
 from engine.polingam.steps import MOST_RIVALS, Discovery, DiscoveryStep, Evidence
 from engine.polingam.units import Unit, b_of, listed
 
-__all__ = ["MOST_TRIALS", "Leak", "Trial", "leak", "renamed", "tempting", "trials"]
-
 MOST_TRIALS = 400
 
 

@@ -21,8 +21,6 @@ from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, Li
 from engine.polingam.steps import Discovery, DiscoveryStep, Evidence
 from engine.polingam.units import Unit
 
-__all__ = ["Mistake", "first_mistake", "mistake", "parting"]
-
 _LOOP = ("I", "II", "III", "roots")
 Stretch = list[tuple[int, DiscoveryStep]]
 

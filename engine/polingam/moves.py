@@ -12,8 +12,6 @@ from engine.polingam.leaves import independent_columns
 from engine.polingam.steps import Evidence
 from engine.polingam.units import Unit, a_of, b_of, listed, splits_in_two
 
-__all__ = ["Move", "Ruling", "judge"]
-
 Kind = Literal["leaf", "cluster", "merge"]
 MOST_IN_A_CLUSTER = 12
 """Columns. Every set of them may need a test."""

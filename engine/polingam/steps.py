@@ -12,8 +12,6 @@ from engine.core.steps import Step
 from engine.gin.base import GinResult
 from engine.polingam.units import Unit
 
-__all__ = ["Discovery", "DiscoveryStep", "Evidence", "RunnerUp"]
-
 Phase = Literal["start", "I", "II", "III", "roots", "refine", "done"]
 Action = Literal[
     "start",

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 from engine.core.errors import and_list
 
-__all__ = ["Unit"]
-
 
 @dataclass(frozen=True)
 class Unit:

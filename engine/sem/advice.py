@@ -9,8 +9,6 @@ import pandas as pd
 from engine.core.dataset import Dataset
 from engine.core.errors import counted
 
-__all__ = ["Advice", "advise"]
-
 _FEW_ANSWERS = 7
 """With more answers than this, an item does well enough as a number (Rhemtulla, Brosseau-Liard and Savalei 2012)."""
 _HEAVY_TAILS = 5

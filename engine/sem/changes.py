@@ -8,8 +8,6 @@ from scipy.linalg import lapack
 from engine.sem.likelihood import Gaussian, information
 from engine.sem.model import Array, Solution, Structure, effects
 
-__all__ = ["Changes", "free_parameters"]
-
 _RIDGE = 1e-11
 
 

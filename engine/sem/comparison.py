@@ -23,8 +23,6 @@ from engine.sem.result import Fit
 from engine.sem.solving import solve
 from engine.sem.weighted import WeightedLoss, WeightedPoint
 
-__all__ = ["Difference", "compare_fits", "difference"]
-
 _EXACT = 1e-5
 """The χ² below which moments count as reproduced."""
 

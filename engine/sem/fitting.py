@@ -24,14 +24,12 @@ from engine.sem.solving import RUNAWAY, TOLERANCE, Solved, solve
 from engine.sem.specification import Design, from_graph, from_syntax
 from engine.sem.table import ParameterTable
 
-__all__ = ["Fit", "fit"]
-
 MOST_PARAMETERS = 4_000
 """The information matrix has this many rows and columns, and is factorised at every step."""
 
 
 def fit(
-    model: Graph | str | None = None,
+    model: Graph | str,
     frame: pd.DataFrame | None = None,
     *,
     estimator: str = "ML",
@@ -43,7 +41,6 @@ def fit(
     adjust: Iterable[str] = (),
     covariance: pd.DataFrame | None = None,
     rows: int | None = None,
-    graph: Graph | None = None,
 ) -> Fit:
     """Fit `model` to the columns of `frame` that it names, or to a `covariance` matrix of so many `rows`.
 
@@ -53,10 +50,10 @@ def fit(
     `estimator` is "ML" or "MLR", and `missing` is "listwise" or "fiml". `ordered` names ordinal columns and implies
     WLSMV, for which `missing` may be "pairwise". Each value of the column `group` gets parameters of its own, but for
     the kinds in `equal`; `partial` exempts single ones, such as "x3 ~ 1". Every column is regressed on those in
-    `adjust`. `graph` is the first release's name for `model`.
+    `adjust`.
     """
     request = read(
-        graph if model is None else model,
+        model,
         frame,
         estimator=estimator,
         missing=missing,

@@ -10,10 +10,9 @@ from scipy import special
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph
-from engine.sem.fitting import Fit, fit
+from engine.sem.fitting import fit
 from engine.sem.observed import group_name
-
-__all__ = ["GroupComparison", "compare_groups"]
+from engine.sem.result import Fit
 
 MAX_GROUPS = 8
 """As many as can be read side by side. A multi-group fit takes more: `MOST_GROUPS_FITTED`."""

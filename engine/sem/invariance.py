@@ -24,8 +24,6 @@ from engine.sem.modification import release_test
 from engine.sem.request import read
 from engine.sem.result import Fit
 
-__all__ = ["Fault", "Invariance", "invariance"]
-
 STEPS = {"configural": (), "metric": ("loadings",), "scalar": ("loadings", "intercepts")}
 _ANCHORS = 2
 """A factor must keep this many invariant indicators for its groups to be comparable."""

@@ -13,8 +13,6 @@ from engine.sem.model import Array, Solution, Structure, effects
 from engine.sem.optimiser import Descent, Floor
 from engine.sem.starts import starting_values
 
-__all__ = ["Solution", "Structure", "fit_ml"]
-
 
 class _Point:
     def __init__(self, structure: Structure, cov: Array, rows: int, theta: Array) -> None:

@@ -21,8 +21,6 @@ from engine.sem.normal import NormalPoint
 from engine.sem.table import Parameter, ParameterTable
 from engine.sem.weighted import WeightedPoint
 
-__all__ = ["with_parameter"]
-
 _NOTHING_NEW = 1e-7
 """A parameter with less than this share of its information left over does nothing that the others cannot."""
 _AT_ONCE = 400

@@ -79,7 +79,7 @@ def names(given: Any) -> tuple[str, ...]:
 
 
 def read(
-    model: Graph | str | None,
+    model: Graph | str,
     frame: pd.DataFrame | None = None,
     *,
     estimator: str = "ML",

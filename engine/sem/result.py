@@ -1,6 +1,5 @@
 """A fitted model, and the tables that can be read from it."""
 
-import numbers
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,18 +22,6 @@ from engine.sem.request import Request
 from engine.sem.solving import ModelPoint
 from engine.sem.space import Space
 from engine.sem.table import ParameterTable
-
-__all__ = ["Fit"]
-
-
-class Parameters(pd.DataFrame):
-    """In the first release `Fit.parameters` was the number of free ones, so the table still stands for that number."""
-
-    def __int__(self) -> int:
-        return int(self.attrs["free_parameters"])
-
-    def __eq__(self, other: object) -> Any:
-        return int(self) == other if isinstance(other, numbers.Integral) else super().__eq__(other)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,9 +120,7 @@ class Fit(Indices):
         rows = [(*row[:5], row.label) for row in self.table.rows] + defined
         names = ("lhs", "op", "rhs", "group", "free", "label")
         texts = {name: list(column) for name, column in zip(names, zip(*rows, strict=True), strict=True)}
-        table = Parameters({**texts, **self._columns})
-        table.attrs["free_parameters"] = self.free_parameters
-        return table
+        return pd.DataFrame({**texts, **self._columns})
 
     @cached_property
     def estimates(self) -> pd.DataFrame:

@@ -10,8 +10,6 @@ from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.simulation.linear import simulate
 
-__all__ = ["DIALS", "Dial"]
-
 DIALS = {
     "gaussian": "Make a node's noise Gaussian",
     "weaken": "Weaken an edge",

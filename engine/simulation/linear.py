@@ -10,8 +10,6 @@ from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.simulation.kinds import KINDS, draw
 
-__all__ = ["KINDS", "NOISES", "simulate"]
-
 MAX_CELLS = 200_000_000
 
 # Each has mean 0 and variance 1, so that changing the family leaves the covariances as they are.

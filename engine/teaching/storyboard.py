@@ -12,8 +12,6 @@ from engine.formats import Panel
 from engine.polingam import Discovery, renamed
 from engine.sem import fit
 
-__all__ = ["PHASE_TITLES", "linked_matching", "phase_panels", "step_panel", "with_true_names"]
-
 PHASE_TITLES = {
     "start": "Start",
     "I": "Phase I",

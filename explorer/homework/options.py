@@ -1,7 +1,6 @@
 """The page's settings. A link holds the homework, but never a student's name or answers."""
 
-from engine.homework import LEVELS as LEVELS
-from engine.homework import MOST_QUESTIONS, Assignment
+from engine.homework import LEVELS, MOST_QUESTIONS, Assignment
 from explorer.shell.settings import Setting
 
 VIEWS = {"do": "Do the homework", "set": "Set homework", "mark": "Mark a class"}

@@ -14,9 +14,6 @@ from engine.formats import limits
 from engine.formats.tables.answers import is_non_answer, numbered
 from engine.formats.tables.guards import check_unpacked, reading
 from engine.formats.tables.sheet import Sheet, check_size
-from engine.formats.tables.workbook import read_workbook, sheet_names
-
-__all__ = ["kind_of", "read_parquet", "read_statistics", "read_workbook", "sheet_names"]
 
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "This is an old Excel file (.xls), or one with a password. Save it as a plain .xlsx or CSV.",

@@ -15,21 +15,10 @@ from engine.core.diagnostics import Diagnostic
 from engine.core.errors import quoted
 from engine.formats import limits
 from engine.formats.source import ChoiceNeeded, excerpt
-from engine.formats.tables.coding import Coding, Column, coded
 from engine.formats.tables.numbers import Floats, Readings, read_numbers
 from engine.formats.tables.sheet import Origin, Sheet
 
-__all__ = ["Column", "as_written", "convert"]
-
 _CHOICES = r"^\s*[1-9][0-9]?(\s*[,;]\s*[1-9][0-9]?)*\s*$"
-
-
-def convert(
-    sheet: Sheet, *, decimal: str | None, delimiter: str | None, missing: Collection[str]
-) -> tuple[pd.DataFrame, list[Column]]:
-    """Every column with what it holds, where `missing` marks gaps in all of them."""
-    written, origins = as_written(sheet, decimal, delimiter, missing)
-    return coded(written, origins, Coding.checked(written, missing=missing), sheet.place)
 
 
 def as_written(

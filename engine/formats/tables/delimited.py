@@ -19,8 +19,6 @@ from engine.formats import limits
 from engine.formats.source import ChoiceNeeded
 from engine.formats.tables.numbers import is_gap, is_number
 
-__all__ = ["DELIMITERS", "Bulk", "Row", "find_delimiter", "split_bulk", "split_rows", "text_lines"]
-
 Row = tuple[int, list[str]]
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas", " ": "spaces"}

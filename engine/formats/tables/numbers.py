@@ -15,8 +15,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-__all__ = ["GAPS", "Readings", "is_gap", "is_number", "read_numbers"]
-
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 

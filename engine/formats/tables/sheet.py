@@ -22,8 +22,6 @@ from engine.formats.tables.answers import is_answer
 from engine.formats.tables.delimited import Bulk, Row
 from engine.formats.tables.numbers import is_gap, is_number
 
-__all__ = ["Header", "Origin", "Sheet", "arrange", "check_size"]
-
 Header = int | bool | None
 Lines = NDArray[np.int64]
 Rest = Callable[[int, int], Bulk | None]

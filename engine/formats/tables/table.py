@@ -21,8 +21,7 @@ from engine.formats.tables.columns import as_written
 from engine.formats.tables.delimited import DELIMITERS, Bulk, find_delimiter, split_bulk, split_rows, text_lines
 from engine.formats.tables.options import EVERY, Coding, Missing, Scale, gap_codes
 from engine.formats.tables.sheet import Header, Origin, Sheet, arrange, check_size
-
-__all__ = ["Table", "read_table"]
+from engine.formats.tables.workbook import read_workbook
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DATA = re.compile(r"[\s\"+-]*[\d.]|\W*\w*\d\w*\W")
@@ -191,7 +190,7 @@ def read_table(
         if kind == "text":
             found, delimiter = _read_text(data, header, delimiter, encoding, codes)
         elif kind == "Excel":
-            found, sheets = binary.read_workbook(data, sheet, header, codes)
+            found, sheets = read_workbook(data, sheet, header, codes)
         else:
             found = binary.read_parquet(data) if kind == "Parquet" else binary.read_statistics(data, kind)
         del data

@@ -7,6 +7,7 @@ import engine
 from engine import InputError, polingam, samples
 from engine.gin import OracleTest
 from engine.polingam import Move, Overruling, drive, first_mistake, judge, leak, parting
+from engine.polingam.discovery import first_contradiction
 from engine.simulation.dials import Dial
 
 CASE2 = samples.example("case2").graph
@@ -34,7 +35,7 @@ def test_a_wrong_result_has_a_first_mistake_no_later_than_its_first_wrong_test(n
     truth = samples.example(name).graph
     for seed in range(4):
         found = engine.discover(engine.simulate(truth, rows, seed=seed), mode="paper")
-        index, contradicted = first_mistake(found, truth), polingam.first_contradiction(found.steps, truth)
+        index, contradicted = first_mistake(found, truth), first_contradiction(found.steps, truth)
         assert index is not None or (engine.compare(found.graph, truth).f1, contradicted) == (1, None)
         assert contradicted is None or index <= contradicted
 
@@ -43,7 +44,7 @@ def test_a_true_statement_that_is_rejected_counts():
     index, step = next((at, step) for at, step in enumerate(EXACT.steps) if step.action == "leaf")
     test = step.tests[0].test
     found = drive(CASE2, overrulings=[Overruling(test.z, test.y, False)])
-    assert polingam.first_contradiction(found.steps, CASE2) is None
+    assert first_contradiction(found.steps, CASE2) is None
     assert first_mistake(found, CASE2) >= index
     assert parting(EXACT.steps, found.steps) is not None
     assert parting(EXACT.steps, EXACT.steps) is None

@@ -8,7 +8,8 @@ import engine
 from benchmarks.random_graph import random_graph
 from engine import compare, discover_with_oracle, parse_graph, samples
 from engine.gin import OracleTest
-from engine.polingam import LISTINGS, first_contradiction, identifiability
+from engine.polingam import LISTINGS, identifiability
+from engine.polingam.discovery import first_contradiction
 from engine.polingam.state import Limits, State, Style
 from engine.polingam.units import Unit
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from benchmarks.questionnaire import simulate_questionnaire
 from engine import Graph, samples, simulate
 from engine.core.progress import silent
 from engine.search.measurement import Measurement
 from engine.search.reading import Reading
-from engine.sem.questionnaire import simulate_questionnaire
 
 HS = samples.table("holzinger_swineford")
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from benchmarks.questionnaire import simulate_questionnaire
 from benchmarks.real_data import clusters, disguised, grouped
 from engine import Graph, discover, samples
-from engine.sem.questionnaire import simulate_questionnaire
 
 
 def claimed_orders(found):

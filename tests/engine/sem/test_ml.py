@@ -7,7 +7,8 @@ import pytest
 
 from engine import Graph, simulate
 from engine.sem.changes import Changes, free_parameters
-from engine.sem.ml import Structure, fit_ml
+from engine.sem.ml import fit_ml
+from engine.sem.model import Structure
 
 TWO_FACTORS = Structure(6, 2, ((6, 0), (6, 1), (6, 2), (7, 3), (7, 4), (7, 5), (6, 7)))
 

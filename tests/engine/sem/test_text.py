@@ -239,8 +239,3 @@ def test_no_comment_holds_a_sign_that_lavaan_acts_on():
     comments = "".join(line.partition("#")[2] for line in text.splitlines())
     assert "stands for" in comments
     assert not set(comments) & set("~=<>:|%;")
-
-
-def test_the_first_releases_names_still_work():
-    found = fit(graph=TEXTBOOK, frame=HS)
-    assert found.parameters == int(found.parameters) == found.free_parameters == 21

@@ -5,8 +5,6 @@ import pandas as pd
 
 from engine.core.graph import Graph
 
-__all__ = ["simulate_questionnaire"]
-
 _TRAITS = "ABCDE"
 _ITEMS = 5
 
