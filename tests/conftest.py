@@ -1,9 +1,38 @@
 import multiprocessing
 import os
+import random
 import sys
 import threading
 
+import numpy as np
 import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--seed", type=int, default=0, help="mix this number into every seed, for other random draws")
+
+
+def pytest_configure(config):
+    """A test must hold on any seed. With --seed, each generator in this process draws something else."""
+    config.addinivalue_line("markers", "own_seed: compares its draws with stored ones, or with another process's")
+    if not (other := config.getoption("seed")):
+        return
+    default_rng, reseed, patch = np.random.default_rng, random.Random.seed, pytest.MonkeyPatch()
+
+    def other_rng(seed=None):
+        return default_rng([*np.ravel(seed), other, other] if isinstance(seed, int | np.integer | list) else seed)
+
+    def other_seed(rng, seed=None):
+        reseed(rng, None if seed is None else f"{seed} {other}")
+
+    patch.setattr(np.random, "default_rng", other_rng)
+    patch.setattr(random.Random, "seed", other_seed)
+    config.add_cleanup(patch.undo)
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("seed") and item.get_closest_marker("own_seed"):
+        pytest.skip("it needs the draws of its own seed")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -155,6 +155,7 @@ def test_histograms_give_each_step_of_a_scale_its_own_bar():
     assert (counts.tolist(), edges[0]) == ([1, 2, 1, 0, 3], 0.5)
 
 
+@pytest.mark.own_seed
 def test_the_report_keeps_names_as_text_and_its_python_repeats_it(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     odd_frame().to_csv("it's.csv", index=False, na_rep="-7777")

@@ -15,7 +15,10 @@ from explorer.shell.settings import Setting
 
 PLANS = {path.stem: path.read_text(encoding="utf-8") for path in Path(__file__).parents[2].glob("docs/lessons/*.md")}
 LINK = re.compile(r'\(http://localhost:8501/(\S+) "([^"]+)"\)')
-CASES = sorted({case for text in PLANS.values() for case in LINK.findall(text)})
+CASES = [
+    pytest.param(link, promised, marks=[pytest.mark.own_seed] * ("seed=" in link))
+    for link, promised in sorted({case for text in PLANS.values() for case in LINK.findall(text)})
+]
 CASES += [(stop.link, samples.example(re.search(r"example=(\w+)", stop.link)[1]).title) for stop in STOPS.values()]
 
 

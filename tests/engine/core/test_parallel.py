@@ -26,6 +26,7 @@ def make_work():
     return work
 
 
+@pytest.mark.own_seed
 def test_results_keep_their_order_and_value_on_any_number_of_workers():
     shares = []
     here = run_all(make_work(), range(9), workers=1, progress=lambda share, _: shares.append(share))
@@ -37,6 +38,7 @@ def test_results_keep_their_order_and_value_on_any_number_of_workers():
     assert run_all(make_work(), []) == []
 
 
+@pytest.mark.own_seed
 def test_a_dask_cluster_gives_the_same_results():
     from distributed import LocalCluster
 

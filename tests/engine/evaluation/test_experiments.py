@@ -25,6 +25,7 @@ def test_exact_tests_show_when_no_number_of_rows_will_do():
     assert accuracy_by_rows(one_child, [100], seeds=1, workers=1).exact["f1"] == 0
 
 
+@pytest.mark.own_seed
 def test_workers_and_a_cluster_give_the_same_runs(tmp_path, capsys):
     distributed = pytest.importorskip("distributed")
     path = tmp_path / "chain.dag"

@@ -41,6 +41,7 @@ def test_practice_does_not_show_the_sheet_that_is_handed_in():
     assert questions(SET, "Student 1") != questions(Assignment(level="easy", count=4), "Student 1")
 
 
+@pytest.mark.own_seed
 def test_a_file_of_version_1_is_still_marked():
     stored = Path(__file__).with_name("files") / "homework-v1.json"
     assert mark([("v1", stored.read_bytes())]).table.loc[0, ["mark", "out of", "note"]].tolist() == [6, 8, ""]

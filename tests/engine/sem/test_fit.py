@@ -21,7 +21,7 @@ def with_correlations(matrix, columns, rows=200):
 
 def test_holzinger_swineford_gives_lavaans_figures():
     found = fit(HS.model, HS.frame)
-    assert (found.rows, found.df, found.parameters, found.warnings) == (301, 24, 21, ())
+    assert (found.rows, found.df, found.free_parameters, found.warnings) == (301, 24, 21, ())
     figures = (found.chi2, found.cfi, found.tli, found.rmsea, *found.rmsea_interval, found.srmr, found.aic, found.bic)
     assert figures == pytest.approx((85.306, 0.931, 0.896, 0.092, 0.071, 0.114, 0.065, 7517.490, 7595.339), abs=5e-4)
     assert found.weights["visual", "x1"] == pytest.approx(0.772, abs=5e-4)
@@ -121,6 +121,7 @@ def test_a_missing_column_is_named():
 
 
 @pytest.mark.parametrize(("name", "noise"), [("gaussian", "gaussian"), ("skewed", "squared-exponential")])
+@pytest.mark.own_seed
 def test_the_simulated_sample_tables_are_what_their_credit_says(name, noise):
     shipped = samples.table(f"second_order_{name}").frame
     again = simulate(samples.example("second_order").graph, 500, noise=noise, seed=0)

@@ -10,6 +10,7 @@ import engine
 from benchmarks import lavaan_cases as cases
 from engine.sem import difference
 
+pytestmark = pytest.mark.own_seed
 LAVAAN = json.loads((Path(__file__).parent / "files" / "lavaan.json").read_text(encoding="utf-8"))
 
 
