@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from engine.core.errors import InputError, counted, quoted
+from engine.formats import tetrad
 from engine.formats.draft import Draft
 
 _FENCE = re.compile(r"^```[\w{}]*(?: [^\n`]*\})? *$", re.MULTILINE)
@@ -31,6 +32,8 @@ _REACH = 200
 def unwrapped(text: str, draft: Draft, *, bare: re.Pattern[str]) -> str:
     """The model, on its own line numbers. A text that starts as `bare` says is not searched for strings."""
     text = script = _FENCE.sub("", text)
+    if tetrad.START.search(text):  # its names are bare, so one may look like a prompt or open a string
+        return text
     if _CONSOLE.search(text):
         script = _PROMPT.sub("", _OUTPUT.sub("", text) if re.search(r"^>.*\n\+", text, re.MULTILINE) else text)
         text = _PROMPT.sub("", text)

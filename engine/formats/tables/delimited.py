@@ -74,7 +74,7 @@ class Bulk(NamedTuple):
 
 def split_bulk(data: bytes, encoding: str, delimiter: str, lines: range, width: int) -> Bulk | None:
     """These lines, which end the file, split by Arrow. None unless each is a row and nearly all have this width."""
-    if delimiter == " " or not delimiter.isascii() or (b'"' in data and f'{delimiter} "'.encode() in data):
+    if delimiter == " " or not delimiter.isascii():
         return None
     others: dict[int, str] = {}
 

@@ -219,15 +219,21 @@ def _read_text(
     end = "\n" if "\n" in text else "\r"
     tail = text[-20_000:].split(end)[-100:]
     ends = text.count(end)
-    del text
     # The last line that begins as a row of numbers may, so without blank lines, totals and footnotes.
     size = ends + 1 - len(list(itertools.takewhile(lambda line: not _DATA.match(line), reversed(tail))))
     check_size(size - 1, 1)
     sign = delimiter or find_delimiter(text_lines(data, used))
+    # Arrow takes a quote that follows a blank for a part of the cell.
+    padded = '"' in text and f'{sign} "' in text
+    del text
 
     def rest(line: int, width: int) -> Bulk | None:
         lines = range(line, ends + 1 + bool(tail[-1]))
-        return split_bulk(data, used, sign, lines, width) if 0 < len(lines) * width <= limits.CELLS else None
+        return (
+            split_bulk(data, used, sign, lines, width)
+            if not padded and 0 < len(lines) * width <= limits.CELLS
+            else None
+        )
 
     rows = split_rows(text_lines(data, used), sign)
     sheet = arrange(

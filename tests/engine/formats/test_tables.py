@@ -385,6 +385,12 @@ def test_a_code_is_found_among_32_bit_numbers_and_an_index_is_no_variable():
     assert as_lists(read_table(frame.to_parquet(), missing=[-99.9])) == {"a": [0.5, None, 1.5, 1]}
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_quote_after_a_blank_opens_a_cell_far_down_a_file(encoding):
+    lines = ["a,b", *(f"{k % 50},{k % 7}.5" for k in range(400)), '3, "1.25"']
+    assert read_table("\n".join(lines).encode(encoding)).frame.iloc[-1].tolist() == [3, 1.25]
+
+
 def test_long_files_read_as_they_do_row_by_row(monkeypatch):
     """Past the first rows, Arrow splits the file."""
     rng = random.Random(0)

@@ -47,6 +47,12 @@ def random_graph(rng):
     )
 
 
+@pytest.mark.parametrize("names", [(">a", "b"), ("R>a", "+b~"), ("='a", "b~c", "it's")])
+def test_tetrads_bare_names_are_not_taken_for_pasted_code(names):
+    graph = Graph(edges=itertools.pairwise(names), latents=names[:1])
+    assert load_graph(write_graph(graph, "tetrad").data).graph == graph
+
+
 @pytest.mark.parametrize("format", TEXT_FORMATS)
 def test_round_trips_hold(format):
     rng = random.Random(format)
