@@ -143,7 +143,7 @@ def test_cancelling_returns_during_a_task_and_starts_no_more():
 
 @pytest.mark.skipif(os.name != "posix", reason="elsewhere, workers end by their idle timeout")
 def test_workers_end_with_a_killed_parent():
-    script = "import os, engine.parallel as p; print(p.run_all(abs, [-1, -2], workers=2), flush=True); os._exit(0)"
+    script = "import os, engine.core.parallel as p; print(p.run_all(abs, [-1, -2], workers=2), flush=True); os._exit(0)"
     # The workers inherit the pipes, so this returns only once they have gone.
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=90).stdout == b"[1, 2]\n"
 
