@@ -183,13 +183,13 @@ class Hierarchy:
         precision, placed = np.linalg.inv(self._among), set()
         pulls = np.abs(precision[:, latents]) / np.sqrt(precision.diagonal()[latents])
         for i in (i for i, proxy in enumerate(self._open) if proxy.node < self._columns):
-            trials = []
+            # A latent and its own parent pass with any column, so the pair that bears most on the column comes first.
             for pair in itertools.combinations([latents[k] for k in np.argsort(-pulls[i])[:3]], 2):
                 block = np.ix_([i, *pair], [i, *pair])
                 unexplained = eigh(np.linalg.inv(precision[block]), self._among[block], eigvals_only=True)[-1]
-                trials.append((float(self._statistic(unexplained, 3)), pair))
-            if trials and min(trials)[0] < 0:
-                placed.add(i)
-                self._edges |= {(self._open[k].node, self._open[i].node) for k in min(trials)[1]}
+                if self._statistic(unexplained, 3) < 0:
+                    placed.add(i)
+                    self._edges |= {(self._open[k].node, self._open[i].node) for k in pair}
+                    break
         self._drop(placed)
         return bool(placed)
