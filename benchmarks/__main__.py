@@ -22,6 +22,7 @@ BENCHMARKS = [
     Benchmark("gin_calibration"),
     Benchmark("discovery_accuracy", quick="limits"),
     Benchmark("discovery_speed", quick="phases 120-column"),
+    Benchmark("hard_cases"),
     Benchmark("real_tables", "kinds peers", "kinds --seeds 1"),
     Benchmark("real_data", quick="speed"),
     Benchmark("published_holzinger"),

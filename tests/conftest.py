@@ -14,7 +14,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     """A test must hold on any seed. With --seed, each generator in this process draws something else."""
-    config.addinivalue_line("markers", "own_seed: compares its draws with stored ones, or with another process's")
+    config.addinivalue_line("markers", "own_seed: its draws must match stored ones, a lesson's or another process's")
     if not (other := config.getoption("seed")):
         return
     default_rng, reseed, patch = np.random.default_rng, random.Random.seed, pytest.MonkeyPatch()

@@ -55,6 +55,7 @@ def test_surrogates_show_the_direction_unless_one_child_does_both_jobs():
 
 
 @pytest.mark.parametrize("latents", [1, 2, 3])
+@pytest.mark.own_seed
 def test_any_y_passes_just_when_it_has_more_columns_than_there_are_latents(latents):
     for size in range(1, len(units.LOADINGS)):
         for y in itertools.combinations(units.LOADINGS, size):
@@ -85,6 +86,7 @@ def test_each_phase_is_shown_on_graphs_that_need_it_and_no_later_one(stop, last)
         ("gaussian", {"skewed": True}, "undetermined"),
     ],
 )
+@pytest.mark.own_seed
 def test_each_trouble_shows_and_its_cure_works(open_page, trouble, cure, complaint):
     assert complaint in open_page("learn", at("limits", trouble=trouble)).warning[0].value
     assert "The graphs agree" in open_page("learn", at("limits", trouble=trouble, **cure)).success[0].value

@@ -13,6 +13,7 @@ from engine.crl import scenes, synthetic
 from engine.crl.linear import correlations
 from engine.crl.scores import dependence, linear_floor
 from engine.crl.structure import Structure, open_questions
+from tests.chance import usually
 
 FIG_1A, FIG_1B, FIG_1C = (samples.example(f"crl_fig1{letter}").graph for letter in "abc")
 
@@ -120,14 +121,16 @@ def test_an_observed_sources_coordinate_is_never_matched_to_a_hidden_one():
 
 
 def test_the_linear_floor_solves_linear_mixing_and_not_the_default():
-    data = crl.generate(FIG_1A, 4000)
-    linear = data.sources.to_numpy() @ np.random.default_rng(0).standard_normal((5, 5))
-    easy, hard = (
-        crl.score(data.sources, linear_floor(x, data.observed.to_numpy(), 5), [["z1", "z2", "z3", "z4"]], ["u"])
-        for x in (linear, data.x)
-    )
-    assert easy.conditional_mcc > 0.98
-    assert hard.conditional_mcc < 0.9
+    def parted(seed):
+        data = crl.generate(FIG_1A, 4000, seed=seed)
+        linear = data.sources.to_numpy() @ np.random.default_rng(seed).standard_normal((5, 5))
+        easy, hard = (
+            crl.score(data.sources, linear_floor(x, data.observed.to_numpy(), 5), [["z1", "z2", "z3", "z4"]], ["u"])
+            for x in (linear, data.x)
+        )
+        return easy.conditional_mcc > 0.98 and hard.conditional_mcc < 0.9
+
+    assert usually(parted)
 
 
 def test_dependence_sees_sizes_that_go_together():

@@ -11,13 +11,13 @@ CHAIN = Graph(edges=[("a", "b"), ("b", "c"), ("a", "c")])
 
 
 def test_accuracy_grows_with_the_rows_and_is_summarised_over_the_seeds():
-    result = accuracy_by_rows(CHAIN, [3000, 30], seeds=6, noise="uniform", modes=["paper"], workers=1)
+    result = accuracy_by_rows(CHAIN, [3000, 30], seeds=20, noise="exponential", modes=["paper"], workers=1)
     few, many = result.summary("f1").to_dict("records")
     scores = result.runs.query("rows == 30")["f1"]
     assert (few["rows"], few["mean"], few["standard_error"]) == pytest.approx((30, scores.mean(), scores.sem()))
     assert few["mean"] < 0.7
     assert many["mean"] > 0.9
-    assert (len(scores), result.exact["f1"]) == (6, 1)
+    assert (len(scores), result.exact["f1"]) == (20, 1)
 
 
 def test_exact_tests_show_when_no_number_of_rows_will_do():

@@ -9,6 +9,7 @@ from engine.evaluation.screening import SHAPES, pairwise_gin, shapes
 from engine.evaluation.stability import _tally, bootstrap, matched_names, resample, sweep_alpha
 from engine.gin import FastTest
 from engine.sem.groups import compare_groups
+from tests.chance import usually
 
 HS = samples.table("holzinger_swineford")
 
@@ -96,12 +97,16 @@ def test_the_two_schools_add_up_to_lavaans_configural_model():
 
 
 def test_only_the_weight_that_differs_between_groups_is_flagged():
-    rng = np.random.default_rng(0)
-    group, (a, first, second) = np.repeat([1.0, 2.0, 3.0, np.nan], [500, 500, 5, 2]), rng.normal(size=(3, 1007))
-    frame = pd.DataFrame({"group": group, "a": a, "b": a + first, "c": (group == 1) * a + second})
-    compared = compare_groups(Graph(["group"], [("a", "b"), ("a", "c")]), frame, "group")
+    def drawn(seed):
+        rng = np.random.default_rng(seed)
+        group, (a, first, second) = np.repeat([1.0, 2.0, 3.0, np.nan], [500, 500, 5, 2]), rng.normal(size=(3, 1007))
+        return pd.DataFrame({"group": group, "a": a, "b": a + first, "c": (group == 1) * a + second})
+
+    graph, frame = Graph(["group"], [("a", "b"), ("a", "c")]), drawn(0)
+    compared = compare_groups(graph, frame, "group")
     assert list(compared.fits) == ["1", "2"]
-    assert compared.p_values["a", "c"] < 1e-6 < 0.05 < compared.p_values["a", "b"]
+    assert compared.p_values["a", "c"] < 1e-6
+    assert usually(lambda seed: compare_groups(graph, drawn(seed), "group").p_values["a", "b"] > 0.05)
     assert "'3' is left out" in compared.warnings[0]
     assert "2 of 1007 rows" in compared.warnings[1]
     with pytest.raises(InputError, match="1007 distinct values"):
@@ -117,6 +122,8 @@ def test_shapes_grade_each_column():
 
 
 def test_pairwise_tests_show_the_clusters():
-    table = pairwise_gin(FastTest(simulate(factors(("F", "G"), F="abc", G="def"), 5000), 0.001))
-    passing = {a + b for a in table for b in table if a < b and table.loc[a, b] > 0.001}
-    assert passing == {"ab", "ac", "bc", "de", "df", "ef"}
+    def passing(seed):
+        table = pairwise_gin(FastTest(simulate(factors(("F", "G"), F="abc", G="def"), 5000, seed=seed), 0.001))
+        return {a + b for a in table for b in table if a < b and table.loc[a, b] > 0.001}
+
+    assert usually(lambda seed: passing(seed) == {"ab", "ac", "bc", "de", "df", "ef"})

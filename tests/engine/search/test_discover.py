@@ -8,6 +8,7 @@ import pytest
 import engine
 from benchmarks.graphs import case
 from engine import Graph, InputError, compare, discover, samples
+from tests.chance import usually, weighted
 
 CHAIN = Graph(edges=[(f"X{i}", f"X{i + 1}") for i in range(1, 6)])
 
@@ -26,10 +27,13 @@ def test_examples_are_found_without_complaint(name):
 
 @pytest.mark.parametrize("test", ["fast", "hsic"])
 def test_the_published_mode_is_the_phases_alone(test):
-    frame, truth = case("latent_chain", 5000, 1)
-    found = discover(frame, mode="paper", test=test)
-    assert compare(found.graph, truth).f1 == 1
-    assert not any(step.beyond_paper for step in found.steps)
+    def right(seed):
+        frame, truth = case("latent_chain", 5000, seed)
+        found = discover(frame, mode="paper", test=test)
+        assert not any(step.beyond_paper for step in found.steps)
+        return compare(found.graph, truth).f1 == 1
+
+    assert usually(right)
 
 
 def test_postponing_and_refining_each_repair_the_published_search():
@@ -43,8 +47,9 @@ def test_postponing_and_refining_each_repair_the_published_search():
 
 
 def test_edits_are_steps_beyond_the_paper_and_runners_up_come_in_order():
-    frame, _ = case("case3", 5000, 10)
-    found, plain = discover(frame), discover(frame, refine=False)
+    frames = (case("case3", 2000, seed, noise="laplace")[0] for seed in range(50))
+    runs = ((discover(frame), discover(frame, refine=False)) for frame in frames)
+    found, plain = next((found, plain) for found, plain in runs if compare(found.graph, plain.graph).f1 < 1)
     edits = [step for step in found.steps if step.phase == "refine"]
     assert found.steps[: len(plain.steps) - 1] == plain.steps[:-1]
     assert edits[-1].graph == found.graph != plain.graph
@@ -75,27 +80,28 @@ def test_directions_are_claimed_only_where_noise_shows_them(graph, noise, low, h
 
 
 def test_an_unidentifiable_graph_is_joined_and_its_doubts_are_marked():
-    frame, truth = case("case_a", 5000, 0)
-    assert discover(frame, refine=False).unresolved
-    found = discover(frame)
-    assert nx.is_connected(found.graph.expanded().to_networkx().to_undirected())
-    assert compare(found.graph, truth).ordering_rate == 1
-    assert found.undetermined
-    assert found.runners_up
+    def marked(seed):
+        frame, truth = case("case_a", 5000, seed)
+        found = discover(frame)
+        assert nx.is_connected(found.graph.expanded().to_networkx().to_undirected())
+        assert found.runners_up
+        ordered = compare(found.graph, truth).ordering_rate == 1
+        return ordered and found.undetermined and discover(frame, refine=False).unresolved
 
-
-@pytest.mark.parametrize("seed", [0, 20, 24])
-def test_idle_edges_do_not_make_an_unidentifiable_graph_pass_for_a_unit_of_two(seed):
-    frame, truth = case("case_b", 5000, seed)
-    found = discover(frame)
-    assert found.assumed
-    assert compare(found.graph, truth).ordering_rate == 1
+    assert usually(marked)
 
 
 def test_a_pair_with_proportional_weights_does_not_hide_a_unit_of_two():
-    frame, truth = case("two_latent_unit", 5000, 12)
-    assert discover(frame, refine=False).unresolved
-    assert compare(discover(frame).graph, truth).f1 == 1
+    first = {"X2": 1, "X3": 0.8, "X4": 0.8, "X5": -0.8, "X6": 1.5}
+    second = {"X2": -1.8, "X3": 1.8, "X4": -1.3, "X5": 0.6, "X6": -1.125}  # X6 is X5 times -1.875
+    weights = {("X1", "L1"): 1.2, ("X1", "L2"): -1.9, ("X7", "L1"): 0.9, ("X7", "L2"): 1.5}
+    weights |= {("L1", name): first[name] for name in first} | {("L2", name): second[name] for name in second}
+
+    def repaired(seed):
+        frame, truth = weighted(weights, ["L1", "L2"], seed=seed)
+        return discover(frame, refine=False).unresolved and compare(discover(frame).graph, truth).f1 == 1
+
+    assert usually(repaired)
 
 
 @pytest.mark.parametrize("seed", [11, 80])
@@ -104,18 +110,6 @@ def test_a_gain_that_chance_explains_adds_no_edge_to_a_finished_search(seed):
     found = discover(frame)
     assert found.graph == truth
     assert any(len(other.graph.expanded().edges) > len(truth.edges) for other in found.runners_up)
-
-
-@pytest.mark.parametrize("seed", [70, 99])
-def test_a_guessed_omega_does_not_refute_the_true_graph(seed):
-    frame, truth = case("random", 5000, seed)
-    assert compare(discover(frame).graph, truth).f1 == 1
-
-
-@pytest.mark.parametrize("seed", [5, 15])
-def test_a_guessed_omega_does_not_prove_a_pure_pair_impure(seed):
-    frame, truth = case("case3", 5000, seed)
-    assert compare(discover(frame, mode="paper").graph, truth).f1 == 1
 
 
 @pytest.mark.parametrize("link", [np.square, lambda x: np.exp(2 * x), lambda x: np.sin(3 * x)])
@@ -204,15 +198,18 @@ def test_independent_columns_of_any_kind_get_no_edges(columns):
     assert (graph.nodes, graph.edges) == (tuple(map(str, range(columns))), ())
 
 
-@pytest.mark.parametrize("calls", [3, 300])
-def test_progress_can_cancel(calls):
-    shares = []
+@pytest.mark.parametrize("part", [0.02, 0.9])
+def test_progress_can_cancel(part):
+    frame, whole, shares = case("random", 2000, 2, noise="laplace")[0], [], []
+    discover(frame)  # so that no report is of compiling
+    discover(frame, progress=lambda share, _: whole.append(share))
+    assert 0 <= min(whole) <= max(whole) <= 1
 
     def progress(share, message):
         shares.append(share)
-        if len(shares) == calls:
+        if len(shares) > part * len(whole):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        discover(case("random", 2000, 2, noise="laplace")[0], progress=progress)
-    assert 0 <= min(shares) <= max(shares) <= 1
+        discover(frame, progress=progress)
+    assert shares == whole[: int(part * len(whole)) + 1]

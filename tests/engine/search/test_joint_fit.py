@@ -13,6 +13,7 @@ from engine.search.kernels.misfit import evaluate, quadratic
 from engine.search.reading import Reading, standard
 from engine.sem.changes import Changes
 from engine.sem.ml import fit_ml
+from tests.chance import usually
 
 
 def read(frame):
@@ -79,5 +80,9 @@ def test_the_slope_is_the_misfits_derivative():
 )
 def test_only_non_gaussian_noise_tells_an_edge_from_its_reverse(noise, low, high):
     edge = Graph(edges=[("a", "b")])
-    frame = engine.simulate(edge, 5000, noise=noise)
-    assert low < fitted(Graph(edges=[("b", "a")]), frame)[1].misfit - fitted(edge, frame)[1].misfit < high
+
+    def lead(seed):
+        frame = engine.simulate(edge, 5000, noise=noise, seed=seed)
+        return fitted(Graph(edges=[("b", "a")]), frame)[1].misfit - fitted(edge, frame)[1].misfit
+
+    assert usually(lambda seed: low < lead(seed) < high)

@@ -8,6 +8,7 @@ from engine import Graph, samples, simulate
 from engine.core.progress import silent
 from engine.search.measurement import Measurement
 from engine.search.reading import Reading
+from tests.chance import usually
 
 HS = samples.table("holzinger_swineford")
 
@@ -38,13 +39,14 @@ def test_first_order_factors_of_hierarchies(name, seed):
     assert groups(find_factors(simulate(truth, 5000, seed=seed))) == groups(truth)
 
 
-@pytest.mark.parametrize("seed", range(100, 105))
-def test_five_traits_despite_reversed_items_gaps_and_clutter(seed):
-    frame, truth = simulate_questionnaire(seed=seed)
-    found = find_factors(frame)
-    assert len(groups(found)) == 5
-    assert all(any(trait <= group for group in groups(found)) for trait in groups(truth))
-    assert sum(len(found.parents(name)) for name in frame) <= 27
+def test_five_traits_despite_reversed_items_gaps_and_clutter():
+    def right(seed):
+        frame, truth = simulate_questionnaire(seed=seed)
+        found = find_factors(frame)
+        whole = all(any(trait <= group for group in groups(found)) for trait in groups(truth))
+        return whole and len(groups(found)) == 5 and sum(len(found.parents(name)) for name in frame) <= 27
+
+    assert usually(right)
 
 
 def test_unrelated_columns_and_factors_are_left_alone():

@@ -5,6 +5,7 @@ import pytest
 from benchmarks.questionnaire import simulate_questionnaire
 from benchmarks.real_data import clusters, disguised, grouped
 from engine import Graph, discover, samples
+from tests.chance import usually
 
 
 def claimed_orders(found):
@@ -25,13 +26,14 @@ def test_holzinger_swineford_in_disguise_gives_three_factors_in_no_order(seed):
     assert claimed_orders(found) == []
 
 
-@pytest.mark.parametrize("seed", [200, 201])
-def test_a_questionnaire_gives_five_traits_without_clutter(seed):
-    frame, truth = simulate_questionnaire(seed=seed)
-    found = discover(frame, indicators_only=True)
-    assert grouped(found.graph, truth)
-    assert sum(len(found.graph.parents(name)) for name in frame) <= 27
-    assert claimed_orders(found) == []
+def test_a_questionnaire_gives_five_traits_without_clutter():
+    def right(seed):
+        frame, truth = simulate_questionnaire(seed=200 + seed)
+        found = discover(frame, indicators_only=True)
+        assert claimed_orders(found) == []
+        return grouped(found.graph, truth) and sum(len(found.graph.parents(name)) for name in frame) <= 27
+
+    assert usually(right)
 
 
 def test_the_judge_of_groupings_refuses_merged_and_split_factors():

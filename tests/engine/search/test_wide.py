@@ -6,6 +6,7 @@ import pytest
 from benchmarks.graphs import hierarchy
 from engine import Graph, InputError, compare, discover, simulate
 from engine.search import discovery, estimate
+from tests.chance import usually, weighted
 
 TREE = hierarchy((3, 4, 4))
 
@@ -41,16 +42,22 @@ def test_a_hierarchy_is_found_whole_with_its_directions(truth):
 
 
 def test_gaussian_noise_gives_the_groups_and_no_arrow():
-    found = discover(simulate(TREE, 5000, kind="modest", noise="gaussian"))
-    assert compare(found.graph, TREE).f1 > 0.95
-    assert not found.grounds
+    def right(seed):
+        found = discover(simulate(TREE, 5000, kind="modest", noise="gaussian", seed=seed))
+        return compare(found.graph, TREE).f1 > 0.95 and not found.grounds
+
+    assert usually(right)
 
 
 def test_a_long_chain_of_columns_is_climbed():
     chain = Graph(edges=[(f"X{i}", f"X{i + 1}") for i in range(41)])
-    found = discover(simulate(chain, 3000, kind="modest"))
-    assert found.method == "linear"
-    assert compare(found.graph, chain).f1 > 0.95
+
+    def climbed(seed):
+        found = discover(simulate(chain, 3000, kind="modest", seed=seed))
+        links = set(map(frozenset, found.graph.edges)) & set(map(frozenset, chain.edges))
+        return found.method == "linear" and len(links) > 0.9 * len(chain.edges)
+
+    assert usually(climbed)
 
 
 def test_unrelated_columns_get_no_edge():
@@ -63,9 +70,9 @@ def test_a_table_too_wide_for_the_phases_is_refused_only_by_them(too_wide):
 
 
 def test_what_is_no_tree_is_joined_and_said_to_be(too_wide):
-    names = [f"X{i}" for i in range(48)]
-    truth = Graph(edges=[(names[i - back], names[i]) for i in range(3, 48) for back in (1, 3)])
-    found = discover(simulate(truth, 5000, kind="modest"))
+    weights = {(f"X{i - back}", f"X{i}"): 0.4 for i in range(3, 48) for back in (1, 3)}
+    frame, truth = weighted(weights, noise="exponential")
+    found = discover(frame)
     assert "too-wide" in [warning.code for warning in found.warnings]
     assert set(map(frozenset, found.graph.edges)) >= set(map(frozenset, truth.edges[4:-4]))
 

@@ -54,7 +54,7 @@ def test_the_search_never_sees_the_rows_that_test_it():
 
 def test_a_covariate_is_not_taken_for_a_hidden_cause():
     truth = engine.parse_graph("dag { age -> {a b c d} }")
-    frame = engine.simulate(truth, 2000)
+    frame = engine.simulate(truth, 2000, noise="uniform")
     assert np.abs(adjusted(frame, ["age"]).corrwith(frame["age"])).max() < 1e-9
     found = engine.confirm(frame, adjust=["age"])
     assert (found.graph.edges, found.found.rows, found.tested.rows, found.tested.df) == ((), 1000, 1000, 6)

@@ -123,10 +123,16 @@ def test_a_model_with_no_optimum_says_so():
 @pytest.mark.parametrize("options", [{}, {"estimator": "MLR", "missing": "fiml", "group": "school"}])
 def test_units_and_offsets_change_no_test(options):
     frame, text = table("gaps"), THREE + "speed ~ ageyr"
-    moved = frame.assign(**(frame[TESTS] + 1e4) * np.logspace(-6, 6, 9), ageyr=frame["ageyr"] + 2000)
+    moved = frame.assign(**(frame[TESTS] + 1e4) * np.logspace(-6, 6, 9), ageyr=frame["ageyr"] * 12)
     before, after = fit(text, frame, **options), fit(text, moved, **options)
     assert (after.identified, after.reported.chi2) == (True, pytest.approx(before.reported.chi2, rel=1e-5))
     assert after.errors == pytest.approx(before.errors, rel=1e-3)
+
+    # A predictor's distance from zero multiplies the slope that the optimiser leaves, in the robust correction.
+    far = fit(text, moved.assign(ageyr=frame["ageyr"] + 2000), **options)
+    assert (far.identified, far.chi2) == (True, pytest.approx(before.chi2, rel=1e-5))
+    assert far.reported.chi2 == pytest.approx(before.reported.chi2, rel=1e-3)
+    assert far.errors == pytest.approx(before.errors, rel=1e-3)
 
 
 @pytest.mark.parametrize(
