@@ -194,4 +194,20 @@ def _descend(layout: Layout, losses: Sequence[Loss], values: Array, held: Sequen
         return None
     descent = Descent(point, least_damping=1e-12)
     converged = descent.settle(max(TOLERANCE, 1e-13 * sum(loss.rows for loss in losses)), _MOST_ITERATIONS)
-    return Solved(descent.point, converged and descent.point.standardised_residuals().min() > RUNAWAY)
+    converged = converged and descent.point.standardised_residuals().min() > RUNAWAY
+    return Solved(_with_exact_means(descent) if converged else descent.point, converged)
+
+
+def _with_exact_means(descent: Descent[ModelPoint]) -> ModelPoint:
+    """The loss is quadratic in the intercepts, so one step takes away all the slope that is left in them.
+
+    The observed information holds that slope times each predictor's mean, which for a year is thousands of SDs.
+    """
+    point, step = descent.point, np.zeros_like(descent.slope)
+    intercepts = np.tile(point.layout.ops == "~1", len(point.groups))
+    means = ~point.directions[~intercepts].any(axis=0)
+    if not means.any() or not point.layout.table.exogenous:
+        return point
+    step[means] = np.linalg.lstsq(point.matrix("expected")[np.ix_(means, means)], descent.slope[means])[0]
+    moved = point.moved(step)
+    return moved if moved.misfit < point.misfit + TOLERANCE else point
