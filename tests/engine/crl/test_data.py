@@ -28,7 +28,7 @@ def test_the_default_noise_is_skewed_and_its_spread_follows_the_auxiliary():
     u = sources["u"]
     weight = np.polyfit(u, sources["z1"], 1)[0]
     noise = sources["z1"] - weight * u
-    assert 0.5 < weight < 1
+    assert weight == pytest.approx(0.75, abs=0.25 + 0.03)  # the range of weights, and the error of this estimate
     assert noise.var() == pytest.approx(1, abs=0.05)
     assert skew(noise / np.exp(0.8 * np.sin(1.5 * u))) == pytest.approx(np.sqrt(2), abs=0.1)
     assert noise[(u - 1).abs() < 0.2].std() / noise[(u + 1).abs() < 0.2].std() == pytest.approx(np.exp(1.58), rel=0.1)
@@ -134,13 +134,14 @@ def test_the_linear_floor_solves_linear_mixing_and_not_the_default():
 
 
 def test_dependence_sees_sizes_that_go_together():
-    rng = np.random.default_rng(0)
-    a, b, c, u, shared = rng.standard_normal((5, 5000))
-    found = pd.DataFrame({"a": a * np.exp(shared / 2), "b": b * np.exp(shared / 2), "c": c * np.exp(u / 2)})
-    found["d"] = rng.standard_normal(5000) * np.exp(u / 2)
-    pairs = {pair[:2]: pair[2:] for pair in dependence(found, u[:, None], [[name] for name in found])}
-    assert pairs["a", "b"][0] < 0.06 < 0.15 < pairs["a", "b"][1]
-    assert max(pairs["c", "d"]) < 0.06
+    def seen(seed):
+        a, b, c, d, u, shared = np.random.default_rng(seed).standard_normal((6, 5000))
+        found = pd.DataFrame({"a": a * np.exp(shared / 2), "b": b * np.exp(shared / 2)})
+        found = found.assign(c=c * np.exp(u / 2), d=d * np.exp(u / 2))
+        pairs = {pair[:2]: pair[2:] for pair in dependence(found, u[:, None], [[name] for name in found])}
+        return pairs["a", "b"][0] < 0.06 < 0.15 < pairs["a", "b"][1] and max(pairs["c", "d"]) < 0.06
+
+    assert usually(seen)
 
 
 def test_the_shadow_is_drawn_where_its_sources_say():

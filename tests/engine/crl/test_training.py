@@ -140,7 +140,10 @@ def test_units_do_not_matter(collider):
     gently = QUICK | {"learning_rate": 1e-5}  # training amplifies rounding errors
     plain = crl.train(data.graph, data.x, data.observed, **gently).encode(data.x)
     found = crl.train(data.graph, moved, data.observed * 1e3, **gently).encode(moved)
-    np.testing.assert_allclose(found / [1e3 if n in data.graph.measured else 1 for n in found], plain, atol=0.002)
+    found /= [1e3 if name in data.graph.measured else 1 for name in found]
+    # The graph treats z1 and z3 alike, so rounding may decide which gets which name.
+    either = (found, found.rename(columns={"z1": "z3", "z3": "z1"}))
+    assert min((named - plain).abs().to_numpy().max() for named in either) < 0.002
 
 
 def test_a_wide_table_is_reduced_and_its_columns_are_found_by_name(collider):

@@ -50,16 +50,19 @@ def test_a_clear_graph_recurs_alike_on_any_number_of_workers():
 
 
 def test_resamples_repeat_no_row_and_keep_the_test_calibrated():
-    frame = simulate(factors(F="abcdef"), 600, noise="laplace")
-    drawn = [resample(frame, 379, 0, number) for number in range(40)]
-    assert all(part.index.is_unique for part in drawn)
-    assert len({tuple(part.index) for part in drawn}) == 40
-    repeated = [frame.sample(frac=1, replace=True, random_state=number) for number in range(40)]
-    rejected = [
-        sum(not gin_test(part, list("cdef"), list("ab"), alpha=0.01).holds for part in parts)
-        for parts in (drawn, repeated)
-    ]
-    assert rejected[0] <= 3 < 20 <= rejected[1]
+    def calibrated(seed):
+        frame = simulate(factors(F="abcdef"), 600, noise="laplace", seed=seed)
+        drawn = [resample(frame, 379, 0, number) for number in range(40)]
+        assert all(part.index.is_unique for part in drawn)
+        assert len({tuple(part.index) for part in drawn}) == 40
+        repeated = [frame.sample(frac=1, replace=True, random_state=number) for number in range(40)]
+        rejected = [
+            sum(not gin_test(part, list("cdef"), list("ab"), alpha=0.01).holds for part in parts)
+            for parts in (drawn, repeated)
+        ]
+        return rejected[0] <= 3 < 20 <= rejected[1]
+
+    assert usually(calibrated)
 
 
 def test_resamples_that_cannot_be_searched_are_counted():

@@ -58,7 +58,7 @@ def test_the_level_holds_where_z_is_too_small_to_pin_omega_down(noise):
 
 def test_tied_values_keep_the_level():
     rng = np.random.default_rng(0)
-    frames = [engine.simulate(Graph("abcd"), 400, seed=seed) for seed in range(200)]
+    frames = [engine.simulate(Graph("abcd"), 400, seed=seed) for seed in range(800)]
     for frame in frames:
         frame["a"], frame["b"], frame["c"] = (rng.integers(0, levels, 400) for levels in (2, 3, 2))
     assert 0.01 <= np.mean([engine.gin_test(f, ["a", "b", "d"], ["c"]).p_value < 0.05 for f in frames]) <= 0.08

@@ -12,6 +12,7 @@ from engine.polingam import LISTINGS, identifiability
 from engine.polingam.discovery import first_contradiction
 from engine.polingam.state import Limits, State, Style
 from engine.polingam.units import Unit
+from tests.chance import usually
 
 UNIDENTIFIABLE = {"case_a", "case_b", "case_c", "confounded_pairs"}
 EXAMPLES = [example for example in samples.examples("discovery") if example.name not in UNIDENTIFIABLE]
@@ -131,9 +132,12 @@ def test_latents_avoid_the_names_of_columns():
 
 def test_the_first_step_that_the_oracle_contradicts_is_found():
     truth = samples.example("latent_chain").graph
-    steps = engine.discover(engine.simulate(truth, 300, noise="gaussian"), mode="paper").steps
-    assert first_contradiction(steps, truth) == 1
-    assert steps[1].action == "leaf"
+
+    def a_false_leaf(seed):
+        steps = engine.discover(engine.simulate(truth, 300, noise="gaussian", seed=seed), mode="paper").steps
+        return (first_contradiction(steps, truth), steps[1].action) == (1, "leaf")
+
+    assert usually(a_false_leaf)
 
 
 def test_contradictory_placements_leave_the_graph_acyclic():

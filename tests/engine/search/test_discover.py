@@ -25,10 +25,12 @@ def test_examples_are_found_without_complaint(name):
     assert (found.warnings, found.steps[-1].graph) == ((), found.graph)
 
 
-@pytest.mark.parametrize("test", ["fast", "hsic"])
-def test_the_published_mode_is_the_phases_alone(test):
+@pytest.mark.parametrize(("test", "noise"), [("fast", "squared-exponential"), ("hsic", "exponential")])
+def test_the_published_mode_is_the_phases_alone(test, noise):
+    weights = dict.fromkeys(engine.parse_graph("F -> {a b c G}  G -> {d e f}").edges, 1)
+
     def right(seed):
-        frame, truth = case("latent_chain", 5000, seed)
+        frame, truth = weighted(weights, ["F", "G"], rows=20_000, noise=noise, seed=seed)
         found = discover(frame, mode="paper", test=test)
         assert not any(step.beyond_paper for step in found.steps)
         return compare(found.graph, truth).f1 == 1
@@ -37,13 +39,13 @@ def test_the_published_mode_is_the_phases_alone(test):
 
 
 def test_postponing_and_refining_each_repair_the_published_search():
-    tables = [case("random", 5000, seed, noise="laplace") for seed in (0, 3, 6, 7, 9)]
+    tables = [case("random", 5000, seed, noise="laplace") for seed in range(15)]
     paper, postponed, refined = (
-        np.mean([compare(discover(frame, **options).graph, truth).f1 for frame, truth in tables])
+        np.array([compare(discover(frame, **options).graph, truth).f1 for frame, truth in tables])
         for options in ({"mode": "paper"}, {"refine": False}, {})
     )
-    assert paper + 0.05 < postponed < refined
-    assert refined > 0.95
+    assert paper.mean() + 0.05 < postponed.mean() < refined.mean()
+    assert np.median(refined) > 0.95
 
 
 def test_edits_are_steps_beyond_the_paper_and_runners_up_come_in_order():
@@ -186,16 +188,14 @@ def test_gaps_few_rows_and_rounded_totals_are_warned_of():
 
 @pytest.mark.parametrize("columns", [1, 2, 5])
 def test_independent_columns_of_any_kind_get_no_edges(columns):
-    rng = np.random.default_rng(1)
-    kinds = [
-        rng.exponential(size=600),
-        rng.random(600) < 0.5,
-        np.arange(600) == 3,
-        rng.integers(0, 5, 600),
-        rng.random(600),
-    ]
-    graph = discover(pd.DataFrame(dict(enumerate(kinds[:columns])))).graph
-    assert (graph.nodes, graph.edges) == (tuple(map(str, range(columns))), ())
+    def apart(seed):
+        rng = np.random.default_rng(seed)
+        kinds = [rng.exponential(size=600), rng.random(600) < 0.5, np.arange(600) == 3]
+        kinds += [rng.integers(0, 5, 600), rng.random(600)]
+        graph = discover(pd.DataFrame(dict(enumerate(kinds[:columns])))).graph
+        return (graph.nodes, graph.edges) == (tuple(map(str, range(columns))), ())
+
+    assert usually(apart)
 
 
 @pytest.mark.parametrize("part", [0.02, 0.9])

@@ -51,7 +51,11 @@ def test_five_traits_despite_reversed_items_gaps_and_clutter():
 
 def test_unrelated_columns_and_factors_are_left_alone():
     truth = Graph(["L1", "alone"], [(f, f"{f}{i}") for f in "fg" for i in range(3)], latents="fg")
-    found = find_factors(simulate(truth, 1000, seed=2))
-    assert groups(found) == groups(truth)
-    assert (found.latents, found.bidirected, set(found.measured)) == (("L2", "L3"), (), set(truth.measured))
-    assert find_factors(simulate(Graph("abcde"), 300)) == Graph("abcde")
+
+    def apart(seed):
+        found = find_factors(simulate(truth, 1000, seed=seed))
+        assert set(found.measured) == set(truth.measured)
+        return (groups(found), found.latents, found.bidirected) == (groups(truth), ("L2", "L3"), ())
+
+    assert usually(apart)
+    assert usually(lambda seed: find_factors(simulate(Graph("abcde"), 300, seed=seed)) == Graph("abcde"))

@@ -221,12 +221,17 @@ def test_facets_sit_under_their_traits_and_a_total_under_its_items():
     facets = [(trait, f"{trait}{i}") for trait in "AB" for i in range(3)]
     items = [(facet, f"{facet}_{i}") for _, facet in facets for i in range(4)]
     truth = Graph(edges=[*facets, *items], latents=["A", "B", *(facet for _, facet in facets)])
-    frame = simulate(truth, 3000, kind="ratings")
-    assert compare(discover(frame).graph, truth).f1 == 1
     parts = [f"A0_{i}" for i in range(4)]
-    graph = discover(frame.assign(mean=frame[parts].mean(axis=1).round(1))).graph
-    assert sorted(graph.parents("mean")) == parts
-    assert compare(graph.without(["mean"]), truth).f1 == 1
+
+    def with_a_total(seed):
+        frame = simulate(truth, 3000, kind="ratings", seed=seed)
+        graph = discover(frame.assign(mean=frame[parts].mean(axis=1).round(1))).graph
+        return sorted(graph.parents("mean")) == parts and compare(graph.without(["mean"]), truth).f1 == 1
+
+    assert usually(
+        lambda seed: compare(discover(simulate(truth, 3000, kind="ratings", seed=seed)).graph, truth).f1 == 1
+    )
+    assert usually(with_a_total)
 
 
 @pytest.mark.parametrize("seed", range(4))

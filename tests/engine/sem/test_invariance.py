@@ -7,6 +7,7 @@ import pytest
 import engine
 from benchmarks.lavaan_cases import TESTS, THREE, factors, table
 from engine.evaluation.confirmation import adjusted
+from tests.chance import usually
 
 HS = table("holzinger_swineford")
 
@@ -23,18 +24,20 @@ def test_the_two_schools():
 @pytest.mark.parametrize("ordinal", [False, True])
 def test_planted_faults_are_found_and_the_means_recovered(ordinal):
     """In the last group the marker loads less, q3 runs higher, and the factor is half a standard deviation up."""
-    rng, site = np.random.default_rng(0), np.repeat(["a", "b", "c"], 2000)
+    site = np.repeat(["a", "b", "c"], 2000)
     last = (site == "c")[:, None]
     loadings, shifts = 0.8 - 0.4 * last * (np.arange(6) == 0), 0.5 * last * (np.arange(6) == 3)
-    values = (rng.normal(size=(6000, 1)) + 0.5 * last) * loadings + shifts + 0.6 * rng.normal(size=(6000, 6))
-    frame = pd.DataFrame(np.digitize(values, [-1, 0, 1]) if ordinal else values).add_prefix("q").assign(site=site)
-    found = engine.invariance(factors(1, 6), frame, "site", ordered=ordinal, alpha=0.001)
-    assert [(f.item, f.kind) for f in found.faults] == [
-        ("q0", "loading"),
-        ("q3", "thresholds" if ordinal else "intercept"),
-    ]
-    assert found.level == "partial scalar"
-    assert found.means["d"].tolist() == pytest.approx([0, 0.5], abs=0.1)
+    planted = [("q0", "loading"), ("q3", "thresholds" if ordinal else "intercept")]
+
+    def recovered(seed):
+        rng = np.random.default_rng(seed)
+        values = (rng.normal(size=(6000, 1)) + 0.5 * last) * loadings + shifts + 0.6 * rng.normal(size=(6000, 6))
+        frame = pd.DataFrame(np.digitize(values, [-1, 0, 1]) if ordinal else values).add_prefix("q").assign(site=site)
+        found = engine.invariance(factors(1, 6), frame, "site", ordered=ordinal, alpha=0.001)
+        faults, means = [(fault.item, fault.kind) for fault in found.faults], found.means["d"].tolist()
+        return (faults, found.level, means) == (planted, "partial scalar", pytest.approx([0, 0.5], abs=0.1))
+
+    assert usually(recovered)
 
 
 def test_a_model_without_factors_is_refused():
@@ -43,13 +46,18 @@ def test_a_model_without_factors_is_refused():
 
 
 def test_the_search_never_sees_the_rows_that_test_it():
-    noise = np.random.default_rng(0).normal(size=(145, 9))
-    frame = HS.copy()
-    frame.loc[frame["school"] == "Grant-White", TESTS] = noise
     options = {"columns": TESTS, "by": "school", "on": "Pasteur", "indicators_only": True}
-    real, spoiled = engine.confirm(HS, **options), engine.confirm(frame, **options)
-    assert (real.graph, real.found.rows, real.tested.rows) == (spoiled.graph, 156, 145)
-    assert real.links["held"].mean() > 0.8 > 0.3 > spoiled.links["held"].mean()
+    real = engine.confirm(HS, **options)
+    assert real.links["held"].mean() > 0.8
+
+    def fails_on_noise(seed):
+        frame = HS.copy()
+        frame.loc[frame["school"] == "Grant-White", TESTS] = np.random.default_rng(seed).normal(size=(145, 9))
+        spoiled = engine.confirm(frame, **options)
+        assert (real.graph, real.found.rows, real.tested.rows) == (spoiled.graph, 156, 145)
+        return spoiled.links["held"].mean() < 0.3
+
+    assert usually(fails_on_noise)
 
 
 def test_a_covariate_is_not_taken_for_a_hidden_cause():

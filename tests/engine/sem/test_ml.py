@@ -9,6 +9,7 @@ from engine import Graph, simulate
 from engine.sem.changes import Changes, free_parameters
 from engine.sem.ml import fit_ml
 from engine.sem.model import Structure
+from tests.chance import usually
 
 TWO_FACTORS = Structure(6, 2, ((6, 0), (6, 1), (6, 2), (7, 3), (7, 4), (7, 5), (6, 7)))
 
@@ -63,10 +64,12 @@ def test_latents_that_share_their_children_lose_one_parameter_to_rotation():
     structure = Structure.named(graph.measured, graph.latents, graph.edges)
     assert free_parameters(structure) == 12 + 6 - 1
     assert free_parameters(TWO_FACTORS) == 7 + 6
-    found = fit_ml(structure, simulate(graph, 3000).corr().to_numpy(), 3000)
-    assert found.converged
-    assert found.chi2 < 15
-    assert Changes(found).drop.max() < 0.01
+
+    def idle(seed):
+        found = fit_ml(structure, simulate(graph, 3000, seed=seed).corr().to_numpy(), 3000)
+        return found.converged and found.chi2 < 15 and Changes(found).drop.max() < 0.01
+
+    assert usually(idle)
 
 
 def test_variances_stay_at_zero_only_on_request():
