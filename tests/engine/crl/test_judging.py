@@ -23,7 +23,7 @@ def blended(data, share):
 
 def test_the_truth_gets_1_even_with_a_collider_regressed_out(collider):
     truth, worse = blended(collider, 0), blended(collider, 0.3)
-    assert truth.conditional_matrix[0, 1] > 0.1
+    assert truth.conditional_matrix[0, 1] > 3 / np.sqrt(len(collider.x))  # three standard errors
     np.testing.assert_allclose(truth.weight_matrix, np.eye(2), atol=1e-6)
     for name in ("conditional_mcc", "mcc", "block", "disentanglement", "completeness"):
         assert getattr(truth, name) == pytest.approx(1, abs=1e-6)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from engine import Graph, InputError, discover, gin_test, samples, simulate
 from engine.evaluation.screening import SHAPES, pairwise_gin, shapes
@@ -40,13 +41,22 @@ def test_the_shares_count_what_they_say():
     assert tally.together.loc["a", ["b", "d", "e"]].tolist() == [1, 0.5, 0]
 
 
-def test_a_clear_graph_recurs_alike_on_any_number_of_workers():
+def test_a_clear_graph_recurs():
+    def recurs(seed):
+        frame = simulate(samples.example("latent_chain").graph, 3000, seed=seed)
+        clusters = bootstrap(frame, resamples=6, workers=1, refine=False).clusters
+        return len(clusters) == 3 and min(clusters.values()) > 0.8
+
+    assert usually(recurs)
+
+
+@pytest.mark.own_seed
+def test_resamples_are_alike_on_any_number_of_workers():
     frame = simulate(samples.example("latent_chain").graph, 3000, seed=1)
     alone, shared = (bootstrap(frame, resamples=6, workers=workers, refine=False) for workers in (1, 2))
     assert alone == shared
     assert alone.graph == discover(frame, refine=False).graph
-    assert (alone.resamples, alone.rows, len(alone.clusters)) == (6, 1896, 3)
-    assert min(alone.clusters.values()) > 0.8
+    assert (alone.resamples, alone.rows) == (6, 1896)
 
 
 def test_resamples_repeat_no_row_and_keep_the_test_calibrated():
@@ -117,8 +127,8 @@ def test_only_the_weight_that_differs_between_groups_is_flagged():
 
 
 def test_shapes_grade_each_column():
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"a": rng.normal(size=5000), "b": rng.gamma(30, size=5000), "c": np.linspace(0, 1, 5000)})
+    shares = (np.arange(5000) + 0.5) / 5000
+    frame = pd.DataFrame({"a": stats.norm.ppf(shares), "b": stats.gamma.ppf(shares, 30), "c": shares})
     found = shapes(frame)
     assert tuple(found["shape"]) == SHAPES
     assert found.loc["c", ["mean", "kurtosis"]].tolist() == pytest.approx([0.5, -1.2], abs=1e-4)

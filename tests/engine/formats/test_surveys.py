@@ -246,7 +246,10 @@ def test_a_stray_code_is_named(steps, codes):
 def test_honest_values_are_not_taken_for_codes():
     rng = np.random.default_rng(0)
     columns = {"nine": rng.integers(1, 10, 500), "centred": rng.integers(-3, 4, 500), "age": rng.integers(60, 100, 500)}
-    columns |= {"count": [*rng.poisson(1.5, 498).clip(max=6), 7, 9], "z": rng.normal(size=500).round(1)}
+    columns |= {
+        "count": [*np.repeat(range(7), [111, 167, 125, 63, 23, 7, 2]), 7, 9],
+        "z": rng.normal(size=500).round(1),
+    }
     assert said(read_table(saved(pd.DataFrame(columns))), "gap-code") == []
 
 

@@ -76,9 +76,12 @@ def test_column_order_units_offsets_and_reruns_change_nothing(mode, seed, noise)
 @pytest.mark.parametrize("graph", [CHAIN, samples.example("latent_chain").graph], ids=["measured", "latent"])
 @pytest.mark.parametrize(("noise", "low", "high"), [("gaussian", 0.9, 1), ("squared-exponential", 0, 0.1)])
 def test_directions_are_claimed_only_where_noise_shows_them(graph, noise, low, high):
-    runs = [discover(engine.simulate(graph, 5000, noise=noise, seed=seed)) for seed in range(3)]
-    assert low <= sum(len(run.undetermined) for run in runs) / sum(len(run.graph.edges) for run in runs) <= high
-    assert all(says(run, "close to Gaussian") == (noise == "gaussian") for run in runs)
+    def as_the_noise_allows(seed):
+        found = discover(engine.simulate(graph, 5000, noise=noise, seed=seed))
+        assert says(found, "close to Gaussian") == (noise == "gaussian")
+        return low <= len(found.undetermined) / len(found.graph.edges) <= high
+
+    assert usually(as_the_noise_allows)
 
 
 def test_an_unidentifiable_graph_is_joined_and_its_doubts_are_marked():
@@ -116,10 +119,13 @@ def test_a_gain_that_chance_explains_adds_no_edge_to_a_finished_search(seed):
 
 @pytest.mark.parametrize("link", [np.square, lambda x: np.exp(2 * x), lambda x: np.sin(3 * x)])
 def test_nonlinear_data_get_a_warning(link):
-    frame = engine.simulate(Graph("abcd"), 3000, noise="uniform")
-    for parent, child in ["ab", "bc", "ad"]:
-        frame[child] = 0.3 * frame[child] + link(frame[parent] / frame[parent].abs().max() * 2)
-    assert says(discover(frame), "nonlinear")
+    def warned(seed):
+        frame = engine.simulate(Graph("abcd"), 3000, noise="uniform", seed=seed)
+        for parent, child in ["ab", "bc", "ad"]:
+            frame[child] = 0.3 * frame[child] + link(frame[parent] / frame[parent].abs().max() * 2)
+        return says(discover(frame), "nonlinear")
+
+    assert usually(warned)
 
 
 def test_prior_knowledge_is_obeyed_or_the_conflict_named():

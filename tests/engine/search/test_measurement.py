@@ -32,11 +32,10 @@ def test_holzinger_swineford_whatever_the_names_order_and_units():
     assert find_factors(disguised) == found.renamed(names)
 
 
-@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("name", ["second_order", "latent_chain"])
-def test_first_order_factors_of_hierarchies(name, seed):
+def test_first_order_factors_of_hierarchies(name):
     truth = samples.example(name).graph
-    assert groups(find_factors(simulate(truth, 5000, seed=seed))) == groups(truth)
+    assert usually(lambda seed: groups(find_factors(simulate(truth, 5000, seed=seed))) == groups(truth))
 
 
 def test_five_traits_despite_reversed_items_gaps_and_clutter():

@@ -110,14 +110,18 @@ def test_columns_that_are_never_seen_together_are_named():
 
 
 def test_a_distorted_column_gets_its_curve_and_the_others_get_none():
-    frame = simulate(FACTORS, 8000, kind="modest")
-    assert discover(frame).transforms == ()
-    found = discover(frame.assign(f0=np.exp(frame.f0), g1=np.exp(frame.g1)))
-    assert (found.method, [curve.column for curve in found.transforms]) == ("straightened", ["f0", "g1"])
-    assert any(step.action == "transform" for step in found.steps)
-    for curve in found.transforms:
-        assert np.corrcoef(np.log(curve.given[1:-1]), curve.used[1:-1])[0, 1] > 0.995
-    assert sorted(map(sorted, clusters(found.graph))) == sorted(map(sorted, clusters(FACTORS)))
+    def straightened(seed):
+        frame = simulate(FACTORS, 8000, kind="modest", seed=seed)
+        found = discover(frame.assign(f0=np.exp(frame.f0), g1=np.exp(frame.g1)))
+        return (
+            (found.method, [curve.column for curve in found.transforms]) == ("straightened", ["f0", "g1"])
+            and any(step.action == "transform" for step in found.steps)
+            and all(np.corrcoef(np.log(c.given[1:-1]), c.used[1:-1])[0, 1] > 0.995 for c in found.transforms)
+            and sorted(map(sorted, clusters(found.graph))) == sorted(map(sorted, clusters(FACTORS)))
+        )
+
+    assert usually(lambda seed: discover(simulate(FACTORS, 8000, kind="modest", seed=seed)).transforms == ())
+    assert usually(straightened)
 
 
 def test_a_hidden_cause_of_two_columns_is_a_two_headed_edge():
