@@ -80,7 +80,8 @@ def test_a_latent_tree_is_recovered_from_its_exact_correlations():
 def test_kinds_of_table_share_one_model(kind):
     modest, other = (simulate(FACTORS, 4000, kind=name, seed=1) for name in ("modest", kind))
     assert modest.std().to_numpy() == pytest.approx(1, abs=0.08)
-    assert (modest.corrwith(other, method="spearman") > 0.7).all()
+    # The most uneven cut into two levels, 15% against 85%, leaves a rank correlation of 0.62.
+    assert (modest.corrwith(other, method="spearman") > (0.6 if kind == "mixed" else 0.7)).all()
     assert other.equals(modest) == (kind == "modest")
     assert other.isna().mean(axis=None) == pytest.approx(0.1 * (kind == "gaps"), abs=0.01)
 

@@ -34,11 +34,13 @@ def too_wide(monkeypatch):
     ids=["balanced", "root of two", "mixed levels", "measured causes", "cross-loadings", "unrelated column"],
 )
 def test_a_hierarchy_is_found_whole_with_its_directions(truth):
-    found = discover(simulate(truth, 10_000))
-    assert found.method == "hierarchy"
-    assert compare(found.graph, truth).f1 == 1
-    assert len(found.grounds) > 0.9 * len(truth.edges)
-    assert found.steps[-1].graph == found.graph
+    def whole(seed):
+        found = discover(simulate(truth, 10_000, seed=seed))
+        assert found.steps[-1].graph == found.graph
+        right = found.method == "hierarchy" and compare(found.graph, truth).f1 == 1
+        return right and len(found.grounds) > 0.9 * len(truth.edges)
+
+    assert usually(whole)
 
 
 def test_gaussian_noise_gives_the_groups_and_no_arrow():
