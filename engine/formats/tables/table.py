@@ -229,11 +229,9 @@ def _read_text(
 
     def rest(line: int, width: int) -> Bulk | None:
         lines = range(line, ends + 1 + bool(tail[-1]))
-        return (
-            split_bulk(data, used, sign, lines, width)
-            if not padded and 0 < len(lines) * width <= limits.CELLS
-            else None
-        )
+        if padded or not 0 < len(lines) * width <= limits.CELLS:
+            return None
+        return split_bulk(data, used, sign, lines, width)
 
     rows = split_rows(text_lines(data, used), sign)
     sheet = arrange(

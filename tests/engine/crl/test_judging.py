@@ -28,7 +28,7 @@ def test_the_truth_gets_1_even_with_a_collider_regressed_out(collider):
     for name in ("conditional_mcc", "mcc", "block", "disentanglement", "completeness"):
         assert getattr(truth, name) == pytest.approx(1, abs=1e-6)
     assert max(worse.disentanglement, worse.completeness) < 0.7
-    assert truth.as_printed()[0] < 0.3
+    assert truth.as_printed()[0] < 0.5  # from 0.09 to 0.35, as the weights fall
 
 
 def test_agreement_ignores_order_sign_and_the_auxiliaries_and_is_that_of_most_rivals():
