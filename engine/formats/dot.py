@@ -23,11 +23,15 @@ NO_LATENTS = Diagnostic(
     "No node is marked as latent, so all were read as measured. Say which are latent.", "no-latents", "note"
 )
 
+_STRING, _HTML = r'"(?:[^"\\]|\\.)*+"?', r"<(?:[^<>]|<[^<>]*+>)*+>"
 _PIECE = re.compile(
-    r"""(?P<kept>"(?:[^"\\]|\\.)*+"?|//[^\n]*|\#[^\n]*|/\*.*?(?:\*/|\Z)|<(?:[^<>]|<[^<>]*+>)*+>)
-    |(?P<edge>->|--)|(?P<word>-?(?:[\w.]|[^\x00-\x7f\s])++(?:-(?:[\w.]|[^\x00-\x7f\s])++)*+)|(?P<sign>[{}\[\];:,=])""",
+    rf"""{_STRING}|{_HTML}|(?P<comment>//[^\n]*|\#[^\n]*|/\*.*?(?:\*/|\Z))
+    |(?P<edge>->|--)|(?P<word>-?(?:[\w.]|[^\x00-\x7f\s])++(?:-(?:[\w.]|[^\x00-\x7f\s])++)*+)|[{{}}\[\];:,=]""",
     re.VERBOSE | re.DOTALL,
 )
+_ID = rf"(?:{_STRING}(?:\s*\+\s*{_STRING})*+|{_HTML})"
+_NODE = rf"{_ID}(?:\s*:\s*{_ID}){{0,2}}+"
+_NODES = re.compile(rf"\[(?:{_ID}|[^\]])*+|{_NODE}(?P<more>\s*,\s*{_NODE})*+(?P<value>\s*=\s*{_ID})?", re.DOTALL)
 _KEYWORDS = ("strict", "graph", "digraph", "subgraph", "node", "edge")
 _NO = ("no", "false", "0")
 _PARSER_LOCK = threading.Lock()
@@ -57,6 +61,8 @@ def _prepared(text: str, draft: Draft) -> str:
             if directed:
                 raise draft.error("An edge is undirected ('--'). Give it a direction with '->', or remove it.")
             raise draft.error("An arrow stands in an undirected graph. Begin the text with 'digraph'.")
+        if match["comment"]:
+            return " " + "\n" * found.count("\n")
         if match["word"] and found.lower() not in _KEYWORDS:
             return f'"{found}"'
         return "," if found == ";" and in_list else found
@@ -64,14 +70,25 @@ def _prepared(text: str, draft: Draft) -> str:
     return _PIECE.sub(piece, text)
 
 
-def _parsed(text: str, draft: Draft) -> Mapping[str, Any]:
+def _parsed(text: str, draft: Draft) -> tuple[Mapping[str, Any], dict[str, list[str]]]:
+    """The graph, and its lists of nodes. pydot knows no `a, b`, so a bare number stands in for each list."""
     import pyparsing
     from pydot.dot_parser import GraphParser
 
-    prepared = _prepared(text, draft)
+    lists: dict[str, list[str]] = {}
+
+    def stand_in(match: re.Match[str]) -> str:
+        if not match["more"] or match["value"]:
+            return match[0]
+        number = str(len(lists))
+        lists[number] = re.findall(_NODE, match[0], re.DOTALL)
+        return f" {number} " + "\n" * match[0].count("\n")
+
+    prepared = _NODES.sub(stand_in, _prepared(text, draft))
     try:
         with _PARSER_LOCK:
             graphs = GraphParser.parser.parse_string(prepared, parse_all=True)
+            lists = {key: [GraphParser.ID.parse_string(node)[0] for node in nodes] for key, nodes in lists.items()}
     except pyparsing.ParseBaseException as error:
         line = text.split("\n")[error.lineno - 1]
         raise draft.error(
@@ -81,7 +98,7 @@ def _parsed(text: str, draft: Draft) -> Mapping[str, Any]:
         raise draft.error("The DOT text has an attribute that cannot be read. Remove unusual attributes.") from error
     if len(graphs) > 1:
         raise draft.error(f"The text holds {len(graphs)} graphs. Save each by itself.")
-    return graphs[0].obj_dict
+    return graphs[0].obj_dict, lists
 
 
 def _plain(word: object) -> str:
@@ -95,8 +112,8 @@ def _plain(word: object) -> str:
 class _Walker:
     """Visits statements in their order, as defaults reach only what comes after them."""
 
-    def __init__(self, draft: Draft, directed: bool) -> None:
-        self.draft, self.directed = draft, directed
+    def __init__(self, draft: Draft, directed: bool, lists: Mapping[str, list[str]]) -> None:
+        self.draft, self.directed, self.lists = draft, directed, lists
         self.nodes: dict[str, Attributes] = {}
         self.edges: list[tuple[str, str, Attributes]] = []
 
@@ -118,15 +135,18 @@ class _Walker:
             elif item["name"].lower() in defaults:
                 defaults[item["name"].lower()] |= given
             else:
-                names += self.end(item["name"], defaults)
-                self.nodes[names[-1]] |= given
+                for name in self.end(item["name"], defaults):
+                    names.append(name)
+                    self.nodes[name] |= given
         return list(dict.fromkeys(names))
 
     def end(self, point: Any, defaults: dict[str, Attributes]) -> list[str]:
         if not isinstance(point, str):
             return self.walk(point, defaults)
-        self.nodes.setdefault(_plain(point), dict(defaults["node"]))
-        return [_plain(point)]
+        names = [_plain(node) for node in self.lists.get(point, [point])]
+        for name in names:
+            self.nodes.setdefault(name, dict(defaults["node"]))
+        return names
 
     def mark(self, attributes: Attributes) -> str:
         direction = attributes.get("dir", "forward" if self.directed else "none")
@@ -147,14 +167,14 @@ def is_latent(attributes: Mapping[str, object]) -> bool:
 
 def _refuse_slips(text: str, draft: Draft) -> None:
     """To Graphviz a misspelt keyword is one more node: here one that occurs once, before a list or a block."""
-    words = [found for found in _PIECE.finditer(text) if not found[0].startswith(("/", "#"))]
+    words = [found for found in _PIECE.finditer(text) if not found["comment"]]
     counts = Counter(found[0].strip('"') for found in words)
     for at, found in enumerate(words):
         word, after = found[0], [other[0] for other in words[at + 1 : at + 3]]
         if not found["word"] or counts[word] > 1 or word.lower() in _KEYWORDS or at < 2 or words[at - 1]["edge"]:
             continue
         wanted = ["node", "edge", "graph"] if after[:1] == ["["] else ["subgraph"] if "{" in after else []
-        plain = word.isalpha() and after[1:] != ["label"] and words[at - 1][0].lower() not in ("=", *_KEYWORDS)
+        plain = word.isalpha() and after[1:] != ["label"] and words[at - 1][0].lower() not in ("=", ",", *_KEYWORDS)
         # With a letter of its own, as in mode or ledge, it may well be a name.
         wanted = [key for key in wanted if key == "subgraph" or set(word.lower()) <= set(f"{key}s")]
         if plain and (meant := difflib.get_close_matches(word.lower(), wanted, cutoff=0.75)):
@@ -163,9 +183,9 @@ def _refuse_slips(text: str, draft: Draft) -> None:
 
 
 def read(text: str, draft: Draft) -> None:
-    graph = _parsed(text, draft)
+    graph, lists = _parsed(text, draft)
     _refuse_slips(text, draft)
-    walker = _Walker(draft, graph["type"] == "digraph")
+    walker = _Walker(draft, graph["type"] == "digraph", lists)
     walker.walk(graph, {"node": {}, "edge": {}, "graph": {}})
     names = _names(walker.nodes, draft)
     said = False

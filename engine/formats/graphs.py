@@ -24,7 +24,7 @@ _READERS = {
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|(?:#|//|(?:^|(?<=\s))!)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)')
 _HEADER = re.compile(rf"\s*(?:strict\s+)?({'|'.join(dagitty.HEADERS)})\b\s*+[^\s{{<>:]*+\s*+\{{", re.IGNORECASE)
 _ONLY_DAGITTY = re.compile(
-    r"<-[^-]|@-|-@|[\[,]\s*(?:latent|unobserved|exposure|outcome|adjusted|selected|[ueoas])\s*[\],]"
+    r"<-[^-]|@-|-@|\[(?:[^\[\]]*,)?\s*(?:latent|unobserved|exposure|outcome|adjusted|selected|[ueoas])\s*[\],]"
 )
 _EMPTY = r"(?i)\s*(\w+\s*\w*\s*\{\s*((bb|node)\W.*\s*)?\}|graph nodes:\s*graph edges:)\s*"
 """A graph that is empty on purpose."""
