@@ -161,10 +161,14 @@ class _Parser:
 
     def chain(self, depth: int) -> list[str]:
         first = self.peek()
+        if not first.is_quoted and first.text in ("node", "edge", "graph") and self.peek(1).kind == "[":
+            self.take("name")
+            if first.text == "graph" and self.attributes().keys() <= _GRAPH_SETTINGS:
+                return []
+            self.draft.place = f"Line {first.line}"
+            raise self.draft.error(f"'{first.text} [...]' is DOT. Begin with digraph, or put the name in quotes.")
         left = self.term(depth)
         if self.peek().kind == "[":
-            if not first.is_quoted and first.text in ("node", "edge", "graph"):
-                raise self.draft.error(f"'{first.text} [...]' is DOT. Begin with digraph, or put the name in quotes.")
             self.mark_nodes(left, self.attributes())
         names = dict.fromkeys(left)
         edges: list[tuple[str, str, str]] = []

@@ -22,11 +22,11 @@ _READERS = {
     "graphml": networks.read_graphml,
 }
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|(?:#|//|(?:^|(?<=\s))!)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)')
-_HEADER = re.compile(rf"\s*(?:strict\s+)?({'|'.join(dagitty.HEADERS)})\b\s*+[^\s{{<>:]*+\s*+\{{", re.IGNORECASE)
+_HEADER = re.compile(rf"\s*(?:strict\s+)?({'|'.join(dagitty.HEADERS)})\b\s*+[^\s{{<>:\[]*+\s*+\{{", re.IGNORECASE)
 _ONLY_DAGITTY = re.compile(
     r"<-[^-]|@-|-@|\[(?:[^\[\]]*,)?\s*(?:latent|unobserved|exposure|outcome|adjusted|selected|[ueoas])\s*[\],]"
 )
-_EMPTY = r"(?i)\s*(\w+\s*\w*\s*\{\s*((bb|node)\W.*\s*)?\}|graph nodes:\s*graph edges:)\s*"
+_EMPTY = r"(?i)\s*(\w+\s*\w*\s*\{\s*((bb|graph|node)\W.*\s*)?\}|graph nodes:\s*graph edges:)\s*"
 """A graph that is empty on purpose."""
 _BARE = re.compile(rf"{_HEADER.pattern}|\s*[{{\[<]|\s*graph\s*\[", re.IGNORECASE)
 
