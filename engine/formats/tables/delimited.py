@@ -30,7 +30,7 @@ _DECLARED = re.compile(r'\s*"?sep=([^\r\n])"?[,;\t ]*\s*', re.IGNORECASE)
 def text_lines(data: bytes, encoding: str) -> Iterator[str]:
     """The lines of a file, decoded as they are needed. One past the length limit comes in pieces."""
     stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace", newline=None)
-    first = stream.readline(limits.ROW_LENGTH + 1).lstrip("\ufeff")
+    first = stream.readline(limits.ROW_LENGTH + 2).lstrip("\ufeff")
     return itertools.chain([first], iter(lambda: stream.readline(limits.ROW_LENGTH + 1), ""))
 
 
@@ -42,16 +42,20 @@ def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
         nonlocal length
         for number, line in enumerate(lines, 1):
             length += len(line)
-            if length > limits.ROW_LENGTH:
+            if length - line.endswith("\n") > limits.ROW_LENGTH:
+                limit = f"the limit of {limits.ROW_LENGTH:,} characters"
                 raise InputError(
-                    f"Line {start} is longer than the limit of {limits.ROW_LENGTH:,} characters. "
-                    "Save fewer columns, with one row on each line."
+                    f"Line {start} has a quote that is never closed within {limit}. Close it, or shorten the cell."
+                    if number > start
+                    else f"Line {start} is longer than {limit}. Save fewer columns, with one row on each line."
                 )
             if number == 1 and _DECLARED.fullmatch(line):
                 yield ""
             else:
                 yield line.strip().replace("\t", " ") + "\n" if delimiter == " " else line.rstrip(" \n") + "\n"
 
+    # This limit is the whole process's, so it is never lowered.
+    csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_LENGTH))
     reader = csv.reader(checked(), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
