@@ -144,6 +144,8 @@ class _Spelling:
 
     def customary_mark(self, read: Readings) -> str:
         """The mark for numbers that nothing else settles, if the delimiter leaves no real doubt."""
+        if self.sheet.line_word != "line":  # Only a text file has a delimiter.
+            return "?"
         has_point = (np.abs(read.point) < np.abs(read.comma))[read.ambiguous]
         # In a file with tabs, grouped thousands would hardly fill a whole column and meet no decimal anywhere.
         throughout = bool((read.ambiguous | read.gaps | read.unread).all()) and self.delimiter != ";"

@@ -15,6 +15,7 @@ from engine.core.errors import InputError, counted, quoted
 from engine.formats.tables.answers import is_answer
 from engine.formats.tables.delimited import Row
 from engine.formats.tables.guards import check_unpacked, reading
+from engine.formats.tables.numbers import read_numbers
 from engine.formats.tables.sheet import Header, Sheet, arrange
 
 # openpyxl tells these only of a workbook that it holds whole, which takes fifty times the file's size.
@@ -64,8 +65,9 @@ def read_workbook(
         with pages[sheet]._get_source() as member:
             source = member.read()
         letters = set(_UNCALCULATED.findall(source)) if re.search(rb"[<:]f[ >]", source) else set()
+        texts: set[str] = set()
         try:
-            found = arrange(_rows(pages[sheet]), layout="cells", header=header, missing=missing)
+            found = arrange(_rows(pages[sheet], texts), layout="cells", header=header, missing=missing)
         except InputError as error:
             if letters:
                 raise InputError(f"{error} The sheet has formulas with no stored value. {_RECALCULATE}") from None
@@ -79,15 +81,18 @@ def read_workbook(
                 found.columns[index] = pa.chunked_array([pa.repeat("", len(found.lines))])
                 formulas.add(index)
         _note_unseen(found, source, formulas)
+    _unmark_stored(found, texts, missing)
     others = [name for name in pages if name != sheet]
     rest = f" The workbook also has {quoted(others)}." if others else ""
     found.notes.insert(0, Diagnostic(f"Read from the Excel sheet '{sheet}'.{rest}", "source", "note"))
     return found, tuple(pages)
 
 
-def _rows(page: Any) -> Iterator[Row]:
+def _rows(page: Any, texts: set[str]) -> Iterator[Row]:
+    """The rows as text. What the cells hold as text, and not as a number, is added to `texts`."""
     page.reset_dimensions()  # Some programs state a size that is far too small, or far too large.
     for number, values in enumerate(page.iter_rows(values_only=True), 1):
+        texts.update(value for value in values if isinstance(value, str))
         cells = [_spelled(value) for value in values]
         while cells and not cells[-1]:
             cells.pop()
@@ -98,6 +103,19 @@ def _spelled(value: object) -> str:
     """A cell as text. A stored 1.234 becomes 1.2340, which no one can take for 1234."""
     text = "" if value is None else str(value)
     return text + "0" if isinstance(value, float) and text[-4:-3] == "." and "e" not in text else text
+
+
+def _unmark_stored(sheet: Sheet, texts: set[str], missing: Collection[str]) -> None:
+    """A stored 2.5 says nothing of the mark in a text such as 1.234. Beside one it becomes 25e-1, which has none."""
+
+    def unmarked(cell: str) -> str:
+        parts = cell not in texts and re.fullmatch(r"(-?\d+)\.(\d+)(?:e(.+))?", cell)
+        return f"{parts[1]}{parts[2]}e{int(parts[3] or 0) - len(parts[2])}" if parts else cell
+
+    if read_numbers(pa.chunked_array([list(texts)], pa.string())).ambiguous.any():
+        for index, cells in enumerate(sheet.columns):
+            if pa.types.is_string(cells.type) and not read_numbers(cells, missing).unread.any():
+                sheet.columns[index] = pa.chunked_array([list(map(unmarked, cells.to_pylist()))])
 
 
 def _holds_table(page: Any) -> bool:
