@@ -2,10 +2,23 @@ import multiprocessing
 import os
 import random
 import sys
+import tempfile
 import threading
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, configuration, settings
+
+settings.register_profile(
+    "quick",
+    max_examples=100,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=3000)
+settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
@@ -15,6 +28,9 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     """A test must hold on any seed. With --seed, each generator in this process draws something else."""
     config.addinivalue_line("markers", "own_seed: its draws must match stored ones, a lesson's or another process's")
+    caches = tempfile.TemporaryDirectory()  # Hypothesis would keep them in the working directory.
+    configuration.set_hypothesis_home_dir(caches.name)
+    config.add_cleanup(caches.cleanup)
     if not (other := config.getoption("seed")):
         return
     default_rng, reseed, patch = np.random.default_rng, random.Random.seed, pytest.MonkeyPatch()
