@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,11 +11,20 @@ import pandas as pd
 
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph
-from engine.formats import dagitty, dot, graph_json, lavaan_writing, picture, tetrad, tikz
+from engine.formats import dagitty, dot, graph_json, lavaan_writing, limits, picture, tetrad, tikz
 
 
 def _one_line(name: str) -> str:
-    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", name)
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+", " ", name)
+
+
+def _drawable(name: str) -> str:
+    return line if (line := _one_line(name)).strip() else "_"
+
+
+def _readable(name: str) -> str:
+    """The name as the readers take it, and keep it."""
+    return _drawable(unicodedata.normalize("NFC", name)[: limits.NAME_LENGTH])
 
 
 class _Format(NamedTuple):
@@ -22,15 +32,17 @@ class _Format(NamedTuple):
     suffix: str
     mime: str
     write: Callable[[Graph, Collection[Edge]], str | bytes]
-    respell: Callable[[str], str] = _one_line
+    respell: Callable[[str], str] = _drawable
 
 
 GRAPH_FORMATS = {
-    "dagitty": _Format("DAGitty", ".dag", "text/plain", dagitty.write),
-    "lavaan": _Format("lavaan", ".lav", "text/plain", lavaan_writing.write, lavaan_writing.respell),
-    "dot": _Format("DOT", ".dot", "text/vnd.graphviz", dot.write),
-    "tetrad": _Format("Tetrad", ".txt", "text/plain", tetrad.write, tetrad.respell),
-    "json": _Format("JSON", ".json", "application/json", graph_json.write),
+    "dagitty": _Format("DAGitty", ".dag", "text/plain", dagitty.write, _readable),
+    "lavaan": _Format(
+        "lavaan", ".lav", "text/plain", lavaan_writing.write, lambda name: _readable(lavaan_writing.respell(name))
+    ),
+    "dot": _Format("DOT", ".dot", "text/vnd.graphviz", dot.write, _readable),
+    "tetrad": _Format("Tetrad", ".txt", "text/plain", tetrad.write, lambda name: tetrad.respell(_readable(name))),
+    "json": _Format("JSON", ".json", "application/json", graph_json.write, _readable),
     "svg": _Format("SVG", ".svg", "image/svg+xml", picture.to_svg),
     "png": _Format("PNG", ".png", "image/png", picture.to_png),
     "pdf": _Format("PDF", ".pdf", "application/pdf", lambda *drawn: picture.pdf_of(picture.to_svg(*drawn))),
@@ -61,7 +73,8 @@ def respelled(names: Iterable[str], format: str) -> dict[str, str]:
     renamed = {}
     for name, spelled in wanted.items():
         if name != spelled:
-            choices = itertools.chain([spelled], (f"{spelled}_{number}" for number in itertools.count(2)))
+            stem = spelled[: limits.NAME_LENGTH - 10]
+            choices = itertools.chain([spelled], (f"{stem}_{number}" for number in itertools.count(2)))
             renamed[name] = next(choice for choice in choices if choice not in taken)
             taken.add(renamed[name])
     return renamed

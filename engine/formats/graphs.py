@@ -9,6 +9,7 @@ from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.formats import dagitty, dagitty_old, dot, graph_csv, graph_json, lavaan, limits, networks, pasted, tetrad
 from engine.formats.draft import Draft, GraphFile
+from engine.formats.lavaan_writing import EMPTY
 from engine.formats.source import Source, decode, excerpt, garbled, opened
 
 _READERS = {
@@ -26,7 +27,7 @@ _HEADER = re.compile(rf"\s*(?:strict\s+)?({'|'.join(dagitty.HEADERS)})\b\s*+[^\s
 _ONLY_DAGITTY = re.compile(
     r"<-[^-]|@-|-@|\[(?:[^\[\]]*,)?\s*(?:latent|unobserved|exposure|outcome|adjusted|selected|[ueoas])\s*[\],]"
 )
-_EMPTY = r"(?i)\s*(\w+\s*\w*\s*\{\s*((bb|graph|node)\W.*\s*)?\}|graph nodes:\s*graph edges:)\s*"
+_EMPTY = rf"(?i)\s*(\w+\s*\w*\s*\{{\s*((bb|graph|node)\W.*\s*)?\}}|graph nodes:\s*graph edges:|{EMPTY})\s*"
 """A graph that is empty on purpose."""
 _BARE = re.compile(rf"{_HEADER.pattern}|\s*[{{\[<]|\s*graph\s*\[", re.IGNORECASE)
 
@@ -165,7 +166,7 @@ def _detected(text: str) -> str:
     vertices, *edges = re.split(r"\n[^\S\n]*\n", text.strip(), maxsplit=1)
     if all(map(dagitty_old.VERTEX.fullmatch, vertices.split("\n"))) and (edges or "@" in vertices):
         return "dagitty-old"
-    if re.search("[~\u02dc\u223c]", bare):
+    if re.search("[~\u02dc\u223c]", bare) or text.strip() == EMPTY:
         return "lavaan"
     if re.search(r"[,;\t] *(<-+>?|-+>|---?|[o<]-[o>]|[→←↔]) *([,;]|$)", bare, re.MULTILINE):
         return "csv"

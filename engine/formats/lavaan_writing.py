@@ -18,6 +18,7 @@ from engine.core.graph import Edge, Graph
 from engine.formats.lavaan_defaults import roles, unwritten
 from engine.formats.lavaan_syntax import Statement
 
+EMPTY = "# A lavaan model of a graph without nodes"
 UNDETERMINED = "direction undetermined"
 UNESTIMABLE = "in the graph, but covariances cannot estimate it"
 _RESERVED = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE", "NULL"}
@@ -104,7 +105,7 @@ def write(graph: Graph, undetermined: Collection[Edge] = (), estimates: pd.DataF
         text.append("# Not in the graph, but lavaan would add them")
         for left, pairs in itertools.groupby(absent, key=lambda pair: pair[0]):
             text.append(f"{left} ~~ {' + '.join(f'0*{right}' for _, right in pairs)}")
-    return "\n".join(text) + "\n"
+    return "\n".join(text or [EMPTY]) + "\n"
 
 
 def _markers(graph: Graph) -> dict[str, str]:

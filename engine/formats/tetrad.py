@@ -69,8 +69,8 @@ def _read_edge(line: str, draft: Draft, leaning: Collection[str]) -> None:
 
 
 def respell(name: str) -> str:
-    """The name without the blanks, separators and brackets that Tetrad gives a meaning."""
-    return re.sub(r'[\s;,:()\[\]"]+|^[<o-]-[>o-]$', "_", name)
+    """The name without the blanks, separators and brackets that Tetrad gives a meaning, and unlike a Markdown fence."""
+    return re.sub(r'[\s;,:()\[\]"]+|^[<o-]-[>o-]$|^```', "_", name)
 
 
 def write(graph: Graph, undetermined: Collection[Edge] = ()) -> str:
