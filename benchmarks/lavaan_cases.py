@@ -24,6 +24,7 @@ MEDIATION = "x4 ~ a*x1\nx6 ~ b*x4 + c*x1\nindirect := a*b\ntotal := c + indirect
 TESTS = [f"x{k}" for k in range(1, 10)]
 SCHOOL = {"group": "school"}
 SCALAR = ["loadings", "intercepts"]
+DESIGNS = {"weighted": {"weights": "w"}, "clustered": {"cluster": "room"}, "both": {"weights": "w", "cluster": "room"}}
 
 
 def factors(count, items):
@@ -54,6 +55,10 @@ def table(name):
         return table("ratings").assign(**table("holzinger_swineford")[["x1", "x4", "x5", "x9"]])
     if name == "ratings_gaps":
         return _holes(table("ratings"), TESTS, 0.1, 2)
+    if name.startswith("survey of "):
+        frame, rng = table(name.removeprefix("survey of ")), np.random.default_rng(7)
+        merit = table("holzinger_swineford")["x1"] + rng.normal(size=len(frame))
+        return frame.assign(w=np.exp(0.3 * merit).round(3), room=(merit + 3 * rng.random(len(frame))).rank() // 8)
     if name == "forty":
         return _holes(_items(4, 10, 300, 3).round(4), [f"q{k}" for k in range(40)], 0.03, 4)
     if name == "likert":
@@ -130,6 +135,18 @@ CASES = {
     "ordinal configural": ("ratings", THREE, SCHOOL | {"ordered": TESTS}),
     "ordinal metric": ("ratings", THREE, SCHOOL | {"ordered": TESTS, "equal": ["loadings"]}),
     "ordinal scalar": ("ratings", THREE, SCHOOL | {"ordered": TESTS, "equal": ["loadings", "thresholds"]}),
+    **{
+        f"{title}, {design}": (f"survey of {source}", text, options | how)
+        for design, how in DESIGNS.items()
+        for title, (source, text, options) in {
+            "factors": (_HS, THREE, {}),
+            "paths": (_HS, MEDIATION, {"estimator": "MLR"}),
+            "groups": (_HS, THREE + "speed ~ ageyr", SCHOOL | {"equal": SCALAR, "estimator": "MLR"}),
+            "FIML": ("gaps", THREE, {"missing": "fiml", "estimator": "MLR"}),
+            "ordinal": ("ratings", THREE, {"ordered": TESTS}),
+            "mixed": ("mixed", THREE + "speed ~ sex", {"ordered": ["x2", "x3", "x6", "x7", "x8"]}),
+        }.items()
+    },
     "Likert": ("likert", factors(5, 5), {"ordered": [f"q{k}" for k in range(25)]}),
     "Likert in three groups": ("likert", factors(2, 5), {"group": "site", "equal": SCALAR, "estimator": "MLR"}),
 }

@@ -8,7 +8,8 @@ arguments <- function(case) {
   options <- case$options
   given <- list(model = if (is.null(case$file)) case$text else readLines(case$file),
                 estimator = options$estimator, missing = options$missing, ordered = options$ordered,
-                group = options$group, group.equal = options$equal, group.partial = options$partial)
+                group = options$group, group.equal = options$equal, group.partial = options$partial,
+                sampling.weights = options$weights, cluster = options$cluster)
   numbers <- data[sapply(data, is.numeric)]
   source <- if (is.null(options$matrix)) list(data = data) else
     list(sample.cov = if (options$matrix == "cov") cov(numbers) else cor(numbers), sample.nobs = nrow(data))
@@ -24,7 +25,8 @@ figures <- function(name, fit) {
   table <- grouped(parameterEstimates(fit))
   standard <- grouped(standardizedSolution(fit))
   at <- match(with(table, paste(lhs, op, rhs, group)), with(standard, paste(lhs, op, rhs, group)))
-  found <- list(measures = as.list(measures[intersect(wanted, names(measures))]),
+  found <- list(lavaan = as.character(packageVersion("lavaan")),
+                measures = as.list(measures[intersect(wanted, names(measures))]),
                 parameters = cbind(table[c("lhs", "op", "rhs", "group", "est", "se")],
                                    std = standard$est.std[at], std_se = standard$se[at]))
   if (name %in% job$indices)
@@ -41,7 +43,7 @@ result <- switch(job$task,
       test <- suppressWarnings(lavTestLRT(fits[[pair[1]]], fits[[pair[2]]]))
       list(restricted = pair[1], free = pair[2], chi2 = test[2, "Chisq diff"], df = test[2, "Df diff"])
     })
-    list(lavaan = as.character(packageVersion("lavaan")), cases = Map(figures, names(fits), fits), differences = tests)
+    list(cases = Map(figures, names(fits), fits), differences = tests)
   },
   speed = lapply(job$cases, function(case) {
     given <- arguments(case)

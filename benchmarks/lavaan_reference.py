@@ -1,6 +1,7 @@
 """`engine.fit` beside lavaan. Needs R with lavaan, semTools and jsonlite.
 
 python -m benchmarks.lavaan_reference figures   stores lavaan's figures for the tests
+python -m benchmarks.lavaan_reference new       adds those of new cases, and keeps the others
 python -m benchmarks.lavaan_reference speed     times both on every case
 python -m benchmarks.lavaan_reference exports   gives plain sem() our exported text, for examples and found graphs
 """
@@ -40,9 +41,15 @@ def _models(names=cases.CASES):
     return {name: (cases.table(cases.CASES[name][0]), *cases.CASES[name][1:]) for name in names}
 
 
-def figures():
-    extras = {"differences": cases.DIFFERENCES, "indices": cases.WITH_INDICES, "reliability": cases.WITH_RELIABILITY}
-    found = in_r("figures", _models(), **extras)
+def figures(only_new=False):
+    """Each case is stored with the version of lavaan that gave its figures."""
+    if only_new:
+        found = json.loads(STORED.read_text(encoding="utf-8"))
+        new = [name for name in cases.CASES if name not in found["cases"]]
+        found["cases"] |= in_r("figures", _models(new))["cases"]
+    else:
+        extras = {"indices": cases.WITH_INDICES, "reliability": cases.WITH_RELIABILITY}
+        found = in_r("figures", _models(), differences=cases.DIFFERENCES, **extras)
     STORED.write_text(json.dumps(found, separators=(",", ":")).replace("]]},", "]]},\n") + "\n", encoding="utf-8")
 
 
@@ -106,6 +113,8 @@ def exports(seed=1000):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("task", choices=("figures", "speed", "exports"))
+    parser.add_argument("task", choices=("figures", "new", "speed", "exports"))
     with threadpool_limits(1):
-        {"figures": figures, "speed": speed, "exports": exports}[parser.parse_args().task]()
+        {"figures": figures, "new": lambda: figures(True), "speed": speed, "exports": exports}[
+            parser.parse_args().task
+        ]()

@@ -17,7 +17,8 @@ import pandas as pd
 import engine
 from benchmarks.questionnaire import simulate_questionnaire
 from engine import Graph, samples
-from engine.evaluation.stability import SHARE_OF_ROWS, bootstrap, resample
+from engine.core import Dataset
+from engine.evaluation.stability import bootstrap, resample
 
 T = TypeVar("T")
 
@@ -95,7 +96,7 @@ def calibration() -> bool:
         for seed in range(tables):
             frame = engine.simulate(HS.model, 301, noise=noise, seed=seed)
             repeated = frame.sample(frac=1, replace=True, random_state=seed)
-            parts = frame, repeated, resample(frame, round(301 * SHARE_OF_ROWS), seed, 0)
+            parts = frame, repeated, resample(Dataset.of(frame), seed, 0).full
             rejected += [not engine.gin_test(part, z, y, alpha=0.01).holds for part in parts]
         print(f"| {noise} | {' | '.join(f'{share:.1%}' for share in rejected / tables)} |", flush=True)
     return True

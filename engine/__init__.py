@@ -27,7 +27,7 @@ _HOMES = {
     "d_separated": "auxiliary",
     "select_auxiliaries": "auxiliary",
 }
-_PACKAGES = ("auxiliary", "crl", "formats", "polingam", "samples", "sem")
+_PACKAGES = ("auxiliary", "crl", "formats", "polingam", "samples", "search", "sem")
 """Those that the manual shows."""
 
 __all__ = ["Diagnostic", "Graph", "InputError", "simulate", *_HOMES]

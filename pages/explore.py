@@ -41,13 +41,14 @@ with st.container(horizontal=True, vertical_alignment="center"):
 
 table = workspace().table
 matrix, view = named.is_matrix(table), VIEW.value
+settled = table.columns and table.described.questions.keys().isdisjoint(table.columns)
 with st.container(gap="xsmall"):
     header.about(table)
     cautions(table, "explore.cautions", takes_matrix=True)
     if not table.columns and view != "columns":
         st.info("No column is in use.")
         st.button("Choose the items", on_click=VIEW.set, args=("columns",))
-    survey = state.survey(table) if table.columns and not matrix and view not in ("columns", "fit") else None
+    survey = state.survey(table) if settled and not matrix and view not in ("columns", "fit") else None
     show_notes(survey.data.warnings if survey else ())
 with st.container(key=f"explore-view-{view}"):
     if view == "columns":
@@ -58,8 +59,8 @@ with st.container(key=f"explore-view-{view}"):
         UNSEARCHED["report" if view == "report" else "fit"](table, None)
     elif view == "fit":
         fitting.show(table, None)
-    elif table.columns and not jobs.busy("explore.survey"):
+    elif settled and not jobs.busy("explore.survey"):
         if view in UNSEARCHED and named.touched(table):
             UNSEARCHED[view](table, None)
-        elif table.chosen.isna().any(axis=None):
+        elif table.described.has_gaps:
             st.button("Fit a model to the rows with gaps", on_click=VIEW.set, args=("fit",))

@@ -1,12 +1,14 @@
 """What every part of the engine shares: the graph, the dataset, steps, diagnostics, errors and progress."""
 
-from engine.core.dataset import Dataset, Prepared, standardise
+from engine.core.dataset import DESIGN, Dataset
 from engine.core.errors import and_list, counted, quoted
 from engine.core.graph import Edge, Point, fresh_names
+from engine.core.numbers import Prepared, standardise
 from engine.core.progress import Progress, part_of, silent
 from engine.core.steps import Step
 
 __all__ = [
+    "DESIGN",
     "Dataset",
     "Edge",
     "Point",

@@ -1,227 +1,266 @@
-"""The dataset that every estimator reads: a checked table that keeps its gaps and knows each column's kind."""
+"""The dataset that every estimator takes: a table's values, with each column's type and role.
 
+A study is seldom a matrix of independent rows. Its rows may carry survey weights, come in clusters, follow each other
+in time, or have been entered twice. All of that is decided here, once, so that searches, fits, resamples and training
+see the same rows.
+"""
+
+import itertools
+import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import is_complex_dtype, is_numeric_dtype, is_object_dtype, is_string_dtype
 
 from engine.core.diagnostics import Diagnostic
-from engine.core.errors import InputError, quoted
+from engine.core.errors import InputError, and_list, counted, quoted
+from engine.core.numbers import FEW_VALUES, MAX_COLUMNS, Kind, Numbers, square_matrix
+from engine.core.values import MOST_CATEGORIES, Floats, Type, as_category, as_floats, as_times, type_of
 
-MAX_COLUMNS = 1500
-MIN_ROWS = 30
-ROWS_PER_COLUMN = 3
-FEW_VALUES = 11
-"""The most distinct values that a rating scale has: 0 to 10."""
-_COLLINEAR = 1e-9
-"""A column of which the earlier ones leave less than this share of the variance is their combination."""
+Role = Literal["item", "group", "id", "weight", "cluster", "time", "unused"]
+DESIGN: tuple[Role, ...] = ("weight", "cluster", "time")
+"""The roles that say how the rows were collected. At most one column has each."""
+Mask = NDArray[np.bool_]
 
-Kind = Literal["continuous", "ordinal", "binary"]
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """Complete rows of finite, varying, linearly independent float columns with text names."""
-
-    frame: pd.DataFrame
-    warnings: tuple[Diagnostic, ...]
+_ID = r"(?i)(.*[ _.])?(id|subject|participant|respondent|person|case|pid)([ _.]?(id|no|nr|number))?|(?-i:.*[a-z]I[Dd])"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset:
-    """Float columns with text names. Gaps stay, as NaN, and each column's kind is decided here and nowhere else."""
+    full: pd.DataFrame
+    """Every column and every row."""
+    chosen: tuple[str, ...]
+    """The variables that a search reads."""
+    types: Mapping[str, Type] = field(default_factory=dict)
+    """A column that is not here has the type that its values suggest."""
+    roles: Mapping[str, Role] = field(default_factory=dict)
+    repeats: tuple[int, ...] = ()
+    """The places of the rows that only repeat an earlier record."""
+    questions: Mapping[str, str] = field(default_factory=dict)
+    """What the user must answer about a column before it can be analysed."""
 
-    frame: pd.DataFrame
-    kinds: Mapping[str, Kind]
-
-    @classmethod
+    @staticmethod
     def of(
-        cls, frame: pd.DataFrame, columns: Iterable[Hashable] | None = None, ordered: Iterable[str] = ()
+        source: "pd.DataFrame | Dataset",
+        columns: Iterable[Hashable] | None = None,
+        *,
+        types: Mapping[str, str] | None = None,
+        weights: str | None = None,
+        cluster: str | None = None,
+        time: str | None = None,
     ) -> "Dataset":
-        """Take `columns` (or all), and refuse what is not numbers. Those in `ordered` are always ordinal."""
-        if not isinstance(frame, pd.DataFrame):
+        """A plain frame or a dataset, with what the arguments say of its columns."""
+        data = source if isinstance(source, Dataset) else _plain(source)
+        design = {role: str(name) for role, name in zip(DESIGN, (weights, cluster, time), strict=True) if name}
+        wanted = data.chosen if columns is None else tuple(dict.fromkeys(map(str, columns)))
+        if not design and not types and wanted == data.chosen:
+            return data
+        data.require([*design.values(), *(() if columns is None else wanted)])
+        if len(set(design.values())) < len(design):
+            raise InputError("The weights, the cluster and the time must be different columns.")
+        known: dict[str, Any] = {str(name): kind for name, kind in (types or {}).items()}
+        if odd := [name for name, kind in known.items() if name not in data.full or kind not in get_args(Type)[:3]]:
             raise InputError(
-                f"The data are a {type(frame).__name__}. Pass a pandas DataFrame with a column per variable."
+                f"'types' cannot be used for {quoted(odd)}. "
+                "Give a column's name, and 'number', 'ordinal' or 'category'."
             )
-        if len(frame) > 2 and square_matrix(frame) is not None:
-            raise InputError(
-                "This is a correlation or covariance matrix, and not rows of cases. Give it with the number of rows "
-                "(n) that it came from, as fit(model, covariance=matrix, rows=n) or find_factors(matrix, n)."
-            )
-        names, values = as_numbers(frame, columns)
-        ordered = set(ordered)
-        kinds = {name: _kind(column, name in ordered) for name, column in zip(names, values, strict=True)}
-        return cls(pd.DataFrame(values.T, columns=pd.Index(names), index=frame.index, copy=False), kinds)
+        roles = {name: role for name, role in data.roles.items() if role not in design}
+        return replace(
+            data,
+            chosen=tuple(name for name in wanted if name not in design.values()),
+            types={**data.types, **known},
+            roles=roles | {name: role for role, name in design.items()},
+        )
 
-    def typed(self, types: Mapping[str, str]) -> "Dataset":
-        """With some columns declared "number" or "ordinal", whatever their count of different values."""
-        if odd := [name for name, kind in types.items() if name not in self.kinds or kind not in ("number", "ordinal")]:
-            raise InputError(
-                f"'types' cannot be used for {quoted(odd)}. Give a column's name, and 'number' or 'ordinal'."
-            )
-        own: dict[str, Kind] = {
-            name: "continuous" if kind == "number" else _kind(self.frame[name].to_numpy(), True)
-            for name, kind in types.items()
-        }
-        return Dataset(self.frame, {**self.kinds, **own})
+    def require(self, names: Iterable[str], cure: str = "") -> None:
+        counts, names = Counter(self.full.columns.tolist()), list(dict.fromkeys(names))
+        if absent := [name for name in names if not counts[name]]:
+            raise InputError(f"The table has no column {quoted(absent)}. {cure}Its columns are {quoted(counts, 20)}.")
+        if twice := [name for name in names if counts[name] > 1]:
+            raise InputError(f"Several columns are named {quoted(twice)}. Rename them.")
 
-    @property
-    def rows_needed(self) -> int:
-        return max(MIN_ROWS, ROWS_PER_COLUMN * self.frame.shape[1])
+    def column_for(self, role: Role) -> str | None:
+        """A column that is chosen as a variable has no other role."""
+        return next((name for name, own in self.roles.items() if own == role and name not in self.chosen), None)
+
+    def type_of(self, name: str) -> Type:
+        return self.types.get(name) or type_of(self.full[name])
+
+    def category(self, name: str) -> "pd.Series[Any]":
+        self._check_settled([name])
+        return as_category(self.full[name])
+
+    def categories(self, names: Iterable[str]) -> dict[str, "pd.Series[Any]"]:
+        """Those of these columns that are categories of three values or more, which no one number can stand for."""
+        found = {name: self.category(name) for name in names if self.type_of(name) == "category"}
+        for name, column in found.items():
+            if (count := column.nunique()) > MOST_CATEGORIES:
+                raise InputError(
+                    f"Column '{name}' has {count:,} different values, and a category may have {MOST_CATEGORIES}. "
+                    "Make it the cluster, or leave it out."
+                )
+        return {name: column for name, column in found.items() if column.nunique() > 2}
 
     @cached_property
-    def gappy(self) -> tuple[str, ...]:
-        """The columns that have gaps, those with most first."""
-        counts = self.frame.isna().sum().sort_values(ascending=False, kind="stable")
-        return tuple(counts.index[counts > 0])
+    def numeric(self) -> list[str]:
+        """The chosen columns that are no such categories."""
+        self.require(self.chosen)
+        categories = self.categories(self.chosen)
+        return [name for name in self.chosen if name not in categories]
 
-    def complete(self) -> Prepared:
-        """The rows that have no gap, for estimators that can use no others."""
-        frame, gappy, warnings = self.frame, quoted(self.gappy), []
-        clean = frame.dropna() if self.gappy else frame
-        if len(clean) < self.rows_needed:
-            cause = f" (the rest have gaps in {gappy})" if gappy else ""
+    def numbers(self, names: Iterable[str] | None = None) -> Numbers:
+        """These columns, or the chosen ones, as floats in every row. A category of two values is 0 and 1."""
+        names = list(self.chosen if names is None else names)
+        self.require(names)
+        self._check_settled(names)
+        if not 1 <= len(names) <= MAX_COLUMNS:
+            raise InputError(f"The table has {len(names)} columns. Choose between 1 and {MAX_COLUMNS} of them.")
+        if blank := [i + 1 for i, name in enumerate(names) if not name.strip()]:
+            raise InputError(f"Column {blank[0]} has no name. Name it, or leave it out.")
+        values, kinds = np.empty((len(names), len(self.full))), {}
+        for own, name in zip(values, names, strict=True):
+            kind = self.type_of(name)
+            own[:] = self._two_valued(name) if kind == "category" else as_floats(self.full[name])
+            kinds[name] = "continuous" if self.types.get(name) == "number" else _kind(own, kind == "ordinal")
+        return Numbers(pd.DataFrame(values.T, self.full.index, pd.Index(names), copy=False), kinds)
+
+    def _two_valued(self, name: str) -> Floats:
+        column = self.category(name)
+        if len(labels := column.cat.categories) > 2:
             raise InputError(
-                f"Too few rows: {len(clean)} are complete{cause}, and the columns {quoted(frame.columns)} need at "
-                f"least {self.rows_needed}. Add rows, or choose fewer columns."
+                f"Column '{name}' is a category ({quoted(labels, 4)}), and a number is needed here. "
+                "If its values have an order, number them and make its type ordinal. Otherwise leave it out."
             )
-        if lost := len(frame) - len(clean):
-            text = f"Dropped {lost} of {len(frame)} rows as incomplete: they have gaps in {gappy}."
-            warnings.append(Diagnostic(text, "dropped-rows", columns=self.gappy))
-        check_varying(clean)
-        return Prepared(clean, (*warnings, *check_collinearity(clean)))
+        return np.where(column.isna(), np.nan, column.cat.codes)
+
+    def _check_settled(self, names: Iterable[str]) -> None:
+        if asked := [self.questions[name] for name in names if name in self.questions]:
+            raise InputError(" ".join(asked[:3]))
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        if (name := self.column_for("weight")) is None:
+            return None
+        values = as_floats(self.full[name])
+        if (values < 0).any() or not (values > 0).any():
+            raise InputError(f"The weights in '{name}' are negative, or all zero. Correct them, or use no weights.")
+        return values / np.nanmax(values)
+
+    @cached_property
+    def clusters(self) -> NDArray[np.intp] | None:
+        """Each row's cluster, numbered in the order of their labels, and -1 for none."""
+        name = self.column_for("cluster")
+        return None if name is None else np.asarray(pd.factorize(self.full[name].astype("str"), sort=True)[0])
+
+    @cached_property
+    def times(self) -> Floats | None:
+        return None if (name := self.column_for("time")) is None else as_times(self.full[name])
+
+    @cached_property
+    def counts(self) -> Mask:
+        """Whether each row counts: it is no repeat, and it has a weight and a cluster if the table has those."""
+        kept = np.ones(len(self.full), bool) if self.weights is None else self.weights > 0
+        kept[list(self.repeats)] = False
+        return kept if self.clusters is None else kept & (self.clusters >= 0)
+
+    @property
+    def has_gaps(self) -> bool:
+        """In the chosen columns."""
+        return bool(self.full[list(self.chosen)].isna().any(axis=None))
+
+    def take(self, rows: Mask | NDArray[np.intp]) -> "Dataset":
+        """Those of these rows that count."""
+        places = np.arange(len(self.full))[rows]
+        places = places[self.counts[places]]
+        whole = len(places) == len(self.full) and (np.diff(places) == 1).all()
+        full = self.full if whole else self.full.iloc[places]
+        return Dataset(full=full, chosen=self.chosen, types=self.types, roles=self.roles, questions=self.questions)
+
+    def counted(self) -> "Dataset":
+        return self.take(self.counts)
+
+    def draw(self, share: float, rng: np.random.Generator) -> Mask:
+        """A random share of the rows that count, without replacement and with each cluster whole or not at all."""
+        units = np.arange(len(self.full)) if self.clusters is None else self.clusters
+        every = np.unique(units[self.counts])
+        return self.counts & np.isin(units, every[rng.permutation(len(every)) < int(share * len(every))])
+
+    def replaced(self, columns: Mapping[str, Any]) -> Self:
+        """With other values in some columns, or with more columns."""
+        full = self.full.drop(columns=list(columns), errors="ignore")
+        return replace(self, full=pd.concat([full, pd.DataFrame(dict(columns), full.index)], axis=1))
+
+    def revalued(self, numbers: Numbers) -> Self:
+        """With these values in place of the same columns'. An ordinal column stays one, whatever it has lost."""
+        types: dict[str, Type] = {
+            n: "number" if kind == "continuous" else "ordinal" for n, kind in numbers.kinds.items()
+        }
+        data = self.replaced({name: numbers.frame[name].to_numpy() for name in types})
+        return replace(data, types={**self.types, **types})
+
+    def carried(self, used: Collection[str]) -> pd.DataFrame:
+        """The columns that go beside what is computed for each row, as they were typed.
+
+        Here they are the cluster, the time, and the first other column that is called an id, or else the first of text
+        that differs in every row.
+        """
+        others = [name for name, count in Counter(self.full.columns.tolist()).items() if count == 1]
+        others = [name for name in others if name not in used]
+        named = (name for name in others if re.fullmatch(_ID, name))
+        texts = (name for name in others if pd.api.types.is_string_dtype(self.full[name]) and self.full[name].is_unique)
+        design = (name for name in others if self.roles.get(name) in ("cluster", "time"))
+        return self.full[list(dict.fromkeys([*itertools.islice(itertools.chain(named, texts), 1), *design]))]
+
+    def assumption(self, **done: str) -> tuple[Diagnostic, ...]:
+        """One sentence on how the rows were taken, or none. `done` says, by role, what an estimator made of each."""
+        weight, cluster, time = (self.column_for(role) for role in DESIGN)
+        clusters = 0 if self.clusters is None else len(np.unique(self.clusters[self.counts]))
+        facts = {
+            "weight": weight and f"are weighted by '{weight}'",
+            "cluster": cluster and f"fall into {clusters:,} clusters by '{cluster}'",
+            "time": "time" in done and (f"are ordered in time by '{time}'" if time else "follow each other in time"),
+        }
+        parts = [f"{fact} ({done[role]})" if done.get(role) else fact for role, fact in facts.items() if fact]
+        clauses = [f"the rows {and_list(parts)}"] * bool(parts)
+        if self.repeats:
+            clauses.append(
+                f"records that were repeated whole count once, which leaves out {counted(len(self.repeats), 'row')}"
+            )
+        if lacking := len(self.full) - int(self.counts.sum()) - len(self.repeats):
+            what = " or ".join(role for role, name in (("weight", weight), ("cluster", cluster)) if name)
+            clauses.append(f"{counted(lacking, 'row')} with no {what} cannot be used")
+        text, names = "; ".join(clauses), filter(None, (weight, cluster, time))
+        return (Diagnostic(f"{text[0].upper()}{text[1:]}.", "design", "note", names),) if text else ()
 
 
-def as_numbers(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) -> tuple[list[str], NDArray[np.float64]]:
-    """The names of `columns` (or all) as text, and a row of floats for each. What is not numbers is refused."""
-    labels, places = frame.columns.tolist(), dict[Hashable, list[int]]()
-    for place, label in enumerate(labels):
-        places.setdefault(label, []).append(place)
-    wanted = list(places if columns is None else columns)
-    if unknown := [name for name in wanted if name not in places]:
-        raise InputError(f"The table has no column {quoted(unknown)}. Its columns are {quoted(labels, 20)}.")
-    taken = [place for name in wanted for place in places[name]]
-    names = [str(labels[place]) for place in taken]
-    if not 1 <= len(names) <= MAX_COLUMNS:
-        raise InputError(f"The table has {len(names)} columns. Choose between 1 and {MAX_COLUMNS} of them.")
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"Several columns are named {quoted(twice)}. Rename them.")
-    if blank := [i + 1 for i, name in enumerate(names) if not name.strip()]:
-        raise InputError(f"Column {blank[0]} has no name. Name it, or leave it out.")
-    values = np.empty((len(names), len(frame)))
-    for i, (name, place) in enumerate(zip(names, taken, strict=True)):
-        values[i] = _numbers(name, frame[labels[place]])
-    return names, values
+def indicators(category: "pd.Series[Any]") -> pd.DataFrame:
+    """A column of 0 and 1 for each value but the first, with NaN at the gaps."""
+    marks = pd.get_dummies(category, drop_first=True, dtype=float)
+    return marks.mul(np.where(category.isna(), np.nan, 1), axis=0).rename(
+        columns=lambda value: f"{category.name}_{value}"
+    )
 
 
-def prepare(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) -> Prepared:
-    """Take `columns` (or all), drop rows with a gap in them, and refuse what no estimator could use."""
-    return Dataset.of(frame, columns).complete()
+def _plain(frame: pd.DataFrame) -> Dataset:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"The data are a {type(frame).__name__}. Pass a pandas DataFrame with a column per variable.")
+    if len(frame) > 2 and square_matrix(frame) is not None:
+        raise InputError(
+            "This is a correlation or covariance matrix, and not rows of cases. Give it with the number of rows "
+            "(n) that it came from, as fit(model, covariance=matrix, rows=n) or find_factors(matrix, n)."
+        )
+    names = [str(name) for name in frame.columns.tolist()]
+    return Dataset(full=frame.set_axis(names, axis=1), chosen=tuple(dict.fromkeys(names)))
 
 
-def square_matrix(frame: pd.DataFrame) -> pd.DataFrame | None:
-    """The symmetric matrix that a table holds, whole or as one triangle, if it holds one.
-
-    The rows' names may be the index or the first column. Without any, they are taken to be in the columns' order.
-    """
-    if not 0 <= frame.shape[1] - len(frame) <= 1 or not len(frame):
-        return None
-    frame = frame.rename(columns=str)
-    if frame.shape[1] > len(frame):
-        frame = frame.set_index(frame.columns[0])
-    names = list(frame.columns)
-    if frame.columns.is_unique and sorted(map(str, frame.index)) == sorted(names):
-        frame = frame.rename(index=str).loc[names]
-    try:
-        values = frame.to_numpy(float, na_value=np.nan)
-    except (TypeError, ValueError):
-        return None
-    lower, upper = np.tril(values, -1), np.triu(values, 1)
-    if not np.nan_to_num(lower).any() or not np.nan_to_num(upper).any():
-        values = np.where(np.isnan(values) | (values == 0), np.where(np.isnan(values.T), values, values.T), values)
-    if not np.isfinite(values).all() or values.diagonal().min() <= 0:
-        return None
-    spread = np.sqrt(values.diagonal())
-    if np.abs((values - values.T) / spread / spread[:, None]).max() > 1e-6:
-        return None
-    return pd.DataFrame((values + values.T) / 2, names, names)
-
-
-def check_varying(frame: pd.DataFrame) -> None:
-    if len(constant := frame.columns[frame.min() == frame.max()]):
-        raise InputError(f"Column {quoted(constant)} is constant, so it says nothing about causes. Leave it out.")
-
-
-def _kind(column: NDArray[np.float64], ordered: bool) -> Kind:
+def _kind(column: Floats, ordered: bool) -> Kind:
     for part in (column[:200], column):
         levels = len(np.unique(part[~np.isnan(part)]))
         if levels > FEW_VALUES and not ordered:
             return "continuous"
     return "binary" if levels <= 2 else "ordinal"
-
-
-def standardise(frame: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The columns as rows with mean 0 and variance 1, and their standard deviations."""
-    x = np.array(frame.to_numpy(float).T, order="C")
-    scales = np.empty(len(x))
-    for i, column in enumerate(x):
-        # A power of two loses no digits, and keeps squares from overflowing.
-        size = np.ldexp(0.5, np.frexp(np.abs(column).max())[1])
-        column /= size
-        column -= column.mean()
-        spread = column.std()
-        column /= spread
-        scales[i] = size * spread
-    return x, scales
-
-
-def _numbers(name: str, column: "pd.Series[float]") -> NDArray[np.float64]:
-    plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
-    values = np.asarray(column.to_numpy(), np.float64) if plain else _converted(name, column)
-    if np.isfinite(values).all():
-        return values
-    if len(infinite := np.flatnonzero(np.isinf(values))):
-        raise InputError(f"Column '{name}' is infinite in row {infinite[0] + 1}. Correct that value, or empty it.")
-    if np.isnan(values).all():
-        raise InputError(f"Column '{name}' is empty. Leave it out.")
-    return values
-
-
-def _converted(name: str, column: "pd.Series[float]") -> NDArray[np.float64]:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(object)
-    if is_object_dtype(column) or is_string_dtype(column):
-        numbers = pd.to_numeric(column, errors="coerce")
-        if len(text := column[numbers.isna() & column.notna()]):
-            raise InputError(
-                f"Column '{name}' holds text, such as '{str(text.iloc[0])[:40]}'. Leave it out, or code it as numbers."
-            )
-        column = numbers
-    if not is_numeric_dtype(column) or is_complex_dtype(column):
-        raise InputError(f"Column '{name}' holds {column.dtype} values, not real numbers. Leave it out.")
-    return np.asarray(column.to_numpy(float, na_value=np.nan), np.float64)
-
-
-def check_collinearity(frame: pd.DataFrame) -> list[Diagnostic]:
-    """Refuse a column that is a combination of others; warn of those that nearly are, as rounded totals are."""
-    x, _ = standardise(frame)
-    correlation = x @ x.T / len(frame)
-    left = correlation.copy()
-    warnings = []
-    for i, name in enumerate(frame.columns):
-        if left[i, i] < 1e-5:
-            weights = np.abs(np.linalg.solve(correlation[:i, :i], correlation[:i, i]))
-            parts = frame.columns[:i][weights > 1e-3 * weights.max()]
-            what = f"a {'duplicate' if len(parts) == 1 else 'linear combination'} of {quoted(parts)}"
-            if left[i, i] < _COLLINEAR:
-                raise InputError(f"Column '{name}' is {what} (they are collinear). Leave one of them out.")
-            text = f"Column '{name}' is almost exactly {what}. If it was computed so, leave it out."
-            warnings.append(Diagnostic(text, "nearly-collinear", columns=[name, *parts]))
-        left[i + 1 :, i + 1 :] -= np.outer(left[i + 1 :, i], left[i, i + 1 :]) / left[i, i]
-    return warnings

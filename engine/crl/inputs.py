@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.core.dataset import FEW_VALUES
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
+from engine.core.numbers import FEW_VALUES
 from engine.crl.linear import Array, standardised
 
 MIN_TRAINING_ROWS = 100

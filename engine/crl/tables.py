@@ -1,13 +1,16 @@
 """A user's own table: which columns go in, and the table of estimates that comes out."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
+from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.crl.structure import interchangeable
+from engine.formats import Table
+from engine.search.rows import representative
 
 ESTIMATE = "{}_estimate"
 MOSTLY_DISTINCT = 0.9
@@ -30,17 +33,26 @@ def id_columns(frame: pd.DataFrame) -> list[str]:
     ]
 
 
+def as_numbers(data: Dataset, named: Iterable[str] = ()) -> pd.DataFrame:
+    """The chosen columns of numbers, and those of the `named` that it has. A category of two values is 0 and 1."""
+    chosen = (name for name in data.chosen if data.type_of(name) in ("number", "ordinal"))
+    wanted = {*chosen, *named}
+    return data.numbers(name for name in data.full.columns if name in wanted).frame
+
+
 def split_table(
-    graph: Graph, frame: pd.DataFrame, sources: Mapping[str, str], columns: Sequence[str] | None = None
+    graph: Graph, table: pd.DataFrame | Dataset, sources: Mapping[str, str], columns: Sequence[str] | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """x and the observed sources, from one table.
 
     `sources` gives an observed source's column, where that is not its own name. x is `columns`: by default all the
     columns that are no ids and are not named after a source, and the observed sources too if those are too few.
+    The rows are those that a search would read: repeated records count once, and weighted rows are drawn by weight.
     """
+    taken = [sources.get(name, name) for name in graph.measured]
+    frame = as_numbers(representative(Dataset.of(table)), [*taken, *(columns or ())])
     if unknown := [name for name in sources if name not in graph.measured]:
         raise InputError(f"The graph has no observed source {quoted(unknown)}. It has {quoted(graph.measured)}.")
-    taken = [sources.get(name, name) for name in graph.measured]
     if missing := [name for name in (*taken, *(columns or ())) if name not in frame.columns]:
         raise InputError(
             f"The table has no numeric column {quoted(missing)}; it has {quoted(frame.columns)}. "
@@ -56,19 +68,16 @@ def split_table(
 
 
 def estimates_table(
-    sources: pd.DataFrame, frame: pd.DataFrame, mixtures: Collection[str], skipped: Sequence[int] = ()
+    encode: Callable[[pd.DataFrame], pd.DataFrame], read: Table, mixtures: Sequence[str]
 ) -> pd.DataFrame:
-    """Every column of `frame` but the `mixtures`, so its ids too, and then the recovered `sources` under new names.
+    """Every column but the `mixtures`, as it was typed, and then the sources that `encode` recovers, under new names.
 
-    Empty rows go where the file had `skipped` ones, so that each row stands where it stood in the file.
+    Empty rows go where the file had skipped ones, so that each row stands where it stood in the file.
     """
-    table = frame[[name for name in frame.columns if name not in mixtures]].reset_index(drop=True)
-    for name, column in table.select_dtypes("float").items():
-        if (column.dropna() % 1 == 0).all() and column.abs().max() < 2**53:
-            table[name] = column.astype("Int64")  # or id 7 would come back as 7.0
-    for name, column in sources.items():
+    table, skipped = read.as_typed(name for name in read.full.columns if name not in mixtures), read.skipped
+    for name, column in encode(read.numbers(mixtures).frame).items():
         title = ESTIMATE.format(name)
-        while title in frame.columns or title in table.columns:
+        while title in read.full.columns or title in table.columns:
             title += "_new"
         table[title] = column.to_numpy()
     table = table.astype(dict.fromkeys(table.select_dtypes("integer").columns, "Int64"))

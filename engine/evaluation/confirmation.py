@@ -1,6 +1,6 @@
 """Find a graph in some rows and fit it to the others, whose figures the search cannot have flattered."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +9,17 @@ import pandas as pd
 from scipy import special
 
 import engine
-from engine.core.dataset import Dataset
+from engine.core.dataset import Dataset, indicators
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph
 from engine.core.progress import Progress
+from engine.core.values import label
+from engine.search import regression
+from engine.search.rows import dataset_of
+from engine.search.serial import unlagged
 from engine.sem import Fit, fit
-from engine.sem.observed import group_name
-from engine.sem.request import names, with_dummies
+from engine.sem.request import names
 
 SIGNIFICANCE = 0.05
 """The customary level, uncorrected: each link was named before these rows were seen."""
@@ -38,42 +41,39 @@ class Confirmation:
 
         Fit cannot tell which way a link points, so its direction is not tested.
         """
-        before, after = (found.estimates.query("kind != 'variance'") for found in (self.found, self.tested))
-        table = before[["kind", "from", "to"]].assign(found=before["standardised"], tested=after["standardised"])
-        table = table[table["from"].isin(self.graph.nodes)]
+        before, after = (
+            found.estimates.query("kind != 'variance'").set_index(["kind", "from", "to"])
+            for found in (self.found, self.tested)
+        )
+        links = [("weight", *edge) for edge in self.graph.edges]
+        links += [("covariance", *pair) for pair in self.graph.bidirected]
+        table = pd.DataFrame(links, columns=before.index.names, dtype="str")
+        before, after = (one.reindex(pd.MultiIndex.from_frame(table)).reset_index() for one in (before, after))
         # A latent's sign is a convention, which the two fits need not share.
         signs = dict.fromkeys(self.graph.nodes, 1.0)
         for latent in (name for name in reversed(self.graph.order) if name in self.graph.latents):
             edges = [(latent, child) for child in self.graph.children(latent)]
             agreement = sum(self.found.weights[e] * self.tested.weights[e] * signs[e[1]] for e in edges)
             signs[latent] = -1.0 if agreement < 0 else 1.0
-        tested = table["tested"] * table["from"].map(signs) * table["to"].map(signs)
-        p = 2 * special.ndtr(-(tested / after["standardised error"][table.index]).abs())
-        return table.assign(tested=tested, p=p, held=(p < SIGNIFICANCE) & (tested * table["found"] > 0)).reset_index(
-            drop=True
-        )
+        tested = after["standardised"] * np.array([signs[a] * signs[b] for _, a, b in links])
+        # A category's link has no one estimate, and its own test.
+        p = after["p"].where(after["estimate"].isna(), 2 * special.ndtr(-(tested / after["standardised error"]).abs()))
+        held = (p < SIGNIFICANCE) & ((tested * before["standardised"] > 0) | after["estimate"].isna())
+        return table.assign(found=before["standardised"], tested=tested, p=p, held=held)
 
 
-def adjusted(frame: pd.DataFrame, covariates: Iterable[str], columns: Iterable[str] | None = None) -> pd.DataFrame:
-    """The `columns`, or all the others, less what the covariates explain of them. A gap in one empties its row."""
-    frame, wanted = frame.rename(columns=str), names(covariates)
-    columns = [name for name in (frame.columns if columns is None else names(columns)) if name not in wanted]
-    if absent := [name for name in wanted if name not in frame.columns]:
-        raise InputError(f"The table has no column {quoted(absent)}. Its columns are {quoted(frame.columns, 20)}.")
-    data = Dataset.of(frame, columns).frame
-    if not wanted:
+def adjusted(data: Dataset, covariates: Sequence[str]) -> Dataset:
+    """With the chosen numbers less what the covariates explain of them. A gap in a covariate empties its row."""
+    if not covariates:
         return data
-    given = Dataset.of(*with_dummies(frame, wanted)).frame.to_numpy()
-    given = np.column_stack((np.ones(len(given)), given - np.nanmean(given, axis=0)))
-    values = data.to_numpy().copy()
-    for column in values.T:
-        seen = ~np.isnan(column + given.sum(axis=1))
-        column -= given[:, 1:] @ np.linalg.lstsq(given[seen], column[seen])[0][1:]
-    return pd.DataFrame(values, data.index, data.columns)
+    data.require(covariates)
+    categories = data.categories(covariates)
+    given = [indicators(categories[name]) if name in categories else data.numbers([name]).frame for name in covariates]
+    return data.revalued(regression.adjusted(data.numbers(data.numeric), np.column_stack(given)))
 
 
 def confirm(
-    frame: pd.DataFrame,
+    frame: pd.DataFrame | Dataset,
     *,
     columns: Iterable[str] | None = None,
     by: str | None = None,
@@ -89,20 +89,23 @@ def confirm(
     """Search a random half of the rows, or those whose column `by` has the value `on`, and fit the graph to the rest.
 
     `on` is by default the first row's value. The search sees the columns less what those in `adjust` explain. Other
-    keywords are those of `discover` and `fit`.
+    keywords are those of `discover` and `fit`. A random half keeps each cluster whole.
     """
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"The data are a {type(frame).__name__}. Pass a pandas DataFrame with a column per variable.")
-    frame, adjust = frame.rename(columns=str), names(adjust)
-    columns = [name for name in (frame.columns if columns is None else names(columns)) if name not in (by, *adjust)]
-    first, second, parts = _halves(frame, seed) if by is None and on is None else _groups(frame, str(by), on)
-    result = engine.discover(adjusted(first, adjust, columns), **search, **({"progress": progress} if progress else {}))
+    (whole, search), adjust = dataset_of(frame, search), names(adjust)
+    whole = Dataset.of(
+        whole, [n for n in (whole.chosen if columns is None else names(columns)) if n not in (by, *adjust)]
+    )
+    series = unlagged(whole)
+    data = series or whole.counted()
+    first, second, parts = _halves(data, seed) if by is None and on is None else _groups(data, str(by), on)
+    result = engine.discover(adjusted(first, adjust), **search, **({"progress": progress} if progress else {}))
     options: dict[str, Any] = {"estimator": estimator, "missing": missing, "ordered": ordered, "adjust": adjust}
     found, tested = (fit(result.graph, rows, **options) for rows in (first, second))
-    notes = [text.reworded(f"In {parts[0]}: {text}") for text in (*result.warnings, *found.warnings)]
-    notes += [text.reworded(f"In {parts[1]}: {text}") for text in tested.warnings]
-    if lost := len(frame) - len(first) - len(second):
-        notes.append(Diagnostic(f"Left out {lost} of {len(frame)} rows that have no '{by}'.", "no-group"))
+    notes = list(whole.assumption(**{"time": "what time and earlier rows explain is taken out"} if series else {}))
+    for part, said in zip(parts, ((*result.warnings, *found.warnings), tested.warnings), strict=True):
+        notes += [text.reworded(f"In {part}: {text}") for text in said if text.code != "design"]
+    if lost := len(data.full) - len(first.full) - len(second.full):
+        notes.append(Diagnostic(f"Left out {lost} of {len(data.full)} rows that have no '{by}'.", "no-group"))
     return Confirmation(
         graph=result.graph,
         undetermined=tuple(result.undetermined),
@@ -113,22 +116,21 @@ def confirm(
     )
 
 
-def _halves(frame: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, tuple[str, str]]:
+def _halves(data: Dataset, seed: int) -> tuple[Dataset, Dataset, tuple[str, str]]:
     if seed < 0:
         raise InputError(f"The seed is {seed}. Choose 0 or more.")
-    chosen = np.random.default_rng(seed).permutation(len(frame)) < len(frame) // 2
-    return frame[chosen], frame[~chosen], ("a random half", "the other half")
+    chosen = data.draw(0.5, np.random.default_rng(seed))
+    return data.take(chosen), data.take(~chosen), ("a random half", "the other half")
 
 
-def _groups(frame: pd.DataFrame, by: str, on: object) -> tuple[pd.DataFrame, pd.DataFrame, tuple[str, str]]:
-    if by not in frame.columns:
-        raise InputError(f"`by` must name the column that splits the rows. Choose among {quoted(frame.columns, 20)}.")
-    frame = frame[frame[by].notna()]
-    labels = frame[by].map(group_name)
-    values = list(labels.unique())
-    name = next(iter(values), "") if on is None else group_name(on)
+def _groups(data: Dataset, by: str, on: object) -> tuple[Dataset, Dataset, tuple[str, str]]:
+    if by not in data.full:
+        raise InputError(f"`by` must name the column that splits the rows. Choose among {quoted(data.full, 20)}.")
+    labels = data.category(by)
+    values = list(labels.dropna().unique())
+    name = next(iter(values), "") if on is None else label(on)
     if name not in values or len(values) < 2:
         raise InputError(f"Column '{by}' must hold '{name}' and some other value. It holds {quoted(values)}.")
     others = [value for value in values if value != name]
     rest = f"{by} {others[0]}" if len(others) == 1 else "the other rows"
-    return frame[labels == name], frame[labels != name], (f"{by} {name}", rest)
+    return data.take((labels == name).to_numpy()), data.take(labels.isin(others).to_numpy()), (f"{by} {name}", rest)

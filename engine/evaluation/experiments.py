@@ -7,10 +7,10 @@ from functools import partial
 
 import pandas as pd
 
-from engine.core.dataset import MIN_ROWS, ROWS_PER_COLUMN
 from engine.core.errors import InputError
 from engine.core.graph import Graph
 from engine.core.metrics import compare
+from engine.core.numbers import MIN_ROWS, ROWS_PER_COLUMN
 from engine.core.parallel import run_all
 from engine.core.progress import Progress, part_of, silent
 from engine.polingam import discover_with_oracle

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from engine.core.dataset import standardise
+from engine.core.numbers import standardise
 from engine.core.progress import Progress, silent
 from engine.gin.base import GinTest, Query
 

@@ -1,7 +1,8 @@
 """How much a discovered graph depends on the rows that happened to be drawn, and on the significance level.
 
 A resample here is a bootstrap sample without its repeats: 63.2% of the rows. Repeated rows look like dependence to a
-test of independence, which would then reject true statements far more often than α says.
+test of independence, which would then reject true statements far more often than α says. Clusters are drawn whole, and
+rows in time order are drawn once their dependence has been taken out.
 """
 
 from collections import Counter
@@ -22,6 +23,8 @@ from engine.core.parallel import run_all
 from engine.core.progress import Progress, part_of, silent
 from engine.search import discover
 from engine.search.gaps import whole_rows
+from engine.search.rows import dataset_of, independent_rows
+from engine.search.serial import unlagged
 from engine.sem import fit
 
 ALPHAS = (0.0001, 0.0005, 0.001, 0.005, 0.01, 0.05)
@@ -36,7 +39,7 @@ class Stability:
     graph: Graph
     resamples: int
     rows: int
-    """In each resample."""
+    """In each resample. With clusters, that is on average."""
     edges: dict[Edge, float]
     """For each edge: it came back pointing the same way."""
     links: dict[Edge, float]
@@ -64,7 +67,7 @@ class SweepPoint:
 
 
 def bootstrap(
-    frame: pd.DataFrame,
+    frame: pd.DataFrame | Dataset,
     graph: Graph | None = None,
     *,
     resamples: int = 200,
@@ -79,17 +82,19 @@ def bootstrap(
         raise InputError(f"{resamples:,} resamples were asked for. Choose between 1 and {MAX_RESAMPLES:,}.")
     if seed < 0:
         raise InputError(f"The seed is {seed}. Use a whole number from 0 up.")
-    data = Dataset.of(frame)
-    columns, warnings = list(data.frame.columns), whole_rows(data).warnings
+    data, search = dataset_of(frame, search)
+    read = independent_rows(data)
+    columns, warnings = list(data.chosen), (*read.warnings, *whole_rows(read.numbers).warnings)
     if graph is None:
-        graph = discover(data.frame, progress=part_of(progress, 0, 0), **search).graph
+        graph = discover(data, progress=part_of(progress, 0, 0), **search).graph
     elif odd := sorted(set(graph.measured) ^ set(columns)):
         raise InputError(
             f"The graph's measured nodes and the table's columns differ in {quoted(odd)}. Make them agree."
         )
 
-    rows = round(SHARE_OF_ROWS * len(data.frame))
-    work = partial(_search_resample, data.frame, graph, rows, seed, search)
+    data = unlagged(data) or data.counted()
+    rows = int(SHARE_OF_ROWS * len(data.full))
+    work = partial(_search_resample, data, graph, seed, search)
     outcomes = run_all(
         work, range(resamples), workers=workers, scheduler=scheduler, progress=progress, noun="resamples"
     )
@@ -102,16 +107,14 @@ def bootstrap(
     return _tally(graph, found, columns, rows, warnings)
 
 
-def resample(frame: pd.DataFrame, rows: int, seed: int, number: int) -> pd.DataFrame:
-    return frame.iloc[np.sort(np.random.default_rng([seed, number]).choice(len(frame), rows, replace=False))]
+def resample(data: Dataset, seed: int, number: int) -> Dataset:
+    return data.take(data.draw(SHARE_OF_ROWS, np.random.default_rng([seed, number])))
 
 
-def _search_resample(
-    frame: pd.DataFrame, graph: Graph, rows: int, seed: int, search: dict[str, Any], number: int
-) -> Graph | str:
+def _search_resample(data: Dataset, graph: Graph, seed: int, search: dict[str, Any], number: int) -> Graph | str:
     """The graph found, with its latents named as in `graph`; or why there is none."""
     try:
-        found = discover(resample(frame, rows, seed, number), **search).graph
+        found = discover(resample(data, seed, number), **search).graph
     except InputError as error:
         return str(error)
     return found.renamed(matched_names(found, graph))
@@ -171,7 +174,7 @@ def _recurs(latent: str, graph: Graph, other: Graph) -> bool:
 
 
 def sweep_alpha(
-    frame: pd.DataFrame,
+    frame: pd.DataFrame | Dataset,
     alphas: Iterable[float] = ALPHAS,
     *,
     workers: int | None = None,
@@ -183,14 +186,15 @@ def sweep_alpha(
     levels = sorted(set(alphas))
     if not levels or not all(0 < alpha < 1 for alpha in levels):
         raise InputError("Give one or more values of α, each between 0 and 1, such as 0.001.")
-    work = partial(_search_at, Dataset.of(frame).frame, search)
+    data, search = dataset_of(frame, search)
+    work = partial(_search_at, unlagged(data) or data.counted(), search)
     return tuple(run_all(work, levels, workers=workers, scheduler=scheduler, progress=progress, noun="values of α"))
 
 
-def _search_at(frame: pd.DataFrame, search: dict[str, Any], alpha: float) -> SweepPoint:
+def _search_at(data: Dataset, search: dict[str, Any], alpha: float) -> SweepPoint:
     keywords: dict[str, Any] = {**search, "alpha": alpha}
-    found = discover(frame, **keywords)
-    fitted = fit(found.graph, frame, missing="fiml" if frame.isna().any(axis=None) else "listwise")
+    found = discover(data, **keywords)
+    fitted = fit(found.graph, data, missing="fiml" if data.has_gaps else "listwise")
     return SweepPoint(
         alpha=alpha, graph=found.graph, undetermined=found.undetermined, chi2=fitted.chi2, df=fitted.df, bic=fitted.bic
     )

@@ -8,8 +8,8 @@ from engine.formats.figures import FIGURE_FORMATS, figure, svg_as
 from engine.formats.graphs import load_graph, parse_graph, parse_model, read_graph, read_model
 from engine.formats.picture import Panel, to_svg
 from engine.formats.source import ChoiceNeeded
-from engine.formats.tables.coding import Column
 from engine.formats.tables.delimited import DELIMITERS
+from engine.formats.tables.drafts import Column
 from engine.formats.tables.notes import Wording
 from engine.formats.tables.sheet import Origin
 from engine.formats.tables.table import Table, read_table

@@ -13,6 +13,9 @@ from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph
 from engine.formats import dagitty, dot, graph_json, lavaan_writing, limits, picture, tetrad, tikz
 
+FORMULA = r"[\t\r]|\s*[=+\-@＝＋－＠]"
+"""How a text begins that a spreadsheet would run. `to_csv` adds an apostrophe, and `read_table` takes it off."""
+
 
 def _one_line(name: str) -> str:
     return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+", " ", name)
@@ -122,6 +125,6 @@ def to_csv(frame: pd.DataFrame, *, index: bool = False) -> bytes:
 
 
 def _inert(value: object) -> object:
-    if not isinstance(value, str) or re.fullmatch(r"[+-]?[0-9.]+([eE][+-]?[0-9]+)?", value):
+    if not isinstance(value, str) or re.fullmatch(r"[+-]?[0-9.,]+([eE][+-]?[0-9]+)?", value):
         return value
-    return f"'{value}" if re.match(r"[\t\r]|\s*[=+\-@＝＋－＠]", value) else value
+    return f"'{value}" if re.match(f"'*(?:{FORMULA})", value) else value

@@ -94,20 +94,25 @@ def parse_graph(
     return _announced(_load(text, format, matrix, header, latents))
 
 
-def parse_model(text: str) -> tuple[Graph | str, tuple[str, ...]]:
-    """A model to fit, with notes on what was assumed: lavaan's syntax stays text, and any other becomes a graph."""
+def parse_model(text: str) -> tuple[Graph | str, tuple[str, ...], pasted.Call]:
+    """A model to fit, with notes on what was assumed, and what a script's call adds to it.
+
+    lavaan's syntax stays text, and any other becomes a graph.
+    """
     draft = Draft()
     bare = _cleaned(text, draft)
     if _detected(bare) == "lavaan":
-        return bare, tuple(draft.notes)
+        call = pasted.call_in(text)
+        return bare, tuple(note for note in draft.notes if not (any(call) and note == pasted.ONLY_THE_MODEL)), call
     found = _load(text, None, None, None, ())
-    return found.graph, found.notes
+    return found.graph, found.notes, pasted.Call()
 
 
-def read_model(source: Source, encoding: str | None = None) -> tuple[Graph | str, tuple[str, ...]]:
-    """The model in a file, as `parse_model` gives it."""
+def read_model(source: Source, encoding: str | None = None) -> str:
+    """The text of a model's file, once it is known to hold a model."""
     with opened(source, limits.GRAPH_BYTES) as data:
-        return parse_model(decode(data, encoding)[0])
+        parse_model(text := decode(data, encoding)[0])
+        return text
 
 
 def _announced(found: GraphFile) -> Graph:

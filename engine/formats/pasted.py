@@ -1,7 +1,9 @@
 """The model inside what people paste: an R or Python script, a copy of R's console, or a Markdown fence."""
 
+import itertools
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from engine.core.errors import InputError, counted, quoted
 from engine.formats import tetrad
@@ -26,7 +28,46 @@ _BEFORE_MODEL = re.compile(
 _MODEL = re.compile(r"[\w.`)]\s*[=<]?\s*[~˜∼](?!\d*[/\\])|\b(?:[pm]?dag|digraph)\b[^{]{0,40}\{")
 _CODE = re.compile(r"""^[ \t]*(?:(?:library|require)\(|[\w.]+[ \t]*<-[ \t]*(?:[\w.:]+\(|'))""", re.MULTILINE)
 _OPTIONS = re.compile(r"\b(orthogonal|std\.lv|estimator|missing|ordered|group(?:\.equal)?|meanstructure|fixed\.x)\s*=")
+_CALL = re.compile(r"(?<![\w.])(cfa|sem|growth|lavaan)\s*\(")
+_ARGUMENT = re.compile(r"(?<![\w.])(sampling\.weights|cluster|se|bootstrap)\s*=\s*(\0+|\d+(?=L?\s*[,)])|[^,)\s]+)")
 _REACH = 200
+ONLY_THE_MODEL = "Only the quoted model was read, and not the code around it."
+
+
+class Call(NamedTuple):
+    """What a script's call of lavaan adds to its model."""
+
+    growth: bool = False
+    weights: str | None = None
+    cluster: str | None = None
+    bootstrap: int = 0
+
+
+def call_in(script: str) -> Call:
+    """Of the first call, if there is one. A column must be named by a plain string."""
+    code = _blotted(script)
+    if not (start := _CALL.search(code)):
+        return Call()
+    depths = itertools.accumulate((sign == "(") - (sign == ")") for sign in code[start.end() - 1 :])
+    end = start.end() + next((at for at, depth in enumerate(depths) if not depth), len(code))
+    given = {}
+    for argument in _ARGUMENT.finditer(code, start.end(), end):
+        name, value = argument[1], script[slice(*argument.span(2))]
+        if not (value.isdecimal() if name == "bootstrap" else value == "NULL" or argument[2].startswith("\0")):
+            raise InputError(
+                f"The script sets '{name}' to {value}, which only R could work out. Write its value there."
+            )
+        given[name] = None if value == "NULL" else value.strip("'\"‘’“”")
+    se = given.get("se") or "standard"
+    if se not in ("standard", "default") and not se.startswith("boot"):
+        raise InputError(f'The script asks for se = "{se}". Leave that out, and choose MLR for robust errors.')
+    samples = int(given.get("bootstrap") or 1000) * se.startswith("boot")
+    return Call(start[1] == "growth", given.get("sampling.weights"), given.get("cluster"), samples)
+
+
+def _blotted(script: str) -> str:
+    """Each string and comment is blotted out, so that all else keeps its place."""
+    return _STRING.sub(lambda found: ("\0" if found.lastgroup else " ") * len(found[0]), script)
 
 
 def unwrapped(text: str, draft: Draft, *, bare: re.Pattern[str]) -> str:
@@ -37,8 +78,7 @@ def unwrapped(text: str, draft: Draft, *, bare: re.Pattern[str]) -> str:
     if _CONSOLE.search(text):
         script = _PROMPT.sub("", _OUTPUT.sub("", text) if re.search(r"^>.*\n\+", text, re.MULTILINE) else text)
         text = _PROMPT.sub("", text)
-    # Each string and comment is blotted out, so that all else keeps its place.
-    code = _STRING.sub(lambda found: ("\0" if found.lastgroup else " ") * len(found[0]), script)
+    code = _blotted(script)
     if bare.match(code):
         return text
     models = list(_models(script, code))
@@ -54,7 +94,7 @@ def unwrapped(text: str, draft: Draft, *, bare: re.Pattern[str]) -> str:
     if options := dict.fromkeys(_OPTIONS.findall(code)):
         draft.lose(f"The code around the model was not run, so what it sets is not used: {quoted(options)}.")
     elif code.count("\0") < len("".join(code.split())) and re.search(r"\(", code):
-        draft.notes.append("Only the quoted model was read, and not the code around it.")
+        draft.notes.append(ONLY_THE_MODEL)
     start, model = models[0]
     return "\n" * script.count("\n", 0, start) + model
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from engine.core.dataset import prepare
+from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
 from engine.gin.base import GinResult, GinTest
 from engine.gin.fast import FastTest
@@ -37,4 +37,5 @@ def gin_test(
     z, y = ([names] if isinstance(names, str) else list(names) for names in (z, y))
     if not z or not y:
         raise InputError("Z and Y each need at least one column.")
-    return sample_test(test, prepare(frame, dict.fromkeys([*z, *y])).frame, alpha)(map(str, z), map(str, y))
+    rows = Dataset.of(frame, [*z, *y]).numbers().complete().frame
+    return sample_test(test, rows, alpha)(map(str, z), map(str, y))

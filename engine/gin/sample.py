@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from engine.core.dataset import standardise
+from engine.core.numbers import standardise
 from engine.gin.base import Array, GinResult, GinTest, Names
 
 DEFAULT_ALPHA = 0.001
@@ -13,7 +13,7 @@ DEFAULT_ALPHA = 0.001
 
 
 class SampleTest(GinTest):
-    """A GIN test on a table of finite numbers, such as `engine.core.dataset.prepare` returns."""
+    """A GIN test on a table of finite numbers, such as `Numbers.complete` returns."""
 
     def __init__(self, frame: pd.DataFrame, alpha: float = DEFAULT_ALPHA) -> None:
         super().__init__(frame.columns, alpha)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.core.dataset import Kind
 from engine.core.diagnostics import Diagnostic
+from engine.core.numbers import Kind
 from engine.gin.sample import SampleTest
 from engine.polingam.steps import Evidence
 

@@ -94,7 +94,7 @@ def drive(
 
     if isinstance(source, Graph):
         return finish(run(OracleTest(source)))
-    data = Dataset.of(source)
+    data = Dataset.of(source).numbers()
     prepared = data.complete()
     gin = sample_test(test, prepared.frame, alpha)
     signal = Signal.of(gin, data.kinds)

@@ -9,5 +9,7 @@ from engine.search.discovery import discover
 from engine.search.gaps import whole_rows
 from engine.search.loading import load_compiled
 from engine.search.matrix import find_factors
+from engine.search.rows import independent_rows
+from engine.search.serial import unlagged
 
-__all__ = ["discover", "find_factors", "load_compiled", "whole_rows"]
+__all__ = ["discover", "find_factors", "independent_rows", "load_compiled", "unlagged", "whole_rows"]

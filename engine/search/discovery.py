@@ -1,6 +1,6 @@
 """The entry point: a table in, a `Discovery` out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -10,20 +10,27 @@ from engine.core.dataset import Dataset
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, and_list
 from engine.core.graph import Edge
-from engine.core.progress import Progress, silent
+from engine.core.progress import Progress, part_of, silent
 from engine.gin import sample_test
 from engine.polingam.cautions import Signal
 from engine.polingam.discovery import finish, judged, objections_of
 from engine.polingam.search import search
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, MOST_COLUMNS, Limits
 from engine.polingam.steps import Discovery
+from engine.search.context import joined
 from engine.search.gaps import whole_rows
 from engine.search.knowledge import Knowledge
 from engine.search.result import refined
+from engine.search.rows import Rows, independent_rows
+
+_TRIED_SINGLY = 3
+"""Of more categories than this, all are taken for causes or all for effects."""
+_MARGIN = 2
+"""In BIC points: how much better a graph must be in which a category is an effect, and not a cause."""
 
 
 def discover(
-    frame: pd.DataFrame,
+    frame: pd.DataFrame | Dataset,
     *,
     mode: str = "best",
     alpha: float | None = None,
@@ -33,6 +40,9 @@ def discover(
     required: Iterable[Edge] = (),
     tiers: Iterable[Iterable[str]] = (),
     types: Mapping[str, str] | None = None,
+    weights: str | None = None,
+    cluster: str | None = None,
+    time: str | None = None,
     refine: bool = True,
     max_parents: int = DEFAULT_MAX_PARENTS,
     max_unit_size: int = DEFAULT_MAX_UNIT_SIZE,
@@ -48,34 +58,59 @@ def discover(
     columns; `tiers` are groups of columns in time order, none of which causes an earlier one. The search for the best
     graph obeys them, and keeps rows that have gaps. The phases alone drop such rows, and a warning names each conflict.
 
-    `types` declares columns to be "number" or "ordinal", which otherwise follows from how many values they take.
+    `types` declares columns to be "number", "ordinal" or "category", which otherwise follows from their values.
+    `weights`, `cluster` and `time` name columns, in place of those that a table from `read_table` has for them.
     Columns that cannot be used raise `InputError`.
     """
     objections, limits = objections_of(mode), Limits(max_parents, max_unit_size)
-    data = Dataset.of(frame).typed(types or {})
-    columns = list(data.frame.columns)
-    refining = refine and mode == "best" and len(columns) > 1
-    if not refining and len(columns) > MOST_COLUMNS:
-        raise InputError(
-            f"The table has {len(columns):,} columns, and the phases alone take at most {MOST_COLUMNS}. Choose fewer, "
-            'or use "Best estimate" with refinement.'
-        )
-    prepared = whole_rows(data) if refining else data.complete()
-    knowledge = Knowledge.checked(columns, indicators_only, forbidden, required, tiers, max_parents)
-    with announcing(progress) as progress:
+    table = Dataset.of(frame, types=types, weights=weights, cluster=cluster, time=time)
+    rows = independent_rows(table)
+    knowledge = Knowledge.checked(table.chosen, indicators_only, forbidden, required, tiers, max_parents)
+
+    def searched(rows: Rows, effects: Sequence[str], progress: Progress) -> Discovery:
+        data, columns = rows.numbers, list(rows.numbers.frame.columns)
+        refining, own = refine and mode == "best" and len(columns) > 1, knowledge.among(columns)
+        if not refining and len(columns) > MOST_COLUMNS:
+            raise InputError(
+                f"The table has {len(columns):,} columns, and the phases alone take at most {MOST_COLUMNS}. Choose "
+                'fewer, or use "Best estimate" with refinement.'
+            )
+        prepared = whole_rows(data) if refining else data.complete()
         gin = sample_test(test, prepared.frame, alpha)
         signal = Signal.of(gin, data.kinds)
         if refining:
             used = data.frame.dropna(how="all")
-            found = refined(used, data.kinds, gin, signal, knowledge, limits, progress)
+            found = refined(used, data.kinds, gin, signal, own, limits, progress, nonlinear=not rows.contrasts)
         else:
-            used, found = prepared.frame, judged(search(gin, limits, objections, progress), gin, signal)
-            found = knowledge.claimed(found)
-    warnings = [*prepared.warnings, *signal.cautions(), *found.warnings]
+            used, found = prepared.frame, own.claimed(judged(search(gin, limits, objections, progress), gin, signal))
+        warnings = (*rows.warnings, *prepared.warnings, *signal.cautions(), *found.warnings)
+        found = replace(found, frame=used, tested=prepared.frame, warnings=warnings)
+        return joined(found, rows.outside, effects, knowledge) if rows.outside else found
+
+    # A category may be a cause or an effect of the columns. Each way gives a graph, and the best of them stays.
+    singly = [(name,) for name in rows.causes] if len(rows.causes) <= _TRIED_SINGLY else []
+    ways = list(dict.fromkeys([(), *singly, rows.causes]))
+    with announcing(progress) as progress:
+        results = [
+            searched(
+                independent_rows(table, way) if way else rows,
+                way,
+                part_of(progress, k / len(ways), (k + 1) / len(ways)),
+            )
+            for k, way in enumerate(ways)
+        ]
+    found = results[0]
+    if rows.causes:
+        scores = [
+            rows.outside[rows.causes[0]].bic(one.graph) + _MARGIN * len(way)
+            for one, way in zip(results, ways, strict=True)
+        ]
+        found = results[scores.index(min(scores))]
+    warnings = list(found.warnings)
     if conflicts := knowledge.conflicts(found.graph):
         said = (
             f"The graph conflicts with what you specified: {and_list(conflicts)}. The published phases take no prior "
             'knowledge; "Best estimate" with refinement obeys it.'
         )
         warnings.append(Diagnostic(said, "knowledge-conflict"))
-    return finish(replace(found, frame=used, tested=prepared.frame, warnings=tuple(warnings)))
+    return finish(replace(found, warnings=tuple(warnings)))

@@ -15,8 +15,9 @@ from dataclasses import replace
 from functools import cache, cached_property, partial
 
 import numpy as np
+import pandas as pd
 
-from engine.core.dataset import Kind
+from engine.core.numbers import MOST_LEVELS, Kind
 from engine.core.progress import Progress
 from engine.gin import FastTest, SampleTest
 from engine.polingam.cautions import Signal
@@ -230,9 +231,11 @@ class Estimator:
             price = Score.of_correlations(scores, TOLERANCE).price
             return self.rules.order_search(scores.cutting(cut).correlation, scores.rows, price)[1]
 
-        if not self.coarse:
+        # Adjusting a column shifts its steps apart, and then they can no longer be read as cuts.
+        cut = {i for i in self.coarse if pd.Series(self.raw.values[i]).nunique() <= MOST_LEVELS}
+        if not cut:
             return scores
-        cut, margin = set(self.coarse), Score.of_correlations(scores, TOLERANCE).price / 2
+        margin = Score.of_correlations(scores, TOLERANCE).price / 2
         lowest = misfit(cut)
         for some in [{i} for i in self.coarse] if len(cut) <= _TRIED_BOTH_WAYS else [set(cut)]:
             if (other := misfit(cut - some)) < lowest - margin:

@@ -2,16 +2,16 @@
 
 import pandas as pd
 
-from engine.core.dataset import Dataset, Prepared, check_collinearity, check_varying
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
+from engine.core.numbers import Numbers, Prepared, check_collinearity, check_varying
 from engine.search.reading import Reading
 
 _SHARED_ROWS = 10
 """The fewest rows on which two columns must both be seen."""
 
 
-def whole_rows(data: Dataset) -> Prepared:
+def whole_rows(data: Numbers) -> Prepared:
     if not data.gappy:
         return data.complete()
     frame, complete = data.frame.dropna(how="all"), data.frame.dropna()

@@ -1,6 +1,6 @@
 """What the user knows before looking at the data."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from engine.core.errors import InputError, arrows, quoted
@@ -50,6 +50,15 @@ class Knowledge:
         if crowded := [name for name in graph.nodes if len(graph.parents(name)) > max_parents]:
             raise InputError(f"More edges into {quoted(crowded)} are required than the limit on parents. Raise it.")
         return known
+
+    def among(self, columns: Collection[str]) -> "Knowledge":
+        """What it says of these columns alone."""
+        forbidden, required = (
+            frozenset(edge for edge in edges if edge[0] in columns and edge[1] in columns)
+            for edges in (self.forbidden, self.required)
+        )
+        tier = {name: place for name, place in self.tier.items() if name in columns}
+        return Knowledge(self.indicators_only, forbidden, required, tier)
 
     def conflicts(self, graph: Graph) -> list[str]:
         """How `graph` disobeys, in phrases."""

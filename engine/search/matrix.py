@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from engine.core.dataset import MAX_COLUMNS
 from engine.core.errors import InputError
 from engine.core.graph import Graph
+from engine.core.numbers import MAX_COLUMNS
 from engine.core.progress import Progress, silent
 from engine.search.measurement import Measurement
 from engine.search.reading import Reading

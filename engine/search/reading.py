@@ -16,7 +16,7 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
 from engine.sem.gaps import Gaps, saturated
-from engine.sem.model import Array
+from engine.sem.model import Array, Indices
 from engine.sem.polychoric import mixed_correlations
 
 _LEAST_EIGENVALUE = 0.2
@@ -82,6 +82,27 @@ class Reading:
         return definite(self.correlation + _products(self.filled[:, rows]) - _products(self.filled), 1e-6)
 
     @cached_property
+    def _sides(self) -> Array:
+        """-1 for each column that is read as its mirror image, so that the two get mirrored draws."""
+        return np.where(np.nansum(self.values**3, axis=1, keepdims=True) < 0, -1.0, 1.0)
+
+    @cached_property
+    def places(self) -> Indices:
+        """Each row's place in an order that its values decide. Draws go by this, and never by the table's order."""
+        mix = np.random.default_rng(0).random(len(self.values))
+        return np.argsort(np.argsort(mix @ np.nan_to_num(self._sides * self.values, nan=np.pi), kind="stable"))
+
+    @property
+    def lottery(self) -> Array:
+        """A random number from 0 to 1 for each row."""
+        return np.random.default_rng(0).random(len(self.places))[self.places]
+
+    def chances(self) -> dict[str, Array]:
+        """One for each cell, by column."""
+        draws = np.random.default_rng(1).random(self.values.shape)[:, self.places]
+        return dict(zip(self.columns, 0.5 + self._sides * (draws - 0.5), strict=True))
+
+    @cached_property
     def whole(self) -> bool:
         return not (self.cut or np.isnan(self.values).any())
 
@@ -127,17 +148,16 @@ class Reading:
         if self.whole:
             return self.values
         rng, precision = np.random.default_rng(0), np.linalg.inv(self.correlation).astype(float)
-        # A column and its mirror image must get mirrored draws.
-        sides = np.where(np.nansum(self.values**3, axis=1, keepdims=True) < 0, -1, 1)
+        sides = self._sides
         root = np.linalg.cholesky(self.correlation * sides * sides.T)
-        draws = sides * (root @ rng.standard_normal(self.values.shape))
+        draws = sides * (root @ rng.standard_normal(self.values.shape)[:, self.places])
         x = draws + Gaps((self.values - draws).T).fill(precision).rows.T
         for _ in range(_SWEEPS):
             for column, (low, high) in self._cuts.items():
                 spread = precision[column, column] ** -0.5
                 mean = x[column] - precision[column] @ x * spread**2
                 a, b = ndtr((low - mean) / spread), ndtr((high - mean) / spread)
-                share = 0.5 + sides[column] * (rng.random(len(a)) - 0.5)
+                share = 0.5 + sides[column] * (rng.random(len(a))[self.places] - 0.5)
                 x[column] = np.clip(mean + spread * ndtri(np.clip(a + share * (b - a), 1e-12, 1 - 1e-12)), low, high)
         return standard(x)
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from engine.core.dataset import Kind
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import and_list, counted, quoted
+from engine.core.numbers import Kind
 from engine.core.progress import Progress
 from engine.gin import SampleTest
 from engine.polingam.cautions import Signal
@@ -30,7 +30,7 @@ from engine.search.story import Story
 from engine.search.transforms import transform
 
 MAX_ROWS = 100_000
-"""Of a longer table, the search reads evenly spaced rows."""
+"""Of a longer table, the search reads a random sample."""
 _RUNNERS_UP = 4
 
 
@@ -42,9 +42,12 @@ def refined(
     knowledge: Knowledge,
     limits: Limits,
     progress: Progress,
+    *,
+    nonlinear: bool,
 ) -> Discovery:
-    """Run the phases, and go on from their result to the best graph."""
-    frame = frame.iloc[:: -(-len(frame) // MAX_ROWS)]
+    """Run the phases, and go on to the best graph. `nonlinear` also joins parts that are dependent but uncorrelated."""
+    if len(frame) > MAX_ROWS:
+        frame = frame.iloc[Reading.of(frame).lottery.argsort()[:MAX_ROWS]]
     raw = Reading.of(frame)
     estimator = Estimator(raw, kinds, test, signal, Rules(raw.columns, knowledge, limits), progress)
     best = estimator.best()
@@ -57,7 +60,7 @@ def refined(
         found = grouped(blank, best, story, estimator)
     else:
         found = _climbed(blank, best, story, frame, estimator)
-    for (a, b), allowed in missing_links(story.graph, raw, knowledge):
+    for (a, b), allowed in missing_links(story.graph, raw, knowledge) if nonlinear else ():
         key, graph = "edges" if allowed else "bidirected", story.graph
         why = f"{a} and {b} depend on each other, though weakly or not along a line, so they are joined."
         story.add("edit", why, graph.replace(**{key: [*getattr(graph, key), (a, b)]}))

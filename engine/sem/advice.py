@@ -27,9 +27,10 @@ class Advice:
     reasons: tuple[str, ...]
 
 
-def advise(frame: pd.DataFrame, columns: Iterable[str] | None = None) -> Advice:
+def advise(frame: pd.DataFrame | Dataset, columns: Iterable[str] | None = None) -> Advice:
     """For a model that explains these `columns`, or all."""
-    data, reasons = Dataset.of(frame, columns), []
+    table = Dataset.of(frame, columns).counted()
+    data, reasons = table.numbers(table.numeric), []
     few = [name for name, kind in data.kinds.items() if kind != "continuous"]
     items = tuple(name for name in few if data.frame[name].nunique() <= _FEW_ANSWERS)
     complete = data.frame.dropna().to_numpy()
@@ -39,15 +40,17 @@ def advise(frame: pd.DataFrame, columns: Iterable[str] | None = None) -> Advice:
             f"{len(items)} of {counted(len(data.kinds), 'column')} have at most {_FEW_ANSWERS} different answers. "
             "WLSMV takes each for a normal variable cut into steps."
         )
+    elif table.weights is not None or table.clusters is not None:
+        estimator, items = "MLR", ()
     elif _kurtosis_z(complete) > _HEAVY_TAILS or (data.frame.skew().abs() > _SKEWED).any():
         estimator, items = "MLR", ()
         reasons.append("The columns are far from normal, which inflates χ². MLR corrects it, and the standard errors.")
     else:
         estimator, items = "ML", ()
     missing = "listwise"
-    if lost := len(frame) - len(complete):
+    if lost := len(data.frame) - len(complete):
         missing, title = ("pairwise", "Taking each pair's own rows") if items else ("fiml", "FIML")
-        reasons.append(f"{lost:,} of {counted(len(frame), 'row')} have gaps. {title} uses every answer in them.")
+        reasons.append(f"{lost:,} of {counted(len(data.frame), 'row')} have gaps. {title} uses every answer in them.")
     return Advice(estimator=estimator, missing=missing, ordered=items, reasons=tuple(reasons))
 
 

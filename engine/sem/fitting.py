@@ -7,10 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from engine.core.dataset import Dataset
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
+from engine.core.progress import Progress, silent
 from engine.sem import guesses
+from engine.sem.categories import expanded_graph
 from engine.sem.changes import free_parameters
 from engine.sem.estimates import estimates
 from engine.sem.implied import Layout, anchors
@@ -30,7 +33,7 @@ MOST_PARAMETERS = 4_000
 
 def fit(
     model: Graph | str,
-    frame: pd.DataFrame | None = None,
+    frame: pd.DataFrame | Dataset | None = None,
     *,
     estimator: str = "ML",
     missing: str = "listwise",
@@ -39,8 +42,13 @@ def fit(
     equal: Iterable[str] = (),
     partial: Iterable[str] = (),
     adjust: Iterable[str] = (),
-    covariance: pd.DataFrame | None = None,
+    weights: str | None = None,
+    cluster: str | None = None,
+    bootstrap: int | None = None,
+    seed: int = 0,
+    covariance: pd.DataFrame | Dataset | None = None,
     rows: int | None = None,
+    progress: Progress = silent,
 ) -> Fit:
     """Fit `model` to the columns of `frame` that it names, or to a `covariance` matrix of so many `rows`.
 
@@ -51,6 +59,9 @@ def fit(
     WLSMV, for which `missing` may be "pairwise". Each value of the column `group` gets parameters of its own, but for
     the kinds in `equal`; `partial` exempts single ones, such as "x3 ~ 1". Every column is regressed on those in
     `adjust`.
+
+    `weights` and `cluster` name columns, in place of those that a table from `read_table` has for them. Either makes
+    the errors and χ² robust. `bootstrap` is the number of samples for percentile intervals, which `seed` chooses.
     """
     request = read(
         model,
@@ -60,16 +71,22 @@ def fit(
         ordered=ordered,
         group=group,
         adjust=adjust,
+        weights=weights,
+        cluster=cluster,
+        bootstrap=bootstrap,
         covariance=covariance,
         rows=rows,
     )
-    return fit_request(request, request.design(equal, partial))
+    if seed < 0:
+        raise InputError(f"The seed is {seed}. Choose 0 or more.")
+    found = fit_request(request, request.design(equal, partial))
+    return found.bootstrapped(seed, progress) if request.bootstrap else found
 
 
 def fit_request(request: Request, design: Design) -> Fit:
     if request.syntax is None:
         assert isinstance(request.model, Graph)
-        return _fit_graph(request, request.model, design)
+        return _fit_graph(request, expanded_graph(request.model, request.blocks), design)
     layout = _layout(request, from_syntax(request.syntax, design))
     losses, table = request.losses(layout.table.has_means), layout.table
     # A growth curve's fixed loadings are what tells its factors apart, so the graph alone is a poor guide to it.
@@ -146,7 +163,7 @@ def _result(request: Request, found: Solved, uncounted: int | None = 0, held: Se
     """df leaves out the `uncounted` parameters: by default none, as in lavaan, and with None those that do nothing."""
     point, table = found.point, found.point.layout.table
     with np.errstate(all="ignore"):
-        inference = Inference(point, request.estimator, request.missing == "fiml")
+        inference = Inference(point, request.estimator, request.observed_information)
         bounds = sum(constraint.op != "==" for constraint in point.space.held)
         parameters = point.directions.shape[1] + bounds - (inference.unseen if uncounted is None else uncounted)
         measures, columns = indices(inference, parameters), estimates(inference)
@@ -160,6 +177,7 @@ def _result(request: Request, found: Solved, uncounted: int | None = 0, held: Se
     ]
     identified = not inference.unseen and (uncounted or 0) + len(held) == 0 and not (loose and not negative)
     problems = [
+        *_shared_labels(request),
         *_faults(found, held, negative),
         *_doubts(inference, measures.df, identified, list(dict.fromkeys(loose)), measures.scaling_factor),
     ]
@@ -173,6 +191,18 @@ def _result(request: Request, found: Solved, uncounted: int | None = 0, held: Se
         negative_variances=negative,
         warnings=(*request.notes, *problems),
     )
+
+
+def _shared_labels(request: Request) -> Iterator[Diagnostic]:
+    statements = request.syntax.statements if request.syntax and len(request.observed.groups) > 1 else ()
+    if single := dict.fromkeys(own[0] for s in statements if len(own := s.modifiers.get("label", ())) == 1):
+        first = next(iter(single))
+        apart = ", ".join(f"{first}{number + 1}" for number in range(len(request.observed.groups)))
+        yield Diagnostic(
+            f"One label holds a parameter equal in all groups, as {quoted(single)} do here. To let the groups differ, "
+            f"give each its own label, as in c({apart}). If they should be equal, repeat the label for each.",
+            "label-across-groups",
+        )
 
 
 def _faults(found: Solved, held: Sequence[str], negative: Sequence[str]) -> Iterator[Diagnostic]:

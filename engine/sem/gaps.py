@@ -18,7 +18,8 @@ class _Batch(NamedTuple):
 
     columns: Indices
     """Patterns by gaps."""
-    counts: Indices
+    counts: Array
+    """The weight of each pattern's rows."""
     rows: Indices
     patterns: Indices
     """The pattern of each of `rows`."""
@@ -38,11 +39,12 @@ class Filled(NamedTuple):
 
 
 class Gaps:
-    """Rows with NaN in them, sorted by pattern."""
+    """Rows with NaN in them, sorted by pattern. Each row is held times the root of its weight, whose mean is 1."""
 
-    def __init__(self, values: Array) -> None:
+    def __init__(self, values: Array, weights: Array | None = None) -> None:
         missing = np.isnan(values)
-        self.seen: Array = np.where(missing, 0.0, values)
+        weights = np.ones(len(values)) if weights is None else weights
+        self.seen: Array = np.where(missing, 0.0, values) * np.sqrt(weights)[:, None]
         self.batches: list[_Batch] = []
         numbers = missing.sum(axis=1)
         whole = self.seen[numbers == 0]
@@ -51,7 +53,8 @@ class Gaps:
             rows = np.flatnonzero(numbers == number)
             packed = np.ascontiguousarray(np.packbits(missing[rows], axis=1))
             keys = packed.view(f"V{packed.shape[1]}").ravel()
-            _, first, patterns, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+            _, first, patterns = np.unique(keys, return_index=True, return_inverse=True)
+            counts = np.bincount(patterns, weights[rows]).astype(float)
             columns = np.nonzero(missing[rows[first]])[1].reshape(-1, number)
             self.batches.append(_Batch(columns, counts, rows, patterns))
 

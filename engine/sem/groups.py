@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from engine.core.dataset import Dataset
 from engine.core.diagnostics import Diagnostic
-from engine.core.errors import InputError, quoted
+from engine.core.errors import InputError
 from engine.core.graph import Edge, Graph
 from engine.sem.fitting import fit
-from engine.sem.observed import group_name
+from engine.sem.observed import groups_of
 from engine.sem.result import Fit
 
 MAX_GROUPS = 8
@@ -28,22 +29,19 @@ class GroupComparison:
     warnings: tuple[Diagnostic, ...]
 
 
-def split(frame: pd.DataFrame, by: str) -> dict[str, pd.DataFrame]:
-    """The rows of each group, without the column `by`. Rows that have no group are left out."""
-    if by not in frame.columns:
-        raise InputError(f"The table has no column '{by}'. Its columns are {quoted(frame.columns, 20)}.")
-    count = frame[by].nunique()
-    if not 2 <= count <= MAX_GROUPS:
-        raise InputError(f"Column '{by}' has {count} distinct values. Split by one that has 2 to {MAX_GROUPS}.")
-    groups = frame.drop(columns=by).groupby(frame[by], observed=True)
-    return {group_name(name): rows for name, rows in groups}
+def split(data: Dataset, by: str) -> dict[str, Dataset]:
+    """The rows of each group, with `by` no longer among the chosen columns. Rows that have no group are left out."""
+    codes, names = groups_of(data, by, MAX_GROUPS)
+    chosen = [name for name in data.chosen if name != by]
+    parts = {name: Dataset.of(data.take(codes == code), chosen) for code, name in enumerate(names)}
+    return {name: parts[name] for name in data.category(by).cat.categories if name in parts}
 
 
-def compare_groups(graph: Graph, frame: pd.DataFrame, by: str) -> GroupComparison:
+def compare_groups(graph: Graph, frame: pd.DataFrame | Dataset, by: str) -> GroupComparison:
     """Fit `graph` apart to the rows of each value of the column `by`, which leaves the graph if it is a node."""
     graph = graph.without([by] if by in graph.measured else [])
-    fits, warnings = {}, []
-    for name, rows in split(frame, by).items():
+    data, fits, warnings = Dataset.of(frame), {}, []
+    for name, rows in split(data, by).items():
         try:
             fits[name] = fit(graph, rows)
             warnings += [warning.reworded(f"{name}: {warning}") for warning in fits[name].warnings]
@@ -51,9 +49,9 @@ def compare_groups(graph: Graph, frame: pd.DataFrame, by: str) -> GroupCompariso
             warnings.append(Diagnostic(f"The group '{name}' is left out. {error}", "group-left-out", columns=[by]))
     if len(fits) < 2:
         raise InputError(f"Fewer than two groups of '{by}' can be fitted. {' '.join(warnings)}")
-    if lost := int(frame[by].isna().sum()):
+    if lost := int(data.full[by].isna().sum()):
         warnings.append(
-            Diagnostic(f"Left out {lost} of {len(frame)} rows that have no '{by}'.", "no-group", columns=[by])
+            Diagnostic(f"Left out {lost} of {len(data.full)} rows that have no '{by}'.", "no-group", columns=[by])
         )
 
     raw = {edge: _equal_weights(edge, list(fits.values())) for edge in graph.edges}

@@ -1,7 +1,8 @@
 """How sure a solution is: the covariance of its estimates, and χ² corrected for data that are not normal.
 
 ML takes the expected information, and the observed one with gaps. MLR takes Huber-White errors and the Yuan-Bentler
-test. WLSMV takes sandwich errors and the scaled and shifted test. All are as lavaan has them by default.
+test. WLSMV takes sandwich errors and the scaled and shifted test. With weights or clusters, ML becomes MLR. All are as
+lavaan has them by default.
 """
 
 import math
@@ -39,8 +40,9 @@ def scaled_and_shifted(df: int, trace: float, squares: float) -> Scaled:
 
 
 class Inference:
-    def __init__(self, point: ModelPoint, estimator: str, gaps: bool) -> None:
-        self.point, self.estimator, self.gaps = point, estimator, gaps
+    def __init__(self, point: ModelPoint, estimator: str, observed: bool) -> None:
+        """`observed` says whether the errors rest on the observed information, or on the expected one."""
+        self.point, self.estimator, self.observed = point, estimator, observed
         information = point.matrix("expected")
         scale = 1 / np.sqrt(np.abs(information.diagonal()) + 1e-10)
         sizes, axes = np.linalg.eigh(information * scale * scale[:, None])
@@ -64,6 +66,8 @@ class Inference:
 
     @cached_property
     def _bread(self) -> Array:
+        if not self.observed:
+            return np.eye(self.root.shape[1])
         sizes, axes = np.linalg.eigh(self.root.T @ self.point.matrix("observed") @ self.root)
         self.definite = bool(sizes.min(initial=1) > 0)
         return axes / np.where(sizes == 0, 1e-300, sizes) @ axes.T
@@ -102,7 +106,7 @@ class Inference:
             return self.along_axes * rows / (rows - len(self.point.losses))
         if self.estimator == "MLR":
             return self._bread @ self._meat @ self._bread
-        return self._bread if self.gaps else np.eye(self.root.shape[1])
+        return self._bread
 
     def errors(self, gradients: Array) -> Array:
         """Of functions with these gradients along the open directions. NaN for one that the data do not settle."""

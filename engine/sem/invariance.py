@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from engine.core.dataset import Dataset
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Graph
@@ -76,7 +77,7 @@ class Invariance:
 
 def invariance(
     model: Graph | str,
-    frame: pd.DataFrame,
+    frame: pd.DataFrame | Dataset,
     group: str,
     *,
     alpha: float = 0.05,
@@ -84,6 +85,8 @@ def invariance(
     missing: str = "listwise",
     ordered: Iterable[str] | bool = (),
     adjust: Iterable[str] = (),
+    weights: str | None = None,
+    cluster: str | None = None,
     progress: Progress | None = None,
 ) -> Invariance:
     """Test whether `model` measures the same thing for each value of the column `group`. See `fit` for the options."""
@@ -91,7 +94,17 @@ def invariance(
         raise InputError("Invariance needs the column that splits the rows, and an α between 0 and 1.")
     if isinstance(model, Graph) and group in model.measured:
         model = model.without([group])
-    request = read(model, frame, estimator=estimator, missing=missing, ordered=ordered, group=group, adjust=adjust)
+    request = read(
+        model,
+        frame,
+        estimator=estimator,
+        missing=missing,
+        ordered=ordered,
+        group=group,
+        adjust=adjust,
+        weights=weights,
+        cluster=cluster,
+    )
     report, fits = progress or (lambda share, message: None), {}
     for number, (name, equal) in enumerate(STEPS.items()):
         report(number / 5, f"Fitting the {name} model")

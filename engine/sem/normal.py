@@ -26,7 +26,7 @@ class NormalLoss:
     def __init__(self, moments: Moments, offsets: Array | None, exogenous: int) -> None:
         """`offsets` are the columns' centres in standard units, or None for a model without means."""
         self.moments, self.offsets, self.exogenous = moments, offsets, exogenous
-        self.rows, self.gaps, self.weight = moments.rows, moments.gaps, 1.0
+        self.rows, self.gaps, self.sampling, self.weight = moments.rows, moments.gaps, moments.sampling, 1.0
         self.squares = moments.cov if offsets is None else _with_constant(moments.mean, moments.cov)
         self.saturated = _Likelihood(self, self.squares, np.eye(len(self.squares)))
         columns = len(moments.cov)
@@ -45,10 +45,20 @@ class NormalLoss:
         return values - self.moments.mean if self.offsets is None else np.column_stack((values, np.ones(self.rows)))
 
     @cached_property
+    def _weights(self) -> Array:
+        return self.sampling.each(self.rows)
+
+    @cached_property
+    def _deviations(self) -> Array:
+        """Of the endogenous columns from their own means."""
+        values = self.values[:, : len(self._seen)]
+        return values - self.sampling.mean(values)
+
+    @cached_property
     def _seen(self) -> Array:
         """How many values each endogenous column has."""
         columns = len(self.moments.cov) - self.exogenous
-        return (~np.isnan(self.values[:, :columns])).sum(axis=0) if self.gaps else np.full(columns, self.rows)
+        return self._weights @ ~np.isnan(self.values[:, :columns]) if self.gaps else np.full(columns, self.rows)
 
     @cached_property
     def _given(self) -> float:
@@ -65,18 +75,17 @@ class NormalLoss:
     def baseline(self) -> tuple[float, int]:
         """χ² and df where the endogenous columns are independent of everything."""
         count = len(self._seen)
-        variances = np.nanvar(self.values[:, :count], axis=0) if self.gaps else self.moments.cov.diagonal()[:count]
+        variances = self.sampling.mean(self._deviations**2) if self.gaps else self.moments.cov.diagonal()[:count]
         chi2 = float(self._seen @ (np.log(variances) + 1)) + self._given - self.saturated.misfit
         return chi2, count * (count - 1) // 2 + count * self.exogenous
 
     @cached_property
     def traces(self) -> tuple[float, float]:
         """tr(A⁻¹B), of the information and the scores' covariance, for the saturated model and for the baseline."""
-        count, means = len(self._seen), self.offsets is not None
-        values = self.values[:, : len(self.moments.cov)]
-        centred = values - np.nanmean(values, axis=0)
-        kurtoses = np.nanmean(centred[:, :count] ** 4, axis=0) / np.nanvar(values[:, :count], axis=0) ** 2
-        baseline = float((kurtoses - 1).sum()) / 2 + means * count
+        count, means, sampling = len(self._seen), self.offsets is not None, self.sampling
+        z, weights = self._deviations / np.sqrt(sampling.mean(self._deviations**2)), self._weights[:, None]
+        spreads, centres = ((sampling.totals(np.nan_to_num(s) * weights) ** 2).sum(axis=0) for s in (z * z - 1, z))
+        baseline = float(((spreads / 2 + means * centres) / self._seen).sum()) * sampling.correction
         if self.gaps:
             u, v = np.triu_indices(len(self.squares))
             cells = u[u < count], v[u < count]
@@ -88,11 +97,23 @@ class NormalLoss:
             whole = 2 * np.vdot(inverse, squares) - inverse.diagonal() @ squares.diagonal()
             return np.nan if failed else float(whole), baseline
 
-        def trace(x: Array) -> float:
-            distances = (x * np.linalg.solve(x.T @ x / len(x), x.T).T).sum(axis=1)
-            return float((distances**2).mean() - x.shape[1]) / 2 + means * x.shape[1]
+        centred = self.values[:, : len(self.moments.cov)] - means * self.moments.mean
+        return self._trace(centred) - self._trace(centred[:, count:]), baseline
 
-        return trace(centred) - trace(centred[:, count:]), baseline
+    def _trace(self, x: Array) -> float:
+        """For the saturated model of these centred columns. Whitened, a row's scores are z and (zzᵀ - I)/√2."""
+        weights, sampling, means = self._weights, self.sampling, self.offsets is not None
+        z = np.linalg.solve(np.linalg.cholesky(x.T * weights @ x / len(x)), x.T).T
+        if sampling.clusters is None:
+            distances = (z * z).sum(axis=1)
+            squares = weights**2 @ (distances**2 - 2 * distances + x.shape[1])
+        else:
+            sums = (
+                z[own].T * weights[own] @ z[own] - weights[own].sum() * np.eye(z.shape[1]) for own in sampling.members
+            )
+            squares = sum(np.vdot(one, one) for one in sums)
+        centres = (sampling.totals(z * weights[:, None]) ** 2).sum()
+        return float(squares / 2 + means * centres) / len(x) * sampling.correction
 
 
 def _with_constant(mean: Array, cov: Array) -> Array:
@@ -129,7 +150,7 @@ class _Likelihood:
     def _pulls(self) -> Array:
         return self._precision @ self.effects
 
-    def _roots(self, gaps: Gaps, filled: Filled) -> Iterator[tuple[Indices, Indices, Indices, Array]]:
+    def _roots(self, gaps: Gaps, filled: Filled) -> Iterator[tuple[Array, Indices, Indices, Array]]:
         """For each batch: its patterns' counts, its rows, their patterns, and LᵀΣ⁻¹[T C] for each pattern."""
         for (columns, counts, rows, patterns), uncertainty in zip(gaps.batches, filled.uncertainties, strict=True):
             yield counts, rows, patterns, np.linalg.cholesky(uncertainty).mT @ self._pulls[columns]
@@ -177,10 +198,20 @@ class _Likelihood:
         return self.loss.rows * whole - (self._hidden(cells, True)[0] if self.filled else 0)
 
     def score_squares(self, cells: Cells) -> Array:
-        """The sum of ssᵀ over each row's scores s."""
-        (u, v), loss = cells, self.loss
-        values, total = self.filled.rows if self.filled else loss.values, np.zeros((len(u), len(u)))
-        mean = self.products[0][cells]
+        """The sum of ssᵀ over the weighted scores s of each row, or of each cluster."""
+        sampling, total = self.loss.sampling, np.zeros((len(cells[0]),) * 2)
+        if sampling.clusters is None:
+            return sum((scores.T @ scores for _, scores in self._scores(cells)), total)
+        sums = np.zeros((len(sampling.members), len(total)))
+        for rows, scores in self._scores(cells):
+            np.add.at(sums, sampling.clusters[rows], scores)
+        return sums.T @ sums * sampling.correction
+
+    def _scores(self, cells: Cells) -> Iterator[tuple[Indices, Array]]:
+        """Some rows at a time, with their weighted scores."""
+        (u, v), loss, mean = cells, self.loss, self.products[0][cells]
+        weights = loss.sampling.each(loss.rows)[:, None]
+        values = self.filled.rows / np.sqrt(weights) if self.filled else loss.values
         roots = list(self._roots(loss.gaps, self.filled)) if loss.gaps and self.filled else []
         whole = np.flatnonzero(~np.isnan(loss.values).any(axis=1))
         for _, rows, patterns, root in [(whole, whole, whole, None), *roots]:
@@ -190,8 +221,7 @@ class _Likelihood:
                 if root is not None:
                     own = root[patterns[some]]
                     scores += np.einsum("rgk,rgk->rk", own.take(u, 2), own.take(v, 2))
-                total += scores.T @ scores
-        return total
+                yield rows[some], scores * weights[rows[some]]
 
 
 def _pieces(count: int, width: int) -> Iterator[slice]:

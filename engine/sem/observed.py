@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.core.dataset import MIN_ROWS, as_numbers, check_collinearity, check_varying
+from engine.core.dataset import Dataset
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, counted, quoted
+from engine.core.numbers import MIN_ROWS, MOST_LEVELS, check_collinearity, check_varying
 from engine.sem.gaps import Gaps
 from engine.sem.model import Array
+from engine.sem.sampling import Sampling
 
 MOST_GROUPS_FITTED = 50
 """A column with more values than this is more likely a measurement or an id."""
-MOST_LEVELS = 20
-"""More answers than any rating scale has. Such a column is better taken as a number."""
 _CURES = 'FIML (missing="fiml") would use every answer.', 'Pairwise WLSMV (missing="pairwise") would use every answer.'
 
 
@@ -32,6 +32,7 @@ class Moments:
     """The rows with a column of ones, if they have gaps and are fitted by full information."""
     places: Any = None
     """The positions of the rows in the table."""
+    sampling: Sampling = field(default_factory=Sampling)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,33 +50,38 @@ class Observed:
     def rows(self) -> int:
         return sum(group.rows for group in self.groups.values())
 
-
-def group_name(value: object) -> str:
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    def resampled(self, missing: str, rng: np.random.Generator) -> "Observed":
+        """Each group's rows, or its clusters, drawn with replacement. The units stay."""
+        groups = {}
+        for name, group in self.groups.items():
+            assert group.values is not None
+            values = group.values[rows := group.sampling.draw(group.rows, rng)]
+            _check_spread(values, self.columns, name)
+            for item, count in self.levels.items():
+                if not np.isin(range(count), values[:, self.columns.index(item)]).all():
+                    raise InputError(f"Some answer to '{item}' was not drawn.")
+            groups[name] = _moments(values, group.sampling.of_rows(rows), self.columns, missing, name)[0]
+        return replace(self, groups=groups)
 
 
 def from_rows(
-    frame: pd.DataFrame,
+    data: Dataset,
     columns: Sequence[str],
     exogenous: Collection[str],
     *,
     missing: str,
     ordered: Collection[str],
-    group: "pd.Series[Any] | None",
+    group: str | None,
     least_rows: int,
 ) -> Observed:
-    """`frame` holds the `columns`. Groups come in the order of their first rows, as in lavaan."""
-    values, notes = np.ascontiguousarray(as_numbers(frame, columns)[1].T), []
-    gaps, kept = np.isnan(values), np.ones(len(values), bool)
+    """Groups come in the order of their first rows, as in lavaan."""
+    values, notes = np.array(data.numbers(columns).frame, order="C"), []
+    gaps, kept = np.isnan(values), data.counts.copy()
     gappy = [columns[at] for at in np.argsort(-gaps.sum(axis=0), kind="stable").tolist() if gaps[:, at].any()]
-    codes, names = (np.zeros(len(values), int), [""]) if group is None else _groups(group)
-    if lost := int((codes < 0).sum()):
+    codes, names = (np.zeros(len(values), int), [""]) if group is None else groups_of(data, group)
+    if lost := int((kept & (codes < 0)).sum()):
         kept &= codes >= 0
-        notes.append(
-            Diagnostic(
-                f"Left out {lost} of {len(values)} rows that have no '{getattr(group, 'name', '')}'.", "no-group"
-            )
-        )
+        notes.append(Diagnostic(f"Left out {lost} of {len(values)} rows that have no '{group}'.", "no-group"))
     given = np.array([name in exogenous for name in columns])
     needed = np.ones(len(columns), bool) if missing == "listwise" else given
     incomplete = kept & gaps[:, needed].any(axis=1)
@@ -130,7 +136,9 @@ def from_rows(
 
     groups = {}
     for name, places in parts.items():
-        groups[name], problems = _moments(values[places], columns, missing, name)
+        sampling = Sampling(data.weights, data.clusters).of_rows(places)
+        notes += sampling.doubts(_within(name))
+        groups[name], problems = _moments(values[places], sampling, columns, missing, name)
         groups[name] = replace(groups[name], places=places)
         notes += problems
     return Observed(tuple(columns), centres, spreads, groups, levels, tuple(notes))
@@ -140,15 +148,15 @@ def _within(group: str) -> str:
     return f" in the group '{group}'" if group else ""
 
 
-def _groups(column: "pd.Series[Any]") -> tuple[Any, list[str]]:
-    codes, values = pd.factorize(column)
-    if not 2 <= len(values) <= MOST_GROUPS_FITTED:
+def groups_of(data: Dataset, name: str, most: int = MOST_GROUPS_FITTED) -> tuple[Any, list[str]]:
+    """Each row's group, or -1, and the groups' names in the order of their first rows."""
+    data.require([name])
+    codes, values = pd.factorize(data.category(name))
+    if not 2 <= len(values) <= most:
         raise InputError(
-            f"Column '{column.name}' has {counted(len(values), 'distinct value')}. "
-            f"Split by one that has 2 to {MOST_GROUPS_FITTED}."
+            f"Column '{name}' has {counted(len(values), 'distinct value')}. Split by one that has 2 to {most}."
         )
-    names = [group_name(value) or " " for value in values]
-    return codes, names if len(set(names)) == len(names) else [repr(value) for value in values]
+    return codes, list(values)
 
 
 def _check_spread(values: Array, columns: Sequence[str], group: str) -> None:
@@ -185,25 +193,27 @@ def _code(
         yield name, len(answers)
 
 
-def _moments(values: Array, columns: Sequence[str], missing: str, group: str) -> tuple[Moments, list[Diagnostic]]:
+def _moments(
+    values: Array, sampling: Sampling, columns: Sequence[str], missing: str, group: str
+) -> tuple[Moments, list[Diagnostic]]:
     gaps = np.isnan(values)
     notes: list[Diagnostic]
     if not gaps.any() or missing == "pairwise":
-        mean = np.nanmean(values, axis=0) if gaps.any() else values.mean(axis=0)
-        centred = np.where(gaps, 0, values - mean)
+        mean, weights = sampling.mean(values), sampling.each(len(values))
+        centred = np.where(gaps, 0, values - mean) * np.sqrt(weights)[:, None]
         cov, notes = centred.T @ centred / len(values), []
         if not gaps.any() and _smallest(cov) < 1e-5:
             try:
                 notes = check_collinearity(pd.DataFrame(values, columns=list(columns)))
             except InputError as error:
                 raise InputError(f"In the group '{group}': {error}" if group else str(error)) from None
-        moments = Moments(len(values), mean, cov, values)
+        moments = Moments(len(values), mean, cov, values, sampling=sampling)
     else:
-        patterns = Gaps(np.column_stack((values, np.ones(len(values)))))
+        patterns = Gaps(np.column_stack((values, np.ones(len(values)))), sampling.weights)
         squares, converged = patterns.moments(1e-7)
         mean = squares[-1, :-1]
         cov = squares[:-1, :-1] - np.outer(mean, mean)
-        moments, notes = Moments(len(values), mean, (cov + cov.T) / 2, values, patterns), []
+        moments, notes = Moments(len(values), mean, (cov + cov.T) / 2, values, patterns, sampling=sampling), []
         if _smallest(moments.cov) < 1e-6 and len(whole := values[~gaps.any(axis=1)]) > 2 * len(columns):
             check_collinearity(pd.DataFrame(whole, columns=list(columns)))
         if not _smallest(moments.cov) > 1e-12:

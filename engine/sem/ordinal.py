@@ -16,6 +16,7 @@ from engine.core.errors import InputError
 from engine.sem import polychoric
 from engine.sem.model import Array, Flags, Indices
 from engine.sem.polychoric import FAR, density, interval_chance
+from engine.sem.sampling import Sampling
 
 MOST_INFLUENCES = 200_000_000
 """Rows times statistics: 1.6 GB."""
@@ -33,6 +34,8 @@ class Statistics:
     vector: Array
     gamma: Array
     """n times their covariance."""
+    variances: Array
+    """The diagonal of `gamma` if there were no clusters. As in lavaan, the loss is weighted by these."""
     owners: Indices
     """The column of each threshold or intercept."""
     slopes: Array
@@ -54,7 +57,7 @@ class _Margin(NamedTuple):
     spread: float
 
 
-def statistics(values: Array, levels: Sequence[int], names: Sequence[str]) -> Statistics:
+def statistics(values: Array, sampling: Sampling, levels: Sequence[int], names: Sequence[str]) -> Statistics:
     """The first columns have `levels` answers each, or 0 if continuous. The rest are exogenous."""
     count, rows = len(levels), len(values)
     given, ordinal = values[:, count:], np.array(levels) > 0
@@ -65,8 +68,9 @@ def statistics(values: Array, levels: Sequence[int], names: Sequence[str]) -> St
             f"{count} items in {rows:,} rows are too many for WLSMV, which takes {MOST_STATISTICS:,} thresholds and "
             f"correlations, and {MOST_INFLUENCES // total:,} rows with these. Fit fewer, or use MLR."
         )
+    weights = sampling.each(rows)
     margins = [
-        _probit(column, k, given, name) if k else _linear(column, given)
+        _probit(column, k, given, weights, name) if k else _linear(column, given, weights)
         for column, k, name in zip(values.T, levels, names, strict=False)
     ]
     ends = sizes + given.shape[1]
@@ -80,13 +84,14 @@ def statistics(values: Array, levels: Sequence[int], names: Sequence[str]) -> St
     cov = np.diag([m.spread**2 for m in margins])
     place = np.zeros((count, count), np.intp)
     place[np.triu_indices(count, 1)] = np.arange(len(first_stage), total)
-    for i, j, rho, score, by_first, by_second in _pairs(values[:, :count], margins, ordinal, given.shape[1] > 0):
+    pairs = _pairs(values[:, :count], sampling, margins, ordinal, given.shape[1] > 0)
+    for i, j, rho, unweighted, by_first, by_second in pairs:
         a, b = margins[i], margins[j]
-        score = score * (a.seen * b.seen)
+        score = unweighted * (weights * a.seen * b.seen)
         own = score.copy()
         for margin, by_place in ((a, by_first), (b, by_second)):
             own -= margin.influence @ ((by_place * score).ravel() @ margin.design.reshape(2 * rows, -1))
-        own *= a.spread * b.spread / max(float(score @ score), 1e-12)
+        own *= a.spread * b.spread / max(float(score @ unweighted), 1e-12)
         cov[i, j] = cov[j, i] = rho * a.spread * b.spread
         for at in (i, j):
             if not ordinal[at]:
@@ -94,32 +99,37 @@ def statistics(values: Array, levels: Sequence[int], names: Sequence[str]) -> St
         influence[place[min(i, j), max(i, j)]] = own
     slopes = np.array([m.estimates[part] for m, part in parts[count : 2 * count]])
     vector = np.concatenate((first_stage, cov[np.triu_indices(count, 1)]))
-    return Statistics(vector, rows * (influence @ influence.T), np.repeat(np.arange(count), sizes), slopes, cov)
+    variances, totals = rows * np.einsum("ij,ij->i", influence, influence), sampling.totals(influence.T)
+    gamma = totals.T @ totals * (rows * sampling.correction)
+    return Statistics(vector, gamma, variances, np.repeat(np.arange(count), sizes), slopes, cov)
 
 
-def _influence(scores: Array) -> Array:
-    return scores @ np.linalg.pinv(scores.T @ scores, hermitian=True)
+def _influence(scores: Array, weights: Array) -> Array:
+    weighted = scores * weights[:, None]
+    return weighted @ np.linalg.pinv(weighted.T @ scores, hermitian=True)
 
 
-def _linear(column: Array, given: Array) -> _Margin:
+def _linear(column: Array, given: Array, weights: Array) -> _Margin:
     seen = ~np.isnan(column)
     x = np.column_stack((-np.ones(len(column)), given)) * seen[:, None]
-    weights = np.linalg.lstsq(x, np.nan_to_num(column))[0]
-    left = np.nan_to_num(column) - x @ weights
-    spread = float(np.sqrt(left @ left / seen.sum()))
+    slopes = np.linalg.lstsq(x * np.sqrt(weights)[:, None], np.nan_to_num(column) * np.sqrt(weights))[0]
+    left = np.nan_to_num(column) - x @ slopes
+    spread = float(np.sqrt(weights @ left**2 / (weights @ seen)))
     z, design = left / spread, np.zeros((2, len(x), x.shape[1] + 1))
     design[0, :, :-1], design[1, :, -1] = x / spread, seen / (2 * spread**2)
     scores = design[0] * z[:, None] + design[1] * (z * z - 1)[:, None]
-    return _Margin(seen * 1.0, np.append(weights, spread**2), _influence(scores), np.stack((z, z)), design, spread)
+    return _Margin(
+        seen * 1.0, np.append(slopes, spread**2), _influence(scores, weights), np.stack((z, z)), design, spread
+    )
 
 
-def _probit(column: Array, levels: int, given: Array, name: str) -> _Margin:
+def _probit(column: Array, levels: int, given: Array, weights: Array, name: str) -> _Margin:
     seen = ~np.isnan(column)
     codes = np.nan_to_num(column).astype(np.intp)
     marks = np.eye(levels + 1)[:, 1:-1]
     design = np.stack([np.column_stack((marks[codes + side], -given)) * seen[:, None] for side in (0, 1)])
     open_ends = np.stack((codes == 0, codes == levels - 1))
-    shares = np.bincount(codes[seen], minlength=levels).cumsum()[:-1] / seen.sum()
+    shares = np.bincount(codes[seen], weights[seen], levels).cumsum()[:-1] / (weights @ seen)
     estimates = np.concatenate((special.ndtri(shares), np.zeros(given.shape[1])))
     signs = np.array([[-1.0], [1.0]])
     for _ in range(50):
@@ -129,7 +139,8 @@ def _probit(column: Array, levels: int, given: Array, name: str) -> _Margin:
         if not given.shape[1]:
             break
         flat = design.reshape(-1, len(estimates))
-        step = np.linalg.lstsq(scores.T @ scores + (flat.T * (rates * edges).ravel()) @ flat, scores.sum(axis=0))[0]
+        curvature = scores.T * weights @ scores + (flat.T * (rates * edges * weights).ravel()) @ flat
+        step = np.linalg.lstsq(curvature, weights @ scores)[0]
         if np.abs(step).max() < 1e-8:
             break
         while np.diff((estimates + step)[: levels - 1]).min(initial=1) <= 0:
@@ -139,24 +150,27 @@ def _probit(column: Array, levels: int, given: Array, name: str) -> _Margin:
         raise InputError(
             f"The predictors foretell the answers to '{name}' exactly. Leave that item, or one of them, out."
         )
-    return _Margin(seen * 1.0, estimates, _influence(scores), edges.clip(-FAR, FAR), design, 1.0)
+    return _Margin(seen * 1.0, estimates, _influence(scores, weights), edges.clip(-FAR, FAR), design, 1.0)
 
 
 _Pair = tuple[int, int, float, Array, Array, Array]
 """Two columns, their correlation, each row's score for it, and each row's scores for the places of either column."""
 
 
-def _pairs(values: Array, margins: Sequence[_Margin], ordinal: Flags, conditional: bool) -> Iterator[_Pair]:
+def _pairs(
+    values: Array, sampling: Sampling, margins: Sequence[_Margin], ordinal: Flags, conditional: bool
+) -> Iterator[_Pair]:
+    weights = sampling.each(len(values))
     middles = np.array([_middle(m) if item else m.places[0] for m, item in zip(margins, ordinal, strict=True)]).T
     kept = np.where(ordinal, np.sqrt((middles**2).sum(axis=0) / [m.seen.sum() for m in margins]), 1)
     guesses = polychoric.pearson(np.where(np.isnan(values), np.nan, middles)) / np.outer(kept, kept)
     items, numbers = np.flatnonzero(ordinal), np.flatnonzero(~ordinal)
     if len(items) > 1:
-        yield from (_case_pairs if conditional else _table_pairs)(values, margins, items, guesses)
+        yield from (_case_pairs if conditional else _table_pairs)(values, sampling, margins, items, guesses)
     for j in items.tolist() if len(numbers) else ():
         seen, (low, high) = margins[j].seen > 0, margins[j].places
         scores = np.where(np.isnan(values[:, numbers]), np.nan, middles[:, numbers]).T
-        found = polychoric.polyserials(scores[:, seen], low[seen], high[seen], guesses[j, numbers])
+        found = polychoric.polyserials(scores[:, seen], low[seen], high[seen], guesses[j, numbers], weights[seen])
         for i, rho in zip(numbers.tolist(), found, strict=True):
             z, root = middles[:, i], np.sqrt(1 - rho * rho)
             cuts = (margins[j].places - rho * z) / root
@@ -165,8 +179,9 @@ def _pairs(values: Array, margins: Sequence[_Margin], ordinal: Flags, conditiona
             score = (rates * (margins[j].places * rho - z)).sum(axis=0) / root**2
             yield i, j, rho, score, np.stack((pull, z * pull - 1)), rates
     z, both = middles[:, numbers], 1.0 - np.isnan(values[:, numbers])
-    pairs, squares = np.triu_indices(len(numbers), 1), (z * z).T @ both
-    found = polychoric.normal_correlations((both.T @ both)[pairs], (squares + squares.T)[pairs], (z.T @ z)[pairs])
+    pairs, squares = np.triu_indices(len(numbers), 1), (z * z).T * weights @ both
+    sums = both.T * weights @ both, squares + squares.T, z.T * weights @ z
+    found = polychoric.normal_correlations(*(one[pairs] for one in sums))
     for i, j, rho in zip(numbers[pairs[0]], numbers[pairs[1]], found, strict=True):
         x, y = middles[:, i], middles[:, j]
         rest = 1 - rho * rho
@@ -180,12 +195,16 @@ def _middle(margin: _Margin) -> Array:
     return (density(low) - density(high)) / interval_chance(low, high)
 
 
-def _table_pairs(values: Array, margins: Sequence[_Margin], items: Indices, guesses: Array) -> Iterator[_Pair]:
+def _table_pairs(
+    values: Array, sampling: Sampling, margins: Sequence[_Margin], items: Indices, guesses: Array
+) -> Iterator[_Pair]:
     """With no exogenous column, all rows in a cell of a pair's table have the same scores."""
     codes = np.nan_to_num(values[:, items], nan=-1).astype(np.intp)
-    cuts, (first, second) = polychoric.thresholds(codes), np.triu_indices(len(items), 1)
+    cuts, (first, second) = polychoric.thresholds(codes, sampling.weights), np.triu_indices(len(items), 1)
     binary = codes.max(axis=0) == 1
-    counts = polychoric.unemptied(polychoric.tables(codes, first, second), binary[first] & binary[second])
+    counts = polychoric.unemptied(
+        polychoric.tables(codes, first, second, sampling.weights), binary[first] & binary[second]
+    )
     found = polychoric.polychorics(counts, cuts[first], cuts[second], guesses[items[first], items[second]])
     scores = _cell_scores(cuts[first], cuts[second], found[:, None, None]).reshape(5, len(found), -1)
     answers = np.ascontiguousarray(codes.T).clip(0)
@@ -194,12 +213,16 @@ def _table_pairs(values: Array, margins: Sequence[_Margin], items: Indices, gues
         yield items[a], items[b], found[pair], by_row[0], by_row[1:3], by_row[3:]
 
 
-def _case_pairs(values: Array, margins: Sequence[_Margin], items: Indices, guesses: Array) -> Iterator[_Pair]:
+def _case_pairs(
+    values: Array, sampling: Sampling, margins: Sequence[_Margin], items: Indices, guesses: Array
+) -> Iterator[_Pair]:
     for at, i in enumerate(items[:-1]):
         others = items[at + 1 :]
         k = np.array([margins[j].places.T for j in others])
         h = np.broadcast_to(margins[i].places.T, k.shape)
-        counts = np.array([margins[i].seen * margins[j].seen for j in others])[:, :, None, None]
+        counts = (np.array([margins[i].seen * margins[j].seen for j in others]) * sampling.each(len(values)))[
+            :, :, None, None
+        ]
         found = polychoric.polychorics(counts, h, k, guesses[i, others])
         scores = _cell_scores(h, k, found[:, None, None, None])[..., 0, 0]
         for j, rho, by_row in zip(others, found, scores.swapaxes(0, 1), strict=True):

@@ -56,20 +56,20 @@ def coded(values: Array) -> Indices:
     return codes
 
 
-def thresholds(codes: Indices) -> Array:
+def thresholds(codes: Indices, weights: Array | None = None) -> Array:
     """A row for each column: -FAR, its thresholds, and then FAR as often as it takes to fill the row."""
-    counts = np.array([np.bincount(column + 1, minlength=codes.max() + 2) for column in codes.T])
+    counts = np.array([np.bincount(column + 1, weights, codes.max() + 2) for column in codes.T])
     counts[:, 0] = 0
     return np.asarray(special.ndtri(counts.cumsum(axis=1) / counts.sum(axis=1, keepdims=True)).clip(-FAR, FAR))
 
 
-def tables(codes: Indices, first: Indices, second: Indices) -> Array:
+def tables(codes: Indices, first: Indices, second: Indices, weights: Array | None = None) -> Array:
     """The two-way table of each pair of columns."""
     columns, levels = codes.shape[1], int(codes.max()) + 1
     counts = np.zeros((columns * levels, columns * levels))
-    for part in np.array_split(codes, 1 + codes.size * levels // (10 * _CELLS)):
-        marks = (part[:, :, None] == np.arange(levels)).reshape(len(part), -1).astype(np.float32)
-        counts += marks.T @ marks
+    for rows in np.array_split(np.arange(len(codes)), 1 + codes.size * levels // (10 * _CELLS)):
+        marks = (codes[rows, :, None] == np.arange(levels)).reshape(len(rows), -1).astype(np.float32)
+        counts += marks.T @ marks if weights is None else marks.T * weights[rows] @ marks
     return counts.reshape(columns, levels, columns, levels)[first, :, second]
 
 
@@ -102,12 +102,12 @@ def polychorics(counts: Array, h: Array, k: Array, start: Array) -> Array:
     return _maximise(derivatives, start, counts[0].size)
 
 
-def polyserials(z: Array, low: Array, high: Array, start: Array) -> Array:
+def polyserials(z: Array, low: Array, high: Array, start: Array, weights: Array | float = 1) -> Array:
     """The correlation of each row of standard scores `z`, which may hold NaN, with one ordinal column.
 
     Each case of that column lies between its `low` and its `high`.
     """
-    seen, z = ~np.isnan(z), np.nan_to_num(z)
+    seen, z = ~np.isnan(z) * weights, np.nan_to_num(z)
     edges = np.stack((low, high))[:, None]
 
     def derivatives(rho: Array, some: Indices) -> tuple[Array, Array]:

@@ -1,25 +1,26 @@
 """What a fit was asked for: the model and the data, checked against each other and read once."""
 
-import itertools
 import numbers
-import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from engine.core.dataset import MAX_COLUMNS, MIN_ROWS, Dataset, square_matrix
+from engine.core.dataset import Dataset, indicators
 from engine.core.diagnostics import Diagnostic
-from engine.core.errors import InputError, quoted
+from engine.core.errors import InputError, and_list, quoted
 from engine.core.graph import Graph
+from engine.core.numbers import MAX_COLUMNS, MIN_ROWS, square_matrix
+from engine.core.values import all_numbers
 from engine.formats.export import respelled
 from engine.formats.graphs import parse_model
 from engine.formats.lavaan_defaults import roles
 from engine.formats.lavaan_syntax import Syntax, parse, renamed
+from engine.formats.pasted import Call
 from engine.sem import observed as reading
+from engine.sem.categories import Blocks, expanded_syntax
 from engine.sem.guesses import Loss
 from engine.sem.implied import column_order
 from engine.sem.normal import NormalLoss
@@ -31,9 +32,7 @@ from engine.sem.weighted import WeightedLoss
 
 ESTIMATORS = ("ML", "MLR", "WLSMV")
 MISSING = ("listwise", "fiml", "pairwise")
-_MOST_DUMMIES = 12
-"""Each value adds a parameter for every column of the model."""
-_ID = r"(?i)(.*[ _.])?(id|subject|participant|respondent|person|case|pid)([ _.]?(id|no|nr|number))?|(?-i:.*[a-z]I[Dd])"
+MOST_BOOTSTRAPS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,21 +46,34 @@ class Request:
     observed: Observed
     statistics: tuple[Statistics, ...]
     """For each group, if there are ordinal items."""
-    index: Any
-    """The table's, or None for a matrix."""
-    keys: Mapping[str, Any]
-    """Its id column and the groups' column."""
+    carried: pd.DataFrame | None
+    """What goes beside the factor scores, in every row of the table. None for a matrix."""
     notes: tuple[Diagnostic, ...]
+    blocks: Blocks = field(default_factory=dict)
+    growth: bool = False
+    bootstrap: int = 0
+    observed_information: bool = False
 
     def design(self, equal: Iterable[str] = (), partial: Iterable[str] = ()) -> Design:
         groups, levels = len(self.observed.groups), self.observed.levels
         shared, partial = checked_equalities(equal, levels), names(partial)
         if (shared and groups == 1) or (partial and not shared):
             raise InputError("`equal` says what groups share, and `partial` the exceptions. Name a column as `group`.")
-        means = groups > 1 or self.missing == "fiml" or bool(levels)
+        clustered = any(group.sampling.clusters is not None for group in self.observed.groups.values())
+        means = groups > 1 or self.missing == "fiml" or bool(levels) or clustered or self.growth
         return Design(
-            groups=groups, means=means, levels=levels, equal=shared, partial=partial, covariates=self.covariates
+            groups=groups,
+            means=means,
+            growth=self.growth,
+            levels=levels,
+            equal=shared,
+            partial=partial,
+            covariates=self.covariates,
         )
+
+    def resampled(self, rng: np.random.Generator) -> "Request":
+        data = self.observed.resampled(self.missing, rng)
+        return replace(self, observed=data, statistics=_statistics(data, len(self.exogenous)))
 
     def losses(self, means: bool) -> list[Loss]:
         data, offsets = self.observed, self.observed.centres / self.observed.spreads
@@ -80,98 +92,89 @@ def names(given: Any) -> tuple[str, ...]:
 
 def read(
     model: Graph | str,
-    frame: pd.DataFrame | None = None,
+    frame: pd.DataFrame | Dataset | None = None,
     *,
     estimator: str = "ML",
     missing: str = "listwise",
     ordered: Iterable[str] | bool = (),
     group: str | None = None,
     adjust: Iterable[str] = (),
-    covariance: pd.DataFrame | None = None,
+    weights: str | None = None,
+    cluster: str | None = None,
+    bootstrap: int | None = None,
+    covariance: pd.DataFrame | Dataset | None = None,
     rows: int | None = None,
 ) -> Request:
-    """The arguments are those of `engine.fit`."""
+    """The arguments are those of `engine.fit`. Where they are silent, a script's call speaks."""
     source = frame if covariance is None else covariance
-    if not isinstance(model, Graph | str) or not isinstance(source, pd.DataFrame):
+    if not isinstance(model, Graph | str) or not isinstance(source, pd.DataFrame | Dataset):
         raise InputError("fit needs lavaan text or a graph and then a DataFrame, as in fit('f =~ a + b + c', frame).")
-    model, assumed = parse_model(model) if isinstance(model, str) else (model, ())
+    model, assumed, call = parse_model(model) if isinstance(model, str) else (model, (), Call())
+    weights, cluster = weights or call.weights, cluster or call.cluster
+    bootstrap = call.bootstrap if bootstrap is None else bootstrap
+    if not isinstance(bootstrap, numbers.Integral) or not (bootstrap == 0 or 2 <= bootstrap <= MOST_BOOTSTRAPS):
+        raise InputError(f"The number of bootstrap samples is {bootstrap!r}. Choose 2 to {MOST_BOOTSTRAPS:,}, or 0.")
+    cells = source.full if isinstance(source, Dataset) else source
     if covariance is not None:
-        source = checked_matrix(covariance, frame, rows)
-    elif rows is not None or square_matrix(source) is not None:
+        matrix = checked_matrix(cells, frame, rows)
+        data = Dataset(full=matrix, chosen=())
+    elif rows is not None or square_matrix(cells) is not None:
         raise InputError(
             "A correlation or covariance matrix needs its number of rows, and only a matrix takes one. "
             "Pass it as fit(model, covariance=matrix, rows=n)."
         )
-    if not all(isinstance(name, str) for name in source.columns.tolist()):
-        source = source.rename(columns=str)
-    syntax, measured, exogenous = _variables(model, source)
-    products = syntax.products if syntax else {}
-    if products and covariance is None:
-        source = source.assign(**{name: _product(source, parts) for name, parts in products.items()})
+    else:
+        data = Dataset.of(source, weights=weights, cluster=cluster)
+    syntax, measured, exogenous = _variables(model, data)
 
     adjust, group = names(adjust), None if group is None else str(group)
     chosen = () if isinstance(ordered, bool) else names(ordered)
-    _require(source, [*adjust, *chosen, *names(group)], "")
+    data.require([*adjust, *chosen, *names(group)])
     if twice := [name for name in (*adjust, *names(group)) if name in measured or (name == group and name in adjust)]:
         raise InputError(f"{quoted(twice)} is in the model, so it cannot also split or adjust it. Take it out of one.")
-    source, covariates = with_dummies(source, adjust)
-    exogenous, notes = (*exogenous, *covariates), [Diagnostic.of(text, "model-text", "note") for text in assumed]
+    exogenous, notes = (*exogenous, *adjust), [Diagnostic.of(text, "model-text", "note") for text in assumed]
     items = [name for name in measured if name not in exogenous and (ordered is True or name in chosen)]
     if numeric := [name for name in chosen if name in exogenous]:
-        notes.append(
-            Diagnostic(
-                f"As in lavaan, the predictors {quoted(numeric)} count as numbers, and not as ordinal.",
-                "numeric-predictors",
-                "note",
-                numeric,
-            )
-        )
+        said = f"As in lavaan, the predictors {quoted(numeric)} count as numbers, and not as ordinal."
+        notes.append(Diagnostic(said, "numeric-predictors", "note", numeric))
     estimator, missing = _method(estimator, missing, items, chosen)
-    columns = column_order((*measured, *covariates), exogenous)
 
     if covariance is not None:
-        means = syntax and any(s.op == "~1" for s in syntax.statements)
+        means = call.growth or (syntax and any(s.op == "~1" for s in syntax.statements))
         needs = {"MLR": estimator == "MLR", "FIML": missing == "fiml", "ordered": items, "group": group, "~ 1": means}
+        needs |= {"weights": weights, "cluster": cluster, "bootstrap": bootstrap}
         if wanted := [name for name, asked in needs.items() if asked]:
             raise InputError(f"{quoted(wanted)} needs the rows themselves, and a matrix has none. Leave it out.")
-        _require(source, columns, "")
-        data = reading.from_matrix(source, int(rows or 0), columns)
-        if np.allclose(np.diag(source), 1):
-            notes.append(
-                Diagnostic(
-                    "These are correlations, so the standard errors are right only for the standardised values.",
-                    "correlations",
-                )
-            )
-        return Request(model, syntax, estimator, missing, exogenous, covariates, data, (), None, {}, tuple(notes))
+        data.require(columns := column_order((*measured, *adjust), exogenous))
+        if np.allclose(np.diag(matrix), 1):
+            said = "These are correlations, so the standard errors are right only for the standardised values."
+            notes.append(Diagnostic(said, "correlations"))
+        seen = reading.from_matrix(matrix, int(rows or 0), columns)
+        return Request(model, syntax, estimator, missing, exogenous, adjust, seen, (), None, tuple(notes))
 
-    data = reading.from_rows(
-        source,
-        columns,
-        exogenous,
-        missing=missing,
-        ordered=items,
-        group=None if group is None else source[group],
-        least_rows=0 if syntax else MIN_ROWS,
+    carried = data.carried([*measured, *adjust])
+    carried = carried.assign(**{name: data.full[name].array for name in names(group) if name not in carried})
+    # As in lavaan, plain ML keeps the expected information where it has both weights and clusters, or neither.
+    weighted, clustered = data.weights is not None, data.clusters is not None
+    observed = estimator == "MLR" or missing == "fiml" or weighted != clustered
+    estimator = "MLR" if estimator == "ML" and (weighted or clustered) else estimator
+    data = _with_products(data, syntax.products if syntax else {})
+    data = Dataset.of(data, types={name: "ordinal" for name in (*items, *numeric) if _coded_in_numbers(data, name)})
+    data, blocks, coded = _with_indicators(data, [*measured, *adjust], exogenous if missing != "listwise" else None)
+    syntax = syntax and expanded_syntax(syntax, blocks)
+    if unordered := [name for name in items if name in blocks]:
+        raise InputError(f"{quoted(unordered)} is a category, with no order. Number it, and make its type ordinal.")
+    measured, exogenous, covariates = (
+        tuple(part for name in own for part in blocks.get(name, [name])) for own in (measured, exogenous, adjust)
     )
-    keys = {name: source[name] for name in (*_id_column(source, columns), *names(group))}
-    found = tuple(_statistics(data, len(exogenous))) if items else ()
-    return Request(
-        model,
-        syntax,
-        estimator,
-        missing,
-        exogenous,
-        covariates,
-        data,
-        found,
-        source.index,
-        keys,
-        (*notes, *data.warnings),
-    )
+    columns, least = column_order((*measured, *covariates), exogenous), 0 if syntax else MIN_ROWS
+    seen = reading.from_rows(data, columns, exogenous, missing=missing, ordered=items, group=group, least_rows=least)
+    notes = [*data.assumption(cluster="the errors allow for that"), *notes, *coded, *seen.warnings]
+    found, more = _statistics(seen, len(exogenous)), (blocks, call.growth, int(bootstrap), observed)
+    return Request(model, syntax, estimator, missing, exogenous, covariates, seen, found, carried, tuple(notes), *more)
 
 
-def checked_matrix(covariance: pd.DataFrame, frame: pd.DataFrame | None, rows: int | None) -> pd.DataFrame:
+def checked_matrix(covariance: pd.DataFrame, frame: object, rows: int | None) -> pd.DataFrame:
     if frame is not None:
         raise InputError("Give either the rows or their covariance matrix, and not both.")
     if not isinstance(rows, numbers.Real) or not 0 < rows < 1e15 or rows != int(rows):
@@ -184,14 +187,14 @@ def checked_matrix(covariance: pd.DataFrame, frame: pd.DataFrame | None, rows: i
     return matrix
 
 
-def _variables(model: Graph | str, source: pd.DataFrame) -> tuple[Syntax | None, Sequence[str], tuple[str, ...]]:
+def _variables(model: Graph | str, data: Dataset) -> tuple[Syntax | None, Sequence[str], tuple[str, ...]]:
     """The text's statements, the measured variables, and those of them that are exogenous."""
     if isinstance(model, Graph):
         if not model.measured:
             raise InputError("The graph has no measured node, so there is nothing to fit. Mark some as measured.")
-        _require(source, model.measured, "Rename those nodes, or mark them as latent. ")
+        data.require(model.measured, "Rename those nodes, or mark them as latent. ")
         return None, model.measured, ()
-    syntax = parse(model)
+    syntax, source = parse(model), data.full
     parts = roles(syntax.statements, syntax.products)
     if len(parts.latents) > MAX_COLUMNS:
         raise InputError(f"The model has {len(parts.latents)} latents, and {MAX_COLUMNS} is the limit.")
@@ -204,7 +207,7 @@ def _variables(model: Graph | str, source: pd.DataFrame) -> tuple[Syntax | None,
         raise InputError("Interactions with a latent variable are not supported. Remove them.")
     if len(parts.measured) == len(parts.exogenous):
         raise InputError(f"The model explains no column. Use some of {quoted(source.columns, 20)}.")
-    _require(source, _columns(syntax, parts.measured), "Correct the name, or define it as a factor with =~. ")
+    data.require(_columns(syntax, parts.measured), "Correct the name, or define it as a factor with =~. ")
     return syntax, parts.measured, tuple(parts.exogenous)
 
 
@@ -212,33 +215,34 @@ def _columns(syntax: Syntax, measured: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(part for name in measured for part in syntax.products.get(name, (name,))))
 
 
-def _require(source: pd.DataFrame, wanted: Sequence[str], cure: str) -> None:
-    counts = Counter(source.columns.tolist() if wanted else ())
-    if absent := [name for name in wanted if not counts[name]]:
-        raise InputError(f"The table has no column {quoted(absent)}. {cure}Its columns are {quoted(counts, 20)}.")
-    if twice := [name for name in wanted if counts[name] > 1]:
-        raise InputError(f"Several columns are named {quoted(twice)}. Rename them.")
+def _with_products(data: Dataset, products: Mapping[str, Sequence[str]]) -> Dataset:
+    factors = {name: data.numbers(dict.fromkeys(parts)).frame[list(parts)] for name, parts in products.items()}
+    return data.replaced({name: both.to_numpy().prod(axis=1) for name, both in factors.items()}) if factors else data
 
 
-def _product(source: pd.DataFrame, parts: Sequence[str]) -> Any:
-    both = Dataset.of(source, dict.fromkeys(parts)).frame
-    return (both[parts[0]] * both[parts[1]]).to_numpy()
+def _coded_in_numbers(data: Dataset, name: str) -> bool:
+    return data.type_of(name) == "category" and all_numbers(data.full[name])
 
 
-def with_dummies(source: pd.DataFrame, adjust: Sequence[str]) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """A covariate of text becomes a column of 0 and 1 for each value but its first."""
-    covariates: list[str] = []
-    for name in adjust:
-        column = source[name]
-        if pd.api.types.is_numeric_dtype(column) or pd.to_numeric(column, errors="coerce").count() == column.count():
-            covariates.append(name)
-            continue
-        if not 2 <= len(values := column.dropna().unique()) <= _MOST_DUMMIES:
-            raise InputError(f"'{name}' holds {len(values)} different texts. Adjust for one with 2 to {_MOST_DUMMIES}.")
-        marks = {f"{name}_{value}": (column == value).astype(float).where(column.notna()) for value in values[1:]}
-        source = source.assign(**marks)
-        covariates += marks
-    return source, tuple(covariates)
+def _with_indicators(
+    data: Dataset, used: Sequence[str], needed: Sequence[str] | None
+) -> tuple[Dataset, Blocks, list[Diagnostic]]:
+    """With each category's indicators, for the values that occur in the rows that have the `needed` columns or all."""
+    if not (categories := {name: data.category(name) for name in used if data.type_of(name) == "category"}):
+        return data, {}, []
+    blocks: dict[str, pd.DataFrame] = {}
+    kept = data.counts & data.full[list(used if needed is None else needed)].notna().all(axis=1).to_numpy()
+    for name, column in data.categories(used).items():
+        categories[name] = column.cat.set_categories(column[kept].cat.remove_unused_categories().cat.categories)
+        if not (block := indicators(categories[name])).shape[1]:
+            raise InputError(f"Column '{name}' has only one value in the complete rows. Leave it out.")
+        blocks[name] = block
+    if taken := [part for block in blocks.values() for part in block if part in used]:
+        raise InputError(f"{quoted(taken)} is a column, and also the name of a category's value. Rename the column.")
+    said = and_list(f"{quoted(column.cat.categories[:1])} for '{name}'" for name, column in categories.items())
+    note = Diagnostic(f"A category's values are compared with its first: {said}.", "categories", "note", categories)
+    columns = {part: block[part].to_numpy() for block in blocks.values() for part in block.columns}
+    return data.replaced(columns), {name: tuple(block.columns) for name, block in blocks.items()}, [note]
 
 
 def _method(estimator: str, missing: str, items: Sequence[str], chosen: Sequence[str]) -> tuple[str, str]:
@@ -258,18 +262,9 @@ def _method(estimator: str, missing: str, items: Sequence[str], chosen: Sequence
     return "WLSMV" if items else estimator, missing
 
 
-def _id_column(source: pd.DataFrame, used: Sequence[str]) -> list[str]:
-    """The first column that is called an id, or else the first of text that differs in every row."""
-    others = [name for name, count in Counter(source.columns.tolist()).items() if count == 1 and name not in used]
-    named = (name for name in others if re.fullmatch(_ID, name))
-    distinct = (name for name in others if pd.api.types.is_string_dtype(source[name]) and source[name].is_unique)
-    return list(itertools.islice(itertools.chain(named, distinct), 1))
-
-
-def _statistics(data: Observed, exogenous: int) -> Iterable[Statistics]:
+def _statistics(data: Observed, exogenous: int) -> tuple[Statistics, ...]:
     count = len(data.columns) - exogenous
     # The weights of WLSMV depend on where the predictors have their zero, so that must be the data's own.
     shifts = np.where(np.arange(len(data.columns)) < count, 0, data.centres / data.spreads)
-    for group in data.groups.values():
-        levels = [data.levels.get(name, 0) for name in data.columns[:count]]
-        yield statistics(group.values + shifts, levels, data.columns)
+    levels, groups = [data.levels.get(name, 0) for name in data.columns[:count]], data.groups.values()
+    return tuple(statistics(one.values + shifts, one.sampling, levels, data.columns) for one in groups if data.levels)

@@ -1,7 +1,7 @@
 """A fitted model, and the tables that can be read from it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +11,16 @@ import pandas as pd
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Edge, Graph
+from engine.core.progress import Progress
 from engine.formats.export import write_graph
 from engine.formats.lavaan_syntax import Constraint
 from engine.sem import modification, scales
+from engine.sem.bootstrap import bootstrapped
+from engine.sem.categories import collapsed, expanded_graph
 from engine.sem.implied import Layout
 from engine.sem.indices import Indices
 from engine.sem.inference import Inference
+from engine.sem.joint import Joint, Link, joint_links
 from engine.sem.model import Array
 from engine.sem.request import Request
 from engine.sem.solving import ModelPoint
@@ -46,6 +50,7 @@ class Fit(Indices):
     _values: Array = field(repr=False, compare=False)
     _held: tuple[Constraint, ...] = field(repr=False, compare=False)
     _columns: Mapping[str, Array] = field(repr=False, compare=False)
+    _joints: Mapping[Link, Joint] = field(repr=False, compare=False)
 
     @classmethod
     def of(
@@ -53,13 +58,18 @@ class Fit(Indices):
     ) -> "Fit":
         point, table = inference.point, inference.point.layout.table
         graph = request.model if isinstance(request.model, Graph) else table.graph
+        graph = collapsed(graph, request.blocks) if request.blocks and request.syntax else graph
+        joints = joint_links(inference, graph, request.blocks, columns)
         found = {
-            row.edge or (row.op, *sorted((row.lhs, row.rhs))): (standard, error)
+            row.edge or ("~~", *sorted((row.lhs, row.rhs))): (standard, error)
             for row, standard, error in zip(
                 table.block, columns["std"].tolist(), columns["std_se"].tolist(), strict=False
             )
-        }
+            if row.edge or row.op == "~~"
+        } | {key: whole[:2] for key, whole in joints.items()}
         edges = graph.edges if request.syntax is None else [row.edge for row in table.present if row.edge]
+        parts = {part for block in request.blocks.values() for part in block}
+        edges = [*(edge for edge in edges if parts.isdisjoint(edge)), *(key for key in joints if len(key) == 2)]
         result = cls(
             **vars(measures),
             graph=graph,
@@ -71,10 +81,15 @@ class Fit(Indices):
             _values=point.values,
             _held=point.space.held,
             _columns=columns,
+            _joints=joints,
             **rest,
         )
         result.__dict__.update(point=point, inference=inference)
         return result
+
+    def bootstrapped(self, seed: int, progress: Progress) -> "Fit":
+        columns, said = bootstrapped(self.request, self.point, self._columns, seed, progress)
+        return replace(self, _columns=columns, warnings=(*self.warnings, said))
 
     @cached_property
     def point(self) -> ModelPoint:
@@ -84,7 +99,7 @@ class Fit(Indices):
 
     @cached_property
     def inference(self) -> Inference:
-        return Inference(self.point, self.estimator, self.missing == "fiml")
+        return Inference(self.point, self.estimator, self.request.observed_information)
 
     @property
     def model(self) -> Graph | str:
@@ -101,12 +116,13 @@ class Fit(Indices):
     @property
     def covariates(self) -> tuple[str, ...]:
         """The columns that it is adjusted for."""
-        return self.request.covariates
+        owner = {part: name for name, block in self.request.blocks.items() for part in block}
+        return tuple(dict.fromkeys(owner.get(name, name) for name in self.request.covariates))
 
     @property
     def explained(self) -> tuple[str, ...]:
         """The measured variables, but for those that are taken as given."""
-        return tuple(name for name in self.table.measured if name not in self.table.exogenous)
+        return tuple(n for n in self.table.measured if n not in self.table.exogenous and n in self.graph.nodes)
 
     @property
     def groups(self) -> dict[str, int]:
@@ -124,7 +140,10 @@ class Fit(Indices):
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
-        """The first group's weights, covariances and residual variances, by the graph's names for them."""
+        """The first group's weights, covariances and residual variances, by the graph's names for them.
+
+        A link of a category has a row for each value, and then one for the whole, with a size and no sign.
+        """
         block, columns = self.table.block, self._columns
         kept = [at for at, row in enumerate(block) if (row.edge and not row.absent) or row.op == "~~"]
         kept = [at for at in kept if block[at].lhs == block[at].rhs or not block[at].absent]
@@ -137,7 +156,10 @@ class Fit(Indices):
         error = np.where(columns["se"] == 0, np.nan, columns["se"])
         figures = {"estimate": columns["est"], "error": error, "standardised": columns["std"]}
         figures |= {"standardised error": columns["std_se"], "p": columns["pvalue"]}
-        return pd.DataFrame(rows, columns=["kind", "from", "to"]).assign(**{k: v[kept] for k, v in figures.items()})
+        table = pd.DataFrame(rows, columns=["kind", "from", "to"]).assign(**{k: v[kept] for k, v in figures.items()})
+        for link, whole in self._joints.items():
+            table.loc[len(table)] = ["weight" if len(link) == 2 else "covariance", *link[-2:], np.nan, np.nan, *whole]
+        return table
 
     @cached_property
     def residuals(self) -> pd.DataFrame:
@@ -148,7 +170,7 @@ class Fit(Indices):
 
         groups, names = self.point.groups, self.point.layout.columns
         gaps = [correlations(group.loss.moments.cov) - correlations(group.implied[1]) for group in groups]
-        order = list(self.graph.measured)
+        order = list(self.expanded.measured)
         return pd.DataFrame(np.average(gaps, 0, [group.loss.rows for group in groups]), names, names).loc[order, order]
 
     @cached_property
@@ -158,16 +180,14 @@ class Fit(Indices):
 
     @cached_property
     def factor_scores(self) -> pd.DataFrame:
-        """`scores`, after the table's id column and the groups' column."""
-        if self.request.index is None:
+        """`scores`, after the columns that say whose they are, as those were typed."""
+        if (carried := self.request.carried) is None:
             raise InputError("Factor scores need the rows themselves, and this model was fitted to a matrix.")
         places = np.concatenate([group.places for group in self.request.observed.groups.values()])
         order, latents = places.argsort(), sorted(self.table.latents)
         values = dict(zip(latents, scales.scores(self.point)[order].T, strict=True))
-        keys = {name: column.array[places[order]] for name, column in self.request.keys.items()}
-        return pd.DataFrame(
-            keys | {name: values[name] for name in self.graph.latents}, self.request.index[places[order]]
-        )
+        beside = carried.iloc[places[order]].drop(columns=latents, errors="ignore")
+        return beside.assign(**{name: values[name] for name in self.graph.latents})
 
     def _by_group(self, tables: Iterator[pd.DataFrame]) -> pd.DataFrame:
         return pd.concat(dict(zip(self.groups, tables, strict=True)), names=["group"]) if self.groups else next(tables)
@@ -191,7 +211,15 @@ class Fit(Indices):
     @cached_property
     def modification_indices(self) -> pd.DataFrame:
         """What χ² would lose (`mi`) if one more parameter were free, and its change (`epc`), largest first."""
-        return modification.modification_indices(self.inference, self.request.syntax is None)
+        table = modification.modification_indices(self.inference, self.request.syntax is None)
+        # One value of a category cannot be freed alone.
+        parts = [part for block in self.request.blocks.values() for part in block]
+        return table[~table[["lhs", "rhs"]].isin(parts).any(axis=1)].reset_index(drop=True)
+
+    @property
+    def expanded(self) -> Graph:
+        """`graph` with each category as its indicator columns, as `parameters` has it."""
+        return expanded_graph(self.graph, self.request.blocks)
 
     @property
     def lavaan(self) -> str:
@@ -199,4 +227,4 @@ class Fit(Indices):
         if isinstance(self.model, str):
             return self.model
         plain = not self.table.has_means and not self.table.exogenous
-        return write_graph(self.graph, "lavaan", estimates=self.parameters if plain else None).text
+        return write_graph(self.expanded, "lavaan", estimates=self.parameters if plain else None).text

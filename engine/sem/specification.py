@@ -21,6 +21,8 @@ class Design:
 
     groups: int = 1
     means: bool = False
+    growth: bool = False
+    """As in `growth()`, the latents have free means and the columns have no intercepts."""
     levels: Mapping[str, int] = field(default_factory=dict)
     """How many answers each ordinal item has."""
     equal: frozenset[str] = frozenset()
@@ -120,7 +122,8 @@ def _completed(
         for name in (*measured, *latents) if design.means else ():
             row = Parameter(name, "~1", "")
             given = row._replace(free=False, role="given")
-            yield given if name in exogenous else row.fixed(0) if name in ordinal or name in latents else row
+            zero = name in ordinal or (name in latents) != design.growth
+            yield given if name in exogenous else row.fixed(0) if zero else row
 
     taken = {row[:3] for row in written}
     block = written + [row for row in defaults() if row[:3] not in taken]

@@ -22,14 +22,16 @@ class WeightedLoss:
         self.rows, self.count = sample.rows, len(statistics.vector)
         self.weight = 1 - 1 / self.rows
         """lavaan's χ² counts n - 1 rows, and its information counts n."""
-        self.roots = 1 / np.sqrt(np.maximum(statistics.gamma.diagonal(), 1e-12))
+        self.roots = 1 / np.sqrt(np.maximum(statistics.variances, 1e-12))
         count, numbers = len(ordinal), np.flatnonzero(~ordinal)
         first, second = np.triu_indices(count, 1)
         self.pairs = np.concatenate((numbers, first)), np.concatenate((numbers, second))
         self.correlations = slice(self.count - len(first), None)
 
         # The unconditional moments, for starting values and residuals. An item's normal variable has mean zero.
-        given, slopes = sample.cov[count:, count:] / self.weight, statistics.slopes
+        # lavaan divides the predictors' covariances by n - 1, unless the rows have weights.
+        given = sample.cov[count:, count:] / (self.weight if sample.sampling.weights is None else 1)
+        slopes = statistics.slopes
         cov = np.block([[statistics.cov + slopes @ given @ slopes.T, slopes @ given], [given @ slopes.T, given]])
         mean = sample.mean.copy()
         mean[:count][ordinal] = (slopes @ (sample.mean + offsets)[count:])[ordinal]
@@ -44,7 +46,7 @@ class WeightedLoss:
 
     @cached_property
     def gamma(self) -> Array:
-        """The statistics' correlations."""
+        """The statistics' covariances, in units of their weights."""
         return self.statistics.gamma * self.roots * self.roots[:, None]
 
     def baseline(self) -> tuple[float, int]:

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from explorer.cli import _output, _table_input
 
 if TYPE_CHECKING:
-    import pandas as pd
-
+    from engine.formats import Table
     from engine.sem import Fit
 
 _METHODS = ("listwise", "fiml", "pairwise")
@@ -34,12 +33,12 @@ def keywords(args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def suggestions(frame: "pd.DataFrame", found: "Fit") -> list[str]:
+def suggestions(table: "Table", found: "Fit") -> list[str]:
     """What suits the table better than the defaults, if those were used."""
     from engine.sem import advise
 
-    columns = [name for name in found.explained if name in frame]
-    if (found.estimator, found.missing) != ("ML", "listwise") or not (advice := advise(frame, columns)).reasons:
+    columns = [name for name in found.explained if name in table.full]
+    if (found.estimator, found.missing) != ("ML", "listwise") or not (advice := advise(table, columns)).reasons:
         return []
     flags = [
         f"--ordered {','.join(advice.ordered)}" if advice.ordered else "--estimator MLR" * (advice.estimator == "MLR")

@@ -19,7 +19,7 @@ def names(text: str) -> list[str]:
 
 def tell(kind: str, sentences: Iterable[str]) -> None:
     for sentence in sentences:
-        print(f"{kind}: {sentence}", file=sys.stderr)
+        print(f"{'Note' if getattr(sentence, 'severity', '') == 'note' else kind}: {sentence}", file=sys.stderr)
 
 
 def check(path: Path | None, *, source: str) -> None:

@@ -37,13 +37,11 @@ def keywords(args: argparse.Namespace, table: "Table | None" = None) -> dict[str
         _table_input.tell(table := _table_input.read(args, args.columns))
     if table.matrix is not None:
         raise InputError("This needs rows of cases. A matrix goes to 'discover' and 'fit', with its n as --rows.")
-    types = dict(_table_input.by_column(args.type))
     plain = ("mode", "alpha", "test", "indicators_only", "max_parents", "max_unit_size")
     return {name: value for name in plain if (value := getattr(args, name)) is not None} | {
-        "frame": table.frame,
+        "frame": table,
         "refine": not args.no_refine,
         "forbidden": [(tail, head) for tail, head in args.forbid],
         "required": [(tail, head) for tail, head in args.require],
         "tiers": args.tier,
-        "types": {name: own for name in table.chosen if (own := types.get(name, types.get("*")))},
     }

@@ -14,13 +14,16 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading = parser.add_argument_group(
         "reading the table (each is worked out if left out)",
-        "The first four may be repeated. They hold for all columns, or with A,B= in front for those alone.",
+        "The first five may be repeated. They hold for all columns, or with A,B= in front for those alone.",
     )
     repeated: dict[str, Any] = {"action": "append", "default": []}
     reading.add_argument("--missing", **repeated, metavar="CODE", help="marks a gap, as -999 or Q1,Q2=9")
     reading.add_argument("--range", **repeated, metavar="LOW:HIGH", help="other values are gaps, as Q1,Q2=1:5")
     reading.add_argument("--answers", **repeated, metavar="WORDS", help="from 1 upwards, as Cold,Warm,Hot")
-    reading.add_argument("--type", **repeated, metavar="TYPE", help="number, ordinal or text, as Q1=number")
+    reading.add_argument("--type", **repeated, metavar="TYPE", help="number, ordinal, category or text, as Q1=number")
+    reading.add_argument(
+        "--role", **repeated, metavar="ROLE", help="weight, cluster, time, id, item, group or unused, as w=weight"
+    )
     reading.add_argument("--header", type=int, metavar="LINE", help="the header's line, or 0 for none")
     reading.add_argument("--delimiter", metavar="SIGN")
     reading.add_argument("--decimal", choices=(".", ","), metavar="SIGN")
@@ -60,13 +63,17 @@ def read(args: argparse.Namespace, columns: Sequence[str] | None = None) -> "Tab
         answers=answers,
         ranges={name: _range(ends) for name, ends in by_column(args.range)},
         types=dict(by_column(args.type)),
+        roles=dict(by_column(args.role)),
         **{name: getattr(args, name) for name in ("header", "delimiter", "decimal", "encoding", "sheet")},
     )
 
 
-def tell(table: "Table", but: Container[str] = ()) -> list[str]:
-    """Print a table's notes, `but` those with these codes. Gives the ones that put a result in doubt."""
+def tell(table: "Table", but: Container[str] = ("design",)) -> list[str]:
+    """Print a table's notes, `but` those with these codes. Gives those that a result should carry with it.
+
+    A result says itself what it made of the design, and an analysis stops at a question by asking it.
+    """
     doubts: list[str] = [said for said in table.warnings if said.severity == "warning"]
     _output.tell("Note", (note for note in table.notes if note not in doubts and getattr(note, "code", "") not in but))
-    _output.tell("Warning", doubts)
-    return doubts
+    _output.tell("Warning", (said for said in doubts if getattr(said, "code", "") != "gap-code"))
+    return [*doubts, *(note for note in table.notes if getattr(note, "code", "") == "assumed-gaps")]

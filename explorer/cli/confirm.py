@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
 
     keywords = _fit_input.keywords(args)
     _table_input.tell(table := _table_input.read(args, args.columns))
-    keywords |= _search_input.keywords(args, table) | {"columns": list(table.chosen), "frame": table.full}
+    keywords |= _search_input.keywords(args, table)
     with _output.progress_bar() as progress:
         result = confirm(by=args.by, on=args.on, seed=args.seed, progress=progress, **keywords)
     _output.tell("Warning", result.warnings)

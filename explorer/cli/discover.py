@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("A PNG picture cannot be printed. Name a file with --output.")
     _output.check(args.output, source=args.table)
     table = _table_input.read(args, args.columns)
-    doubts = _table_input.tell(table, but=["matrix"])
+    doubts = _table_input.tell(table, but=["matrix", "design"])
     if table.matrix is not None or args.rows is not None:
         return _factors(table.matrix, args, kind)
     keywords = _search_input.keywords(args, table)
@@ -66,8 +66,8 @@ def run(args: argparse.Namespace) -> None:
         }
         _output.write((json.dumps(result) + "\n").encode(), args.output)
     else:
-        estimates = _estimates(found.graph, keywords["frame"]) if kind == "lavaan" else None
-        export = write_graph(found.graph, kind, undetermined=found.undetermined, estimates=estimates)
+        graph, estimates = _fitted(found.graph, table) if kind == "lavaan" else (found.graph, None)
+        export = write_graph(graph, kind, undetermined=found.undetermined, estimates=estimates)
         _output.tell("Note", export.notes)
         _output.write(export.data, args.output)
 
@@ -97,12 +97,13 @@ def _factors(matrix: Any, args: argparse.Namespace, kind: str) -> None:
         _output.write(export.data, args.output)
 
 
-def _estimates(graph: Graph, frame: Any) -> Any:
-    """Starting values for lavaan, if there are enough complete rows to find them."""
+def _fitted(graph: Graph, table: Any) -> tuple[Graph, Any]:
+    """The graph with each category as its indicators, as lavaan needs it, and starting values if there are any."""
     from engine.sem import fit
 
     try:
-        return fit(graph, frame).parameters
+        found = fit(graph, table)
     except InputError as error:
         _output.tell("Note", [f"The model has no starting values. {error}"])
-        return None
+        return graph, None
+    return found.expanded, found.parameters

@@ -13,10 +13,10 @@ from explorer.cli import _fit_input, _output, _table_input
 if TYPE_CHECKING:
     import pandas as pd
 
-    from engine import Graph
     from engine.sem import Fit, Invariance
 
 HELP = "fit a model in lavaan's syntax, or a graph, to a table"
+_SAID_BY_THE_FIT = ("few-values", "incomplete-rows", "matrix", "design")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--against", action="append", default=[], metavar="MODEL", help="compare with another model")
     parser.add_argument("--scores", type=Path, metavar="FILE", help="save the factor scores as CSV")
     parser.add_argument("--rows", type=int, metavar="N", help="TABLE is a covariance or correlation matrix of N rows")
+    parser.add_argument("--bootstrap", type=int, metavar="N", help="take errors and intervals from N resamples")
+    parser.add_argument("--seed", type=int, default=0, help="chooses those resamples (default: 0)")
     groups = parser.add_argument_group("groups")
     groups.add_argument("--group", metavar="COLUMN", help="give each of its values its own parameters")
     groups.add_argument("--equal", type=_output.names, default=[], metavar="KINDS", help="such as loadings,intercepts")
@@ -43,32 +45,33 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--invariance needs --group, and takes no --equal, --partial or --rows.")
     for source in (args.table, args.model, *args.against):
         _output.check(args.scores, source=source)
-    models: dict[str, Graph | str] = {}
-    for path in (args.model, *args.against):
-        models[path], notes = read_model(path)
-        _output.tell("Note", notes)
+    models = {path: read_model(path) for path in (args.model, *args.against)}
     keywords, table = _fit_input.keywords(args) | {"group": args.group}, _table_input.read(args)
     if args.rows is None and table.matrix is not None:
         raise InputError("The table is a covariance or correlation matrix. Give its number of rows with --rows.")
-    data: dict[str, Any] = {"frame": table.full} if args.rows is None else {"covariance": table.full, "rows": args.rows}
+    data: dict[str, Any] = {"frame": table} if args.rows is None else {"covariance": table, "rows": args.rows}
+    data |= {"equal": args.equal, "partial": args.partial, "bootstrap": args.bootstrap, "seed": args.seed}
 
     fits = {}
     for path, model in models.items():
         try:
-            fits[path] = fit(model, **data, **keywords, equal=args.equal, partial=args.partial)
+            with _output.progress_bar() as progress:
+                fits[path] = fit(model, **data, **keywords, progress=progress)
         except InputError as error:
-            _table_input.tell(table, but=("few-values", "incomplete-rows", "matrix"))
+            _table_input.tell(table, but=_SAID_BY_THE_FIT)
             raise InputError(f"{Path(path).name}: {error}") from None
-        _output.tell("Warning", (f"{path}: " * bool(args.against) + text for text in fits[path].warnings))
+        _output.tell(
+            "Warning", (text.reworded(f"{path}: " * bool(args.against) + text) for text in fits[path].warnings)
+        )
     found, steps = fits[args.model], None
     used = {*args.adjust, *(name for one in fits.values() for name in one.graph.measured)}
-    table = table.choose(column.name for column in table.columns if column.numeric and column.name in used)
-    doubts = _table_input.tell(table, but=("left-out", "few-values", "incomplete-rows", "matrix"))
+    in_use = table.choose(column.name for column in table.columns if column.usable and column.name in used)
+    doubts = _table_input.tell(in_use, but=("left-out", "categories", *_SAID_BY_THE_FIT))
     if args.rows is None:
-        _output.tell("Note", _fit_input.suggestions(table.full, found))
+        _output.tell("Note", _fit_input.suggestions(table, found))
     if args.invariance:
         with _output.progress_bar() as progress:
-            steps = invariance(found.model, table.full, **keywords, progress=progress)
+            steps = invariance(models[args.model], table, **keywords, progress=progress)
         _output.tell("Warning", (text for text in steps.warnings if text not in found.warnings))
     if args.scores:
         scores = found.factor_scores

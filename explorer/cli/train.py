@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> None:
     if args.save:
         model.save(args.save)
     if args.output:
-        _output.write(to_csv(model.encode(x) if table is None else _estimates(model, x, table, list(x))), args.output)
+        _output.write(to_csv(model.encode(x) if table is None else _estimates(model, table, list(x))), args.output)
     print(json.dumps(_summary(last, assumption)) if args.json else "\n".join(_report(last, assumption)))
 
 
@@ -98,16 +98,17 @@ def _read(args: argparse.Namespace, named: list[str]) -> "Table":
     """The table's usual columns, and those `named` even if they look like ids."""
     table = _table_input.read(args)
     table = table.choose(dict.fromkeys([*table.chosen, *(name for name in named if name in table.full)]))
-    _table_input.tell(table)
+    _table_input.tell(table, but=())
     return table
 
 
-def _estimates(model: "Model", x: Any, table: "Table", mixtures: list[str]) -> "pd.DataFrame":
+def _estimates(model: "Model", table: "Table", mixtures: list[str]) -> "pd.DataFrame":
     from engine.crl import estimates_table, naming_caveats
 
-    sources = model.encode(x)
+    # The columns are in the model's order, whatever they are called.
+    estimates = estimates_table(lambda x: model.encode(x.to_numpy()), table, mixtures)
     _output.tell("Note", naming_caveats(model.graph))
-    return estimates_table(sources, table.full, mixtures, table.skipped)
+    return estimates
 
 
 def _apply(args: argparse.Namespace, graph: Graph) -> "pd.DataFrame":
@@ -117,12 +118,10 @@ def _apply(args: argparse.Namespace, graph: Graph) -> "pd.DataFrame":
     if model.graph != graph:
         raise InputError(f"'{args.load}' was trained on another graph than '{args.graph}'. Give the same graph.")
     table = _read(args, list(args.columns or model.columns or ()))
-    if missing := [name for name in args.columns or () if name not in table.frame]:
-        raise InputError(f"The table has no column '{missing[0]}'. Correct --columns.")
     mixtures = list(args.columns or model.columns or table.frame.columns.drop(id_columns(table.frame)))
-    x: Any = table.frame[args.columns].to_numpy() if args.columns else table.frame.filter(mixtures)
-    _output.tell("Warning", model.mismatch(x))
-    return _estimates(model, x, table, mixtures)
+    x = table.numbers(mixtures).frame
+    _output.tell("Warning", model.mismatch(x.to_numpy()))
+    return _estimates(model, table, mixtures)
 
 
 def _train(args: argparse.Namespace, graph: Graph) -> tuple["Frame", Any, "Table | None", Any]:
@@ -135,7 +134,7 @@ def _train(args: argparse.Namespace, graph: Graph) -> tuple["Frame", Any, "Table
     if args.table is not None:
         sources = dict(args.source)
         table = _read(args, [*graph.measured, *sources.values(), *(args.columns or ())])
-        x, observed = split_table(graph, table.frame, sources, args.columns)
+        x, observed = split_table(graph, table, sources, args.columns)
         ids = [name for name in id_columns(table.frame) if name not in (*x, *graph.measured, *sources.values())]
         _output.tell("Note", [f"Left out of x, as it looks like an id: '{name}'." for name in ids])
         _output.tell("Note", [f"The mixtures are {', '.join(x.columns)}."])

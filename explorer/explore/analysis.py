@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from engine import Graph, InputError, fit
-from engine.core import Progress
-from engine.formats import respelled
+from engine.core import Progress, part_of
+from engine.formats import Table, respelled
 from engine.sem import Fit, compare_fits
 
 MOST_INDICES = 10
@@ -100,13 +100,14 @@ class Analyses:
     comparison: pd.DataFrame
 
 
-def analysed(frame: pd.DataFrame, texts: Mapping[str, str], method: Method, progress: Progress) -> Analyses:
+def analysed(table: Table, texts: Mapping[str, str], method: Method, progress: Progress) -> Analyses:
     done, refused = {}, {}
     for number, (name, text) in enumerate(texts.items()):
-        progress(number / (len(texts) + 1), name)
+        report = part_of(progress, number / (len(texts) + 1), (number + 1) / (len(texts) + 1))
+        report(0, name)
         try:
-            keywords = method.keywords(frame, text)
-            found = fit(text, covariance=frame, **keywords) if method.rows else fit(text, frame, **keywords)
+            keywords = method.keywords(table.full, text)
+            found = fit(text, **{"covariance" if method.rows else "frame": table}, **keywords, progress=report)
             done[name] = Analysis.of(found, keywords)
         except InputError as error:
             refused[name] = str(error)

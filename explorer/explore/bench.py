@@ -25,7 +25,7 @@ Z: Setting[list[str]] = Setting("_explore.z", [])
 
 
 def show(table: Dataset, survey: Survey) -> None:
-    columns = list(table.columns)
+    columns = list(survey.data.frame.columns)
     if len(columns) < 2:
         st.info("A GIN test needs at least two columns. Choose more above.")
         return
@@ -43,7 +43,7 @@ def show(table: Dataset, survey: Survey) -> None:
             alpha = state.ALPHA.value
             figure = figures.heatmap(
                 p_values,
-                titles(table),
+                titles(table, columns),
                 strength=figures.pass_strength(p_values, alpha),
                 cell=lambda p: figures.pass_text(p, alpha),
                 hover=lambda p: f"passes, p = {p:.2g}" if p > alpha else "rejected",
@@ -56,7 +56,7 @@ def show(table: Dataset, survey: Survey) -> None:
 
 
 def _bench(table: Dataset, frame: pd.DataFrame) -> None:
-    columns, alpha = list(table.columns), state.ALPHA.value
+    columns, alpha = list(frame.columns), state.ALPHA.value
     if st.session_state.get("explore.bench") != columns and not any(name in columns for name in Y.value):
         Y.set(columns[:2])
     st.session_state["explore.bench"] = columns

@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from engine.core import DESIGN
 from engine.formats import Column, Wording
 from explorer.shell.workspace import Dataset
 
-TYPES = {"number": "Number", "ordinal": "Ordinal", "text": "Text"}
-ROLES = {"item": "Item", "group": "Group", "id": "Id", "unused": "Unused"}
+TYPES = {"number": "Number", "ordinal": "Ordinal", "category": "Category", "text": "Text"}
+ROLES: dict[str, str] = {role: role.capitalize() for role in ("item", "group", "id", *DESIGN, "unused")}
 _FIRST_VALUES = 5
 
 
@@ -42,6 +43,8 @@ def _shown(value: object) -> str:
 def _about(table: Dataset, column: Column) -> str:
     if column.suspects:
         return f"⚠ Is {' or '.join(column.suspects)} a gap code?"
+    if column.assumed_gaps:
+        return f"{' and '.join(column.assumed_gaps)} taken for a gap"
     why = column.remark if column.name not in table.columns and column.remark != "text" else ""
     return (
         f"{'⚠ ' * bool(column.warning)}{why[:1].upper()}{why[1:]}" or column.label or table.labels.get(column.name, "")
@@ -53,7 +56,8 @@ def edited(table: Dataset, name: str, field: str, value: Any) -> Dataset:
     if field == "Role":
         role = next((key for key, title in ROLES.items() if title == value), "unused")
         if not table.sample:
-            table = table.recoded(roles={name: role})
+            earlier = table.with_role(role) if role in DESIGN else []
+            table = table.recoded(roles=dict.fromkeys(earlier, "unused") | {name: role})
         wanted = {*table.columns, name} if role == "item" else set(table.columns) - {name}
         return table.with_columns(other for other in table.frame if other in wanted)
     if field == "Type":

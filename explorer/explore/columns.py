@@ -32,7 +32,7 @@ def show(table: Dataset) -> None:
             _answers(table, wordings)
     with right:
         st.markdown("**The first rows**, as they are analysed")
-        first_rows(table.described.frame if table.columns else table.frame, height=215)
+        first_rows(table.described.full[list(table.columns or table.frame)], height=215)
         if not table.sample:
             codes_everywhere("explore.columns")
     if not table.sample:
@@ -59,13 +59,14 @@ def _columns(table: Dataset) -> None:
             options=list(dict.fromkeys([*roles, *rows["Role"]])),
             required=True,
             width=70,
-            help="Items are searched. A group splits the rows for comparison. An id is saved beside factor scores.",
+            help="Items are searched. A group splits the rows for comparison. An id is saved beside factor scores. "
+            "A weight is a survey weight, a cluster is a row's person or class, and time orders rows.",
         ),
         "Type": config.SelectboxColumn(
             options=list(column_edits.TYPES.values()),
             required=True,
-            width=70,
-            help="The search and WLSMV take an ordinal column as ordered steps. As a number, any text in it is a gap.",
+            width=80,
+            help="An ordinal column has ordered steps, and a category has no order. As a number, any text is a gap.",
         ),
         "Gap codes": config.TextColumn(width=95, help="Values that mean no answer, such as 9; 99; refused."),
         "Lowest": config.NumberColumn(width=75, format="%.6g", help="Anything lower becomes a gap."),

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from engine import Graph
 from engine.core import Progress
 from engine.evaluation import Confirmation, confirm
-from engine.sem import split
+from engine.formats import Table
 from explorer.explore import fit_tables, fit_wording, method_input, named, state, study, wording
 from explorer.explore.study import Candidate, Confirmed
 from explorer.explore.widgets import show_graph, show_notes, show_table
@@ -23,15 +22,17 @@ SEARCH = Setting("explore.confirm_search", "indicators", choices=tuple(study.SEA
 _HALF = "A random half of the rows"
 
 
-@costs(lambda frame, keywords: Cost.of_cells(len(frame) * len(keywords["columns"]), 1))
-def _confirmed(frame: pd.DataFrame, keywords: dict[str, Any], progress: Progress) -> Confirmed:
-    return Confirmed(keywords, confirm(frame, progress=progress, **keywords))
+@costs(lambda data, keywords: Cost.of_cells(len(data.full) * len(keywords["columns"]), 1))
+def _confirmed(data: Table, keywords: dict[str, Any], progress: Progress) -> Confirmed:
+    return Confirmed(keywords, confirm(data, progress=progress, **keywords))
 
 
 def _parts(table: Dataset) -> dict[str, dict[str, Any]]:
     parts: dict[str, dict[str, Any]] = {_HALF: {"seed": state.SEED.value}}
     for by in [name for name in study.group_columns(table) if name not in table.columns][:6]:
-        parts |= {f"Those with {by} {value}": {"by": by, "on": value} for value in split(table.frame[[by]], by)}
+        parts |= {
+            f"Those with {by} {value}": {"by": by, "on": value} for value in table.described.category(by).cat.categories
+        }
     return parts
 
 
@@ -57,7 +58,7 @@ def show(table: Dataset) -> None:
                 **state.options().arguments(SEARCH.value),
                 **fitting,
             }
-            spec, label = Spec(_confirmed, table.frame, keywords), f"Confirmation on {table.name}"
+            spec, label = Spec(_confirmed, table.described, keywords), f"Confirmation on {table.name}"
             jobs.start("explore.confirm", spec, title="Searching", label=label, about=table.fingerprint)
     if confirmed := latest(table):
         _result(table, confirmed.result)

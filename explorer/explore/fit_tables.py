@@ -56,7 +56,9 @@ def estimates(found: Fit) -> pd.DataFrame:
                 {"Kind": kind, "Parameter": line(row["lhs"], row["op"], row["rhs"])}
                 | ({"Group": groups[row["group"]]} if found.groups else {})
                 | {"Label": "" if kind == "Defined" else row["label"], "Estimate": digits(row["est"], 4)}
-                | {"SE": "fixed" if fixed else digits(row["se"], 3), "p": p_text(row["pvalue"])}
+                | {"SE": "fixed" if fixed else digits(row["se"], 3)}
+                | {"95% interval": f"{digits(row['ci_lower'], 3)} to {digits(row['ci_upper'], 3)}" * (row["se"] > 0)}
+                | {"p": p_text(row["pvalue"])}
                 | {"Standardised": number(row["std"], 3)}
             )
     table = pd.DataFrame(sorted(rows, key=lambda row: _ORDER.index(row["Kind"])))

@@ -1,13 +1,12 @@
 """The "Groups" view: do the items mean the same in each school, and does each school's own search agree?"""
 
-from dataclasses import replace
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from engine import Graph, InputError, invariance
 from engine.core import Progress, part_of
+from engine.formats import Table
 from engine.sem import MAX_GROUPS, GroupComparison, compare_groups, split
 from explorer.explore import figures, fit_tables, fit_wording, method_input, named, state, study, tables, wording
 from explorer.explore.analysis import Method
@@ -32,28 +31,25 @@ def comparison(table: Dataset, model: Candidate, by: str) -> GroupComparison | N
 
 
 def _compared(table: Dataset, graph: Graph, by: str) -> GroupComparison:
-    return compare_groups(graph, study.complete_rows(table), by)
+    return compare_groups(graph, table.described, by)
 
 
 def _searched(
     table: Dataset, by: str, search: str, options: study.Options, like: Graph, progress: Progress
 ) -> dict[str, Candidate | InputError]:
-    parts = split(table.frame[list(dict.fromkeys([*table.columns, by]))], by)
-    own = replace(options, types=tuple(pair for pair in options.types if pair[0] != by))
+    parts = split(table.described, by)
     found: dict[str, Candidate | InputError] = {}
     for number, (name, rows) in enumerate(parts.items()):
         report = part_of(progress, number / len(parts), (number + 1) / len(parts))
         try:
-            found[name] = study.searched(rows, search, own, report, like=like)
+            found[name] = study.searched(rows, search, options, report, like=like)
         except InputError as error:
             found[name] = error
     return found
 
 
-def _tested(
-    frame: pd.DataFrame, model: Graph | str, title: str, keywords: dict[str, Any], progress: Progress
-) -> Tested:
-    return Tested(title, keywords, invariance(model, frame, progress=progress, **keywords))
+def _tested(data: Table, model: Graph | str, title: str, keywords: dict[str, Any], progress: Progress) -> Tested:
+    return Tested(title, keywords, invariance(model, data, progress=progress, **keywords))
 
 
 def tested(table: Dataset, model: Candidate | None, by: str) -> Tested | None:
@@ -64,7 +60,9 @@ def tested(table: Dataset, model: Candidate | None, by: str) -> Tested | None:
     title, given = (model.title, model.fit.model) if model else (own.name, own.text)
     with shown_errors():
         keywords = named.method(table).ungrouped().keywords(table.frame, given) | {"group": by}
-        return jobs.compute("explore.invariance", Spec(_tested, table.frame, given, title, keywords), title="Fitting")
+        return jobs.compute(
+            "explore.invariance", Spec(_tested, table.described, given, title, keywords), title="Fitting"
+        )
     return None
 
 

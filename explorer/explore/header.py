@@ -37,7 +37,7 @@ def _settings(table: Dataset) -> None:
 
 
 def _columns(table: Dataset) -> None:
-    usable = [name for name in table.frame.columns if name in table.columns or table.frame[name].dtype.kind in "biuf"]
+    usable = [column.name for column in table.described.columns if column.name in table.columns or column.usable]
 
     def choose(picked: list[str]) -> None:
         workspace().set_table(table.with_columns(name for name in usable if name in picked))

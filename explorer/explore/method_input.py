@@ -55,7 +55,7 @@ def menu(table: Dataset, *, groups: bool = True) -> None:
 
 def _advice(table: Dataset, columns: tuple[str, ...]) -> Advice | None:
     try:
-        return advise(table.frame, columns)
+        return advise(table.described, columns)
     except InputError:  # the fit itself says what is wrong with a column
         return None
 

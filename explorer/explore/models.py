@@ -1,7 +1,6 @@
 """The "Models" view: both searches, the textbook's model and the user's own, side by side."""
 
 import contextlib
-from dataclasses import replace
 
 import streamlit as st
 
@@ -75,7 +74,7 @@ def _card(table: Dataset, survey: Survey, model: Candidate) -> None:
         hint = "Watch the search on this table." if searched else "See whether exact tests could find this graph."
         if st.button("Step through", key=f"{key}.step", help=hint):
             if searched:
-                stepper.open_table(table, **replace(state.options(), types=()).arguments(model.key))
+                stepper.open_table(table, **state.options().arguments(model.key))
             else:
                 stepper.open_graph(model.graph)
         if st.button("Edit", key=f"{key}.edit", help="Open it in the editor. It comes back here as your model."):

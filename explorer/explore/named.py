@@ -135,4 +135,4 @@ def set_method(table: Dataset, **changes: Any) -> None:
 
 def analyses(table: Dataset) -> Analyses | None:
     texts = {model.name: model.text for model in models(table) if model.text.strip()}
-    return jobs.compute("explore.named", Spec(analysed, table.frame, texts, method(table)), title="Fitting")
+    return jobs.compute("explore.named", Spec(analysed, table.described, texts, method(table)), title="Fitting")

@@ -15,7 +15,7 @@ _PER_PAGE = 16
 
 
 def show(table: Dataset, survey: Survey) -> None:
-    frame = table.chosen
+    frame = table.numbers
     left, right = st.columns(2, gap="medium")
     with left:
         st.markdown("**Each column**, under a Gaussian curve of the same mean and spread")
@@ -30,7 +30,7 @@ def show(table: Dataset, survey: Survey) -> None:
         plot(figures.histograms(frame[shown], titles(table, shown), across), key="explore.histograms", height=height)
     with right:
         st.markdown("**Correlations**: columns with a cause in common form a block")
-        plot(figures.heatmap(survey.correlations, titles(table)), key="explore.correlations", height=430)
+        plot(figures.heatmap(survey.correlations, titles(table, frame)), key="explore.correlations", height=430)
     st.markdown(f"**How far from Gaussian?** {plain(wording.gaussianity(survey))}")
     show_table(tables.columns(table, survey))
     st.caption("A Gaussian has skew 0 and (excess) kurtosis 0; p tests both at once.")

@@ -1,11 +1,11 @@
 """What the algorithm gives exactly as published, and what its paper reports, as rows beside the other models."""
 
-import pandas as pd
 import streamlit as st
 
 import engine
 from engine import InputError, samples
 from engine.core import Progress
+from engine.formats import Table
 from explorer import stepper
 from explorer.explore import state, study, wording
 from explorer.explore.study import Candidate, Options
@@ -21,7 +21,7 @@ MOST_UNASKED = 20
 """Columns. On more, the phases are slow and seldom get far, so they wait to be asked for."""
 
 
-def _searched(frame: pd.DataFrame, alpha: float, progress: Progress) -> Candidate | str:
+def _searched(frame: Table, alpha: float, progress: Progress) -> Candidate | str:
     """The model, or why there is none. The phases need whole rows, which the other searches do not."""
     try:
         return study.searched(frame, "published", Options(alpha=alpha), progress)
@@ -37,7 +37,7 @@ def _reported(table: Dataset) -> engine.Graph | None:
 def models(table: Dataset) -> dict[str, Candidate]:
     found: dict[str, Candidate | str | None] = {}
     if len(table.columns) <= MOST_UNASKED or WANTED.value:
-        spec = Spec(_searched, table.chosen, state.ALPHA.value)
+        spec = Spec(_searched, table.described, state.ALPHA.value)
         found["published"] = jobs.compute("explore.published", spec, title=study.TITLES["published"])
         if isinstance(found["published"], str):
             show_notes([f"“As published” has no result here. {found['published']}"])

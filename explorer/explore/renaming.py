@@ -5,18 +5,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-import pandas as pd
-
-import engine
 from engine import Diagnostic, Graph
 from engine.core import Edge
 from engine.evaluation import Stability
-from explorer.explore.study import Candidate
+from engine.formats import Table
+from explorer.explore.study import Candidate, fitted
 
 T = TypeVar("T")
 
 
-def candidate(model: Candidate, names: Mapping[str, str], rows: pd.DataFrame, keywords: Mapping[str, str]) -> Candidate:
+def candidate(model: Candidate, names: Mapping[str, str], data: Table) -> Candidate:
     """The graph is fitted again, so that every table of the fit has the new names."""
     graph = model.graph.renamed(names)
     old = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, names))})(?!\w)")
@@ -27,7 +25,7 @@ def candidate(model: Candidate, names: Mapping[str, str], rows: pd.DataFrame, ke
 
     return replace(
         model,
-        fit=replace(engine.fit(graph, rows, **keywords), graph=graph),
+        fit=replace(fitted(graph, data), graph=graph),
         undetermined=tuple(_by_edge(dict.fromkeys(model.undetermined), names)),
         grounds=_by_edge(model.grounds, names),
         assumed=tuple(names.get(name, name) for name in model.assumed),

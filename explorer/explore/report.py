@@ -40,7 +40,8 @@ def html_report(findings: Findings) -> str:
         doubts=doubts,
         notes=[*(note for note in said if note not in doubts), *(survey.data.warnings if survey else ())],
         histograms=[
-            (label(table, name), _histogram(table.chosen[name].dropna().to_numpy(float))) for name in table.columns
+            (label(table, name), _histogram(table.numbers[name].dropna().to_numpy(float)))
+            for name in table.numbers.columns
         ]
         if survey
         else [],

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from engine import Graph
+from engine.search import unlagged
 from explorer.explore.study import Findings, missing
 from explorer.shell.workspace import Dataset
 
@@ -21,7 +22,7 @@ def python_lines(findings: Findings) -> str:
     )
     if table.sample:
         imports.append("from engine import samples")
-        lines.append(f"table = samples.table({table.sample!r}).frame")
+        lines += [f"table = samples.table({table.sample!r}).frame", "frame = table[columns]"]
     else:
         lines += _reading(table)
     searched = _searched(findings) if findings.models else []
@@ -31,11 +32,7 @@ def python_lines(findings: Findings) -> str:
 
 def _reading(table: Dataset) -> list[str]:
     options = [f"    {name}={_by_column(value)}," for name, value in table.reading.items()]
-    return (
-        ["table = engine.read_table(", f"    {table.name!r},", *options, ").full"]
-        if options
-        else [f"table = engine.read_table({table.name!r}).full"]
-    )
+    return ["table = frame = engine.read_table(", f"    {table.name!r},", "    columns=columns,", *options, ")"]
 
 
 def _by_column(option: object) -> str:
@@ -55,16 +52,21 @@ def _by_column(option: object) -> str:
 def _searched(findings: Findings) -> list[str]:
     options, lines = (
         findings.options,
-        ["complete = table.dropna(subset=columns)", "frame = table[columns]", "", "graphs = {}"],
+        ["", "graphs = {}"],
     )
     for key, model in findings.models.items():
         if model.method:
             lines.append(f"graphs[{key!r}] = engine.discover(frame{_keywords(options.arguments(key))}).graph")
         else:
             lines += _model_lines(f"graphs[{key!r}]", model.fit.model)
+    data = findings.table.described
+    fitting = [f"    fit = engine.fit(graph, table{_keywords(missing(data))})"]
+    if not findings.table.sample and unlagged(data):
+        again = f"        fit = engine.fit(graph, engine.search.unlagged(table){_keywords(missing(data))})"
+        fitting += ["    if set(fit.graph.measured) == set(columns):", again]
     lines += [
         "for name, graph in graphs.items():",
-        f"    fit = engine.fit(graph, table{_keywords(missing(findings.table.chosen))})",
+        *fitting,
         "    print(name, fit.chi2, fit.df, fit.cfi, fit.tli, fit.rmsea, fit.srmr, fit.bic, fit.weights)",
     ]
 
@@ -77,8 +79,8 @@ def _searched(findings: Findings) -> list[str]:
         keywords = {name: value for name, value in options.arguments(key).items() if name != "alpha"}
         lines.append(f"print([(point.alpha, point.bic) for point in engine.sweep_alpha(frame{_keywords(keywords)})])")
     if groups := findings.groups:
-        graph = f"engine.fit(graphs[{groups.model!r}], complete).graph"
-        lines += ["", f"print(engine.compare_groups({graph}, complete, {groups.by!r}).p_values)"]
+        graph = f"engine.fit(graphs[{groups.model!r}], table).graph"
+        lines += ["", f"print(engine.compare_groups({graph}, table, {groups.by!r}).p_values)"]
     return lines
 
 

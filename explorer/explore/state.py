@@ -8,7 +8,7 @@ import pandas as pd
 from engine import Graph
 from engine.core import Edge, Progress
 from engine.evaluation import ALPHAS, Stability, SweepPoint, bootstrap, sweep_alpha
-from engine.formats import to_dagitty
+from engine.formats import Table, to_dagitty
 from engine.polingam import DEFAULT_ALPHA
 from explorer.explore import renaming, study
 from explorer.explore.study import Candidate, Options, Survey
@@ -58,7 +58,6 @@ def options() -> Options:
         forbidden=known_edges(FORBIDDEN),
         required=known_edges(REQUIRED),
         tiers=tiers(),
-        types=tuple(workspace().table.types.items()),
     )
 
 
@@ -73,13 +72,12 @@ def pairs(table: Dataset, found: Survey) -> pd.DataFrame | None:
 def model(table: Dataset, found: Survey, key: str) -> Candidate | None:
     """The result of a search, or the fit of the textbook's or the user's graph, which must exist."""
     if key in study.SEARCHES:
-        spec = Spec(study.searched, table.chosen, key, options())
+        spec = Spec(study.searched, table.described, key, options())
     else:
         spec = Spec(study.stated, table, key, given_models(table)[key])
     result = jobs.compute(f"explore.{key}", spec, title=study.TITLES[key])
     if result and isinstance(result.fit.model, Graph) and (names := latent_names.given([result.graph])):
-        rows = table.chosen if key in study.SEARCHES else table.frame
-        spec = Spec(renaming.candidate, result, names, rows, study.missing(table.chosen))
+        spec = Spec(renaming.candidate, result, names, table.described)
         return jobs.compute(f"explore.{key}.renamed", spec, title=study.TITLES[key])
     return result
 
@@ -98,18 +96,16 @@ def given_models(table: Dataset) -> dict[str, Graph | str]:
     return {key: model for key, model in (("textbook", study.textbook(table)), ("own", fitting)) if model}
 
 
-@costs(lambda frame, graph, keywords: Cost.of_cells(frame.size, keywords["resamples"]))
+@costs(lambda data, graph, keywords: Cost.of_cells(len(data.full) * len(data.chosen), keywords["resamples"]))
 def _resampled(
-    frame: pd.DataFrame, graph: Graph, keywords: dict[str, Any], progress: Progress, scheduler: str | None
+    data: Table, graph: Graph, keywords: dict[str, Any], progress: Progress, scheduler: str | None
 ) -> Stability:
-    return bootstrap(frame, graph, progress=progress, scheduler=scheduler, **keywords)
+    return bootstrap(data, graph, progress=progress, scheduler=scheduler, **keywords)
 
 
-@costs(lambda frame, keywords: Cost.of_cells(frame.size, len(ALPHAS)))
-def _swept(
-    frame: pd.DataFrame, keywords: dict[str, Any], progress: Progress, scheduler: str | None
-) -> tuple[SweepPoint, ...]:
-    return sweep_alpha(frame, progress=progress, scheduler=scheduler, **keywords)
+@costs(lambda data, keywords: Cost.of_cells(len(data.full) * len(data.chosen), len(ALPHAS)))
+def _swept(data: Table, keywords: dict[str, Any], progress: Progress, scheduler: str | None) -> tuple[SweepPoint, ...]:
+    return sweep_alpha(data, progress=progress, scheduler=scheduler, **keywords)
 
 
 def _resampling_inputs(table: Dataset) -> object:
@@ -131,7 +127,7 @@ def resample(table: Dataset, found: Survey, result: Candidate) -> None:
     keywords = options().arguments(result.key) | {"resamples": RESAMPLES.value, "seed": SEED.value}
     jobs.start(
         f"explore.resampling.{result.key}",
-        Spec(_resampled, table.chosen, result.graph, keywords),
+        Spec(_resampled, table.described, result.graph, keywords),
         title=result.title,
         label=f"{RESAMPLES.value} resamples of {table.name}: {result.title.lower()}",
         about=_resampling_inputs(table),
@@ -145,7 +141,7 @@ def sweeping(table: Dataset, search: str) -> Job[Any] | None:
 def sweep(table: Dataset, found: Survey, search: str) -> None:
     jobs.start(
         f"explore.sweep.{search}",
-        Spec(_swept, table.chosen, options().arguments(search)),
+        Spec(_swept, table.described, options().arguments(search)),
         title="Trying other α",
         label=f"Other α on {table.name}: {study.SEARCHES[search].lower()}",
         about=(table.fingerprint, options()),

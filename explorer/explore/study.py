@@ -3,20 +3,20 @@
 import math
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 import engine
-from engine import Graph, samples
-from engine.core import Dataset as Columns
+from engine import Diagnostic, Graph, samples
+from engine.core import Dataset as Data
 from engine.core import Edge, Prepared, Progress
 from engine.evaluation import Confirmation, Stability, SweepPoint, correlations, matched_names, pairwise_gin, shapes
 from engine.gin import sample_test
 from engine.polingam import DEFAULT_ALPHA, Ground, Method, Signal, Transform
-from engine.search import whole_rows
+from engine.search import independent_rows, unlagged, whole_rows
 from engine.sem import MAX_GROUPS, Fit, GroupComparison, Invariance
 from explorer.explore.analysis import Analyses
 from explorer.explore.placing import in_a_row
@@ -39,7 +39,6 @@ class Options:
     forbidden: tuple[Edge, ...] = ()
     required: tuple[Edge, ...] = ()
     tiers: tuple[tuple[str, ...], ...] = ()
-    types: tuple[tuple[str, str], ...] = ()
 
     def arguments(self, search: str) -> dict[str, Any]:
         """The keywords of `engine.discover` for a search, less those that say nothing."""
@@ -50,8 +49,6 @@ class Options:
             wanted["indicators_only"] = True
         if self.tiers:
             wanted["tiers"] = [list(tier) for tier in self.tiers]
-        if self.types:
-            wanted["types"] = dict(self.types)
         if not self.refine:
             wanted["refine"] = False
         return wanted | {name: list(edges) for name in ("forbidden", "required") if (edges := getattr(self, name))}
@@ -60,7 +57,7 @@ class Options:
 @dataclass(frozen=True, kw_only=True)
 class Survey:
     data: Prepared
-    """With any gaps filled, for the GIN tests."""
+    """The rows that the search reads, with any gaps filled, for the GIN tests."""
     shapes: pd.DataFrame
     correlations: pd.DataFrame
     signal: Signal
@@ -137,31 +134,43 @@ class Findings:
 
 
 def survey(table: Dataset) -> Survey:
-    columns = Columns.of(table.chosen).typed(table.types)
-    data = whole_rows(columns)
-    seen = [columns.frame[[name]].dropna() for name in columns.frame] if columns.gappy else [columns.frame]
-    signal = Signal.of(sample_test("fast", data.frame, None), columns.kinds)
+    rows, frame = independent_rows(table.described), table.numbers
+    data = whole_rows(rows.numbers)
+    seen = [frame[[name]].dropna() for name in frame] if table.described.has_gaps else [frame]
     return Survey(
-        data=data, shapes=pd.concat(map(shapes, seen)), correlations=correlations(columns.frame), signal=signal
+        data=replace(data, warnings=(*rows.warnings, *data.warnings)),
+        shapes=pd.concat(map(shapes, seen)),
+        correlations=correlations(frame),
+        signal=Signal.of(sample_test("fast", data.frame, None), rows.numbers.kinds),
     )
 
 
-def missing(frame: pd.DataFrame) -> dict[str, Any]:
+def missing(data: Data) -> dict[str, Any]:
     """The keyword with which `engine.fit` keeps this table's rows, as the search does."""
-    return {"missing": "fiml"} if frame.isna().any(axis=None) else {}
+    return {"missing": "fiml"} if data.has_gaps else {}
+
+
+def fitted(model: Graph | str, data: Data) -> Fit:
+    """To the rows that the search started from. What the page has already said of them is not repeated."""
+    found = engine.fit(model, data, **missing(data))
+    if set(found.graph.measured) == set(data.chosen) and (series := unlagged(data)):
+        found = engine.fit(model, series, **missing(data))
+    return replace(found, warnings=_unsaid(found.warnings))
+
+
+def _unsaid(warnings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    return tuple(said for said in warnings if said.code not in ("design", "categories"))
 
 
 def pairs(frame: pd.DataFrame, alpha: float, progress: Progress) -> pd.DataFrame:
     return pairwise_gin(sample_test("fast", frame, alpha), progress=progress)
 
 
-def searched(
-    frame: pd.DataFrame, search: str, options: Options, progress: Progress, like: Graph | None = None
-) -> Candidate:
+def searched(data: Data, search: str, options: Options, progress: Progress, like: Graph | None = None) -> Candidate:
     """Run one of `SEARCHES` and fit what it finds. Latents are named after their matches in `like`."""
-    found = engine.discover(frame, progress=progress, **options.arguments(search))
+    found = engine.discover(data, progress=progress, **options.arguments(search))
     names = matched_names(found.graph, like) if like else {}
-    fit = engine.fit(found.graph.renamed(names), frame, **missing(frame))
+    fit = fitted(found.graph.renamed(names), data)
     undetermined = tuple((names.get(a, a), names.get(b, b)) for a, b in found.undetermined)
     return Candidate(
         key=search,
@@ -171,7 +180,7 @@ def searched(
         method=found.method,
         transforms=found.transforms,
         assumed=tuple(names.get(name, name) for name in found.assumed),
-        warnings=tuple(dict.fromkeys((*found.warnings, *fit.warnings))),
+        warnings=tuple(dict.fromkeys((*_unsaid(found.warnings), *fit.warnings))),
         runners_up=tuple((other.graph, other.behind) for other in found.runners_up),
     )
 
@@ -180,23 +189,19 @@ def group_columns(table: Dataset) -> list[str]:
     """The columns that could split the rows, those with that role first."""
     usual = [samples.table(table.sample).group] if table.sample else table.with_role("group")
     ids = table.with_role("id")
-    few = [name for name, count in table.frame.nunique().items() if 2 <= count <= MAX_GROUPS and name not in ids]
+    few = [
+        name for name, count in table.described.full.nunique().items() if 2 <= count <= MAX_GROUPS and name not in ids
+    ]
     return sorted(map(str, few), key=lambda name: (name not in usual, name in table.columns))
-
-
-def complete_rows(table: Dataset) -> pd.DataFrame:
-    """Every column, in the rows that have no gap in the chosen ones."""
-    return table.frame.dropna(subset=list(table.columns))
 
 
 def stated(table: Dataset, key: str, given: Graph | str) -> Candidate:
     """Fit a given graph, or lavaan text, on the rows that the searches use."""
-    rows, keywords = table.frame, missing(table.chosen)
-    fit = engine.fit(given, rows, **keywords)
+    fit = fitted(given, table.described)
     if set(fit.graph.measured) == set(table.columns):
         if isinstance(given, Graph):
             return Candidate(key=key, fit=fit, warnings=fit.warnings)
-        apart = engine.fit(Graph(table.columns), rows, **keywords)
+        apart = fitted(Graph(table.columns), table.described)
         shift = apart.bic + fit.chi2 - apart.chi2 - (fit.df - apart.df) * math.log(fit.rows) - fit.bic
         note = f"Its BIC is counted as the graphs' are. lavaan's is {fit.bic:,.1f}."
         return Candidate(key=key, fit=fit, bic_shift=shift, warnings=(*fit.warnings, *[note] * (abs(shift) > 0.05)))

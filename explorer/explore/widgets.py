@@ -17,6 +17,7 @@ from explorer.text import plain
 from explorer.widgets import latent_names
 from explorer.widgets.canvas import EdgeStyle, NodeStyle, canvas, roomy
 from explorer.widgets.components import Event
+from explorer.widgets.table_input import as_read
 
 STEADY = 0.95
 """Beside a weight, a link's share of the resamples is written only below this: a graph has little room."""
@@ -40,13 +41,15 @@ def show_notes(notes: Iterable[str]) -> None:
 
 
 def scores_download(table: Dataset, fit: Fit, *, key: str) -> None:
-    """Each row's number in the table, its id if it has one, and its scores. They are worked out on the click."""
+    """Each row's number in the table, what says whose it is, and its scores. They are worked out on the click."""
+
+    read = as_read(table)
 
     def made() -> bytes:
         scores = fit.factor_scores
-        ids = [] if table.sample else [name for name in table.with_role("id") if name not in scores]
-        scores = pd.concat([table.frame.loc[scores.index, ids], scores], axis=1)
-        numbers = pd.Index(table.frame.index.get_indexer(scores.index) + 1, name="row")
+        typed = read().as_typed(name for name in scores.columns if name not in fit.graph.latents)
+        scores = scores.assign(**{str(name): column for name, column in typed.items()})
+        numbers = pd.Index(scores.index + 1, name="row")
         return to_csv(scores.set_axis(numbers), index=True)
 
     st.download_button("Download factor scores", made, "factor_scores.csv", "text/csv", key=key, on_click="ignore")

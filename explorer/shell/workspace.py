@@ -79,11 +79,11 @@ class Dataset:
         for name, column in () if self.written is None else self.written.items():
             cells[name] = column
         notes = (Diagnostic(note, "file", "warning" if note in self.cautions else "note") for note in self.notes)
-        return Table.of(cells, self.origins, notes, **{key: reading[key] for key in CODING if key in reading})
+        return Table.from_cells(cells, self.origins, notes, **{key: reading[key] for key in CODING if key in reading})
 
     @cached_property
     def described(self) -> Table:
-        """What each column is, and all that there is to say of the chosen ones."""
+        """The dataset that the engine takes, with all that there is to say of it."""
         return replace(self._coded(self.reading), chosen=self.columns)
 
     def role(self, column: Column) -> str:
@@ -97,11 +97,6 @@ class Dataset:
         """By the column's name, and under "*" for all."""
         codes = self.reading.get("missing", {})
         return codes if isinstance(codes, Mapping) else {"*": codes}
-
-    @property
-    def types(self) -> dict[str, str]:
-        """Those that the user has set for chosen columns."""
-        return {name: kind for name, kind in self.reading.get("types", {}).items() if name in self.columns}
 
     def recoded(self, **changes: Mapping[str, Any]) -> "Dataset":
         """The same table with some of `CODING` changed, by column. None takes a setting back."""
@@ -119,13 +114,15 @@ class Dataset:
 
     def rechosen(self, table: Table) -> Table:
         """In another reading, a column that was usable stays as the user had it. One that has become so is chosen."""
-        before = {column.name for column in self.described.columns if column.numeric}
-        usable = (column for column in table.columns if column.numeric)
+        before = {column.name for column in self.described.columns if column.usable}
+        usable = (column for column in table.columns if column.usable)
         return table.choose(c.name for c in usable if (c.name in self.columns if c.name in before else c.suggested))
 
     @cached_property
-    def chosen(self) -> pd.DataFrame:
-        return self.frame[list(self.columns)]
+    def numbers(self) -> pd.DataFrame:
+        """The chosen columns that can be drawn as numbers, in the rows that count."""
+        data = self.described.counted()
+        return data.numbers(data.numeric).frame
 
     @cached_property
     def _cells(self) -> bytes:
@@ -135,8 +132,11 @@ class Dataset:
 
     @property
     def fingerprint(self) -> str:
-        """Equal for equal cells and chosen columns."""
-        return hashlib.sha256(self._cells + repr(self.columns).encode()).hexdigest()
+        """Equal for equal cells, chosen columns, and types and roles that the user has set."""
+        settings = [self.reading[key] for key in ("types", "roles", "ranges") if key in self.reading]
+        return hashlib.sha256(
+            self._cells + repr(self.columns).encode() + "".join(map(repr, settings)).encode()
+        ).hexdigest()
 
     @property
     def id(self) -> str:

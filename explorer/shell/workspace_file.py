@@ -216,7 +216,7 @@ def _packed(frame: pd.DataFrame) -> list[dict[str, Any]]:
             cells, levels = pd.factorize(column.astype(str).where(column.notna()))
             entry["levels"] = list(levels)
         else:
-            cells = column.to_numpy(dtype=_PACKINGS[kind])
+            cells = column.astype(np.dtype(_PACKINGS[kind])).to_numpy()
         columns.append(entry | {"cells": base64.b64encode(cells.astype(_PACKINGS[kind]).tobytes()).decode()})
     return columns
 

@@ -76,8 +76,6 @@ def requested(workspace: Workspace, values: Mapping[str, Any]) -> Request:
         tiers = [tier for tier in options.TIERS.value if isinstance(tier, list)]
         if tiers:
             search["tiers"] = [[name for name in tier if name in table.columns] for tier in tiers]
-        if table.types:
-            search["types"] = table.types
         return Request(table=table, search=search, moves=moves, overrulings=overrulings)
     sampling = {setting.name: setting.within(values) for setting in options.OF_A_SAMPLE}
     kind, nodes = options.DIAL.within(values), tuple(map(str, options.DIAL_AT.within(values)))

@@ -5,11 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import pandas as pd
+
 from engine import Diagnostic, Graph, InputError, discover, simulate
-from engine.core import Progress, silent
+from engine.core import Dataset, Progress, silent
 from engine.evaluation import Comparison, compare
+from engine.formats import Table
 from engine.gin import GinTest, OracleTest, sample_test
 from engine.polingam import Discovery, Mistake, Overruled, discover_with_oracle, drive, mistake, renamed, tempting
+from engine.search import independent_rows
 from engine.teaching import with_true_names
 from explorer.service import Cost, costs
 from explorer.stepper.request import Request
@@ -78,8 +82,9 @@ def _cost(request: Request) -> Cost:
 
 def _searched(request: Request, progress: Progress) -> Discovery:
     graph, truth = request.graph, request.truth
+    source: pd.DataFrame | Table
     if request.table is not None:
-        source = request.table.chosen
+        source = request.table.described
     elif graph is None or truth is None or not graph.nodes:
         raise InputError("The graph is empty. Choose an example, or add nodes on the Draw page.")
     elif request.sampling is not None:
@@ -91,7 +96,13 @@ def _searched(request: Request, progress: Progress) -> Discovery:
     if not request.steered:
         return discover(source, **request.search, progress=progress)
     search = {name: value for name, value in request.search.items() if name in ("mode", "alpha", "test", *_LIMITS)}
-    found = drive(source, request.moves, request.overrulings, **search, progress=progress)
+    found = drive(
+        independent_rows(Dataset.of(source)).numbers.frame,
+        request.moves,
+        request.overrulings,
+        **search,
+        progress=progress,
+    )
     unrefined = Diagnostic(
         "A run that you steer stops after the phases: it is not refined, and takes no prior knowledge.",
         "not-refined",

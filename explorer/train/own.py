@@ -16,7 +16,7 @@ from explorer.text import plain, shown_errors
 from explorer.train import live, results
 from explorer.train.controls import Plan
 from explorer.train.results import OwnTable
-from explorer.widgets.table_input import skipped_rows, table_input
+from explorer.widgets.table_input import as_read, table_input
 
 MIXTURES: Setting[list[str]] = Setting("_train.mixtures", [])
 
@@ -30,21 +30,21 @@ def show(current: Workspace, plan: Plan) -> tuple[Plan, OwnTable | None]:
         left, right = st.columns(2, gap="medium")
         with left:
             table_input("train.table", choose=False)
-        numeric, ids = table.frame.select_dtypes("number"), id_columns(table.frame)
+        data, ids = table.described, id_columns(table.frame)
+        numeric = [column.name for column in data.columns if column.numeric or len(column.levels) == 2]
         with right, shown_errors():
             st.markdown(f"Which columns of **{plain(table.name)}** hold the observed sources?")
-            sources = _sources(current, list(numeric.columns))
+            sources = _sources(current, numeric)
             columns = st.multiselect(
                 "Mixtures (x)",
-                list(numeric.columns),
+                numeric,
                 placeholder="All the other columns",
                 help="Every source must be mixed into these. More columns than sources are reduced by PCA.",
-                **MIXTURES.bind(among=list(numeric.columns)),
+                **MIXTURES.bind(among=numeric),
             )
             if len(sources) == len(current.graph.measured):
-                usual = [name for name in numeric if name in (*table.columns, *sources.values(), *columns)]
-                x, observed = split_table(current.graph, numeric[usual], sources, columns)
-                found = OwnTable(table.name, table.frame, skipped_rows(table), x, observed)
+                x, observed = split_table(current.graph, data, sources, columns)
+                found = OwnTable(table.name, as_read(table), x, observed)
                 left_out = [name for name in ids if name not in (*x, *sources.values())]
                 aside = f". Left out, as it looks like an id: {_listed(left_out)}" * bool(left_out)
                 st.caption(plain(f"x is {_listed(list(x.columns))}{aside}"))
@@ -91,9 +91,8 @@ def _apply(table: Dataset, mixtures: list[str]) -> None:
             "Choose them under “Mixtures (x)”, in the order that it was trained on."
         )
     mixtures = list(model.columns or mixtures)
-    x = table.frame if model.columns else table.frame[mixtures]
-    estimates = estimates_table(model.encode(x), table.frame, mixtures, skipped_rows(table))
-    for warning in model.mismatch(x):
+    estimates = estimates_table(model.encode, read := as_read(table)(), mixtures)
+    for warning in model.mismatch(read.numbers(mixtures).frame):
         st.warning(plain(warning))
     results.sources_download(lambda: estimates, key="train.applied", table=table.name)
     st.caption(plain(f"The first rows, recovered from {_listed(mixtures)}. {' '.join(naming_caveats(model.graph))}"))

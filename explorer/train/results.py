@@ -12,7 +12,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from engine import Graph
 from engine.crl import TRUSTED, Scores, distrusted, estimates_table, naming_caveats, undecided
-from engine.formats import to_csv
+from engine.formats import Table, to_csv
 from explorer.text import plain
 from explorer.train.work import Trained
 
@@ -56,11 +56,10 @@ _HELP = dict(_SCORES.values()) | {
 
 @dataclass(frozen=True, eq=False)
 class OwnTable:
-    """The user's table: all of it, the rows that its file had besides, and the two parts that training takes."""
+    """The user's table: a way to all of it, and the two parts that training takes."""
 
     name: str
-    frame: pd.DataFrame
-    skipped: tuple[int, ...]
+    read: Callable[[], Table]
     x: pd.DataFrame
     observed: pd.DataFrame
 
@@ -135,7 +134,7 @@ def show(model: Trained, graph: Graph, x: Any, own: OwnTable | None) -> None:
             )
         else:
             sources_download(
-                lambda: estimates_table(model.loaded.encode(own.x), own.frame, list(own.x.columns), own.skipped),
+                lambda: estimates_table(model.loaded.encode, own.read(), list(own.x.columns)),
                 key="train.sources",
                 table=own.name,
             )

@@ -14,6 +14,7 @@ import pandas as pd
 import streamlit as st
 
 from engine import InputError
+from engine.core import and_list, counted, quoted
 from engine.formats import DELIMITERS, ChoiceNeeded, Table, limits, read_table, sheet_names
 from explorer.service.shelf import NoRoom
 from explorer.shell import library
@@ -26,6 +27,7 @@ from explorer.text import plain, shown_errors
 _GOOD, _FAILED = "table_input.upload", "table_input.failed"
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 50, 200
 _AUTOMATIC = ""
+_ASIDE = ("id", "group", "unused")
 _CHOICES: dict[str, tuple[str, dict[str, str]]] = {
     "delimiter": ("Delimiter", {sign: name.capitalize() for sign, name in DELIMITERS.items()}),
     "decimal": ("Decimal mark", {".": "Point: 1.234 is about one", ",": "Comma: 1,234 is about one"}),
@@ -55,12 +57,11 @@ class _Upload:
     id: str = ""
     """That of the dataset made from it, if it has been read."""
     sheets: tuple[str, ...] = ()
-    skipped: tuple[int, ...] = ()
     error: InputError | None = None
 
 
-def table_input(key: str, *, label: str = "Upload a table", choose: bool = True) -> pd.DataFrame | None:
-    """Draw the uploader and the preview, and give the chosen columns if the current table is the user's own.
+def table_input(key: str, *, label: str = "Upload a table", choose: bool = True) -> None:
+    """Draw the uploader and the preview.
 
     With `choose=False` the page has its own column picker.
     """
@@ -86,14 +87,14 @@ def table_input(key: str, *, label: str = "Upload a table", choose: bool = True)
             _option_widgets(good, key)
         else:
             st.caption("To change its header, delimiter or encoding, upload its file again.")
-        first_rows(dataset.frame, set(dataset.frame.columns) - set(dataset.columns))
-    return dataset.chosen if dataset.sample is None else None
+        first_rows(dataset.described.full, {c.name for c in dataset.described.columns if dataset.role(c) in _ASIDE})
 
 
-def skipped_rows(dataset: Dataset) -> tuple[int, ...]:
-    """As `Table.skipped`, if the table's file is at hand."""
-    upload = _upload_of(dataset)
-    return upload.skipped if upload else ()
+def as_read(dataset: Dataset) -> Callable[[], Table]:
+    """A way to the table with the very text of its cells and its skipped rows. Only its file, if at hand, has those."""
+    if upload := _upload_of(dataset):
+        return partial(read_table, upload.data, name=dataset.name, columns=(), **dataset.reading)
+    return lambda: dataset.described
 
 
 def revise(dataset: Dataset) -> None:
@@ -110,6 +111,7 @@ def cautions(dataset: Dataset, key: str, *, takes_matrix: bool = False) -> None:
     doubts = [] if dataset.sample else [said for said in dataset.described.warnings if said.severity == "warning"]
     if dataset.described.matrix is not None and not takes_matrix:
         st.warning("This table is a matrix, and this page needs rows of cases. Use it under Explore data.")
+    _assumed_gaps(dataset, key)
     if not doubts:
         return
     named = {name for said in doubts for name in said.columns}
@@ -122,6 +124,20 @@ def cautions(dataset: Dataset, key: str, *, takes_matrix: bool = False) -> None:
             st.button("Count them as gaps", key=f"{key}.gaps", on_click=lambda: _recode(missing=codes), type="primary")
         if spans := {column.name: list(column.span) for column in coded if column.span}:
             st.button("They are real values", key=f"{key}.real", on_click=lambda: _recode(ranges=spans))
+
+
+def _assumed_gaps(dataset: Dataset, key: str) -> None:
+    """The gap codes that nobody declared, with the way back."""
+    coded = [c for c in dataset.described.columns if c.assumed_gaps and c.span and c.name in dataset.columns]
+    if not coded or dataset.sample:
+        return
+    values = {column.name: [*map(float, column.assumed_gaps), *(column.span or ())] for column in coded}
+    spans = {name: [min(own), max(own)] for name, own in values.items()}
+    codes = and_list(dict.fromkeys(code for column in coded for code in column.assumed_gaps))
+    cells = counted(sum(column.blanked[code] for column in coded for code in column.assumed_gaps), "cell")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(plain(f"Counted as gaps: {codes}, in {cells} of {quoted(values, 3)}."), width="content")
+        st.button("Keep them as real values", key=f"{key}.keep", on_click=lambda: _recode(ranges=spans))
 
 
 def _recode(**changes: dict[str, Any]) -> None:
@@ -161,7 +177,7 @@ def _upload_of(dataset: Dataset) -> _Upload | None:
     if data := tab().library.file(dataset.id):
         with contextlib.suppress(InputError):
             table = read_table(data, name=dataset.name, columns=(), **dataset.reading)
-            good = _Upload(dataset.name, data, dict(dataset.reading), dataset.id, table.sheets, table.skipped)
+            good = _Upload(dataset.name, data, dict(dataset.reading), dataset.id, table.sheets)
             st.session_state[_GOOD] = good
             return good
     return None
@@ -193,7 +209,7 @@ def _read(upload: _Upload) -> None:
     table = (
         workspace().table.rechosen(table) if upload.id else table.choose(c.name for c in table.columns if c.suggested)
     )
-    upload.sheets, upload.skipped = table.sheets, table.skipped
+    upload.sheets = table.sheets
     st.session_state.pop(_FAILED, None)
     _adopt(Dataset.from_table(upload.name, table, options), upload.id, upload)
 
@@ -231,10 +247,11 @@ def _show_error(upload: _Upload, dataset: Dataset) -> None:
 
 
 def _summary(dataset: Dataset, key: str, choose: bool) -> None:
-    numeric, table = list(dataset.frame.select_dtypes("number").columns), dataset.described
+    table = dataset.described
+    usable = [column.name for column in table.columns if column.usable]
     warnings = [said for said in table.warnings if said.severity == "warning"]
     notes = [note for note in table.notes if note not in warnings]
-    complete = int(dataset.chosen.notna().all(axis=1).sum())
+    complete = len(table.full) - table.incomplete_rows
     st.markdown(
         f"**{plain(dataset.name)}**: {len(dataset.columns):,} of {dataset.frame.shape[1]:,} columns chosen, "
         f"{complete:,} of {len(dataset.frame):,} rows complete"
@@ -245,10 +262,10 @@ def _summary(dataset: Dataset, key: str, choose: bool) -> None:
     if choose:
 
         def pick(picked: list[str]) -> None:
-            workspace().set_table(dataset.with_columns(name for name in numeric if name in picked))
+            workspace().set_table(dataset.with_columns(name for name in usable if name in picked))
 
-        shown = [name for name in dataset.columns if name in numeric]
-        st.multiselect("Columns to use", numeric, **bound(f"{key}.columns", shown, pick))
+        shown = [name for name in dataset.columns if name in usable]
+        st.multiselect("Columns to use", usable, **bound(f"{key}.columns", shown, pick))
 
 
 def first_rows(frame: pd.DataFrame, left_out: Collection[str] = (), height: int = 178) -> None:

@@ -1,8 +1,8 @@
 """What is set in the "Columns" view reaches results, saved work and the exported Python."""
 
 import html
+import io
 import json
-import re
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from explorer.explore.report import html_report
 from explorer.shell import workspace_file
 from explorer.shell.library import Library
 from explorer.shell.workspace import Dataset, Workspace
+from explorer.text import plain
 from tests.pages.test_explore_page import explore, settled  # noqa: F401
 
 WORDS = ["Ugh", "Meh", "So so", "Nice", "Wow"]
@@ -61,7 +62,7 @@ def test_edits_give_what_reading_the_file_with_them_gives():
 
 
 def test_an_edit_that_cannot_hold_is_refused():
-    for name, field, value in (("my d", "Role", "Item"), ("age", "Lowest", 200)):
+    for name, field, value in (("my d", "Role", "Weight"), ("age", "Lowest", 200)):
         with pytest.raises(InputError):
             column_edits.edited(column_edits.edited(uploaded(), "age", "Highest", 98), name, field, value)
 
@@ -74,8 +75,8 @@ def test_edits_are_saved_and_can_still_be_taken_back(pool, way):
     opened = from_file if way == "file" else library.table(table.id)
     assert (opened.reading, opened.described.notes) == (table.reading, table.described.notes)
     undone = column_edits.edited(opened, "my a", "Gap codes", "")
-    assert undone.frame["my a"].tolist()[:4] == [9] * 4
-    assert [said.columns for said in undone.described.warnings if said.code == "gap-code"] == [("my a",)]
+    assert [said.columns for said in undone.described.notes if said.code == "assumed-gaps"] == [("my a",)]
+    assert column_edits.edited(undone, "my a", "Highest", 9).frame["my a"].tolist()[:4] == [9] * 4
 
 
 def test_the_gap_codes_of_a_first_release_file_are_recovered_from_its_note():
@@ -96,7 +97,7 @@ def test_the_python_of_an_opened_workspace_gives_the_figures_on_screen(explore, 
     settings = {named.MODELS.name: models, named.METHODS.name: {"mine.csv": {"estimator": "WLSMV"}}}
     exec(explore("report", table, **settings).code[0].value, names := {})
     shown = gathered[-1].named.done["one"]
-    assert gathered[-1].options.arguments("plain")["types"] == {"my b": "number"}
+    assert names["table"].type_of("my b") == "number"
     assert names["graphs"]["plain"] == gathered[-1].models["plain"].graph
     assert shown.keywords["ordered"] == ["my a", "my c", "my d"]
     assert (names["fits"]["one"].rows, names["fits"]["one"].chi2) == (196, shown.fit.chi2)
@@ -106,10 +107,19 @@ def test_a_likely_code_stands_beside_the_results_and_in_the_report(explore, monk
     gathered, gather = [], reporting._gather
     monkeypatch.setattr(reporting, "_gather", lambda *given: gathered.append(gather(*given)) or gathered[-1])
     page = explore("report", uploaded())
-    assert "holds 9" in page.warning[0].value
-    assert re.search(r"class=\"warning\">⚠ Column 'my a' holds 9", html.unescape(html_report(gathered[-1])))
-    for key, gaps in (("gaps", 4), ("real", 0)):
-        page = settled(explore("columns", uploaded()).button(key=f"explore.cautions.{key}").click().run())
+    assert plain("Counted as gaps: 9, in 4 cells") in " ".join(caption.value for caption in page.caption)
+    assert "Counted as gaps: '9', in 4 cells of 'my a'" in html.unescape(html_report(gathered[-1]))
+    page = settled(page.button(key="explore.cautions.keep").click().run())
+    assert page.session_state["workspace"].table.frame["my a"].tolist()[:4] == [9] * 4
+
+
+def test_an_unclear_code_is_asked_about_before_any_result(explore):  # noqa: F811
+    frame = pd.read_csv(io.StringIO(survey_file()))
+    unclear = uploaded(frame.assign(**{"my a": [9, *(np.arange(199) % 4)]}).to_csv(index=False))
+    page = explore("models", unclear)
+    assert ("Does that mark a gap" in page.warning[0].value, len(page.dataframe), len(page.error)) == (True, 0, 0)
+    for key, gaps in (("gaps", 1), ("real", 0)):
+        page = settled(explore("columns", unclear).button(key=f"explore.cautions.{key}").click().run())
         assert not page.warning
         assert page.session_state["workspace"].table.frame["my a"].isna().sum() == gaps
 
@@ -125,7 +135,7 @@ def test_the_example_model_is_taken_for_names_with_blanks(explore):  # noqa: F81
 
 
 def test_a_declared_type_reaches_the_search():
-    frame = cleaned().chosen.dropna()
+    frame = cleaned().numbers.dropna()
 
     def codes(**types):
         return {said.code for said in engine.discover(frame, **types).warnings}

@@ -137,7 +137,7 @@ def test_groups_open_on_the_two_schools(explore):
 def test_graphs_of_the_same_factors_do_not_mirror_each_other(between, latents):
     loadings = [(f"L{n // 3 + 1}", f"x{n + 1}") for n in range(9)]
     graph = Graph(latents, [*loadings, *between], latents=latents)
-    places = in_a_row(fit(graph, HS.chosen), tuple(between))
+    places = in_a_row(fit(graph, HS.numbers), tuple(between))
     assert places["L1"][0] < places["L3"][0]
 
 
@@ -168,11 +168,11 @@ def test_the_report_keeps_names_as_text_and_its_python_repeats_it(tmp_path, monk
         reading=reading,
     )
     survey, options = study.survey(table), study.Options(alpha=0.005)
-    frame = table.chosen
+    frame = table.described
     models = {key: study.searched(frame, key, options, silent) for key in study.SEARCHES}
     models["own"] = study.stated(table, "own", Graph(ODD_NAMES, [ODD_NAMES[:2]]))
     stability = bootstrap(frame, resamples=2, seed=3, workers=1, alpha=0.005)
-    groups = compare_groups(models["own"].graph, study.complete_rows(table), "arm")
+    groups = compare_groups(models["own"].graph, frame, "arm")
     findings = study.Findings(
         table=table,
         survey=survey,
@@ -204,13 +204,13 @@ def test_known_edges_belong_to_one_table(explore, table, applies):
 
 
 def test_factors_in_no_claimed_order_stand_in_one_row():
-    model = study.searched(HS.chosen, "indicators", study.Options(), silent)
+    model = study.searched(HS.described, "indicators", study.Options(), silent)
     graph = model.graph
     assert len({graph.positions[latent][1] for latent in graph.latents}) == 1
     assert len({graph.positions[column] for column in graph.measured}) == 9
     chain = graph.replace(edges=[*graph.edges, ("L1", "L2"), ("L2", "L3")], bidirected=(), positions={})
-    assert in_a_row(engine.fit(chain, HS.chosen), chain.edges)
-    assert in_a_row(engine.fit(chain, HS.chosen), ()) == {}
+    assert in_a_row(engine.fit(chain, HS.numbers), chain.edges)
+    assert in_a_row(engine.fit(chain, HS.numbers), ()) == {}
     assert set(tables.weights(model)["Direction rests on"]) == {"the assumptions made", ""}
 
 

@@ -61,7 +61,7 @@ def test_the_suggestion_uses_every_row(explore, name, text, button, rows):
 
 
 def test_a_matrix_asks_for_its_rows(explore):
-    page = explore("overview", Dataset(name="r", frame=HS.chosen.corr().reset_index(), columns=HS.columns))
+    page = explore("overview", Dataset(name="r", frame=HS.numbers.corr().reset_index(), columns=HS.columns))
     page.number_input[0].set_value(301).run()
     assert summary(typed(page, THREE)).loc["Model 1", "χ²"] == "85.306"
 

@@ -184,7 +184,7 @@ def test_a_saved_model_that_does_not_fit_the_table_says_what_to_do(open_page, mo
     assert "reads 4 columns, and x has 5. Choose them under “Mixtures (x)”" in text(applied(open_page, model, frame))
 
     frame.loc[50, "b"] = float("inf")
-    assert "Row 51 of column 'b' of x is infinite" in text(applied(open_page, model, frame, "abcd"))
+    assert "Column 'b' is infinite in row 51" in text(applied(open_page, model, frame, "abcd"))
 
     monkeypatch.setattr(reducers, "STEPS", 1)
     scene = crl.generate_images("pendulum", 200)

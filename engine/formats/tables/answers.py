@@ -76,6 +76,12 @@ def is_known(word: str) -> bool:
     return plain(word) in _known()
 
 
+def in_order(words: list[str]) -> list[str]:
+    """Sorted by a known scale if they are all its steps, so that No comes before Yes in any language."""
+    scale = next((scale for scale in _scales() if _fits(set(map(plain, words)), scale)), None)
+    return sorted(words, key=lambda word: scale.steps[plain(word)]) if scale else words
+
+
 def is_answer(cell: str) -> bool:
     """Whether a cell is a known answer or non-answer, with or without its number."""
     if len(cell) > 60 or not cell.strip("0123456789.,-+eE "):

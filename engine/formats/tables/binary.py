@@ -2,7 +2,11 @@
 
 import io
 import math
-from typing import Any
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, Literal
 
 import pandas as pd
 import pyarrow as pa
@@ -20,6 +24,12 @@ _UNREAD = {
     b"\x1f\x8b": "This file is compressed, or is R's own format. Unpack it, or save it from R with write.csv.",
     b"%PDF": "This is a PDF file. Choose a CSV or an Excel file.",
 }
+_EPOCHS = {
+    "[AEJS]?DATE|YMDHMS|MOYR|QYR|WKYR": (datetime(1582, 10, 14), timedelta(seconds=1)),
+    "%-?t?d": (datetime(1960, 1, 1), timedelta(days=1)),
+    "%-?t[cC]": (datetime(1960, 1, 1), timedelta(milliseconds=1)),
+}
+"""By SPSS's or Stata's display format: when its count begins, and its unit."""
 
 
 def kind_of(data: bytes) -> str:
@@ -69,8 +79,13 @@ def read_statistics(data: bytes, kind: str) -> Sheet:
         rows, width = about.number_rows or 0, max(about.number_columns, 1)
         check_size(rows, width)
         check_unpacked(rows * sum(about.variable_storage_width.values()))
-        frame: pd.DataFrame = read(io.BytesIO(data), row_limit=min(limits.CELLS // width, limits.ROWS) + 1)[0]
+        most = min(limits.CELLS // width, limits.ROWS) + 1
+        frame: pd.DataFrame = read(io.BytesIO(data), row_limit=most, disable_datetime_conversion=True)[0]
         check_size(*frame.shape)
+        for name, style in about.original_variable_types.items():
+            if frame[name].dtype.kind in "iuf" and (spell := _clock(style or "")):
+                frame[name] = frame[name].map(spell, na_action="ignore").astype("str")
+        weights = _spss_weights(data, about.variable_storage_width) if kind == "SPSS" else _stata_weights(data)
         note = f"Read as {'an' if kind == 'SPSS' else 'a'} {kind} file. The values that it declares missing are gaps."
         sheet = _from_arrow(pa.Table.from_pandas(frame, preserve_index=False), note)
     for place, name in enumerate(sheet.names):
@@ -81,9 +96,56 @@ def read_statistics(data: bytes, kind: str) -> Sheet:
             sheet.columns[place] = pa.chunked_array([frame[name].map(dict(labelled)).fillna("").tolist()], pa.string())
             said = f"The codes of '{name}' are not in the order of their labels, so the labels were read."
             sheet.notes.append(Diagnostic(said, "answers", "note", [name]))
-        if codes := {f"{v:.15g}": text for v, text in labelled if not isinstance(v, str) and is_non_answer(text)}:
-            sheet.origins[place]["non_answers"] = codes
+        codes = {f"{value:.15g}": text for value, text in labelled if not isinstance(value, str)}
+        if non_answers := {code: text for code, text in codes.items() if is_non_answer(text)}:
+            sheet.origins[place]["non_answers"] = non_answers
+        if values := {code: text for code, text in codes.items() if code not in non_answers}:
+            sheet.origins[place]["values"] = values
+        if (measure := about.variable_measure.get(name, "unknown")) != "unknown":
+            sheet.origins[place]["measure"] = measure
+        if name == weights:
+            sheet.origins[place]["holds"] = "weights"
     return sheet
+
+
+def _clock(style: str) -> Callable[[float], str] | None:
+    """How to spell the numbers of a date or a duration. pyreadstat wraps hours at 24, and gives up at one bad date."""
+    if re.match("[DM]?TIME", style):
+        return lambda seconds: f"{'-' * (seconds < 0)}{abs(seconds) // 3600:02.0f}:{_minutes(abs(seconds) % 3600)}"
+    for pattern, (start, unit) in _EPOCHS.items():
+        if re.match(pattern, style):
+            return partial(_date, start, unit)
+    return None
+
+
+def _minutes(seconds: float) -> str:
+    return f"{seconds // 60:02.0f}:{'0' * (seconds % 60 < 10)}{seconds % 60:g}"
+
+
+def _date(start: datetime, unit: timedelta, number: float) -> str:
+    try:
+        return str(start + number * unit).removesuffix(" 00:00:00")
+    except OverflowError:
+        return f"{number:.15g}"
+
+
+def _spss_weights(data: bytes, widths: Mapping[str, int]) -> str | None:
+    """The header counts the weights' place in slots of 8 bytes. A text over 255 bytes is stored in pieces of 252."""
+    order: Literal["little", "big"] = "little" if data[64] else "big"
+    wanted, slot = int.from_bytes(data[76:80], order), 1
+    for name, width in widths.items():
+        if slot == wanted:
+            return name
+        pieces = (width - 1) // 252 if width > 256 else 0
+        slot += 32 * pieces + math.ceil((width - 252 * pieces) / 8)
+    return None
+
+
+def _stata_weights(data: bytes) -> str | None:
+    """What svyset has stored, in a field that is 33 bytes wide, or 129 from format 118 on."""
+    padding = 119 if re.search(rb"<release>1(1[89]|2\d)", data[:60]) else 23
+    found = re.search(rb"_svy_wvar\0.{%d}([^\0]+)\0" % padding, data, re.DOTALL)
+    return found[1].decode(errors="replace") if found else None
 
 
 def _out_of_order(labels: dict[Any, str]) -> bool:
@@ -107,7 +169,9 @@ def _from_arrow(table: pa.Table, note: str) -> Sheet:
         if pa.types.is_dictionary(kind) and kind.value_type in (pa.string(), pa.large_string()):
             size += sum(pc.sum(pc.binary_length(c.dictionary).take(c.indices)).as_py() or 0 for c in column.chunks)
             check_unpacked(size)
-        if any(is_a(kind) for is_a in (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)):
+        if pa.types.is_integer(kind) and max(abs(end or 0) for end in pc.min_max(column).as_py().values()) > 2**53:
+            columns.append(column.cast(pa.string()).fill_null(""))
+        elif any(is_a(kind) for is_a in (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)):
             columns.append(column.cast(pa.float64(), safe=False))
         elif pa.types.is_decimal(kind):
             columns.append(column.cast(pa.string()).cast(pa.float64()))

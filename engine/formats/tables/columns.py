@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,17 +15,25 @@ import pyarrow.compute as pc
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import quoted
 from engine.formats import limits
+from engine.formats.export import FORMULA
 from engine.formats.source import ChoiceNeeded, excerpt
-from engine.formats.tables.numbers import Floats, Readings, read_numbers
+from engine.formats.tables.answers import is_known
+from engine.formats.tables.numbers import ABBREVIATION, LONGEST_NUMBER, Floats, Mask, Readings, read_numbers
 from engine.formats.tables.sheet import Origin, Sheet
 
 _CHOICES = r"^\s*[1-9][0-9]?(\s*[,;]\s*[1-9][0-9]?)*\s*$"
 
 
-def as_written(
-    sheet: Sheet, decimal: str | None, delimiter: str | None, missing: Collection[str]
-) -> tuple[pd.DataFrame, dict[str, Origin]]:
-    """The columns, with any codes and words still in them. Notes are added to the sheet."""
+class Written(NamedTuple):
+    cells: pd.DataFrame
+    """Floats where every cell is a number, and text elsewhere, with any codes and words still in them."""
+    origins: dict[str, Origin]
+    typed: pd.DataFrame
+    """The very text of each cell, in the columns that the file holds as text."""
+
+
+def as_written(sheet: Sheet, decimal: str | None, delimiter: str | None, missing: Collection[str]) -> Written:
+    """Notes are added to the sheet."""
     readings = [_readings(cells) for cells in sheet.columns]
     if _ends_in_sums(readings):
         sheet.notes.append(_note(f"Skipped, as it holds the sums of the columns: {sheet.place(-1)}.", "skipped-rows"))
@@ -38,25 +47,53 @@ def as_written(
     marks = set[str]().union(*(read.marks for i, read in voters.items() if i not in choices))
     spelling = _Spelling(sheet, decimal, delimiter, marks)
     data: dict[str, Floats | pd.Series] = {}
-    origins = {}
+    origins, typed = {}, {}
     for index, name in zip(kept, _distinct_names(sheet, kept), strict=True):
         read, cells, origin = readings[index], sheet.columns[index], sheet.origins[index]
         if index in choices:
             origin.update({"holds": "choices", "decimal": ","})
-        if _is_numeric(read) and index not in choices:
+        if not _is_numeric(read):
+            cells = pc.replace_substring_regex(cells, rf"^'('*(?:{FORMULA}))", r"\1")
+        if index in spelled:
+            typed[name] = pd.Series(pd.arrays.ArrowExtensionArray(cells))
+        if _is_numeric(read) and index not in choices and not (index in spelled and _are_codes(cells, read)):
             data[name] = spelling.values(name, read, cells)
         else:
-            text, gaps = pc.utf8_trim_whitespace(cells), read.gaps.copy()
-            # "None" may be an answer, as beside "Mild" and "Severe".
-            gaps[gaps] = pc.not_equal(pc.utf8_lower(text.filter(gaps)), "none").to_numpy()
+            text = pc.utf8_trim_whitespace(cells)
+            gaps = _gaps_among_words(text, read.gaps)
             data[name] = pd.Series(pc.if_else(gaps, None, text) if gaps.any() else text, dtype="str")
             if index not in choices and (mark := spelling.mark(name, read, index in voters)) != ".":
                 origin["decimal"] = mark
         if origin:
             origins[name] = origin
-        sheet.columns[index] = None  # frees the text
     sheet.notes += spelling.notes()
-    return pd.DataFrame(data, copy=False), origins
+    return Written(pd.DataFrame(data, copy=False), origins, pd.DataFrame(typed, copy=False))
+
+
+def _are_codes(cells: pa.ChunkedArray, read: Readings) -> bool:
+    """Whether a float would change these digits: they have zeros in front, or are too many."""
+    if not np.fmax.reduce(read.point) >= 10 or not pc.all(pc.match_substring_regex(cells[:20], r"^[^.,]*$")).as_py():
+        return False
+    suspects = cells if np.fmax.reduce(read.point) >= 10**LONGEST_NUMBER else cells.filter(pc.starts_with(cells, "0"))
+    return bool(
+        pc.any(pc.match_substring_regex(suspects, rf"^\s*(0[0-9]+|[0-9]{{{LONGEST_NUMBER + 1},}})\s*$")).as_py()
+    )
+
+
+def _gaps_among_words(text: pa.ChunkedArray, gaps: Mask) -> Mask:
+    """Beside Mild and Severe, None is an answer. Beside EU and APAC, NA is a place."""
+    if not gaps.any():
+        return gaps
+    words = pc.utf8_lower(text.filter(gaps))
+    real = pc.equal(words, "none")
+    others = text.filter(~gaps).unique()
+    if pc.all(pc.match_substring_regex(others, ABBREVIATION)).as_py() and not any(
+        map(is_known, others[:9].to_pylist())
+    ):
+        real = pc.or_(real, pc.equal(text.filter(gaps), "NA"))
+    gaps = gaps.copy()
+    gaps[gaps] = ~real.to_numpy()
+    return gaps
 
 
 def _note(text: str, code: str, columns: Collection[str] = ()) -> Diagnostic:
@@ -176,7 +213,8 @@ def _ends_in_sums(readings: list[Readings]) -> bool:
     for read in readings:
         if len(read.gaps) > 4 and not np.isnan([read.point[-1], read.comma[-1]]).all():
             values = read.values(_only(read.marks) or ".")
-            if np.isinf(values).any() or not np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-4):
+            rounding = 1e-12 * np.nansum(np.abs(values))
+            if np.isinf(values).any() or not np.isclose(values[-1], np.nansum(values[:-1]), 1e-4, rounding):
                 return False
             matches += bool(np.count_nonzero(np.nan_to_num(values)) > 3)
     return matches > 1
@@ -190,7 +228,7 @@ def _distinct_names(sheet: Sheet, kept: list[int]) -> list[str]:
     """Names on one line and without invisible signs, each different from the others."""
     given, most = [], limits.NAME_LENGTH - 10
     for index in kept:
-        text = sheet.names[index]
+        text = re.sub(rf"^'(?='*(?:{FORMULA}))", "", sheet.names[index])
         if len(text) > most:  # A long question ends in its item.
             sheet.origins[index].setdefault("label", " ".join(text[: 10 * most].split()))
             text = f"{text[: most // 2]}…{text[1 - most // 2 :]}"

@@ -1,4 +1,4 @@
-"""Numbers that stand for gaps: find those that were declared, and point out those that look like it."""
+"""Numbers that stand for gaps: find those that were declared, and those that look like it."""
 
 import re
 from collections.abc import Iterable
@@ -6,10 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.core.dataset import FEW_VALUES
+from engine.core.numbers import FEW_VALUES
 from engine.formats.tables.numbers import Floats, Mask
 
 _USUAL = re.compile(r"-?(9+[5-8]?|8{2,}|7{2,}|6{2,})(\.9+)?|-[1-9]")
+_UNMISTAKABLE = re.compile(r"(-\d\d|\d{3}).*")
 _ON_A_SCALE = re.compile(r"[789]|-[1-9]|([1-5])\1")
 _SLIPS = (11, 22, 33, 44, 55)
 _MOST_CODES = 6
@@ -62,6 +63,14 @@ def suspects(levels: Floats, counts: NDArray[np.integer]) -> tuple[str, ...]:
         if (far and value not in _SLIPS) or stray or (value < 0 <= low and apart > 1):
             found.append(spelled[place])
     return tuple(found)
+
+
+def is_plain(code: str, count: int, *, on_a_scale: bool) -> bool:
+    """Is a suspect that occurs so often beyond reasonable doubt?
+
+    One family in hundreds may have nine children, one winter day may reach -3, and one person may be 99.
+    """
+    return on_a_scale or count > 2 or _UNMISTAKABLE.fullmatch(code) is not None
 
 
 def past_the_scale(levels: Floats, counts: NDArray[np.integer], scale: tuple[float, float]) -> tuple[str, ...]:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from engine.core.dataset import DESIGN
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import counted, quoted
 from engine.formats.tables import answers
 from engine.formats.tables.answers import Answers
-from engine.formats.tables.coding import CHOICES, FORMULAS, METADATA, Column
+from engine.formats.tables.drafts import CHOICES, FORMULAS, METADATA, Column
 
 _MOST_DOUBTS = 5
 _TRIALS = (1, 2, 8, 9, "Survey Preview", "Survey Test", "Spam", "Survey Preview Spam")
@@ -32,7 +33,9 @@ class Wording(NamedTuple):
 
 def wordings(columns: Sequence[Column]) -> list[Wording]:
     found: list[Wording] = []
-    for column in sorted((c for c in columns if c.words and c.role != "id"), key=lambda c: -len(c.words)):
+    for column in sorted(
+        (c for c in columns if c.words and c.role not in ("id", *DESIGN)), key=lambda c: -len(c.words)
+    ):
         for place, (names, words, numbers) in enumerate(found):
             shared = set(words) & set(column.words)
             agree = all(numbers.get(word, "") == column.answers.get(word, "") for word in shared)
@@ -54,19 +57,25 @@ def on_coding(columns: Sequence[Column]) -> Iterator[Diagnostic]:
     for names, _, numbers in wordings([column for column in columns if column.answers and column.numeric]):
         scale = ", ".join(f"{word} = {'a gap' if n is None else f'{n:g}'}" for word, n in numbers.items())
         yield Diagnostic(f"Answers were read as numbers in {quoted(names, 3)}: {scale}.", "answers", "note", names)
-    where: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    where: defaultdict[tuple[str, bool], Counter[str]] = defaultdict(Counter)
     for column in columns:
         for reason, cells in column.blanked.items():
-            where[reason][column.name] = cells
-    for reason, counts in where.items():
+            where[reason, reason in column.assumed_gaps][column.name] = cells
+    for (reason, assumed), counts in where.items():
         what = {"out of range": "values out of range", "text": "text"}.get(reason, f"'{reason}'")
         text = f"Counted as gaps: {what}, in {counted(counts.total(), 'cell')} of {quoted(counts, 4)}."
-        yield Diagnostic(text, "gap-codes", "note", counts)
+        way_back = " If it is a real value, set the column's range to include it."
+        yield Diagnostic(text + way_back * assumed, "assumed-gaps" if assumed else "gap-codes", "note", counts)
+    if names := tuple(column.name for column in columns if column.kind == "category"):
+        yield Diagnostic(f"Read as categories: {quoted(names, 20)}.", "categories", "note", names)
+    for column in (column for column in columns if column.respelled):
+        text = f"In '{column.name}', {quoted(column.respelled)} differ from other values only in case or blanks"
+        yield Diagnostic(f"{text}, and count as those.", "respelled", "note", [column.name])
 
 
 def on_left_out(columns: Sequence[Column], chosen: Collection[str]) -> Iterator[Diagnostic]:
     reasons: defaultdict[str, list[str]] = defaultdict(list)
-    for column in (column for column in columns if column.name not in chosen):
+    for column in (column for column in columns if column.name not in chosen and column.role not in DESIGN):
         reason = _BY_REMARK.get(column.remark) or _BY_KIND.get("id" if column.role == "id" else column.kind, "")
         reasons["of the items, and offered as the group" if column.role == "group" else reason].append(column.name)
     for reason, names in reasons.items():
@@ -82,19 +91,20 @@ def on_trials(frame: pd.DataFrame, columns: Sequence[Column]) -> Iterator[Diagno
             yield Diagnostic(text, "trial-rows", columns=[column.name])
 
 
+def unknown_scales(columns: Sequence[Column]) -> Iterator[Wording]:
+    """The blocks of text columns that share a few words, whose order is not known. Two words need none."""
+    for wording in wordings([c for c in columns if c.kind == "text" and c.role == "unused"]):
+        if len(wording.words) > 2 and len(wording.columns) >= answers.BATTERY - (len(wording.words) > 3):
+            yield wording
+
+
 def on_unknown_words(columns: Sequence[Column]) -> Iterator[Diagnostic]:
-    """For a block of columns that share a few words, whose order is not known."""
-    for names, words, _ in wordings([c for c in columns if c.kind == "text" and c.role == "unused"]):
-        if (
-            len(names) >= answers.BATTERY - (len(words) > 3)
-            and len(words) > 1
-            and set(words) != {"Checked", "Unchecked"}
-        ):
-            text = (
-                f"{quoted(names, 3)} hold answers in words whose order is not known: {quoted(words, 11)}. "
-                "To use them, number the words with the option 'answers', or in the app under Columns."
-            )
-            yield Diagnostic(text, "unknown-answers", columns=names)
+    for names, words, _ in unknown_scales(columns):
+        text = (
+            f"{quoted(names, 3)} hold answers in words whose order is not known: {quoted(words, 11)}. "
+            "To use them, number the words with the option 'answers', or in the app under Columns."
+        )
+        yield Diagnostic(text, "unknown-answers", columns=names)
 
 
 def on_doubts(columns: Sequence[Column], chosen: Collection[str]) -> list[Diagnostic]:

@@ -18,6 +18,10 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
+LONGEST_NUMBER = 15
+"""In digits. A float does not keep the last digits of a longer whole number."""
+ABBREVIATION = "^[A-Z]{2,5}$"
+"""Among such codes as EU and APAC, NA and DK are places."""
 GAPS = frozenset(
     {"", ".", "..", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "<na>", "null", "\\n"}
     | {"none", "missing", "#n/a", "#na", "#nv", "#n/d", "#n/b", "#н/д", "#getting_data"}

@@ -4,15 +4,15 @@ import math
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import msgspec
 
+from engine.core.dataset import Role
 from engine.core.errors import InputError, quoted
+from engine.core.values import Type
 from engine.formats.tables.answers import Answers, plain
-from engine.formats.tables.roles import Role
 
-Type = Literal["number", "ordinal", "text"]
 Codes = Iterable[str | float] | str | float
 Missing = Codes | Mapping[str, Codes]
 Scale = Mapping[str, float | None] | Sequence[str]

@@ -40,7 +40,11 @@ class Origin(TypedDict, total=False):
     """The mark of the numbers among its text, if not a point. "?" where they read both ways."""
     non_answers: dict[str, str]
     """The values that bear a label such as "Don't know"."""
-    holds: Literal["index", "choices", "formulas"]
+    values: dict[str, str]
+    """The other values that bear a label."""
+    measure: str
+    """As SPSS has it: "nominal", "ordinal" or "scale"."""
+    holds: Literal["index", "choices", "formulas", "weights"]
 
 
 @dataclass

@@ -10,15 +10,17 @@ from typing import Any
 
 import pandas as pd
 
-from engine.core.dataset import square_matrix
+from engine.core.dataset import Dataset
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, counted, quoted
+from engine.core.numbers import square_matrix
 from engine.formats import limits
 from engine.formats.source import Source, decode, garbled, opened
 from engine.formats.tables import binary, matrices, notes
-from engine.formats.tables.coding import Column, coded, not_numbers
+from engine.formats.tables.coding import coded, unusable
 from engine.formats.tables.columns import as_written
 from engine.formats.tables.delimited import DELIMITERS, Bulk, find_delimiter, split_bulk, split_rows, text_lines
+from engine.formats.tables.drafts import Column, without_decimals
 from engine.formats.tables.options import EVERY, Coding, Missing, Scale, gap_codes
 from engine.formats.tables.sheet import Header, Origin, Sheet, arrange, check_size
 from engine.formats.tables.workbook import read_workbook
@@ -27,24 +29,24 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 _DATA = re.compile(r"[\s\"+-]*[\d.]|\W*\w*\d\w*\W")
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    """A table as read. `frame` holds the chosen columns, `full` all of them, and `notes` what was assumed."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Table(Dataset):
+    """A dataset as read from a file, with `notes` on what was assumed."""
 
-    full: pd.DataFrame
     columns: tuple[Column, ...]
-    chosen: tuple[str, ...]
     assumed: tuple[str, ...]
     """The notes on the file as a whole."""
     sheets: tuple[str, ...] = ()
     skipped: tuple[int, ...] = ()
     """Where the file has rows that `full` lacks, such as empty ones, counting from 0 under the header."""
     written: pd.DataFrame | None = None
-    """The columns in which words became numbers or codes became gaps, as they were before."""
+    """The columns in which words became numbers or categories, or codes became gaps, as they were before."""
     origins: Mapping[str, Origin] = field(default_factory=dict)
+    typed: pd.DataFrame | None = None
+    """The very text of each cell, in the columns that the file holds as text."""
 
     @classmethod
-    def of(
+    def from_cells(
         cls,
         cells: pd.DataFrame,
         origins: Mapping[str, Origin] | None = None,
@@ -53,19 +55,44 @@ class Table:
         **coding: Any,
     ) -> "Table":
         """Code a frame's columns as `read_table` does a file's. `coding` is its `missing`, `answers` and so on."""
-        full, columns = coded(cells, origins or {}, Coding.checked(list(cells.columns), **coding), place)
-        changed = [c.name for c in columns if c.blanked or full[c.name].dtype != cells[c.name].dtype]
+        full, columns, repeats = coded(cells, origins or {}, Coding.checked(list(cells.columns), **coding), place)
+        changed = [c.name for c in columns if c.blanked or c.levels or full[c.name].dtype != cells[c.name].dtype]
         if (matrix := square_matrix(full)) is not None:
             plain: dict[str, Any] = {"kind": "number", "role": "item", "remark": "", "warning": "", "suspects": ()}
             columns = [replace(column, **plain) if column.name in matrix else column for column in columns]
-        chosen = tuple(column.name for column in columns if column.suggested)
-        written = cells[changed] if changed else None
-        return cls(full, tuple(columns), chosen, tuple(assumed), written=written, origins=origins or {})
+        return cls(
+            full=full,
+            chosen=tuple(column.name for column in columns if column.suggested),
+            types={column.name: column.type for column in columns},
+            roles={column.name: column.role for column in columns},
+            repeats=repeats,
+            questions={column.name: column.warning for column in columns if column.numeric and column.warning},
+            columns=tuple(columns),
+            assumed=tuple(assumed),
+            written=cells[changed] if changed else None,
+            origins=origins or {},
+        )
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        """The chosen columns as floats. Every row is kept, with NaN at its gaps."""
-        return self.full[list(self.chosen)]
+        """The chosen columns of numbers as floats, with NaN at their gaps, in every row but the repeated records."""
+        numeric = {column.name for column in self.columns if column.numeric}
+        frame = self.full[[name for name in self.chosen if name in numeric]]
+        frame = frame.astype({name: float for name in frame if frame[name].dtype != float})
+        return frame.drop(index=list(self.repeats)) if self.repeats else frame
+
+    def as_typed(self, names: Iterable[str]) -> pd.DataFrame:
+        """These columns as the file has them, before any word, code or gap was read."""
+        sources = [own for own in (self.typed, self.written, self.full) if own is not None]
+        columns = {name: next(own[name] for own in sources if name in own) for name in names}
+        return pd.DataFrame({name: without_decimals(column) for name, column in columns.items()}, self.full.index)
+
+    def carried(self, used: Collection[str]) -> pd.DataFrame:
+        """Here they are all the columns but the items of numbers and a survey tool's records."""
+        aside = (c for c in self.columns if c.name not in used and c.kind != "empty")
+        return self.as_typed(
+            c.name for c in aside if not (c.numeric and c.suggested) and (c.role != "unused" or not c.record)
+        )
 
     @cached_property
     def matrix(self) -> pd.DataFrame | None:
@@ -91,13 +118,14 @@ class Table:
     @cached_property
     def incomplete_rows(self) -> int:
         """How many rows have a gap in a chosen column."""
-        return int(self.frame.isna().any(axis=1).sum())
+        return int(self.full[list(self.chosen)].isna().any(axis=1).sum())
 
     @property
     def notes(self) -> tuple[str, ...]:
         """How the file was read, which columns were left out, and the `warnings`."""
         columns = [column for column in self.columns if self.matrix is None or column.numeric]
         said = (*self.assumed, *notes.on_coding(columns), *notes.on_left_out(columns, self.chosen))
+        said += self.assumption(**{"time": ""} if self.column_for("time") else {})
         warnings = self.warnings
         return (*(note for note in said if note not in warnings), *warnings)
 
@@ -138,8 +166,8 @@ class Table:
         if unknown := [name for name in chosen if name not in known]:
             raise InputError(f"The table has no column {quoted(unknown)}. Its columns are {quoted(known, 30)}.")
         for column in (known[name] for name in chosen):
-            if not column.numeric:
-                raise not_numbers(column)
+            if not column.usable:
+                raise unusable(column)
         return replace(self, chosen=chosen)
 
 
@@ -163,8 +191,9 @@ def read_table(
 
     What is left out is worked out, and reported in the table's notes. `columns` defaults to the items. `missing` lists
     codes such as -999 that mark a gap, and `answers` gives words their numbers, both for all columns or by a column's
-    name. `types`, `roles` and `ranges` go by name. `header` is the header's line number, or 0 if there is none.
-    `decimal` settles numbers such as 1.234. `name` is the file's name for messages.
+    name. `types`, `roles` and `ranges` go by name; the roles "weight", "cluster" and "time" say how the rows were
+    collected. `header` is the header's line number, or 0 if there is none. `decimal` settles numbers such as 1.234.
+    `name` is the file's name for messages.
 
     >>> read_table(b"Wave 1\\nid;a;b\\n1;0,5;2\\n2;-999;3", missing=[-999]).frame.to_dict("list")
     {'a': [0.5, nan], 'b': [2.0, 3.0]}
@@ -194,16 +223,19 @@ def read_table(
         else:
             found = binary.read_parquet(data) if kind == "Parquet" else binary.read_statistics(data, kind)
         del data
-        cells, origins = as_written(found, decimal, delimiter, codes)
+        cells, origins, typed = as_written(found, decimal, delimiter, codes)
         cells, said = matrices.from_spss(cells)
         found.notes += said
         coding = {"missing": missing, "answers": answers, "types": types, "roles": roles, "ranges": ranges}
         table = replace(
-            Table.of(cells, origins, found.notes, found.place, **coding), sheets=sheets, skipped=found.skipped
+            Table.from_cells(cells, origins, found.notes, found.place, **coding),
+            sheets=sheets,
+            skipped=found.skipped,
+            typed=None if said else typed,
         )
         causes = [warning for warning in table.warnings if warning.severity == "warning"]
         # With no columns asked for, a table of words is given back so that they can be numbered.
-        if not any(column.numeric for column in table.columns) and not (causes and columns == ()):
+        if not any(column.usable for column in table.columns) and not (causes and columns == ()):
             raise InputError(
                 f"No column holds only numbers. {causes[-1] if causes else 'Check the delimiter and the header.'}"
             )

@@ -31,7 +31,7 @@ def test_an_id_that_is_put_into_x_is_remarked_on(collider, table):
 @pytest.mark.parametrize("empty", ["", ",,,"])
 def test_estimates_stand_beside_their_ids_in_the_rows_of_the_file(empty):
     read = read_table(f'id,note,x,z_estimate\n7,"two\nlines",0.5,1.5\n{empty}\n9,b,,2.5\n12,c,1.5,3.5\n'.encode())
-    found = estimates_table(read.full[["x"]].set_axis(["z"], axis=1) * 2, read.full, ["x"], read.skipped)
+    found = estimates_table(lambda x: x.set_axis(["z"], axis=1) * 2, read, ["x"])
     assert found.drop(columns="note").to_csv(index=False).split() == [
         "id,z_estimate,z_estimate_new",
         "7,1.5,1.0",

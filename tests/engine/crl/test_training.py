@@ -224,7 +224,7 @@ def test_bad_input_is_named(collider, change, message):
 
 
 def test_a_table_is_split_into_mixtures_and_observed_sources(collider):
-    frame = pd.DataFrame(np.eye(7), columns=["a", "b", "c", "d", "z1", "z2", "cause"])
+    frame = pd.DataFrame(np.eye(9, 7), columns=["a", "b", "c", "d", "z1", "z2", "cause"])
     x, observed = split_table(collider.graph, frame, {"z4": "cause"})
     assert list(x) == ["a", "b", "c", "d"]
     assert observed["z4"].equals(frame["cause"])

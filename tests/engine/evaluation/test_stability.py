@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from engine import Graph, InputError, discover, gin_test, samples, simulate
+from engine.core import Dataset
 from engine.evaluation.screening import SHAPES, pairwise_gin, shapes
 from engine.evaluation.stability import _tally, bootstrap, matched_names, resample, sweep_alpha
 from engine.gin import FastTest
@@ -62,7 +63,7 @@ def test_resamples_are_alike_on_any_number_of_workers():
 def test_resamples_repeat_no_row_and_keep_the_test_calibrated():
     def calibrated(seed):
         frame = simulate(factors(F="abcdef"), 600, noise="laplace", seed=seed)
-        drawn = [resample(frame, 379, 0, number) for number in range(40)]
+        drawn = [resample(Dataset.of(frame), 0, number).full for number in range(40)]
         assert all(part.index.is_unique for part in drawn)
         assert len({tuple(part.index) for part in drawn}) == 40
         repeated = [frame.sample(frac=1, replace=True, random_state=number) for number in range(40)]
@@ -122,7 +123,7 @@ def test_only_the_weight_that_differs_between_groups_is_flagged():
     assert usually(lambda seed: compare_groups(graph, drawn(seed), "group").p_values["a", "b"] > 0.05)
     assert "'3' is left out" in compared.warnings[0]
     assert "2 of 1007 rows" in compared.warnings[1]
-    with pytest.raises(InputError, match="1007 distinct values"):
+    with pytest.raises(InputError, match="1,007 distinct values"):
         compare_groups(Graph("b"), frame, "a")
 
 

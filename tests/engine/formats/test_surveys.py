@@ -126,7 +126,8 @@ def test_constants_codes_and_drawn_numbers_are_no_items():
 def test_a_test_of_right_and_wrong_answers_keeps_its_items():
     assert read_table(saved(ratings(2) - 1)).chosen == tuple(NAMES)
     assert_items(read_table(saved(worded(ratings(2), ["No", "Yes"]))), ratings(2) - 1)
-    assert read_table(saved(beside(x=None, smokes=["Yes", "No"] * 60))).chosen == ("x",)
+    lone = read_table(saved(beside(x=None, smokes=["Ja", "Nein"] * 60)))
+    assert lone.numbers().frame["smokes"].tolist() == [1, 0] * 60
 
 
 @pytest.mark.parametrize(
@@ -222,8 +223,6 @@ def test_decimals_that_look_like_ticked_boxes_are_decimals(values):
         (5, [8, 9]),
         (4, [-9]),
         (5, [-1]),
-        (5, [0]),
-        (5, [6]),
         (5, [7]),
         (5, [44]),
         (7, [98, 99]),
@@ -231,13 +230,25 @@ def test_decimals_that_look_like_ticked_boxes_are_decimals(values):
         (10, [77]),
     ],
 )
-def test_a_stray_code_is_named(steps, codes):
+def test_a_stray_code_is_a_gap_until_a_range_keeps_it(steps, codes):
+    items = ratings(steps)
+    items.iloc[: len(codes), 1] = codes
+    table = read_table(saved(items))
+    assert (table.incomplete_rows, table.columns[1].assumed_gaps) == (len(codes), tuple(map(str, codes)))
+    assert {note.columns for note in table.notes if note.code == "assumed-gaps"} == {("a2",)}
+    assert_items(read_table(saved(items), ranges={"a2": (min(1, *codes), max(steps, *codes))}), items)
+
+
+@pytest.mark.parametrize(("steps", "codes"), [(5, [0]), (5, [6])])
+def test_a_value_just_past_the_scale_stops_any_analysis_of_its_column(steps, codes):
     items = ratings(steps)
     items.iloc[: len(codes), 1] = codes
     table = read_table(saved(items))
     (warning,) = said(table, "gap-code")
     assert (warning.severity, warning.columns) == ("warning", ("a2",))
-    assert table.columns[1].suspects == tuple(map(str, codes))
+    with pytest.raises(InputError, match=rf"'a2' holds {codes[0]} in 1 row.*Does that mark a gap\?"):
+        table.numbers()
+    assert table.numbers(["a1"]).frame["a1"].tolist() == items["a1"].tolist()
     for cure in ({"missing": {"a2": codes}}, {"ranges": {"a2": (1, steps)}}):
         table = read_table(saved(items), **cure)
         assert (table.incomplete_rows, said(table, "gap-code")) == (len(codes), [])
@@ -283,14 +294,13 @@ def test_types_can_be_set():
 
 
 @pytest.mark.parametrize("write", [pyreadstat.write_sav, pyreadstat.write_dta])
-def test_values_labelled_as_no_answer_are_named(tmp_path, write):
+def test_values_labelled_as_no_answer_are_gaps(tmp_path, write):
     labels = {"a1": {1: "Never", 5: "Always", 6: "Don't know"}, "a2": {1: "None", 6: "Six", 9: "Refused"}}
     write(ratings(6), tmp_path / "t", variable_value_labels=labels, column_labels={"a1": "I sleep well"})
     table = read_table(tmp_path / "t")
-    (warning,) = said(table, "gap-code")
-    assert "6 (labelled 'Don't know')" in warning
+    assert table.frame.isna().equals((ratings(6) == 6) & (table.frame.columns == "a1"))
     assert table.labels == {"a1": "I sleep well"}
-    assert said(read_table(tmp_path / "t", missing={"a1": [6]}), "gap-code") == []
+    assert read_table(tmp_path / "t", ranges={"a1": (1, 6)}).incomplete_rows == 0
 
 
 def test_labels_that_were_numbered_by_the_alphabet_get_their_order():

@@ -150,11 +150,11 @@ def survey(rows=40):
     )
 
 
-def test_ids_and_text_are_left_out_and_ratings_flagged():
+def test_ids_are_left_out_and_categories_and_ratings_flagged():
     table = read(survey().to_csv(index=False))
-    assert table.chosen == ("q1", "score", "acid", "rare")
+    assert (table.chosen, list(table.frame)) == (("town", *(numbers := ["q1", "score", "acid", "rare"])), numbers)
     assert says(table, "Left out as ids: 'Subject' and 'lfd'.")
-    assert says(table, "Left out as text: 'town'.")
+    assert says(table, "Read as categories: 'town'.")
     assert says(table, "different values: 'q1'.")
     assert list(table.full["town"][:2]) == ["Ulm", "Hof"]
 
@@ -167,17 +167,20 @@ def test_only_gaps_in_chosen_columns_count():
     assert (fewer.chosen, fewer.incomplete_rows, fewer.warnings) == (("score", "lfd"), 0, ())
 
 
-@pytest.mark.parametrize(("columns", "message"), [(["town"], "'town' is text"), (["Score"], "no column 'Score'")])
-def test_only_columns_of_numbers_can_be_chosen(columns, message):
+@pytest.mark.parametrize(("columns", "message"), [(["note"], "'note' is text"), (["Score"], "no column 'Score'")])
+def test_only_numbers_and_categories_can_be_chosen(columns, message):
     with pytest.raises(InputError, match=message):
-        read(survey().to_csv(index=False), columns=columns)
+        read(
+            survey().assign(note=lambda rows: [f"call {n}" for n in range(len(rows))]).to_csv(index=False),
+            columns=columns,
+        )
 
 
-def test_missing_codes_are_pointed_out_and_can_be_declared():
+def test_missing_codes_are_found_and_can_be_declared():
     text = "a,b\n1,0.5\n-999.0,0.7\n3,refused\n2,0.1"
     table = read(text)
-    assert as_lists(table) == {"a": [1, -999, 3, 2]}
-    assert says(table, "'a' holds -999")
+    assert as_lists(table) == {"a": [1, None, 3, 2]}
+    assert says(table, "Counted as gaps: '-999', in 1 cell of 'a'.")
     assert says(table, "'b' has 'refused' in line 4")
     assert values(text, missing=[-999, "Refused"]) == {"a": [1, None, 3, 2], "b": [0.5, 0.7, None, 0.1]}
 
@@ -381,7 +384,7 @@ def test_formulas_without_values_and_hidden_rows_are_named():
 
 def test_a_code_is_found_among_32_bit_numbers_and_an_index_is_no_variable():
     frame = pd.DataFrame({"a": np.float32([0.5, -99.9, 1.5, 1])}, pd.Index([7.5, 3, 9, 4], name="weight"))
-    assert read_table(frame.to_parquet()).columns[0].suspects == ("-99.9",)
+    assert read_table(frame.to_parquet()).columns[0].assumed_gaps == ("-99.9",)
     assert as_lists(read_table(frame.to_parquet(), missing=[-99.9])) == {"a": [0.5, None, 1.5, 1]}
 
 

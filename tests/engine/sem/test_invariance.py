@@ -6,6 +6,7 @@ import pytest
 
 import engine
 from benchmarks.lavaan_cases import TESTS, THREE, factors, table
+from engine.core import Dataset
 from engine.evaluation.confirmation import adjusted
 from tests.chance import usually
 
@@ -63,6 +64,8 @@ def test_the_search_never_sees_the_rows_that_test_it():
 def test_a_covariate_is_not_taken_for_a_hidden_cause():
     truth = engine.parse_graph("dag { age -> {a b c d} }")
     frame = engine.simulate(truth, 2000, noise="uniform")
-    assert np.abs(adjusted(frame, ["age"]).corrwith(frame["age"])).max() < 1e-9
+    assert (
+        np.abs(adjusted(Dataset.of(frame, list("abcd")), ["age"]).numbers().frame.corrwith(frame["age"])).max() < 1e-9
+    )
     found = engine.confirm(frame, adjust=["age"])
     assert (found.graph.edges, found.found.rows, found.tested.rows, found.tested.df) == ((), 1000, 1000, 6)

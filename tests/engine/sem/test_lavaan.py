@@ -1,4 +1,4 @@
-"""`fit` against the figures of lavaan 0.6.14, which `python -m benchmarks.lavaan_reference figures` stores."""
+"""`fit` against lavaan's figures, which `python -m benchmarks.lavaan_reference figures` stores."""
 
 import json
 from functools import cache
@@ -26,9 +26,12 @@ def by_name(table):
 @pytest.mark.parametrize("name", cases.CASES)
 def test_measures_of_fit_agree(name):
     found, theirs = fitted(name), LAVAAN["cases"][name]["measures"]
+    theirs = {key: value for key, value in theirs.items() if value is not None}
     ours = {"chisq": found.chi2, "df": found.df, "logl": found.log_likelihood, "chisq.scaled": found.scaled_chi2}
     ours |= {key: getattr(found, key) for key in ("cfi", "tli", "rmsea", "srmr", "bic")}
     ours |= {"cfi.scaled": found.reported.cfi, "rmsea.scaled": found.reported.rmsea}
+    if name.startswith("mixed,"):  # lavaan 0.7 leaves the covariates out of SRMR's count, and 0.6 does not
+        theirs = {key: value for key, value in theirs.items() if key != "srmr"}
     assert (found.converged, found.identified) == (True, True)
     assert {key: ours[key] for key in theirs} == pytest.approx(theirs, rel=1e-4, abs=1e-5)
 

@@ -31,7 +31,7 @@ def test_json_holds_the_figures_and_no_nan(run):
     assert (found["chi2"], found["df"], found["scaled_chi2"]) == pytest.approx((85.306, 24, 87.132), abs=5e-4)
     assert found["parameters"][1].items() >= {"lhs": "visual", "op": "=~", "rhs": "x2", "group": 1}.items()
     assert found["comparison"][0]["against"] == "crossed.lav"
-    assert list(pd.read_csv("scores.csv").columns) == ["row", "id", "visual", "textual", "speed"]
+    assert list(pd.read_csv("scores.csv").columns) == ["row", "id", "school", "visual", "textual", "speed"]
 
 
 def test_the_text_tells_the_story_of_the_groups(run):

@@ -55,7 +55,7 @@ def test_a_link_to_an_example_is_short_enough_to_type():
 def test_a_link_can_spell_a_graph_or_a_sample_table():
     assert followed("graph=dag{a->b}").graph == Graph(edges=[("a", "b")])
     restored = followed("table=holzinger_swineford&columns=x1,x2")
-    assert (list(restored.table.chosen), restored.settings) == (["x1", "x2"], {"source": "table"})
+    assert (list(restored.table.numbers), restored.settings) == (["x1", "x2"], {"source": "table"})
     assert followed(links.query(restored)).table.columns == ("x1", "x2")
 
 

@@ -18,7 +18,7 @@ def upload(page, text):
 
 
 def chosen(page):
-    return page.session_state["workspace"].table.chosen.fillna(0).to_dict("list")
+    return page.session_state["workspace"].table.described.frame.fillna(0).to_dict("list")
 
 
 def test_columns_are_picked_and_the_pick_survives_a_new_reading(page):
