@@ -89,6 +89,9 @@ class Dataset:
         return next((name for name, own in self.roles.items() if own == role and name not in self.chosen), None)
 
     def type_of(self, name: str) -> Type:
+        """A cluster's codes are no amounts, even where a model names them."""
+        if self.roles.get(name) == "cluster" and name not in self.chosen:
+            return "category"
         return self.types.get(name) or type_of(self.full[name])
 
     def category(self, name: str) -> "pd.Series[Any]":
@@ -102,7 +105,7 @@ class Dataset:
             if (count := column.nunique()) > MOST_CATEGORIES:
                 raise InputError(
                     f"Column '{name}' has {count:,} different values, and a category may have {MOST_CATEGORIES}. "
-                    "Make it the cluster, or leave it out."
+                    "Use it only as the cluster, or leave it out."
                 )
         return {name: column for name, column in found.items() if column.nunique() > 2}
 
@@ -180,6 +183,9 @@ class Dataset:
         whole = len(places) == len(self.full) and (np.diff(places) == 1).all()
         full = self.full if whole else self.full.iloc[places]
         return Dataset(full=full, chosen=self.chosen, types=self.types, roles=self.roles, questions=self.questions)
+
+    def without_role(self, name: str | None) -> Self:
+        return replace(self, roles={other: role for other, role in self.roles.items() if other != name})
 
     def counted(self) -> "Dataset":
         return self.take(self.counts)

@@ -91,17 +91,15 @@ def confirm(
     `on` is by default the first row's value. The search sees the columns less what those in `adjust` explain. Other
     keywords are those of `discover` and `fit`. A random half keeps each cluster whole.
     """
-    (whole, search), adjust = dataset_of(frame, search), names(adjust)
-    whole = Dataset.of(
-        whole, [n for n in (whole.chosen if columns is None else names(columns)) if n not in (by, *adjust)]
-    )
+    columns, adjust = Dataset.of(frame).chosen if columns is None else names(columns), names(adjust)
+    whole, search = dataset_of(frame, search, [name for name in columns if name not in (by, *adjust)])
     series = unlagged(whole)
     data = series or whole.counted()
     first, second, parts = _halves(data, seed) if by is None and on is None else _groups(data, str(by), on)
     result = engine.discover(adjusted(first, adjust), **search, **({"progress": progress} if progress else {}))
     options: dict[str, Any] = {"estimator": estimator, "missing": missing, "ordered": ordered, "adjust": adjust}
     found, tested = (fit(result.graph, rows, **options) for rows in (first, second))
-    notes = list(whole.assumption(**{"time": "what time and earlier rows explain is taken out"} if series else {}))
+    notes = list(whole.assumption(**{"time": "trends and earlier rows are taken out"} if series else {}))
     for part, said in zip(parts, ((*result.warnings, *found.warnings), tested.warnings), strict=True):
         notes += [text.reworded(f"In {part}: {text}") for text in said if text.code != "design"]
     if lost := len(data.full) - len(first.full) - len(second.full):

@@ -1,6 +1,6 @@
 """From a study's table to what the search needs: columns of numbers, in rows that are independent and count alike."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -47,9 +47,9 @@ def independent_rows(source: Dataset, effects: Collection[str] = ()) -> Rows:
     source = without_copies(source)
     series = unlagged(source)
     data = representative(series or source)
-    done = {"time": "what time and earlier rows explain is taken out, so the links are those within a row"}
+    done = {"time": "the search takes out trends and earlier rows"}
     done = done if series else {}
-    done["weight"] = f"the search reads {len(data.full):,} of them, drawn in proportion to their weights"
+    done["weight"] = f"the search draws {len(data.full):,} by weight"
     categories = data.categories(data.chosen)
     if categories and len(categories) == len(data.chosen):
         raise InputError(f"{quoted(categories)} are all categories. A search needs some column of numbers.")
@@ -76,14 +76,17 @@ def independent_rows(source: Dataset, effects: Collection[str] = ()) -> Rows:
         if causes := [name for name in within if name not in effects and level.related(name, names)]:
             numbers = adjusted(numbers, np.column_stack([blocks[name] for name in causes]))
             said = f"The other columns were searched with the differences by {quoted(causes)} taken out."
-            warnings.append(Diagnostic(said, "categories", "note", causes))
+            warnings.append(Diagnostic(said, "adjusted", "note", causes))
     return Rows(numbers, outside, tuple(causes), tuple(warnings), contrasts)
 
 
-def dataset_of(frame: pd.DataFrame | Dataset, search: Mapping[str, Any]) -> tuple[Dataset, dict[str, Any]]:
-    """The dataset that some keywords of `discover` describe, and the other keywords."""
-    own = {name: value for name, value in search.items() if name in ("columns", "types", "weights", "cluster", "time")}
-    return without_copies(Dataset.of(frame, **own)), {name: value for name, value in search.items() if name not in own}
+def dataset_of(
+    frame: pd.DataFrame | Dataset, search: Mapping[str, Any], columns: Iterable[str] | None = None
+) -> tuple[Dataset, dict[str, Any]]:
+    """The dataset that `discover` would make with these keywords, and the keywords that are not about it."""
+    own = {name: value for name, value in search.items() if name in ("types", "weights", "cluster", "time")}
+    rest = {name: value for name, value in search.items() if name not in own}
+    return without_copies(Dataset.of(frame, columns, **own)), rest
 
 
 def without_copies(data: Dataset) -> Dataset:
@@ -122,7 +125,7 @@ def representative(data: Dataset) -> Dataset:
     check_varying(frame)
     keys = np.column_stack((frame, weights)) if weights.min() < 1 else frame
     kept = data.take(Reading.of(pd.DataFrame(keys)).lottery < weights / cap)
-    return replace(kept, roles={name: role for name, role in kept.roles.items() if role != "weight"})
+    return kept.without_role(data.column_for("weight"))
 
 
 def _by_cluster(
@@ -143,7 +146,7 @@ def _by_cluster(
             contrasts[name] = (apart - np.nan_to_num(apart[last][clusters]) / shrink)[~last]
     if (~last).sum() < last.sum() / 2 or len(contrasts.keys() & numbers.kinds.keys()) < min(2, len(numbers.kinds)):
         return {name: block[last] for name, block in blocks.items()}, {}, _ONE_OF_EACH
-    done = "the search compares rows within a cluster"
+    done = "the search compares rows within each"
     if steady := [name for name in blocks if name not in contrasts]:
         between = Level.of({name: groups.mean().to_numpy() for name, groups in means.items()})
         return contrasts, dict.fromkeys(steady, between), f"{done}, and compares clusters for {quoted(steady)}"

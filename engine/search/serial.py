@@ -24,6 +24,8 @@ _GROWTH = 0.2
 _MONOTONE = 0.85
 """A column rises, or falls, if this share of its steps go one way."""
 _ROWS_PER_TERM = 10
+_GLANCE = 10_000
+"""So many rows show whether a table is a series."""
 
 
 def unlagged(data: Dataset) -> Dataset | None:
@@ -41,7 +43,7 @@ def unlagged(data: Dataset) -> Dataset | None:
     frame, timed = numbers.frame, data.times is not None
     if not (frame.min() < frame.max()).all():
         return None
-    dependent = _follow_on(frame, series) if timed else _drift(frame, series)
+    dependent = _follow_on(frame, series) if timed else _alike(frame) and _drift(frame, series)
     if not (dependent or (timed and data.clusters is not None)):
         return None
     x = pd.DataFrame(standard(frame.to_numpy().T).T)
@@ -52,8 +54,7 @@ def unlagged(data: Dataset) -> Dataset | None:
         if not clocks.any():
             break
     left = frame.iloc[kept] - np.where(clocks, 0, fitted) * frame.std(ddof=0).to_numpy()
-    data = data.take(kept).revalued(replace(numbers, frame=left))
-    return replace(data, roles={name: role for name, role in data.roles.items() if role != "time"})
+    return data.take(kept).revalued(replace(numbers, frame=left)).without_role(data.column_for("time"))
 
 
 def _ranks(frame: pd.DataFrame) -> pd.DataFrame:
@@ -72,13 +73,20 @@ def _follow_on(frame: pd.DataFrame, series: Indices) -> bool:
     return bool(((correlation + bias)[centred.abs().max() > 1e-9] * np.sqrt(pairs) > _PLAINLY).any())
 
 
+def _alike(frame: pd.DataFrame) -> bool:
+    """Are neighbouring rows alike in two columns? Most tables fail this, which is quicker to ask than `_drift`."""
+    signs = np.nan_to_num(np.sign((first := frame.iloc[:_GLANCE]).to_numpy() - first.mean().to_numpy()))
+    signs -= signs.mean(axis=0)
+    return bool(((signs[1:] * signs[:-1]).mean(axis=0) > _GROWTH / 3 * signs.var(axis=0)).sum() > 1)
+
+
 def _drift(frame: pd.DataFrame, series: Indices) -> bool:
     """Do two or more columns wander, so that rows differ the more the further apart they are?
 
     Neighbours are also alike in a table that is merely sorted. But there one key wanders, and the other columns scatter
     freshly about it in each row. So the column that wanders most is taken out of the rest before they are judged.
     """
-    frame = frame.iloc[:20_000].reset_index(drop=True)
+    frame = frame.iloc[:_GLANCE].reset_index(drop=True)
     ranks, series = _ranks(frame), series[: len(frame)]
     steps = frame.groupby(series).diff()
     up, down = (steps > 0).sum(), (steps < 0).sum()
@@ -95,7 +103,7 @@ def _drift(frame: pd.DataFrame, series: Indices) -> bool:
         growth = far.mean() / (near.mean() + 1e-9) - 1
         if (growth > np.maximum(_GROWTH, _PLAINLY * np.sqrt(2 / far.count().clip(lower=1)))).sum() < needed:
             return False
-        keys[growth.idxmax()] = True
+        keys[str(growth.idxmax())] = True
     return True
 
 

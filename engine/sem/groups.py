@@ -33,18 +33,19 @@ def split(data: Dataset, by: str) -> dict[str, Dataset]:
     """The rows of each group, with `by` no longer among the chosen columns. Rows that have no group are left out."""
     codes, names = groups_of(data, by, MAX_GROUPS)
     chosen = [name for name in data.chosen if name != by]
-    parts = {name: Dataset.of(data.take(codes == code), chosen) for code, name in enumerate(names)}
+    parts = {name: Dataset.of(data.take(codes == code).without_role(by), chosen) for code, name in enumerate(names)}
     return {name: parts[name] for name in data.category(by).cat.categories if name in parts}
 
 
 def compare_groups(graph: Graph, frame: pd.DataFrame | Dataset, by: str) -> GroupComparison:
     """Fit `graph` apart to the rows of each value of the column `by`, which leaves the graph if it is a node."""
     graph = graph.without([by] if by in graph.measured else [])
-    data, fits, warnings = Dataset.of(frame), {}, []
+    data, fits = Dataset.of(frame), {}
+    warnings = list(data.without_role(by).assumption())
     for name, rows in split(data, by).items():
         try:
             fits[name] = fit(graph, rows)
-            warnings += [warning.reworded(f"{name}: {warning}") for warning in fits[name].warnings]
+            warnings += [said.reworded(f"{name}: {said}") for said in fits[name].warnings if said.code != "design"]
         except InputError as error:
             warnings.append(Diagnostic(f"The group '{name}' is left out. {error}", "group-left-out", columns=[by]))
     if len(fits) < 2:

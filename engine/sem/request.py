@@ -124,7 +124,8 @@ def read(
             "Pass it as fit(model, covariance=matrix, rows=n)."
         )
     else:
-        data = Dataset.of(source, weights=weights, cluster=cluster)
+        # A column that splits the rows into groups is no cluster within them.
+        data = Dataset.of(Dataset.of(source).without_role(group), weights=weights, cluster=cluster)
     syntax, measured, exogenous = _variables(model, data)
 
     adjust, group = names(adjust), None if group is None else str(group)

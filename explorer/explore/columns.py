@@ -106,4 +106,4 @@ def _answers(table: Dataset, wordings: list[Wording]) -> None:
         row_height=_ROW_HEIGHT,
     )
     if len(wording.answers) < len(wording.words):
-        st.caption("These stay text until every word has a number or is a gap.")
+        st.caption("These have no order until every word has a number or is a gap.")

@@ -68,7 +68,7 @@ def _result(table: Dataset, found: Confirmation) -> None:
     st.markdown(plain(fit_wording.confirmation(found)))
     show_table(fit_tables.confirmation(found))
     st.caption(plain(fit_wording.method(found.tested)))
-    show_notes(found.warnings)
+    show_notes(study.unsaid(found.warnings))
     left, right = st.columns(2, gap="medium")
     with left:
         tested = Candidate(key="own", fit=found.tested, undetermined=found.undetermined)

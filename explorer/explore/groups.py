@@ -99,7 +99,7 @@ def _invariance(table: Dataset, found: Tested) -> None:
         st.markdown(f"**{question}** {plain(answer)}")
     show_table(fit_tables.invariance(steps))
     st.caption(f"{fit_wording.STEPS} {plain(fit_wording.method(steps.fits['configural']))}")
-    show_notes(steps.warnings)
+    show_notes(study.unsaid(steps.warnings))
     left, right = st.columns(2, gap="medium")
     with left:
         st.markdown("**Factor means**" + " (not safe to compare)" * (not steps.level.endswith("scalar")))
@@ -116,7 +116,7 @@ def _each_group(table: Dataset, model: Candidate, by: str, compared: GroupCompar
     typed += " It takes plain ML, with no covariate." * (named.method(table).ungrouped() != Method())
     st.markdown(f"**One graph, fitted to each group.**{typed} {plain(wording.group_differences(compared))}")
     show_table(tables.group_fits(compared.fits))
-    show_notes(compared.warnings)
+    show_notes(study.unsaid(compared.warnings))
     if compared.p_values:
         left, right = st.columns(2, gap="medium")
         with left:

@@ -151,15 +151,16 @@ def missing(data: Data) -> dict[str, Any]:
 
 
 def fitted(model: Graph | str, data: Data) -> Fit:
-    """To the rows that the search started from. What the page has already said of them is not repeated."""
+    """To the rows that the search started from."""
     found = engine.fit(model, data, **missing(data))
     if set(found.graph.measured) == set(data.chosen) and (series := unlagged(data)):
         found = engine.fit(model, series, **missing(data))
-    return replace(found, warnings=_unsaid(found.warnings))
+    return replace(found, warnings=unsaid(found.warnings))
 
 
-def _unsaid(warnings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
-    return tuple(said for said in warnings if said.code not in ("design", "categories"))
+def unsaid(warnings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """Without what the page has already said of the table's rows."""
+    return tuple(said for said in warnings if said.code not in ("design", "adjusted"))
 
 
 def pairs(frame: pd.DataFrame, alpha: float, progress: Progress) -> pd.DataFrame:
@@ -180,7 +181,7 @@ def searched(data: Data, search: str, options: Options, progress: Progress, like
         method=found.method,
         transforms=found.transforms,
         assumed=tuple(names.get(name, name) for name in found.assumed),
-        warnings=tuple(dict.fromkeys((*_unsaid(found.warnings), *fit.warnings))),
+        warnings=tuple(dict.fromkeys((*unsaid(found.warnings), *fit.warnings))),
         runners_up=tuple((other.graph, other.behind) for other in found.runners_up),
     )
 
@@ -188,7 +189,7 @@ def searched(data: Data, search: str, options: Options, progress: Progress, like
 def group_columns(table: Dataset) -> list[str]:
     """The columns that could split the rows, those with that role first."""
     usual = [samples.table(table.sample).group] if table.sample else table.with_role("group")
-    ids = table.with_role("id")
+    ids = [*table.with_role("id"), *table.with_role("weight")]
     few = [
         name for name, count in table.described.full.nunique().items() if 2 <= count <= MAX_GROUPS and name not in ids
     ]

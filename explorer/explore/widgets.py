@@ -36,7 +36,11 @@ def show_table(frame: pd.DataFrame, *, most_rows: int = 14) -> None:
 
 
 def show_notes(notes: Iterable[str]) -> None:
-    for note in notes:
+    """Those that only say what was done share a line. Each reason for doubt has its own."""
+    notes = list(notes)
+    if done := [note for note in notes if getattr(note, "severity", "") == "note"]:
+        st.caption(plain(" ".join(done)))
+    for note in (note for note in notes if note not in done):
         st.caption(f"⚠ {plain(note)}")
 
 

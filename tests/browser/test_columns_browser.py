@@ -11,11 +11,11 @@ def test_codes_and_words_are_typed_into_the_columns_view(app):
     page.get_by_role("button", name="Upload").click()
     file = {"name": "mine.csv", "mimeType": "text/csv", "buffer": survey_file().encode()}
     page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(file)
-    expect(page.get_by_test_id("stPopoverBody")).to_contain_text("4 of 6 columns chosen")
+    expect(page.get_by_test_id("stPopoverBody")).to_contain_text("5 of 6 columns chosen")
     page.mouse.click(1000, 25)
     expect(page.get_by_test_id("stPopoverBody")).to_be_hidden()
     main, grids = page.get_by_test_id("stMain"), page.get_by_test_id("stDataFrame")
-    expect(main).to_contain_text("'my a' holds 9")
+    expect(main).to_contain_text("Counted as gaps: 9")
     app.screenshot("columns-before")
 
     def cell(grid, column, row):
@@ -44,12 +44,12 @@ def test_codes_and_words_are_typed_into_the_columns_view(app):
         expect(cell(grid, column, row)).to_have_text(text)
 
     enter(0, 3, 0, "9")
-    expect(main).not_to_contain_text("holds 9")
+    expect(main).not_to_contain_text("Counted as gaps: 9")
     expect(cell(0, 6, 0)).to_have_text("4")
     for row in range(len(WORDS)):
         enter(1, 1, row, str(WORDS.index(cell(1, 0, row).text_content()) + 1))
         page.wait_for_timeout(500)
-    expect(main).to_contain_text("5 of 6 columns in use")
+    expect(main).to_contain_text("Answers in words were read as numbers")
     app.screenshot("columns-after")
     page.get_by_role("radio", name="Report", exact=True).click()
     expect(page.get_by_test_id("stCode")).to_contain_text("missing={'my a': ['9']}")

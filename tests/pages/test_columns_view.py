@@ -10,6 +10,7 @@ import pytest
 
 import engine
 from engine import InputError, read_table
+from engine.core import DESIGN
 from explorer.explore import column_edits, named, reporting, study
 from explorer.explore.analysis import example_model
 from explorer.explore.report import html_report
@@ -17,7 +18,7 @@ from explorer.shell import workspace_file
 from explorer.shell.library import Library
 from explorer.shell.workspace import Dataset, Workspace
 from explorer.text import plain
-from tests.pages.test_explore_page import explore, settled  # noqa: F401
+from tests.pages.test_explore_page import VIEWS, explore, settled  # noqa: F401
 
 WORDS = ["Ugh", "Meh", "So so", "Nice", "Wow"]
 ITEMS = ["my a", "my b", "my c", "my d"]
@@ -143,3 +144,34 @@ def test_a_declared_type_reaches_the_search():
     assert "rating-scales" in codes() - codes(types=dict.fromkeys(frame, "number"))
     with pytest.raises(InputError, match="'types' cannot be used for 'nope'"):
         codes(types={"nope": "number"})
+
+
+def trial():
+    rng, person = np.random.default_rng(0), np.arange(300) // 6
+    frame = pd.DataFrame(rng.exponential(size=(300, 3)).round(3), columns=list("abc"))
+    frame["a"] += 3 * (np.arange(300) % 3 == 1)
+    design = {
+        "subject": [f"{n:04}" for n in person],
+        "pupil_id": range(300),
+        "wave": np.arange(300) // 3 % 2 * 3 + (np.arange(300) + person) % 3,
+    }
+    return frame.assign(**design, region=["N", "E", "S"] * 100, arm=np.where(person % 2, "on", "off"), w=1 + person % 2)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_view_takes_a_study_with_a_design(explore, view):  # noqa: F811
+    table = column_edits.edited(uploaded(trial().to_csv(index=False)), "w", "Role", "Weight")
+    page = explore(view, table)
+    assert not page.error
+    assert sum("50 clusters" in caption.value for caption in page.caption) == (view not in ("columns", "fit"))
+
+
+def test_a_design_is_edited_and_saved():
+    table = uploaded(trial().to_csv(index=False))
+    for name in ("c", "w"):
+        table = column_edits.edited(table, name, "Role", "Weight")
+    opened = workspace_file.loaded(workspace_file.saved(Workspace(table=table))).table
+    assert (opened.id, opened.columns) == (table.id, ("a", "b", "region", "arm"))
+    assert [opened.described.column_for(role) for role in DESIGN] == ["w", "subject", "wave"]
+    assert opened.described.full["subject"][0] == "0000"
+    assert column_edits.edited(opened, "subject", "Role", "Id").described.clusters is None

@@ -1,6 +1,7 @@
 """The whole app around "My work": what is listed, and that nothing is overwritten without an undo."""
 
 import copy
+import uuid
 
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -36,10 +37,11 @@ def visit(pool, monkeypatch):
     """Open a page in a new tab of one browser."""
     monkeypatch.setattr(navigation, "go", lambda _: None)
     monkeypatch.setattr(server, "is_open", lambda _: False)
+    owner = uuid.uuid4().hex
 
     def run(name, workspace=None, **fields):
         page = AppTest.from_function(framed, default_timeout=60)
-        page.session_state["page"], page.session_state["tab"] = name, Tab(str(id(pool)), "")
+        page.session_state["page"], page.session_state["tab"] = name, Tab(owner, "")
         if workspace:
             page.session_state["workspace"] = workspace
         page.query_params.update(fields)

@@ -52,7 +52,7 @@ def as_written(sheet: Sheet, decimal: str | None, delimiter: str | None, missing
         read, cells, origin = readings[index], sheet.columns[index], sheet.origins[index]
         if index in choices:
             origin.update({"holds": "choices", "decimal": ","})
-        if not _is_numeric(read):
+        if not _is_numeric(read) and pc.any(pc.starts_with(cells, "'")).as_py():
             cells = pc.replace_substring_regex(cells, rf"^'('*(?:{FORMULA}))", r"\1")
         if index in spelled:
             typed[name] = pd.Series(pd.arrays.ArrowExtensionArray(cells))
@@ -72,7 +72,7 @@ def as_written(sheet: Sheet, decimal: str | None, delimiter: str | None, missing
 
 def _are_codes(cells: pa.ChunkedArray, read: Readings) -> bool:
     """Whether a float would change these digits: they have zeros in front, or are too many."""
-    if not np.fmax.reduce(read.point) >= 10 or not pc.all(pc.match_substring_regex(cells[:20], r"^[^.,]*$")).as_py():
+    if np.nan_to_num(np.modf(read.point[:20])[0]).any() or not np.fmax.reduce(read.point) >= 10:
         return False
     suspects = cells if np.fmax.reduce(read.point) >= 10**LONGEST_NUMBER else cells.filter(pc.starts_with(cells, "0"))
     return bool(

@@ -62,8 +62,8 @@ def _are_weights(name: str, column: "pd.Series[Any]") -> bool:
 
 
 def holds_dates(column: "pd.Series[Any]") -> bool:
-    first = column.head(20).dropna().astype(str)
-    return bool(len(first) and first.str.fullmatch(_DATE).all() and as_dates(column.astype("str")) is not None)
+    first = [_DATE.fullmatch(str(cell)) for cell in column.head(20).dropna().tolist()]
+    return bool(first) and all(first) and as_dates(column.astype("str")) is not None
 
 
 def _is_time(name: str, column: "pd.Series[Any]") -> bool:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from engine import Graph, InputError, fit, invariance, samples
+from engine import Graph, InputError, fit, invariance, read_table, samples
 
 HS = samples.table("holzinger_swineford").frame
 TOWNS = HS.assign(town=np.array(["Ulm", "Hof", "Aue"])[HS["ageyr"] % 3])
@@ -99,3 +99,10 @@ def test_a_scripts_call_gives_its_design_or_is_refused():
     for option, message in (("cluster = name", "'cluster' to name"), ('se = "robust.sem"', "robust.sem")):
         with pytest.raises(InputError, match=message):
             fit(script.format(option), frame)
+
+
+def test_a_tables_cluster_is_a_category_in_a_model_and_may_split_it():
+    table = read_table(HS.assign(school=HS.index // 21).to_csv(index=False).encode())
+    assert table.column_for("cluster") == "school"
+    assert fit("x4 ~ x1", table, adjust=["school"]).free_parameters == 3 + 14
+    assert len(fit("x4 ~ x1", table, group="school").groups) == 15
