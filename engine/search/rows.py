@@ -47,8 +47,7 @@ def independent_rows(source: Dataset, effects: Collection[str] = ()) -> Rows:
     source = without_copies(source)
     series = unlagged(source)
     data = representative(series or source)
-    done = {"time": "the search takes out trends and earlier rows"}
-    done = done if series else {}
+    done = {"time": "the search takes out trends and earlier rows"} if series else {}
     done["weight"] = f"the search draws {len(data.full):,} by weight"
     categories = data.categories(data.chosen)
     if categories and len(categories) == len(data.chosen):
