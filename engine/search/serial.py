@@ -5,13 +5,11 @@ them is not, and it obeys the same graph as the rows do (Hyvärinen, Zhang, Shim
 the links within a row. Those from one row to a later one are not looked for.
 """
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from engine.core.dataset import Dataset
-from engine.core.numbers import FEW_VALUES, MIN_ROWS
+from engine.core.numbers import FEW_VALUES, MIN_ROWS, Numbers
 from engine.search.reading import standard
 from engine.search.regression import VANISHED, explained
 from engine.sem.model import Array, Indices
@@ -54,7 +52,9 @@ def unlagged(data: Dataset) -> Dataset | None:
         if not clocks.any():
             break
     left = frame.iloc[kept] - np.where(clocks, 0, fitted) * frame.std(ddof=0).to_numpy()
-    return data.take(kept).revalued(replace(numbers, frame=left)).without_role(data.column_for("time"))
+    changed = [name for name, own in zip(names, fitted.T, strict=True) if not (np.abs(own) <= VANISHED).all()]
+    rest = Numbers(left[changed], {name: numbers.kinds[name] for name in changed})
+    return data.take(kept).revalued(rest).without_role(data.column_for("time"))
 
 
 def _ranks(frame: pd.DataFrame) -> pd.DataFrame:

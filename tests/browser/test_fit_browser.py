@@ -33,7 +33,7 @@ def test_a_model_is_improved_compared_and_kept(app):
     page.get_by_role("radio", name="Reliability").click()
     with page.expect_download() as download:
         button(page, "Download factor scores").click()
-    assert download.value.path().read_text().startswith("row,id,visual,textual,speed\n1,1,")
+    assert download.value.path().read_text().startswith("row,id,school,visual,textual,speed\n1,1,Pasteur,")
 
     app.settle()
     page.reload()

@@ -20,12 +20,12 @@ def test_a_semicolon_csv_is_previewed_corrected_and_searched(app):
         menu.locator("input[type=file]").set_input_files({"name": name, "mimeType": "text/csv", "buffer": data})
 
     upload("umfrage.csv", text.encode("cp1252"))
-    expect(menu).to_contain_text("4 of 6 columns chosen, 2,000 of 2,000 rows complete")
+    expect(menu).to_contain_text("4 of 6 columns chosen, 1,997 of 2,000 rows complete")
     for words in (
         "Windows-1252 text, separated by semicolons",
         "decimal mark is a comma",
         "as ids: 'ID'",
-        "holds -999",
+        "If it is a real value",
     ):
         expect(menu).to_contain_text(words)
     app.settle()
@@ -41,6 +41,7 @@ def test_a_semicolon_csv_is_previewed_corrected_and_searched(app):
     app.settle()
     codes.fill("-999")
     page.get_by_role("option", name="-999", exact=True).click()
+    expect(menu).not_to_contain_text("If it is a real value")
     expect(menu).to_contain_text("3 of 2,000 rows will be dropped for gaps in 'c'")
     app.settle()
     app.screenshot("upload-options")
