@@ -17,7 +17,7 @@ from engine.crl.scores import Scores, score
 from engine.crl.settings import METHODS, VOLUMES, Settings
 from engine.crl.structure import check_graph, undecided
 from engine.crl.synthetic import MIN_DRAWN_ROWS, PROCESSES, generate
-from engine.crl.tables import as_numbers, estimates_table, id_columns, naming_caveats, split_table
+from engine.crl.tables import estimates_table, id_columns, naming_caveats, split_table
 from engine.crl.trust import TRUSTED, distrusted
 from engine.crl.variability import assumption_3
 
@@ -35,7 +35,6 @@ __all__ = [
     "Model",
     "Scores",
     "Settings",
-    "as_numbers",
     "assumption_3",
     "check_graph",
     "distrusted",

@@ -33,7 +33,7 @@ def id_columns(frame: pd.DataFrame) -> list[str]:
     ]
 
 
-def as_numbers(data: Dataset, named: Iterable[str] = ()) -> pd.DataFrame:
+def _as_numbers(data: Dataset, named: Iterable[str] = ()) -> pd.DataFrame:
     """The chosen columns of numbers, and those of the `named` that it has. A category of two values is 0 and 1."""
     chosen = (name for name in data.chosen if data.type_of(name) in ("number", "ordinal"))
     wanted = {*chosen, *named}
@@ -50,7 +50,7 @@ def split_table(
     The rows are those that a search would read: repeated records count once, and weighted rows are drawn by weight.
     """
     taken = [sources.get(name, name) for name in graph.measured]
-    frame = as_numbers(representative(Dataset.of(table)), [*taken, *(columns or ())])
+    frame = _as_numbers(representative(Dataset.of(table)), [*taken, *(columns or ())])
     if unknown := [name for name in sources if name not in graph.measured]:
         raise InputError(f"The graph has no observed source {quoted(unknown)}. It has {quoted(graph.measured)}.")
     if missing := [name for name in (*taken, *(columns or ())) if name not in frame.columns]:

@@ -62,9 +62,8 @@ def adjusted(numbers: Numbers, terms: Array) -> Numbers:
 def _clearly_explained(values: Array, terms: Array) -> Array:
     """As `explained`, but zero if chance could explain as much of each column."""
     fitted = explained(values, terms)
-    statistic = (np.nanvar(fitted, axis=0) / (np.nanvar(values, axis=0) + 1e-300)).max() * np.isfinite(
-        values[:, 0]
-    ).sum()
+    shares = np.nanvar(fitted, axis=0) / (np.nanvar(values, axis=0) + 1e-300)
+    statistic = shares.max() * np.isfinite(values[:, 0]).sum()
     return fitted * (special.chdtrc(terms.shape[1], statistic) < _ALPHA / values.shape[1])
 
 

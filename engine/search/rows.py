@@ -21,7 +21,6 @@ _TRIMMED = 0.05
 """The most of the total weight that trimming the largest weights may remove. Each further bit costs many rows."""
 _TELLING, _BY_CHANCE = 4, 1e-3
 """A row is a copy if its rarest few values would meet again by chance less often than this."""
-_ONE_OF_EACH = "the search reads one row of each"
 _STEADY = 0.02
 """A variable that leaves its cluster's mean in a smaller share of the rows belongs to the cluster."""
 
@@ -35,6 +34,8 @@ class Rows:
     causes: tuple[str, ...]
     """The categories that the columns have been adjusted for."""
     warnings: tuple[Diagnostic, ...]
+    series: bool
+    """Whether time or earlier rows have been taken out."""
     contrasts: bool = False
     """Whether these are contrasts within clusters. A cluster's spread then shows in all of its columns."""
 
@@ -54,7 +55,7 @@ def independent_rows(source: Dataset, effects: Collection[str] = ()) -> Rows:
         raise InputError(f"{quoted(categories)} are all categories. A search needs some column of numbers.")
     numbers = data.numbers(data.numeric)
     if not categories and data.clusters is None:
-        return Rows(numbers, {}, (), source.assumption(**done))
+        return Rows(numbers, {}, (), source.assumption(**done), series is not None)
 
     check_varying(frame := numbers.frame.reset_index(drop=True))
     blocks = {name: frame[[name]].to_numpy() for name in frame.columns}
@@ -64,8 +65,9 @@ def independent_rows(source: Dataset, effects: Collection[str] = ()) -> Rows:
     if data.clusters is not None:
         order = np.lexsort((Reading.of(frame).lottery, data.clusters))
         blocks = {name: block[order] for name, block in blocks.items()}
-        blocks, outside, done["cluster"] = _by_cluster(blocks, data.clusters[order], numbers)
-        contrasts = done["cluster"] != _ONE_OF_EACH
+        blocks, outside, contrasts = _by_cluster(blocks, data.clusters[order], numbers)
+        done["cluster"] = "the search compares rows within each" if contrasts else "the search reads one row of each"
+        done["cluster"] += f", and compares clusters for {quoted(outside)}" * bool(outside)
     names = [name for name in frame.columns if name in blocks]
     numbers = Numbers(pd.DataFrame({n: blocks[n][:, 0] for n in names}), {name: numbers.kinds[name] for name in names})
     causes, warnings = [], list(source.assumption(**done))
@@ -76,7 +78,7 @@ def independent_rows(source: Dataset, effects: Collection[str] = ()) -> Rows:
             numbers = adjusted(numbers, np.column_stack([blocks[name] for name in causes]))
             said = f"The other columns were searched with the differences by {quoted(causes)} taken out."
             warnings.append(Diagnostic(said, "adjusted", "note", causes))
-    return Rows(numbers, outside, tuple(causes), tuple(warnings), contrasts)
+    return Rows(numbers, outside, tuple(causes), tuple(warnings), series is not None, contrasts)
 
 
 def dataset_of(
@@ -129,8 +131,8 @@ def representative(data: Dataset) -> Dataset:
 
 def _by_cluster(
     blocks: dict[str, Array], clusters: Indices, numbers: Numbers
-) -> tuple[dict[str, Array], dict[str, Level], str]:
-    """Independent rows from rows that are sorted by cluster; the variables that belong to clusters; and what was done.
+) -> tuple[dict[str, Array], dict[str, Level], bool]:
+    """From rows sorted by cluster: independent rows, the clusters' own variables, and whether the rows are contrasts.
 
     A cluster of m rows gives m - 1 orthonormal contrasts, in which its own level cancels. These are the ones that lie
     nearest to the rows, by Householder's reflection, and so they keep most of the skew that shows directions.
@@ -144,9 +146,8 @@ def _by_cluster(
         if (np.abs(apart) > np.sqrt(VANISHED) * np.nanstd(blocks[name], axis=0)).any(axis=1).mean() > _STEADY:
             contrasts[name] = (apart - np.nan_to_num(apart[last][clusters]) / shrink)[~last]
     if (~last).sum() < last.sum() / 2 or len(contrasts.keys() & numbers.kinds.keys()) < min(2, len(numbers.kinds)):
-        return {name: block[last] for name, block in blocks.items()}, {}, _ONE_OF_EACH
-    done = "the search compares rows within each"
+        return {name: block[last] for name, block in blocks.items()}, {}, False
     if steady := [name for name in blocks if name not in contrasts]:
         between = Level.of({name: groups.mean().to_numpy() for name, groups in means.items()})
-        return contrasts, dict.fromkeys(steady, between), f"{done}, and compares clusters for {quoted(steady)}"
-    return contrasts, {}, done
+        return contrasts, dict.fromkeys(steady, between), True
+    return contrasts, {}, True

@@ -14,6 +14,11 @@ Blocks = Mapping[str, Sequence[str]]
 """The indicator columns of each category."""
 
 
+def owners(blocks: Blocks) -> dict[str, str]:
+    """The category of each indicator column."""
+    return {part: name for name, block in blocks.items() for part in block}
+
+
 def expanded_graph(graph: Graph, blocks: Blocks) -> Graph:
     """Each indicator has all of its category's edges, and covaries with the others of its block."""
 
@@ -49,7 +54,7 @@ def expanded_syntax(syntax: Syntax, blocks: Blocks) -> Syntax:
 
 def collapsed(graph: Graph, blocks: Blocks) -> Graph:
     """The inverse of `expanded_graph`."""
-    owner = {name: name for name in graph.nodes} | {part: name for name, block in blocks.items() for part in block}
+    owner = {name: name for name in graph.nodes} | owners(blocks)
 
     def pairs(edges: Sequence[Edge]) -> list[Edge]:
         return list(dict.fromkeys((owner[a], owner[b]) for a, b in edges if owner[a] != owner[b]))

@@ -171,8 +171,22 @@ def read(
     columns, least = column_order((*measured, *covariates), exogenous), 0 if syntax else MIN_ROWS
     seen = reading.from_rows(data, columns, exogenous, missing=missing, ordered=items, group=group, least_rows=least)
     notes = [*data.assumption(cluster="the errors allow for that"), *notes, *coded, *seen.warnings]
-    found, more = _statistics(seen, len(exogenous)), (blocks, call.growth, int(bootstrap), observed)
-    return Request(model, syntax, estimator, missing, exogenous, covariates, seen, found, carried, tuple(notes), *more)
+    return Request(
+        model,
+        syntax,
+        estimator,
+        missing,
+        exogenous,
+        covariates,
+        seen,
+        _statistics(seen, len(exogenous)),
+        carried,
+        tuple(notes),
+        blocks=blocks,
+        growth=call.growth,
+        bootstrap=int(bootstrap),
+        observed_information=observed,
+    )
 
 
 def checked_matrix(covariance: pd.DataFrame, frame: object, rows: int | None) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from engine.formats.export import write_graph
 from engine.formats.lavaan_syntax import Constraint
 from engine.sem import modification, scales
 from engine.sem.bootstrap import bootstrapped
-from engine.sem.categories import collapsed, expanded_graph
+from engine.sem.categories import collapsed, expanded_graph, owners
 from engine.sem.implied import Layout
 from engine.sem.indices import Indices
 from engine.sem.inference import Inference
@@ -68,7 +68,7 @@ class Fit(Indices):
             if row.edge or row.op == "~~"
         } | {key: whole[:2] for key, whole in joints.items()}
         edges = graph.edges if request.syntax is None else [row.edge for row in table.present if row.edge]
-        parts = {part for block in request.blocks.values() for part in block}
+        parts = owners(request.blocks).keys()
         edges = [*(edge for edge in edges if parts.isdisjoint(edge)), *(key for key in joints if len(key) == 2)]
         result = cls(
             **vars(measures),
@@ -116,7 +116,7 @@ class Fit(Indices):
     @property
     def covariates(self) -> tuple[str, ...]:
         """The columns that it is adjusted for."""
-        owner = {part: name for name, block in self.request.blocks.items() for part in block}
+        owner = owners(self.request.blocks)
         return tuple(dict.fromkeys(owner.get(name, name) for name in self.request.covariates))
 
     @property
@@ -213,7 +213,7 @@ class Fit(Indices):
         """What χ² would lose (`mi`) if one more parameter were free, and its change (`epc`), largest first."""
         table = modification.modification_indices(self.inference, self.request.syntax is None)
         # One value of a category cannot be freed alone.
-        parts = [part for block in self.request.blocks.values() for part in block]
+        parts = list(owners(self.request.blocks))
         return table[~table[["lhs", "rhs"]].isin(parts).any(axis=1)].reset_index(drop=True)
 
     @property

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from engine import Graph
-from engine.search import unlagged
 from explorer.explore.study import Findings, missing
 from explorer.shell.workspace import Dataset
 
@@ -61,7 +60,7 @@ def _searched(findings: Findings) -> list[str]:
             lines += _model_lines(f"graphs[{key!r}]", model.fit.model)
     data = findings.table.described
     fitting = [f"    fit = engine.fit(graph, table{_keywords(missing(data))})"]
-    if not findings.table.sample and unlagged(data):
+    if not findings.table.sample and findings.survey and findings.survey.series:
         again = f"        fit = engine.fit(graph, engine.search.unlagged(table){_keywords(missing(data))})"
         fitting += ["    if set(fit.graph.measured) == set(columns):", again]
     lines += [

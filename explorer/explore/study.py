@@ -61,6 +61,8 @@ class Survey:
     shapes: pd.DataFrame
     correlations: pd.DataFrame
     signal: Signal
+    series: bool
+    """Whether the models are fitted to rows from which time has been taken out."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,6 +144,7 @@ def survey(table: Dataset) -> Survey:
         shapes=pd.concat(map(shapes, seen)),
         correlations=correlations(frame),
         signal=Signal.of(sample_test("fast", data.frame, None), rows.numbers.kinds),
+        series=rows.series,
     )
 
 

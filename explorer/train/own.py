@@ -91,10 +91,12 @@ def _apply(table: Dataset, mixtures: list[str]) -> None:
             "Choose them under “Mixtures (x)”, in the order that it was trained on."
         )
     mixtures = list(model.columns or mixtures)
-    estimates = estimates_table(model.encode, read := as_read(table)(), mixtures)
-    for warning in model.mismatch(read.numbers(mixtures).frame):
+    estimates, read = estimates_table(model.encode, table.described, mixtures), as_read(table)
+    for warning in model.mismatch(table.described.numbers(mixtures).frame):
         st.warning(plain(warning))
-    results.sources_download(lambda: estimates, key="train.applied", table=table.name)
+    results.sources_download(
+        lambda: estimates_table(model.encode, read(), mixtures), key="train.applied", table=table.name
+    )
     st.caption(plain(f"The first rows, recovered from {_listed(mixtures)}. {' '.join(naming_caveats(model.graph))}"))
     results.table(estimates.head(3))
 
