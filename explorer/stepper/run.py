@@ -8,7 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from engine import Diagnostic, Graph, InputError, discover, simulate
-from engine.core import Dataset, Progress, silent
+from engine.core import Dataset, Progress, quoted, silent
 from engine.evaluation import Comparison, compare
 from engine.formats import Table
 from engine.gin import GinTest, OracleTest, sample_test
@@ -96,19 +96,16 @@ def _searched(request: Request, progress: Progress) -> Discovery:
     if not request.steered:
         return discover(source, **request.search, progress=progress)
     search = {name: value for name, value in request.search.items() if name in ("mode", "alpha", "test", *_LIMITS)}
-    found = drive(
-        independent_rows(Dataset.of(source)).numbers.frame,
-        request.moves,
-        request.overrulings,
-        **search,
-        progress=progress,
-    )
+    rows = independent_rows(Dataset.of(source))
+    found = drive(rows.numbers.frame, request.moves, request.overrulings, **search, progress=progress)
     unrefined = Diagnostic(
         "A run that you steer stops after the phases: it is not refined, and takes no prior knowledge.",
         "not-refined",
         "note",
     )
-    return replace(found, warnings=(*found.warnings, *[unrefined] * (search.get("mode") == "best")))
+    left_out = Diagnostic(f"A run that you steer leaves out {quoted(rows.outside)}.", "left-out", "note", rows.outside)
+    notes = [unrefined] * (search.get("mode") == "best") + [left_out] * bool(rows.outside)
+    return replace(found, warnings=(*rows.warnings, *found.warnings, *notes))
 
 
 @costs(_cost)

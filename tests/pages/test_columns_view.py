@@ -10,13 +10,16 @@ import pytest
 
 import engine
 from engine import InputError, read_table
-from engine.core import DESIGN
+from engine.core import DESIGN, silent
+from engine.polingam import Overruling
 from explorer.explore import column_edits, named, reporting, study
 from explorer.explore.analysis import example_model
 from explorer.explore.report import html_report
 from explorer.shell import workspace_file
 from explorer.shell.library import Library
 from explorer.shell.workspace import Dataset, Workspace
+from explorer.stepper import run
+from explorer.stepper.request import Request
 from explorer.text import plain
 from tests.pages.test_explore_page import VIEWS, explore, settled  # noqa: F401
 
@@ -175,3 +178,10 @@ def test_a_design_is_edited_and_saved():
     assert [opened.described.column_for(role) for role in DESIGN] == ["w", "subject", "wave"]
     assert opened.described.full["subject"][0] == "0000"
     assert column_edits.edited(opened, "subject", "Role", "Id").described.clusters is None
+
+
+def test_a_steered_run_says_how_it_took_the_rows_and_what_it_left_out():
+    table, overruling = uploaded(trial().to_csv(index=False)), Overruling(("c",), ("a", "b"), False)
+    found = run._searched(Request(table=table, overrulings=(overruling,)), silent)
+    said = {warning.code: warning.columns for warning in found.warnings}
+    assert (said["design"], set(said["left-out"])) == (("subject", "wave"), {"region", "arm", "w"})
