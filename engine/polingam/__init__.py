@@ -10,10 +10,22 @@ from engine.polingam.mistakes import Mistake, first_mistake, mistake, parting
 from engine.polingam.moves import Move, judge
 from engine.polingam.peeling import Identifiability, identifiability
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE
-from engine.polingam.steps import GROUNDS, METHODS, Discovery, DiscoveryStep, Evidence, Ground, Method, Transform
+from engine.polingam.steps import (
+    CLAIMED,
+    GROUNDS,
+    METHODS,
+    Belief,
+    Discovery,
+    DiscoveryStep,
+    Evidence,
+    Ground,
+    Method,
+    Transform,
+)
 from engine.polingam.units import Unit, listed, natural
 
 __all__ = [
+    "CLAIMED",
     "DEFAULT_ALPHA",
     "DEFAULT_MAX_PARENTS",
     "DEFAULT_MAX_UNIT_SIZE",
@@ -22,6 +34,7 @@ __all__ = [
     "METHODS",
     "MOST_TRIALS",
     "THEOREMS",
+    "Belief",
     "Discovery",
     "DiscoveryStep",
     "Evidence",

@@ -1,5 +1,6 @@
 """The steps and the result of a PO-LiNGAM search."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -35,12 +36,17 @@ Action = Literal[
     "orient",  # refinement: which directions the data support
     "done",
 ]
-Ground = Literal["non-Gaussianity", "collider", "knowledge"]
+Ground = Literal["non-Gaussianity", "collider", "bends", "indicators", "knowledge", "implied"]
 GROUNDS: dict[Ground, str] = {
     "non-Gaussianity": "non-Gaussian noise",
     "collider": "colliders",
+    "bends": "bends and changing spread",
+    "indicators": "the assumption that items are indicators",
     "knowledge": "what you specified",
+    "implied": "what follows from your knowledge",
 }
+CLAIMED = 0.95
+"""The probability at which an arrow is claimed."""
 Method = Literal[
     "phases", "linear", "straightened", "curved", "correlations", "approximate", "measurement", "hierarchy"
 ]
@@ -112,6 +118,23 @@ class Transform:
     """What the search read them as, in standard deviations."""
 
 
+@dataclass(frozen=True)
+class Belief:
+    """The probabilities of one edge."""
+
+    link: float
+    """That its ends are directly joined."""
+    direction: float
+    """That its tail is a cause of its head, directly or not."""
+    reverse: float
+    """That its head is a cause of its tail. What these two leave is the probability that neither causes the other."""
+    ground: Ground | None = None
+    """What speaks most for the direction, if anything does."""
+
+    def turned(self) -> "Belief":
+        return Belief(self.link, self.reverse, self.direction)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Discovery:
     """What a search found, how, and what it could not decide."""
@@ -132,11 +155,27 @@ class Discovery:
     """What produced `graph`; `METHODS` has the words."""
     grounds: Mapping[Edge, Ground] = field(default_factory=dict, hash=False)
     """What each claimed arrow rests on. Empty under the oracle."""
+    beliefs: Mapping[Edge, Belief] = field(default_factory=dict, hash=False)
+    """For every edge of `graph`. The phases alone give no probabilities, and leave this empty."""
     transforms: tuple[Transform, ...] = ()
     frame: pd.DataFrame | None = field(default=None, compare=False, repr=False)
     """The rows and columns that were used, gaps included; None under the oracle."""
     tested: pd.DataFrame | None = field(default=None, compare=False, repr=False)
     """The same as the steps' GIN tests saw it, with any gaps filled."""
+
+    @property
+    def links(self) -> pd.DataFrame:
+        """A row for each edge: the probabilities of its link and of its direction, and the ground of that in words."""
+        rows = []
+        for edge in self.graph.edges:
+            belief = self.beliefs.get(edge) or Belief(math.nan, math.nan, math.nan, self.grounds.get(edge))
+            rows.append((*edge, belief.link, belief.direction, GROUNDS[belief.ground] if belief.ground else "nothing"))
+        return pd.DataFrame(rows, columns=["from", "to", "link", "direction", "ground"])
+
+    def believing(self, beliefs: Mapping[Edge, Belief]) -> "Discovery":
+        """With these probabilities, and the arrows claimed that they allow."""
+        sure = {edge: one.ground for edge, one in beliefs.items() if one.ground and one.direction >= CLAIMED}
+        return replace(self, beliefs={edge: beliefs[edge] for edge in self.graph.edges}).grounded(sure)
 
     def grounded(self, grounds: Mapping[Edge, Ground]) -> "Discovery":
         """With these arrows claimed, and all others undetermined."""
