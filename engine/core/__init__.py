@@ -3,6 +3,7 @@
 from engine.core.dataset import DESIGN, Dataset
 from engine.core.errors import and_list, counted, quoted
 from engine.core.graph import Edge, Point, fresh_names
+from engine.core.links import chosen, leaning_text, percent, spelled
 from engine.core.numbers import Prepared, standardise
 from engine.core.progress import Progress, part_of, silent
 from engine.core.steps import Step
@@ -16,10 +17,14 @@ __all__ = [
     "Progress",
     "Step",
     "and_list",
+    "chosen",
     "counted",
     "fresh_names",
+    "leaning_text",
     "part_of",
+    "percent",
     "quoted",
     "silent",
+    "spelled",
     "standardise",
 ]

@@ -254,7 +254,10 @@ def _spell(name: str) -> str:
 
 
 def write(graph: Graph, undetermined: Collection[Edge] = (), *, positions: bool = True) -> str:
-    """The graph in DAGitty syntax. Without positions, a node is declared only if its edges do not say enough."""
+    """The graph in DAGitty syntax. Without positions, a node is declared only if its edges do not say enough.
+
+    An undetermined edge is `a -- b`, leaning from a to b. DAGitty allows that in a `pdag`, and not in a `dag`.
+    """
     latents = set(graph.latents)
     implied = set() if positions else {name for edge in (*graph.edges, *graph.bidirected) for name in edge}
     lines = []
@@ -264,6 +267,7 @@ def write(graph: Graph, undetermined: Collection[Edge] = (), *, positions: bool 
             marks.append('pos="{}"'.format(",".join(repr(v).removesuffix(".0") for v in graph.positions[name])))
         if marks or name not in implied:
             lines.append(f"{_spell(name)} [{','.join(marks)}]" if marks else _spell(name))
-    lines += [f"{_spell(a)} -> {_spell(b)}" + " [undetermined]" * ((a, b) in undetermined) for a, b in graph.edges]
+    lines += [f"{_spell(a)} {'--' if (a, b) in undetermined else '->'} {_spell(b)}" for a, b in graph.edges]
     lines += [f"{_spell(a)} <-> {_spell(b)}" for a, b in graph.bidirected]
-    return "\n".join(["dag {", *lines, "}\n"])
+    header = "pdag" if any(edge in undetermined for edge in graph.edges) else "dag"
+    return "\n".join([f"{header} {{", *lines, "}\n"])

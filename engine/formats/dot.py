@@ -15,6 +15,7 @@ from typing import Any
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import quoted
 from engine.core.graph import Edge, Graph
+from engine.core.links import leanings, percent
 from engine.formats import limits
 from engine.formats.draft import Draft, checked_name
 from engine.formats.source import excerpt
@@ -59,7 +60,7 @@ def _prepared(text: str, draft: Draft) -> str:
         if match["edge"] and (found == "->") != directed:
             draft.place = f"Line {text.count(chr(10), 0, match.start()) + 1}"
             if directed:
-                raise draft.error("An edge is undirected ('--'). Give it a direction with '->', or remove it.")
+                raise draft.error("A digraph cannot hold '--'. Write an undirected edge as a -> b [dir=none].")
             raise draft.error("An arrow stands in an undirected graph. Begin the text with 'digraph'.")
         if match["comment"]:
             return " " + "\n" * found.count("\n")
@@ -224,8 +225,13 @@ def _spell(text: str) -> str:
     return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"'))
 
 
+def _doubt(head: str, probability: float | None) -> str:
+    label = f"leans to {head.replace('&', '&amp;')}" + ("" if probability is None else f", {percent(probability)}")
+    return f" [dir=none, style=dashed, label={_spell(label)}, fontsize=10, undetermined=true]"
+
+
 def write(graph: Graph, undetermined: Collection[Edge] = ()) -> str:
-    """Latents are ellipses and measured nodes boxes. An undetermined edge is dashed, with a question mark."""
+    """Latents are ellipses and measured nodes boxes. An undetermined edge has no arrowhead, and says its leaning."""
     lines = ["node [shape=box, latent=false]"]
     for name in graph.nodes:
         marks = ["shape=ellipse", "latent=true"] if name in graph.latents else []
@@ -236,7 +242,7 @@ def write(graph: Graph, undetermined: Collection[Edge] = ()) -> str:
             x, y = graph.positions[name]
             marks.append(f'pos="{x!r},{0.0 - y!r}"')
         lines.append(_spell(name) + f" [{', '.join(marks)}]" * bool(marks))
-    doubt = ' [style=dashed, label="?", undetermined=true]'
-    lines += [f"{_spell(a)} -> {_spell(b)}" + doubt * ((a, b) in undetermined) for a, b in graph.edges]
+    doubts = {edge: _doubt(edge[1], share) for edge, share in leanings(undetermined).items()}
+    lines += [f"{_spell(a)} -> {_spell(b)}{doubts.get((a, b), '')}" for a, b in graph.edges]
     lines += [f"{_spell(a)} -> {_spell(b)} [dir=both, constraint=false]" for a, b in graph.bidirected]
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"

@@ -3,16 +3,18 @@
 import math
 import unicodedata
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph, Point
+from engine.core.links import chosen
 from engine.formats import limits
 from engine.formats.source import excerpt
 
 
 @dataclass(frozen=True)
 class GraphFile:
-    """A graph as read: its format, notes on what was assumed, and the edges that the file marks as undetermined."""
+    """A graph as read: its format, notes on what was assumed, and the edges that the file leaves undetermined."""
 
     graph: Graph
     format: str
@@ -87,13 +89,14 @@ class Draft:
         return self.error(f"The graph has more than {limits.EDGES:,} edges, the limit. Load a part of it.")
 
     def edge(self, left: str, mark: str, right: str, *, undetermined: bool = False) -> None:
-        """Add `left mark right`. Marks other than `->`, `<-` and `<->` are refused."""
+        """Add `left mark right`. An undirected `--` is undetermined, and leans the way that it is written."""
         left, right = self.node(left), self.node(right)
+        if mark == "--":
+            mark, undetermined = "->", True
         if mark not in ("->", "<-", "<->"):
-            kind = "is undirected" if set(mark) <= {"-"} else "has a circle mark, which leaves its direction open"
             raise self.error(
-                f"The edge '{left} {mark} {right}' {kind}. Only arrows and two-headed edges can be used: "
-                "give it a direction, make it two-headed, or remove it."
+                f"The edge '{left} {mark} {right}' has a circle mark, which a graph cannot hold. "
+                "Make it an arrow, two-headed or undirected, or remove it."
             )
         if left == right:
             raise self.error(f"'{left}' has an edge to itself, which is a cycle. Remove that edge.")
@@ -124,7 +127,24 @@ class Draft:
                 f"The roles of {quoted(dict.fromkeys(names))} (exposure, outcome, adjusted or selected) are not used."
             )
 
+    def _turn_from_cycles(self) -> None:
+        """If the undetermined edges close a cycle as written, point them all along an order that the arrows allow."""
+        sorter = TopologicalSorter[str]()
+        for tail, head in self.edges:
+            sorter.add(head, tail)
+        try:
+            sorter.prepare()
+        except CycleError:
+            order = Graph(self.nodes, [edge for edge in self.edges if edge not in self.undetermined]).order
+            rank = {name: number for number, name in enumerate(order)}
+            turned = {(a, b): (a, b) if rank[a] < rank[b] else (b, a) for a, b in self.edges}
+            self.edges = dict.fromkeys(turned.values())
+            self.undetermined = dict.fromkeys(turned[edge] for edge in self.undetermined)
+
     def finish(self, format: str) -> GraphFile:
+        if self.undetermined:
+            self._turn_from_cycles()
+            self.lose(chosen(self.undetermined, "A graph"))
         graph = Graph(
             self.nodes, self.edges, latents=self.latents, bidirected=self.bidirected, positions=self.positions
         )

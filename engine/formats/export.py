@@ -11,6 +11,7 @@ import pandas as pd
 
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph
+from engine.core.links import chosen, leanings
 from engine.formats import dagitty, dot, graph_json, lavaan_writing, limits, picture, tetrad, tikz
 
 FORMULA = r"[\t\r]|\s*[=+\-@＝＋－＠]"
@@ -55,7 +56,10 @@ GRAPH_FORMATS = {
 
 @dataclass(frozen=True)
 class Export:
-    """A file's contents. `renamed` maps each name that the format cannot spell to the one written; `notes` say so."""
+    """A file's contents. `renamed` maps each name that the format cannot spell to the one written.
+
+    `notes` say so, and which directions were chosen for a format that needs them.
+    """
 
     data: bytes
     suffix: str
@@ -84,10 +88,11 @@ def respelled(names: Iterable[str], format: str) -> dict[str, str]:
 
 
 def write_graph(
-    graph: Graph, format: str = "dagitty", *, undetermined: Iterable[Edge] = (), estimates: pd.DataFrame | None = None
+    graph: Graph, format: str = "dagitty", *, undetermined: Collection[Edge] = (), estimates: pd.DataFrame | None = None
 ) -> Export:
-    """The graph in one of `GRAPH_FORMATS`, with the `undetermined` edges marked as such.
+    """The graph in one of `GRAPH_FORMATS`, with no arrowhead on the `undetermined` edges wherever the format allows.
 
+    If they map to the probabilities of their leanings, pictures and DOT show those.
     `estimates` are the `parameters` of a fit of the graph. lavaan gets them as starting values.
 
     >>> print(write_graph(Graph(edges=[("mood", "Q 1")], latents=["mood"]), "lavaan").text, end="")
@@ -99,15 +104,17 @@ def write_graph(
         raise InputError(f"A graph cannot be written as '{format}'. Choose among {quoted(GRAPH_FORMATS)}.")
     kind = GRAPH_FORMATS[format]
     renamed = respelled(graph.nodes, format)
-    doubtful = {(renamed.get(a, a), renamed.get(b, b)) for a, b in undetermined}
+    doubtful = {(renamed.get(a, a), renamed.get(b, b)): share for (a, b), share in leanings(undetermined).items()}
+    notes = [f"{kind.title} cannot spell '{old}', so it is written '{new}'." for old, new in renamed.items()]
     if format == "lavaan":
         values = None if estimates is None else estimates.replace({"lhs": renamed, "rhs": renamed})
         comments = "".join(lavaan_writing.comment(f"{new} stands for {_one_line(old)}") for old, new in renamed.items())
         content: str | bytes = comments + lavaan_writing.write(graph.renamed(renamed), doubtful, values)
+        notes += filter(None, [chosen([edge for edge in graph.edges if edge in undetermined], kind.title)])
     else:
         content = kind.write(graph.renamed(renamed), doubtful)
-    notes = tuple(f"{kind.title} cannot spell '{old}', so it is written '{new}'." for old, new in renamed.items())
-    return Export(content.encode() if isinstance(content, str) else content, kind.suffix, kind.mime, renamed, notes)
+    data = content.encode() if isinstance(content, str) else content
+    return Export(data, kind.suffix, kind.mime, renamed, tuple(notes))
 
 
 def to_csv(frame: pd.DataFrame, *, index: bool = False) -> bytes:

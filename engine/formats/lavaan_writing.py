@@ -7,6 +7,7 @@ starting lavaan at the estimates. No comment holds a sign that lavaan would take
 import itertools
 import math
 import re
+import textwrap
 import unicodedata
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from engine.core.graph import Edge, Graph
+from engine.core.links import chosen
 from engine.formats.lavaan_defaults import roles, unwritten
 from engine.formats.lavaan_syntax import Statement
 
@@ -97,7 +99,9 @@ def write(graph: Graph, undetermined: Collection[Edge] = (), estimates: pd.DataF
             if s.op == "=~" and s.lhs not in markers:
                 modifier = f"NA*{s.rhs} + {modifier}" if modifier else "NA*"
         lines.setdefault((s.lhs, s.op, "  # " + ", ".join(notes) if notes else ""), []).append(modifier + s.rhs)
-    text = [f"{s.lhs} =~ 0" for s in empty]
+    said = chosen([edge for edge in graph.edges if edge in undetermined], "lavaan")
+    text = [f"# {line}" for line in textwrap.wrap(said, 100, break_long_words=False)]
+    text += [f"{s.lhs} =~ 0" for s in empty]
     for (left, operator, note), rights in sorted(lines.items(), key=lambda line: line[0][1]):
         text.append(f"{left} {operator} {' + '.join(rights)}{note}")
     groups = parts.root_factors, parts.exogenous, parts.final_outcomes

@@ -1,6 +1,7 @@
 """Draw a graph as SVG, and turn that into PNG or PDF. None needs Graphviz or a browser.
 
-Latents are shaded ellipses and measured nodes are boxes. An undetermined edge is dashed and bears a question mark.
+Latents are shaded ellipses and measured nodes are boxes. An undetermined edge is a dashed line with no arrowhead.
+Its label points the way that it leans.
 The SVG uses no ids, styles or scripts, so several can stand inline in one HTML page.
 """
 
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.core.graph import Edge, Graph, Point
+from engine.core.links import leaning_text, leanings
 from engine.drawing.framing import fitted
 from engine.drawing.layout import NODE_HEIGHT, node_width, placed
 
@@ -30,7 +32,8 @@ _FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', 'Noto Sans', sans-
 _MARGIN = 16.0
 _MOST_PIXELS = 25_000_000
 _STEPS = np.linspace(0, 1, 33)[:, None]
-_LEGEND = "Dashed, with ?: the data do not settle the direction."
+_LEGEND = "Dashed: the direction is undetermined. The label shows its leaning."
+_COMPASS = "→↘↓↙←↖↑↗"
 
 
 def _text(text: str) -> str:
@@ -52,6 +55,7 @@ class Panel:
     graph: Graph
     _: KW_ONLY
     undetermined: Collection[Edge] = ()
+    """These edges, or a mapping from each to the probability of its leaning."""
     weights: Mapping[Edge, str] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     """What to write on nodes in place of their names."""
@@ -66,6 +70,11 @@ class Panel:
 
     def label(self, name: str) -> str:
         return self.labels.get(name, name)
+
+    @property
+    def notes(self) -> list[str]:
+        """The caption, and a key to any undetermined edge."""
+        return [self.caption, _LEGEND * any(edge in self.undetermined for edge in self.graph.edges)]
 
     def places(self, orientation: str = "auto") -> dict[str, Point]:
         """The graph's own positions, unless it has none or another orientation is asked for."""
@@ -125,23 +134,27 @@ class Drawing:
             return self.centres[node] + np.sign(offset) * radii * (0.8 * math.tanh(scaled[0] / scaled[1]), 1)
         return self.centres[node] + offset / max(scaled.max(), 1e-9)
 
-    def edge(self, tail: str, head: str, *, two_headed: bool, doubtful: bool, label: str) -> None:
+    def edge(self, tail: str, head: str, *, two_headed: bool, label: str, leaning: str = "") -> None:
+        """Only an undetermined edge has a `leaning`."""
         a, b = self.index[tail], self.index[head]
         arc = 45 + 0.2 * math.dist(self.centres[a], self.centres[b])
         bends = (arc, -arc, 1.6 * arc, -1.6 * arc) if two_headed else (0, 40, -40, 80, -80, 130, -130)
         start, control, end = self.route(a, b, bends)
         ghost, changed = (not two_headed and (tail, head) in some for some in (self.panel.ghosts, self.panel.changed))
-        dash = ' stroke-dasharray="6 4"' if doubtful else ' stroke-dasharray="2 5"' * ghost
+        dash = ' stroke-dasharray="6 4"' if leaning else ' stroke-dasharray="2 5"' * ghost
         paint = f' stroke="{_CHANGED}" stroke-width="2.8"' * changed
         self.lines.append(f'<path d="M{_pair(start)} Q{_pair(control)} {_pair(end)}" fill="none"{dash}{paint}/>')
-        for tip in (end, start) if two_headed else (end,):
+        for tip in (end, start) if two_headed else () if leaning else (end,):
             back = (control - tip) / max(math.hypot(*(control - tip)), 1e-9)
             side = np.array([back[1], -back[0]])
             corners = (tip, tip + 9 * back + 3.5 * side, tip + 9 * back - 3.5 * side)
             outline = " ".join(map(_pair, corners))
             self.lines.append(f'<polygon points="{outline}" fill="{_CHANGED if changed else _INK}"{paint}/>')
         self.extent.append(_at(start, control, end, _STEPS))
-        if label := f"{label} ?".strip() if doubtful else label:
+        if leaning:
+            across, down = end - start
+            label = f"{label} {_COMPASS[round(4 * math.atan2(down, across) / math.pi) % 8]} {leaning}".strip()
+        if label:
             self.label(label, [_at(start, control, end, t) for t in (0.55, 0.35, 0.72, 0.22)])
         self.routes.append(
             ((tail, head), two_headed, None if np.allclose(control, (start + end) / 2) else control, label)
@@ -195,12 +208,13 @@ def _words(centre: Points, text: str, size: int, more: str = "") -> str:
 def drawn(panel: Panel) -> Drawing:
     """The panel with its edges routed."""
     graph, labels, drawing = panel.graph, panel.weights, Drawing(panel)
+    leans = {edge: leaning_text(share) for edge, share in leanings(panel.undetermined).items()}
     for edge in graph.edges:
-        drawing.edge(*edge, two_headed=False, doubtful=edge in panel.undetermined, label=labels.get(edge, ""))
+        drawing.edge(*edge, two_headed=False, label=labels.get(edge, ""), leaning=leans.get(edge, ""))
     arrows = set(graph.edges)
     for a, b in graph.bidirected:
         label = next((labels[pair] for pair in ((a, b), (b, a)) if pair in labels and pair not in arrows), "")
-        drawing.edge(a, b, two_headed=True, doubtful=False, label=label)
+        drawing.edge(a, b, two_headed=True, label=label)
     return drawing
 
 
@@ -222,7 +236,7 @@ def svg_of(panels: Sequence[Panel]) -> str:
     extent = extent if len(extent) else np.zeros((1, 2))
     low, high = extent.min(axis=0) - _MARGIN, extent.max(axis=0) + _MARGIN
     middle = (low[0] + high[0]) / 2
-    notes = [[panel.caption, _LEGEND * any(e in panel.undetermined for e in panel.graph.edges)] for panel in panels]
+    notes = [panel.notes for panel in panels]
     if any(map(any, notes)) or any(panel.title for panel in panels):
         low[0], high[0] = min(low[0], middle - 190), max(high[0], middle + 190)
     letters = int(np.clip((high[0] - low[0] - 2 * _MARGIN) / 6.6, 50, 120))

@@ -10,15 +10,12 @@ from engine.formats.source import excerpt
 START = re.compile(r"^[ \t]*Graph Nodes:", re.MULTILINE | re.IGNORECASE)
 
 _EDGE = re.compile(r"(?:\d+\.\s+)?(\S.*?) ([<o-]-[>o-]) (.+)")
-_MARKS = {"-->": "->", "<--": "<-"}
+_MARKS = {"-->": "->", "<--": "<-", "---": "--"}
 _AFTER_EDGE = re.compile(r"(?: (?:dd|pd|nl|pl))*(?: [\[(].*)?")
-_UNDETERMINED = "Undetermined:"
 
 
 def read(text: str, draft: Draft) -> None:
     lines = [(number, " ".join(line.split())) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    # This project's own mark: the direction that it drew for an edge that it writes as undirected.
-    leaning = {line.removeprefix(_UNDETERMINED).strip() for _, line in lines if line.startswith(_UNDETERMINED)}
     section = ""
     roles: list[str] = []
     for number, line in lines:
@@ -32,7 +29,7 @@ def read(text: str, draft: Draft) -> None:
         if line and section == "nodes":
             roles += _read_nodes(line, draft)
         elif line and section == "edges":
-            _read_edge(line, draft, leaning)
+            _read_edge(line, draft)
     if section in ("", "nodes"):
         raise draft.error("The text ends before 'Graph Edges:'. Add that line, with the edges under it.")
     draft.ignore_roles(roles)
@@ -52,7 +49,7 @@ def _unquoted(word: str) -> str:
     return word[1:-1] if len(word) > 2 and word[0] == word[-1] == '"' else word
 
 
-def _read_edge(line: str, draft: Draft, leaning: Collection[str]) -> None:
+def _read_edge(line: str, draft: Draft) -> None:
     edge = _EDGE.fullmatch(line)
     if not edge:
         raise draft.error(f"{excerpt(line)} is no edge. Write it as '1. a --> b'.")
@@ -62,10 +59,7 @@ def _read_edge(line: str, draft: Draft, leaning: Collection[str]) -> None:
     left, right = (
         draft.declared(_unquoted(name if name in draft.nodes else name.strip("()"))) for name in (left, right)
     )
-    if mark == "---" and f"{left} --> {right}" in leaning:
-        draft.edge(left, "->", right, undetermined=True)
-    else:
-        draft.edge(left, _MARKS.get(mark, mark), right)
+    draft.edge(left, _MARKS.get(mark, mark), right)
 
 
 def respell(name: str) -> str:
@@ -74,7 +68,7 @@ def respell(name: str) -> str:
 
 
 def write(graph: Graph, undetermined: Collection[Edge] = ()) -> str:
-    """An undetermined edge is written undirected, with the direction that was drawn among the attributes."""
+    """An undetermined edge is `a --- b`, leaning from a to b."""
     edges = [f"{a} {'---' if (a, b) in undetermined else '-->'} {b}" for a, b in graph.edges]
     edges += [f"{a} <-> {b}" for a, b in graph.bidirected]
     # causal-learn knows no brackets. It reads one line under any heading of nodes, and Tetrad all lines under its own.
@@ -82,6 +76,4 @@ def write(graph: Graph, undetermined: Collection[Edge] = ()) -> str:
     nodes = ";".join(graph.measured), ";".join(f"({name})" for name in graph.latents)
     lines += ["Graph Nodes:", *filter(None, nodes), ""]
     lines += ["Graph Edges:", *(f"{number}. {edge}" for number, edge in enumerate(edges, 1))]
-    if leaning := [f"{_UNDETERMINED} {a} --> {b}" for a, b in graph.edges if (a, b) in undetermined]:
-        lines += ["", "Graph Attributes:", *leaning]
     return "\n".join(lines) + "\n"

@@ -9,7 +9,8 @@ from engine.formats.picture import Panel, Points, drawn
 _SPECIAL = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': "{''}"}
 _SPECIAL |= {letter: f"\\{letter}" for letter in "#$%&_{}"} | {letter: f"${letter}$" for letter in "<>|"}
 _SPECIAL |= {"→": r"$\rightarrow$", "↔": r"$\leftrightarrow$", "−": "$-$", "✕": r"$\times$", "α": r"$\alpha$"}
-_SPECIAL["′"] = "$'$"
+_SPECIAL |= {"′": "$'$", "←": r"$\leftarrow$", "↑": r"$\uparrow$", "↓": r"$\downarrow$"}
+_SPECIAL |= {"↗": r"$\nearrow$", "↘": r"$\searrow$", "↙": r"$\swarrow$", "↖": r"$\nwarrow$"}
 _HEAD = r"""% Compile this file, or copy the styles and a tikzpicture into yours. Names in other scripts need LuaLaTeX.
 \documentclass{article}
 \usepackage[margin=2cm]{geometry}
@@ -58,13 +59,13 @@ def _picture(panel: Panel) -> Iterator[str]:
         way = "--" if control is None else f".. controls {_point(control)} .."
         weight = f" node[weight] {{{_text(label)}}}" if label else ""
         tail, head = (drawing.index[name] for name in edge)
-        yield rf"  \draw[{'<->' if two_headed else '->' + styles}] (n{tail}) {way} (n{head}){weight};"
+        tips = "-" if edge in panel.undetermined else "->"
+        yield rf"  \draw[{'<->' if two_headed else tips + styles}] (n{tail}) {way} (n{head}){weight};"
     for group in panel.groups:
         yield rf"  \node[unit, fit={''.join(f'(n{drawing.index[name]})' for name in group)}] {{}};"
     if panel.title:
         yield rf"  \node[above] at (current bounding box.north) {{\bfseries {_text(panel.title)}}};"
-    if panel.caption:
-        caption = _text(panel.caption)
+    if caption := _text(" ".join(filter(None, panel.notes))):
         yield rf"  \node[below, text width=7cm, align=center] at (current bounding box.south) {{{caption}}};"
     yield r"\end{tikzpicture}"
 

@@ -2,6 +2,7 @@
 
 from engine.gin.sample import DEFAULT_ALPHA
 from engine.polingam.cautions import Signal
+from engine.polingam.claims import Claims
 from engine.polingam.discovery import discover_with_oracle
 from engine.polingam.driving import Overruled, Overruling, drive
 from engine.polingam.explaining import MOST_TRIALS, leak, renamed, tempting, trials
@@ -35,6 +36,7 @@ __all__ = [
     "MOST_TRIALS",
     "THEOREMS",
     "Belief",
+    "Claims",
     "Discovery",
     "DiscoveryStep",
     "Evidence",

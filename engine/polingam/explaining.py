@@ -216,4 +216,5 @@ def renamed(found: Discovery, names: Mapping[str, str]) -> Discovery:
         assumed=tuple(map(name, found.assumed)),
         unresolved=units(found.unresolved),
         grounds={edge(old): ground for old, ground in found.grounds.items()},
+        beliefs={edge(old): belief for old, belief in found.beliefs.items()},
     )

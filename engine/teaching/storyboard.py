@@ -9,7 +9,7 @@ from engine.core.errors import InputError
 from engine.core.graph import Graph, Point, fresh_names
 from engine.core.metrics import compare
 from engine.formats import Panel
-from engine.polingam import Discovery, renamed
+from engine.polingam import Claims, Discovery, renamed
 from engine.sem import fit
 
 PHASE_TITLES = {
@@ -75,7 +75,7 @@ def step_panel(
         values = {edge: f"{weight:.2f}" for edge, weight in (fitted.correlations | fitted.weights).items()}
     return Panel(
         step.graph.replace(positions=places or {}),
-        undetermined=found.undetermined if step.action in ("orient", "done") else (),
+        undetermined=Claims.of(found).leanings if step.action in ("orient", "done") else (),
         weights=values,
         labels=labels or {},
         active={name for unit in step.active_after for name in unit.members} if step.phase != "done" else (),

@@ -100,7 +100,8 @@ def test_each_format_is_detected_and_read(format, text, expected):
         ("x,y\n0.5,1.5\n0.25,2.5\n3.5,1.0", "does not look like a graph"),
         ("dag { a -> b -> c -> a }", "cycle: a → b → c → a"),
         ("dag {\na -> a }", "Line 2: 'a' has an edge to itself"),
-        ("pdag {\n\na -- b }", "Line 3: The edge 'a -- b' is undirected"),
+        ("pdag {\n\na -- a }", "Line 3: 'a' has an edge to itself"),
+        ("pdag { a -> b -> a  b -- c }", "cycle"),
         ("pag { a @-> b }", "circle mark"),
         ("dag { a -> b", "close the '{' of line 1"),
         ("diagraph { a -> b; }", "'diagraph' is no keyword. Write digraph."),
@@ -139,13 +140,11 @@ def test_each_format_is_detected_and_read(format, text, expected):
         ("y ~ a:b", "interaction"),
         ("level: 1\nf =~ a", "several groups or levels"),
         ("a ~ b\nb ~ a", "cycle"),
-        ("Graph Nodes:\na;b\n\nGraph Edges:\n1. a --- b", "Line 5: The edge 'a --- b' is undirected"),
+        ("Graph Nodes:\na;b\n\nGraph Edges:\n1. a o-o b", "Line 5: The edge 'a o-o b' has a circle mark"),
         ("Graph Nodes:\na;b\n\nGraph Edges:\n1. a o-> b", "circle mark"),
         ("Graph Nodes:\na;b\n\nGraph Edges:\n1. a --> c", "'c' is not among the nodes"),
         ("Graph Nodes:\na;b", "ends before 'Graph Edges:'"),
         ("digraph { a -- b }", "undirected"),
-        ("graph { a -- b }", "undirected"),
-        ("digraph { a -> b [dir=none] }", "undirected"),
         ("digraph { a -> b [dir=both, arrowtail=odot] }", "circle mark"),
         ("digraph {\na -> b\nc -> ;\n}", "Line 3"),
         (",a,b\na,0,1\nb,1,0", "an entry each way"),
@@ -228,6 +227,39 @@ def test_version_1_of_the_json_still_reads():
     found = load_graph(Path(__file__).parent / "stored" / "graph_v1.json")
     assert found.graph == graph("L>a L>b", "L", "b~身高")
     assert (found.graph.positions, found.undetermined) == ({"L": (0.5, -2)}, (("L", "b"),))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pdag { b -- a  a -> c }",
+        "digraph { b -> a [dir=none]; a -> c }",
+        "digraph { b -> a [arrowhead=none, arrowtail=none]; a -> c }",
+        "graph { b -- a; a -- c [dir=forward] }",
+        "Graph Nodes:\na;b;c\n\nGraph Edges:\n1. b --- a\n2. a --> c",
+        "from,type,to\nb,--,a\na,->,c",
+        # As earlier releases wrote them:
+        "dag { b -> a [undetermined]  a -> c }",
+        'digraph { "b" -> "a" [style=dashed, label="?", undetermined=true]; "a" -> "c"; }',
+        "Graph Nodes:\na;b;c\n\nGraph Edges:\n1. b --- a\n2. a --> c\n\nGraph Attributes:\nUndetermined: b --> a\n",
+        "a ~ b  # direction undetermined\nc ~ a",
+    ],
+)
+def test_an_undirected_edge_is_undetermined_and_leans_as_written(text):
+    found = load_graph(text.encode())
+    assert (found.graph, found.undetermined) == (graph("b>a a>c"), (("b", "a"),))
+    with pytest.warns(UserWarning, match="this one was chosen: from b to a"):
+        parse_graph(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "arrows", "links"),
+    [("a -- b -- c -- a", "", 3), ("a -> b -> c -- a", "a>b b>c", 1), ("a -- b -- a", "", 1)],
+)
+def test_undirected_edges_never_close_a_cycle(text, arrows, links):
+    found = load_graph(f"pdag {{ {text} }}".encode())
+    assert len(found.undetermined) == links
+    assert set(found.graph.edges) == {*graph(arrows).edges, *found.undetermined}
 
 
 def names(prefix, count, joint=" "):

@@ -111,18 +111,39 @@ def test_names_that_lavaan_cannot_spell_are_mapped_and_shown():
 @pytest.mark.parametrize(
     ("format", "mark"),
     [
-        ("dagitty", "a -> b [undetermined]\n"),
+        ("dagitty", "a -- b\n"),
         ("lavaan", "b ~ a  # direction undetermined\n"),
-        ("dot", '"a" -> "b" [style=dashed, label="?"'),
+        ("dot", '"a" -> "b" [dir=none, style=dashed, label="leans to b"'),
         ("tetrad", "1. a --- b\n2. b --> c\n"),
         ("json", '"undetermined": [["a", "b"]]'),
         ("svg", "stroke-dasharray"),
+        ("tikz", r"\draw[-, undetermined]"),
     ],
 )
 def test_undetermined_edges_are_marked(format, mark):
     graph = parse_graph("a -> b -> c")
     assert write_graph(graph, format, undetermined=[("a", "b")]).text.count(mark) == 1
     assert mark not in write_graph(graph, format).text
+
+
+def test_only_a_pdag_holds_undetermined_edges():
+    graph = parse_graph("a -> b")
+    assert [write_graph(graph, undetermined=edges).text.split()[0] for edges in ((), graph.edges)] == ["dag", "pdag"]
+
+
+@pytest.mark.parametrize(("place", "way"), [((200, 0), "→"), ((0, 200), "↓"), ((-200, -200), "↖"), ((200, -200), "↗")])
+def test_a_picture_gives_an_undetermined_edge_its_leaning_and_no_arrowhead(place, way):
+    graph = Graph(edges=[("a", "b")], positions={"a": (0, 0), "b": place})
+    picture = ElementTree.fromstring(write_graph(graph, "svg", undetermined={("a", "b"): 0.62}).text)
+    assert not list(picture.iter(f"{SVG}polygon"))
+    assert f"{way} 62%" in [text.text for text in picture.iter(f"{SVG}text")]
+    assert write_graph(graph, "tikz", undetermined={("a", "b"): 0.62}).text.isascii()
+
+
+def test_lavaan_says_which_directions_it_chose():
+    export = write_graph(parse_graph("a -> b -> c"), "lavaan", undetermined=[("b", "c")])
+    said = "lavaan needs a direction for each undetermined link, so this one was chosen: from b to c."
+    assert (export.notes, export.text.splitlines()[0]) == ((said,), f"# {said}")
 
 
 def test_svg_holds_names_as_text():
