@@ -5,8 +5,9 @@ import { MAX_ZOOM, around, centre, clearBend, grown, outline, overlap, pointBox,
 import { element, palette } from "./theme.js";
 
 const BALL_MILLISECONDS = 350;
+const COMPASS = "→↘↓↙←↖↑↗";
 const CORNERS = [[1, -1], [1, 1], [-1, 1], [-1, -1]];
-const LABEL_SHARES = [0.5, 0.62, 0.38, 0.72, 0.28];
+const LABEL_SHARES = [0.5, 0.62, 0.38, 0.72, 0.28, 0.8, 0.2];
 const VERDICTS = {
   right: { hue: "green" },
   missing: { hue: "violet", dashes: [2, 6], strength: 0.7 },
@@ -140,23 +141,23 @@ export class GraphView {
       return clearBend(from, to, boxes, doubled ? 0.18 : first, edges.length * nodes.length < 30000);
     };
     const items = edges.map((edge) => this.edgeItem(edge, bend(edge)));
-    this.labelled = items.filter(({ label }) => label);
+    this.labelled = items.filter(({ label, leaning }) => label || leaning);
     this.sync(this.edges, items);
   }
 
-  edgeItem({ id, from, to, twoHeaded, label, title, look }, bend) {
+  edgeItem({ id, from, to, twoHeaded, label, leaning, title, look }, bend) {
     const { hue, tint, text, orange, blue } = this.colors;
     const verdict = VERDICTS[look.verdict] ?? {};
     const own = hue(verdict.hue ?? look.color) ?? (look.changed ? orange : null);
     const color = tint(own ?? text, look.faded ? 0.22 : own ? (verdict.strength ?? 1) : 0.6);
     const head = { enabled: true, scaleFactor: 0.62 };
     return {
-      id, from, to, twoHeaded, title, look,
-      label: [label, look.undetermined && "?", verdict.mark].filter(Boolean).join(" "),
+      id, from, to, twoHeaded, leaning, title, look,
+      label: [label, verdict.mark].filter(Boolean).join(" "),
       color: { color, hover: color, highlight: blue, inherit: false },
       width: look.changed ? 3.4 : (look.width ?? (own ? 2.2 : 1.5)),
       dashes: verdict.dashes ?? (look.undetermined ? [9, 6] : false),
-      arrows: { to: head, from: { ...head, enabled: twoHeaded } },
+      arrows: { to: { ...head, enabled: !look.undetermined }, from: { ...head, enabled: twoHeaded } },
       arrowStrikethrough: false,
       smooth: { enabled: bend !== 0, type: bend > 0 ? "curvedCW" : "curvedCCW", roundness: Math.abs(bend) },
       // vis-network would put the label halfway between the centres, often under a node: see paintLabels.
@@ -228,33 +229,47 @@ export class GraphView {
     context.restore();
   }
 
-  /** Each edge's label goes near the middle of the part that shows, where it covers no node and no other label. */
+  /**
+   * Each edge's label goes near the middle of the part that shows, where it covers no node and no other label.
+   * A leaning has a line of its own, and points across the screen from the edge's tail to its head.
+   */
   paintLabels(context) {
     context.font = `13px ${this.colors.font}`;
     const taken = this.labelled.length ? this.scene.nodes.map(({ id }) => this.box(id)) : [];
-    for (const { id, from, to, label, font } of this.labelled) {
+    for (const { id, from, to, label, leaning, font } of this.labelled) {
       const path = Array.from({ length: 25 }, (_, index) => this.network.body.edges[id].edgeType.getPoint(index / 24));
       const ends = [this.box(from), this.box(to)];
       const open = path.filter((point) => !ends.some((box) => overlap(box, around(point, 0, 0))));
       if (!open.length) continue;
-      const half = context.measureText(label).width / 2 + 1;
-      const spots = LABEL_SHARES.map((share) => around(open[Math.floor(share * open.length)], half, 7));
-      const spot = spots.find((box) => !taken.some((other) => overlap(box, other))) ?? spots[0];
+      const angle = Math.atan2(path[24].y - path[0].y, path[24].x - path[0].x);
+      const lines = [label, leaning && `${COMPASS.at(Math.round((4 * angle) / Math.PI))} ${leaning}`].filter(Boolean);
+      const half = Math.max(...lines.map((line) => context.measureText(line).width)) / 2 + 1;
+      const [tall, cos, sin] = [7 * lines.length, Math.cos(angle), Math.sin(angle)];
+      // A short line with no arrowhead would vanish under its label, which then stands to one side.
+      const length = Math.hypot(open.at(-1).x - open[0].x, open.at(-1).y - open[0].y);
+      const aside = Math.abs(sin) * half + Math.abs(cos) * tall + 5;
+      const short = leaning && length < 2 * (Math.abs(cos) * half + Math.abs(sin) * tall) + 30;
+      const spots = LABEL_SHARES.flatMap((share) => {
+        const { x, y } = open[Math.floor(share * open.length)];
+        return (short ? [aside, -aside] : [0]).map((by) => around({ x: x + by * sin, y: y - by * cos }, half, tall));
+      });
+      const crowding = (box) => taken.filter((other) => overlap(box, other)).length;
+      const spot = spots.reduce((best, box) => (crowding(box) < crowding(best) ? box : best));
       const { x, y } = centre(spot);
       taken.push(spot);
       // A patch, not a halo: an edge that came near the digits would read as a decimal point or a minus.
       context.fillStyle = this.colors.paper;
-      outline(context, around({ x, y }, half + 3, 8), 5);
+      outline(context, around({ x, y }, half + 3, tall + 1), 5);
       context.fill();
       context.fillStyle = font.color;
-      context.fillText(label, x, y);
+      lines.forEach((line, row) => context.fillText(line, x, y + 14 * row - 7 * (lines.length - 1)));
     }
   }
 
   /** The first corner of a node, as [across, down], where a badge hides no arrowhead. */
   freeCorner(id) {
     const node = this.network.body.nodes[id];
-    const arriving = node.edges.filter((edge) => edge.toId === id || edge.options.arrows.from.enabled);
+    const arriving = node.edges.filter((edge) => edge.options.arrows[edge.toId === id ? "to" : "from"].enabled);
     const crowding = ([across, down]) => {
       const cosines = arriving.map((edge) => {
         const other = edge.toId === id ? edge.from : edge.to;

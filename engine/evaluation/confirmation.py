@@ -15,6 +15,7 @@ from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph
 from engine.core.progress import Progress
 from engine.core.values import label
+from engine.polingam import Claims
 from engine.search import regression
 from engine.search.rows import dataset_of
 from engine.search.serial import unlagged
@@ -28,12 +29,17 @@ SIGNIFICANCE = 0.05
 @dataclass(frozen=True, kw_only=True)
 class Confirmation:
     graph: Graph
-    undetermined: tuple[Edge, ...]
+    claims: Claims
+    """What the search said of each edge. Both fits take an undetermined one the way that it leans."""
     parts: tuple[str, str]
     """In words: the rows in which the graph was found, and those on which it was tested."""
     found: Fit
     tested: Fit
     warnings: tuple[Diagnostic, ...]
+
+    @property
+    def undetermined(self) -> tuple[Edge, ...]:
+        return self.claims.undetermined
 
     @property
     def links(self) -> pd.DataFrame:
@@ -106,7 +112,7 @@ def confirm(
         notes.append(Diagnostic(f"Left out {lost} of {len(data.full)} rows that have no '{by}'.", "no-group"))
     return Confirmation(
         graph=result.graph,
-        undetermined=tuple(result.undetermined),
+        claims=Claims.of(result),
         parts=parts,
         found=found,
         tested=tested,

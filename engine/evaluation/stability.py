@@ -7,7 +7,7 @@ rows in time order are drawn once their dependence has been taken out.
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -52,6 +52,8 @@ class Stability:
     together: pd.DataFrame = field(compare=False, repr=False)
     """For each two columns: they had a latent parent in common."""
     warnings: tuple[Diagnostic, ...] = ()
+    undetermined: tuple[Edge, ...] = ()
+    """Those edges of `graph` that its search did not claim. Empty if the graph was given."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,8 +87,10 @@ def bootstrap(
     data, search = dataset_of(frame, search)
     read = independent_rows(data)
     columns, warnings = list(data.chosen), (*read.warnings, *whole_rows(read.numbers).warnings)
+    undetermined: tuple[Edge, ...] = ()
     if graph is None:
-        graph = discover(data, progress=part_of(progress, 0, 0), **search).graph
+        whole = discover(data, progress=part_of(progress, 0, 0), **search)
+        graph, undetermined = whole.graph, whole.undetermined
     elif odd := sorted(set(graph.measured) ^ set(columns)):
         raise InputError(
             f"The graph's measured nodes and the table's columns differ in {quoted(odd)}. Make them agree."
@@ -104,7 +108,7 @@ def bootstrap(
         if not found:
             raise InputError(why)
         warnings = (*warnings, Diagnostic(why, "resamples-refused"))
-    return _tally(graph, found, columns, rows, warnings)
+    return replace(_tally(graph, found, columns, rows, warnings), undetermined=undetermined)
 
 
 def resample(data: Dataset, seed: int, number: int) -> Dataset:

@@ -153,7 +153,8 @@ class Drawing:
         self.extent.append(_at(start, control, end, _STEPS))
         if leaning:
             across, down = end - start
-            label = f"{label} {_COMPASS[round(4 * math.atan2(down, across) / math.pi) % 8]} {leaning}".strip()
+            leans = f"{_COMPASS[round(4 * math.atan2(down, across) / math.pi) % 8]} {leaning}"
+            label = f"{label} ({leans})" if label else leans
         if label:
             self.label(label, [_at(start, control, end, t) for t in (0.55, 0.35, 0.72, 0.22)])
         self.routes.append(

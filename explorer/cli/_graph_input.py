@@ -1,9 +1,13 @@
 """The GRAPH argument, with the options that some file formats need."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from engine import Graph
 from explorer.cli import _output
+
+if TYPE_CHECKING:
+    from engine.formats import GraphFile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,9 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def read(args: argparse.Namespace) -> Graph:
-    """Read the graph, and print what was assumed to standard error."""
+    return load(args).graph
+
+
+def load(args: argparse.Namespace) -> "GraphFile":
+    """Read the file, and print what was assumed to standard error."""
     from engine.formats import load_graph
 
     loaded = load_graph(args.graph, matrix=args.matrix, latents=_output.names(args.latents))
     _output.tell("Note", loaded.notes)
-    return loaded.graph
+    return loaded

@@ -30,6 +30,7 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         fits = {"found": summary(result.found), "tested": summary(result.tested)}
         graph = {name: sorted(getattr(result.graph, name)) for name in ("latents", "edges", "bidirected")}
+        graph["undetermined"] = sorted(result.undetermined)
         print(json.dumps(jsonable({"version": 1, "parts": result.parts, **graph, **fits, "links": result.links})))
         return
     from explorer.explore import fit_tables, fit_wording

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import engine
     from engine import samples
-    from engine.formats import Panel, figure
+    from engine.formats import GraphFile, Panel, figure
     from engine.teaching import phase_panels, step_panel, with_true_names
 
     _output.check(args.output, source=args.graph)
@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("Weights are estimated from a sample. Add --rows, such as --rows 5000.")
     examples = {example.name: example for example in samples.examples()}
     named = args.graph in examples and not Path(args.graph).exists()
-    graph = examples[args.graph].graph if named else _graph_input.read(args)
+    loaded = GraphFile(examples[args.graph].graph, "dagitty") if named else _graph_input.load(args)
+    graph = loaded.graph
     if not all("=" in text for text in args.label):
         raise InputError("Write each label as NODE=TEXT, such as --label L1=Stress.")
     labels = dict(text.split("=", 1) for text in args.label)
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     if args.step is None and not args.phases:
         fit = engine.fit(graph, frame) if args.weights else None
         weights = {edge: f"{weight:.2f}" for edge, weight in (fit.correlations | fit.weights).items()} if fit else {}
-        panels = [Panel(graph, weights=weights, labels=labels)]
+        panels = [Panel(graph, undetermined=loaded.undetermined, weights=weights, labels=labels)]
     else:
         search = engine.discover_with_oracle if frame is None else engine.discover
         found = with_true_names(search(graph if frame is None else frame, mode=args.mode), graph)

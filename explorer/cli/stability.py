@@ -57,4 +57,4 @@ def _stability(found: "Stability") -> dict[str, Any]:
         for name in ("edges", "links", "absent")
     }
     counts = {name: getattr(found, name) for name in ("resamples", "rows", "clusters", "latent_counts", "warnings")}
-    return {"version": 1, **counts, **shares}
+    return {"version": 1, **counts, **shares, "undetermined": sorted(found.undetermined)}

@@ -1,12 +1,13 @@
 """Bring a graph in from a file or the text pane, and ask whatever the text leaves open."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
 
 from engine import Graph, InputError
-from engine.core import quoted
+from engine.core import Edge, chosen
 from engine.formats import ChoiceNeeded, limits, load_graph
 from explorer.draw.editor import editor
 from explorer.draw.edits import retyped
@@ -86,6 +87,12 @@ def notices() -> None:
             st.button("Close", on_click=_dismiss)
 
 
+def announce_chosen(graph: Graph, undetermined: Collection[Edge]) -> None:
+    """Before a search's result is opened in the editor, which has only arrows, note the directions that it is given."""
+    if undetermined:
+        st.session_state[_LOAD] = _Load(b"", "", graph, notes=(chosen(undetermined, "The editor"),))
+
+
 def _latest() -> _Load | None:
     load: _Load | None = st.session_state.get(_LOAD)
     if load and load.about != editor().present[0]:
@@ -133,9 +140,6 @@ def _read(load: _Load, **answers: object) -> None:
     state.change(graph, refit=refit, title=load.name if another else None)
     notes = [note for note in found.notes if getattr(note, "code", "") != "no-latents"]
     load.ask_latents = len(notes) < len(found.notes) or found.format in ("matrix", "edge list")
-    if found.undetermined:
-        edges = quoted(f"{a} → {b}" for a, b in found.undetermined)
-        notes.append(f"The file marks {edges} as undetermined. Here every edge counts as it is drawn.")
     if load.ask_latents:
         notes.append("This format does not say which nodes are latent.")
     if load.name or found.format != "dagitty":

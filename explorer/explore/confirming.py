@@ -71,7 +71,7 @@ def _result(table: Dataset, found: Confirmation) -> None:
     show_notes(study.unsaid(found.warnings))
     left, right = st.columns(2, gap="medium")
     with left:
-        tested = Candidate(key="own", fit=found.tested, undetermined=found.undetermined)
+        tested = Candidate(key="own", fit=found.tested, claims=found.claims)
         show_graph(table, tested, key="explore.confirmed", height=300)
     with right:
         show_table(fit_tables.confirmed_links(found), most_rows=11)

@@ -1,12 +1,13 @@
 """The page's Plotly figures. Colours are translucent, so that they suit both themes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from engine.core import Edge, spelled
 from engine.sem import GroupComparison
 from explorer.text import plot_text
 
@@ -140,7 +141,7 @@ def residual_against(residual: np.ndarray, values: np.ndarray, name: str) -> Fig
     return {"data": data, "layout": layout}
 
 
-def group_weights(comparison: GroupComparison) -> Figure:
+def group_weights(comparison: GroupComparison, undetermined: Collection[Edge]) -> Figure:
     """Each edge's standardised weight in each group, with its 95% interval."""
     edges, count = list(comparison.p_values), len(comparison.fits)
     data = [
@@ -155,7 +156,7 @@ def group_weights(comparison: GroupComparison) -> Figure:
         }
         for number, (name, fit) in enumerate(comparison.fits.items())
     ]
-    ticks = [short(f"{a} → {b}") + " *" * (comparison.p_values[a, b] < 0.05) for a, b in edges]
+    ticks = [short(spelled(edge, undetermined)) + " *" * (comparison.p_values[edge] < 0.05) for edge in edges]
     layout = {
         "xaxis": {"title": {"text": "standardised weight, with its 95% interval"}},
         "yaxis": {

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from engine.core import spelled
 from engine.evaluation import Confirmation
 from engine.sem import Fit, Invariance
 from explorer.explore.tables import digits, faults, measures, number
@@ -149,8 +150,9 @@ def confirmation(found: Confirmation) -> pd.DataFrame:
 
 def confirmed_links(found: Confirmation) -> pd.DataFrame:
     return pd.DataFrame(
-        {"Link": f"{row['from']} {'→' if row['kind'] == 'weight' else '↔'} {row['to']}"}
+        {"Link": spelled(ends, found.undetermined) if row["kind"] == "weight" else " ↔ ".join(ends)}
         | {"Where found": number(row["found"]), "Where tested": number(row["tested"]), "p": p_text(row["p"])}
         | {"Verdict": "✓ held" if row["held"] else "not identified" if math.isnan(row["p"]) else "✗ did not hold"}
         for row in found.links.to_dict("records")
+        for ends in [(row["from"], row["to"])]
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from engine.core import and_list, counted
+from engine.core import and_list, chosen, counted
 from engine.evaluation import Confirmation
 from engine.sem import Fault, Fit, Invariance
 from explorer.explore.wording import p_text
@@ -114,5 +114,5 @@ def confirmation(found: Confirmation) -> str:
     return (
         f"The graph found in {found.parts[0]} {_quality(found.tested).replace(' (', f' in {found.parts[1]} (', 1)}. "
         f"{held.sum()} of its {counted(len(held), 'link')} held there, with the same sign and p < 0.05. "
-        "This tests the links, and not which way they point."
-    )
+        f"This tests the links, and not which way they point. {chosen(found.undetermined, most=6)}"
+    ).strip()

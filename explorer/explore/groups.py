@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from engine import Graph, InputError, invariance
-from engine.core import Progress, part_of
+from engine.core import Progress, chosen, part_of
 from engine.formats import Table
 from engine.sem import MAX_GROUPS, GroupComparison, compare_groups, split
 from explorer.explore import figures, fit_tables, fit_wording, method_input, named, state, study, tables, wording
@@ -75,13 +75,15 @@ def show(table: Dataset, survey: Survey | None) -> None:
         titles["named"] = plain(f"Fit view: {named.current(table).name}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         by = st.selectbox("Split by", columns, width=220, **BY.bind(among=columns))
-        chosen = st.segmented_control("Model", titles, format_func=titles.__getitem__, **MODEL.bind(among=list(titles)))
+        picked = st.segmented_control("Model", titles, format_func=titles.__getitem__, **MODEL.bind(among=list(titles)))
         st.space("stretch")
         method_input.menu(table, groups=False)
-    key, model = chosen or next(iter(titles)), None
+    key, model = picked or next(iter(titles)), None
     if survey and key != "named" and (model := state.model(table, survey, key)) is None:
         return
     SHOWN.set([table.fingerprint, key, by])
+    if model and model.claims.undetermined:
+        st.caption(plain(chosen(model.claims.undetermined, most=6)))
     story, each = st.container(), st.container()
     with each:
         if model and (compared := comparison(table, model, by)):
@@ -114,15 +116,17 @@ def _invariance(table: Dataset, found: Tested) -> None:
 def _each_group(table: Dataset, model: Candidate, by: str, compared: GroupComparison) -> None:
     typed = " This is the graph of your text, without its constraints." * isinstance(model.fit.model, str)
     typed += " It takes plain ML, with no covariate." * (named.method(table).ungrouped() != Method())
-    st.markdown(f"**One graph, fitted to each group.**{typed} {plain(wording.group_differences(compared))}")
+    loose = model.claims.undetermined
+    st.markdown(f"**One graph, fitted to each group.**{typed} {plain(wording.group_differences(compared, loose))}")
     show_table(tables.group_fits(compared.fits))
     show_notes(study.unsaid(compared.warnings))
     if compared.p_values:
         left, right = st.columns(2, gap="medium")
         with left:
-            plot(figures.group_weights(compared), key="explore.group_weights", height=90 + 24 * len(compared.p_values))
+            height = 90 + 24 * len(compared.p_values)
+            plot(figures.group_weights(compared, loose), key="explore.group_weights", height=height)
         with right:
-            show_table(tables.group_weights(compared), most_rows=30)
+            show_table(tables.group_weights(compared, loose), most_rows=30)
             st.caption(wording.GROUP_TEST)
     _searches(table, model, by)
 

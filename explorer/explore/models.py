@@ -1,13 +1,15 @@
 """The "Models" view: both searches, the textbook's model and the user's own, side by side."""
 
 import contextlib
+from collections.abc import Collection
 
 import streamlit as st
 
 from engine import Graph, InputError
-from engine.core import counted, quoted
+from engine.core import Edge, chosen, counted, quoted
 from engine.formats import load_graph, parse_model, respelled
 from explorer import stepper
+from explorer.draw.loading import announce_chosen
 from explorer.explore import confirming, figures, named, published, state, study, tables, wording
 from explorer.explore.analysis import example_model
 from explorer.explore.study import Candidate, Survey
@@ -17,7 +19,7 @@ from explorer.shell.settings import Setting
 from explorer.shell.workspace import Dataset, workspace
 from explorer.text import plain, shown_errors
 from explorer.widgets import latent_names
-from explorer.widgets.canvas import canvas
+from explorer.widgets.canvas import EdgeStyle, canvas
 from explorer.widgets.downloads import graph_download, table_download
 from explorer.widgets.plots import plot
 
@@ -78,12 +80,13 @@ def _card(table: Dataset, survey: Survey, model: Candidate) -> None:
             else:
                 stepper.open_graph(model.graph)
         if st.button("Edit", key=f"{key}.edit", help="Open it in the editor. It comes back here as your model."):
-            _edit(model.graph)
+            _edit(model.graph, model.claims.undetermined)
         hint = "Change it as text, with other estimators, modification indices and reliability."
         if st.button("Fit further", key=f"{key}.further", help=hint):
             with shown_errors():
-                text = model.fit.model
-                named.add(table, model.title, text if isinstance(text, str) else named.as_text(text))
+                given = model.fit.model
+                text = given if isinstance(given, str) else named.as_text(given, model.claims.undetermined)
+                named.add(table, model.title, text)
                 state.VIEW.set("fit")
                 st.rerun()
         names = latent_names.given([model.graph])
@@ -91,7 +94,7 @@ def _card(table: Dataset, survey: Survey, model: Candidate) -> None:
         graph_download(
             model.graph.renamed(names),
             key=f"{key}.download",
-            undetermined=[(names.get(a, a), names.get(b, b)) for a, b in model.undetermined],
+            undetermined=model.claims.renamed(names).leanings,
             stem=model.key,
             label="Download",
             estimates=estimates if isinstance(model.fit.model, Graph) else None,
@@ -107,7 +110,7 @@ def _card(table: Dataset, survey: Survey, model: Candidate) -> None:
             )
     if stability:
         st.caption(
-            f"Percentages say how often a cluster or link came back; links with none did in {STEADY:.0%} or more."
+            f"Badges and brackets say how often a cluster or link came back; other links did in {STEADY:.0%} or more."
             if labelled(model)
             else "Badges and line widths say how often a cluster or link came back. Point at a link for its figures."
         )
@@ -115,8 +118,9 @@ def _card(table: Dataset, survey: Survey, model: Candidate) -> None:
         state.watch(job)
 
 
-def _edit(graph: Graph) -> None:
+def _edit(graph: Graph, undetermined: Collection[Edge]) -> None:
     _adopt(graph)
+    announce_chosen(graph, undetermined)
     navigation.go("draw")
 
 
@@ -182,16 +186,16 @@ def _details(table: Dataset, models: dict[str, Candidate]) -> None:
         model = models[key or next(iter(models))]
         fit = model.fit
         st.space("stretch")
-        table_download(fit.estimates, key="explore.estimates", stem="estimates", label="Download all estimates")
+        table_download(
+            tables.estimates(model), key="explore.estimates", stem="estimates", label="Download all estimates"
+        )
         if model.graph.latents:
             scores_download(table, fit, key="explore.scores")
-    left, right = st.columns(2, gap="medium")
-    with left:
-        st.caption(
-            "Weights. SE is the standard error, which takes the graph as given and the data as roughly Gaussian."
-        )
-        show_table(tables.weights(model, state.stability(table, model)), most_rows=13)
-    with right:
+    links = tables.weights(model, state.stability(table, model))
+    show_table(links, most_rows=13)
+    errors = "SE is a weight's standard error, which takes the graph as given and the data as roughly Gaussian."
+    st.caption(plain(f"{wording.PROBABILITIES * ('Joined' in links)} {errors} {chosen(model.claims.undetermined)}"))
+    with st.columns(2, gap="medium")[0]:
         st.caption("Correlations that the model leaves unexplained. Beyond ±0.10 they point to a missing link.")
         residuals = fit.residuals
         figure = figures.heatmap(residuals, titles(table, residuals.columns), strength=residuals.to_numpy() / 0.25)
@@ -222,6 +226,14 @@ def _runners_up(model: Candidate) -> None:
     number = st.selectbox(
         "Runner-up", range(len(others)), format_func=lambda n: f"{n + 1}: {others[n][1]:.1f} points behind"
     )
-    canvas(others[number][0], key="explore.runner_up", height=280)
+    graph, claimed = others[number][0], model.claims.grounds
+    loose = [edge for edge in graph.edges if edge not in claimed]
+    canvas(
+        graph,
+        key="explore.runner_up",
+        height=280,
+        edges=dict.fromkeys(loose, EdgeStyle(undetermined=True)),
+        legend=[("undetermined", "not claimed, with the direction in which it was scored")] * bool(loose),
+    )
     if st.button("Edit", key="explore.runner_up.edit"):
-        _edit(others[number][0])
+        _edit(graph, loose)

@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 from engine import Graph, InputError
+from engine.core import Edge
 from engine.formats import write_graph
 from engine.sem import EQUALITIES
 from explorer.explore import study
@@ -51,9 +52,9 @@ def _stored(table: str) -> list[Named]:
     return list(found.values())
 
 
-def as_text(graph: Graph) -> str:
+def as_text(graph: Graph, undetermined: tuple[Edge, ...] = ()) -> str:
     """Without the starting values that only lavaan needs."""
-    return write_graph(graph, "lavaan").text.replace("start(0)*", "")
+    return write_graph(graph, "lavaan", undetermined=undetermined).text.replace("start(0)*", "")
 
 
 def touched(table: Dataset) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from engine import Diagnostic, Graph
+from engine import Diagnostic
 from engine.core import Edge
 from engine.evaluation import Stability
 from engine.formats import Table
@@ -26,21 +26,26 @@ def candidate(model: Candidate, names: Mapping[str, str], data: Table) -> Candid
     return replace(
         model,
         fit=replace(fitted(graph, data), graph=graph),
-        undetermined=tuple(_by_edge(dict.fromkeys(model.undetermined), names)),
-        grounds=_by_edge(model.grounds, names),
+        claims=model.claims.renamed(names),
+        runners_up=tuple(
+            (other.renamed(names) if set(other.nodes).isdisjoint(names.values()) else other, behind)
+            for other, behind in model.runners_up
+        ),
         assumed=tuple(names.get(name, name) for name in model.assumed),
         warnings=tuple(map(reworded, model.warnings)),
     )
 
 
-def stability(found: Stability, graph: Graph) -> Stability:
-    """`graph` is the one that was resampled, whatever its latents were called then."""
+def stability(found: Stability, model: Candidate) -> Stability:
+    """`model` is the one that was resampled, whatever its latents were called then."""
+    graph = model.graph
     names = dict(zip(found.graph.latents, graph.latents, strict=True))
     # The ends of a two-headed edge are in the order of their names.
     links = {frozenset(edge): share for edge, share in _by_edge(found.links, names).items()}
     return replace(
         found,
         graph=graph,
+        undetermined=model.claims.undetermined,
         edges=_by_edge(found.edges, names),
         links={edge: links[frozenset(edge)] for edge in (*graph.edges, *graph.bidirected)},
         absent=_by_edge(found.absent, names),

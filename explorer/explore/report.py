@@ -1,6 +1,6 @@
 """The whole analysis as one HTML file with no scripts, which needs no network and prints as it stands."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from importlib import metadata
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from engine import Graph, samples
-from engine.core import Edge
+from engine.core import Edge, chosen
 from engine.formats import to_svg, write_graph
 from engine.sem import Fit
 from explorer import ASSETS
@@ -82,7 +82,7 @@ def _settings(findings: Findings) -> Iterator[tuple[str, str]]:
         yield "Made by", "Hidden Causes"
 
 
-def _picture(fit: Fit, undetermined: tuple[Edge, ...] = ()) -> Markup:
+def _picture(fit: Fit, undetermined: Collection[Edge] = ()) -> Markup:
     return Markup(
         to_svg(fit.graph, undetermined, labels=tables.edge_labels(fit) if len(fit.graph.edges) <= 40 else None)
     )
@@ -90,13 +90,14 @@ def _picture(fit: Fit, undetermined: tuple[Edge, ...] = ()) -> Markup:
 
 def _model(findings: Findings, model: Candidate) -> dict[str, Any]:
     stability, residuals = findings.stability.get(model.key), model.fit.residuals
-    fit = model.fit
+    fit, leanings = model.fit, model.claims.leanings
     return {
         "model": model,
-        "picture": _picture(fit, model.undetermined),
+        "picture": _picture(fit, leanings),
+        "chosen": chosen(leanings, most=None),
         "weights": tables.weights(model, stability),
         "residuals": _heatmap(residuals, residuals.to_numpy() / 0.25),
-        "lavaan": write_graph(model.graph, "lavaan", undetermined=model.undetermined, estimates=fit.parameters).text
+        "lavaan": write_graph(model.graph, "lavaan", undetermined=leanings, estimates=fit.parameters).text
         if isinstance(fit.model, Graph)
         else fit.model,
         "stability": stability,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from engine import Graph
+from engine.core import chosen
 from explorer.explore.study import Findings, missing
 from explorer.shell.workspace import Dataset
 
@@ -54,6 +55,8 @@ def _searched(findings: Findings) -> list[str]:
         ["", "graphs = {}"],
     )
     for key, model in findings.models.items():
+        if said := chosen(model.claims.undetermined, most=None):
+            lines.append(f"# {repr(said)[1:-1]}")
         if model.method:
             lines.append(f"graphs[{key!r}] = engine.discover(frame{_keywords(options.arguments(key))}).graph")
         else:

@@ -120,7 +120,7 @@ def stability(table: Dataset, model: Candidate, *, watching: bool = False) -> St
     """The finished resampling of this model, if there is one. Nothing is started, and only `watching` draws."""
     job = resampling(table, model.key)
     found = watch(job) if watching else job.result if job and job.state == "done" else None
-    return renaming.stability(found, model.graph) if found else None
+    return renaming.stability(found, model) if found else None
 
 
 def resample(table: Dataset, found: Survey, result: Candidate) -> None:

@@ -15,7 +15,7 @@ from engine.core import Dataset as Data
 from engine.core import Edge, Prepared, Progress
 from engine.evaluation import Confirmation, Stability, SweepPoint, correlations, matched_names, pairwise_gin, shapes
 from engine.gin import sample_test
-from engine.polingam import DEFAULT_ALPHA, Ground, Method, Signal, Transform
+from engine.polingam import DEFAULT_ALPHA, Claims, Method, Signal, Transform
 from engine.search import independent_rows, unlagged, whole_rows
 from engine.sem import MAX_GROUPS, Fit, GroupComparison, Invariance
 from explorer.explore.analysis import Analyses
@@ -72,8 +72,8 @@ class Candidate:
     fit: Fit
     comparable: bool = True
     """Whether it covers exactly the chosen columns, so that its χ² and BIC can be set beside the others'."""
-    undetermined: tuple[Edge, ...] = ()
-    grounds: Mapping[Edge, Ground] = field(default_factory=dict)
+    claims: Claims = field(default_factory=Claims)
+    """What the search says of each edge. The fit takes an undetermined one the way that it leans."""
     method: Method | None = None
     """None for a model that was given, and not found."""
     transforms: tuple[Transform, ...] = ()
@@ -175,12 +175,11 @@ def searched(data: Data, search: str, options: Options, progress: Progress, like
     found = engine.discover(data, progress=progress, **options.arguments(search))
     names = matched_names(found.graph, like) if like else {}
     fit = fitted(found.graph.renamed(names), data)
-    undetermined = tuple((names.get(a, a), names.get(b, b)) for a, b in found.undetermined)
+    claims = Claims.of(found).renamed(names)
     return Candidate(
         key=search,
-        fit=replace(fit, graph=fit.graph.replace(positions=in_a_row(fit, undetermined))),
-        undetermined=undetermined,
-        grounds={(names.get(a, a), names.get(b, b)): ground for (a, b), ground in found.grounds.items()},
+        fit=replace(fit, graph=fit.graph.replace(positions=in_a_row(fit, claims.undetermined))),
+        claims=claims,
         method=found.method,
         transforms=found.transforms,
         assumed=tuple(names.get(name, name) for name in found.assumed),

@@ -1,17 +1,17 @@
 """Results as tables of finished text, for the page and the report alike."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
 from engine import Graph
-from engine.core import Edge
+from engine.core import Edge, spelled
 from engine.evaluation import Stability, SweepPoint
 from engine.polingam import METHODS
 from engine.sem import Fit, GroupComparison
 from explorer.explore.study import Candidate, Survey, label
-from explorer.explore.wording import arrow, ground_words, p_text
+from explorer.explore.wording import ground_words, link, p_text
 from explorer.shell.workspace import Dataset
 
 
@@ -92,8 +92,12 @@ def edge_labels(fit: Fit) -> dict[Edge, str]:
     return {edge: number(weight) for edge, weight in (fit.correlations | fit.weights).items()}
 
 
-def direction(model: Candidate, edge: Edge) -> str:
-    return ground_words(model, model.grounds[edge]) if edge in model.grounds else "nothing: undetermined"
+def estimates(model: Candidate) -> pd.DataFrame:
+    """The fit's own, to download. For a search, each weight says whether its direction was only chosen."""
+    table = model.fit.estimates
+    rows = zip(table["kind"], table["from"], table["to"], strict=True)
+    loose = [kind == "weight" and (a, b) in model.claims.undetermined for kind, a, b in rows]
+    return table.assign(undetermined=loose) if model.method else table
 
 
 def transforms(model: Candidate) -> pd.DataFrame:
@@ -101,21 +105,23 @@ def transforms(model: Candidate) -> pd.DataFrame:
 
 
 def weights(model: Candidate, stability: Stability | None = None) -> pd.DataFrame:
-    rows = []
+    """Each link with its probabilities and its weight. A column that would be empty is left out."""
+    rows, claims, words = [], model.claims, ground_words(model)
     for row in model.fit.estimates.to_dict("records"):
         edge, directed = (row["from"], row["to"]), row["kind"] == "weight"
         if row["kind"] == "variance":
             continue
-        cells = {
-            "Link": f"{edge[0]} {'→' if directed else '↔'} {edge[1]}",
+        cells = {"Link": spelled(edge, claims.undetermined) if directed else f"{edge[0]} ↔ {edge[1]}"}
+        if model.method:
+            cells |= {name: cell * directed for name, cell in claims.cells(edge, words).items()}
+        cells |= {
             "Standardised": number(row["standardised"], 3),
             "SE": number(row["standardised error"], 3),
             "In the data's units": digits(row["estimate"], 4),
         }
-        if model.method:
-            cells["Direction rests on"] = direction(model, edge) if directed else ""
         rows.append(cells | ({"Recurs": f"{stability.links[edge]:.0%}"} if stability else {}))
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows)
+    return table.loc[:, table.ne("").any()]
 
 
 def clusters(stability: Stability) -> pd.DataFrame:
@@ -129,15 +135,15 @@ def recurrence(stability: Stability) -> pd.DataFrame:
     """Each link of the graph, and then the edges that it lacks which came up in a tenth of the resamples or more."""
     rows = [
         {
-            "Link": arrow(stability.graph, edge),
+            "Link": link(stability.graph, edge, stability.undetermined),
             "In the graph": "yes",
             "Recurs": f"{share:.0%}",
-            "This way round": f"{stability.edges[edge]:.0%}" if edge in stability.edges else "",
+            "First to second": f"{stability.edges[edge]:.0%}" if edge in stability.edges else "",
         }
         for edge, share in stability.links.items()
     ]
     rows += [
-        {"Link": f"{a} → {b}", "In the graph": "no", "Recurs": "", "This way round": f"{share:.0%}"}
+        {"Link": f"{a} — {b}", "In the graph": "no", "Recurs": "", "First to second": f"{share:.0%}"}
         for (a, b), share in stability.absent.items()
         if share >= 0.1
     ]
@@ -177,9 +183,9 @@ def group_fits(by_group: Mapping[str, Fit]) -> pd.DataFrame:
     return pd.DataFrame([*rows, total]).fillna("")
 
 
-def group_weights(comparison: GroupComparison) -> pd.DataFrame:
+def group_weights(comparison: GroupComparison, undetermined: Collection[Edge]) -> pd.DataFrame:
     return pd.DataFrame(
-        {"Edge": f"{edge[0]} → {edge[1]}"}
+        {"Edge": spelled(edge, undetermined)}
         | {
             f"{name} (SE)": f"{number(fit.weights[edge])} ({number(fit.errors[edge])})"
             for name, fit in comparison.fits.items()

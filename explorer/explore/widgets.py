@@ -11,11 +11,11 @@ from engine.formats import to_csv
 from engine.sem import Fit
 from explorer.explore import tables
 from explorer.explore.study import Candidate, label, short_names
-from explorer.explore.wording import FIT_TERMS, arrow
+from explorer.explore.wording import FIT_TERMS, ground_words
 from explorer.shell.workspace import Dataset
 from explorer.text import plain
 from explorer.widgets import latent_names
-from explorer.widgets.canvas import EdgeStyle, NodeStyle, canvas, roomy
+from explorer.widgets.canvas import EdgeStyle, NodeStyle, canvas, claimed_legend, roomy
 from explorer.widgets.components import Event
 from explorer.widgets.table_input import as_read
 
@@ -78,22 +78,20 @@ def show_graph(
 ) -> None:
     """A model with its weights, and how often each link came back. A large graph keeps those for its tooltips."""
     graph, fit, names = model.graph, model.fit, latent_names.given([model.graph])
+    claims, leanings = model.claims, model.claims.leanings
 
-    def style(edge: tuple[str, str], weight: float) -> EdgeStyle:
+    def style(edge: tuple[str, str], weight: float, *, directed: bool) -> EdgeStyle:
         share = stability.links[edge] if stability else None
         recurs = "" if share is None else f"{share:.0%}"
         text = tables.number(weight) + f" ({recurs})" * (share is not None and share < STEADY) if weights else recurs
+        said = claims.described(edge, ground_words(model)) if directed else f"{edge[0]} ↔ {edge[1]}."
+        said += f" Weight: {tables.number(weight, 3)}" + f", in {recurs} of resamples" * bool(recurs)
         return EdgeStyle(
-            undetermined=edge in model.undetermined,
+            undetermined=directed and edge in leanings,
+            leaning=leanings.get(edge) if directed else None,
             label=text if labelled(model) else None,
             width=None if share is None else 0.5 + 2.5 * share,
-            tooltip=f"{arrow(graph, edge)}: {tables.number(weight, 3)}"
-            + (f", in {recurs} of resamples" if recurs else "")
-            + (
-                f". Its direction rests on {tables.direction(model, edge)}"
-                if model.method and edge in graph.edges
-                else ""
-            ),
+            tooltip=f"{said}.",
         )
 
     short = short_names(table.columns)
@@ -121,7 +119,7 @@ def show_graph(
         on_event=receive,
         renamable=graph.latents,
         nodes=nodes,
-        edges={edge: style(edge, weight) for edge, weight in fit.weights.items() if edge in graph.edges},
-        pairs={pair: style(pair, weight) for pair, weight in fit.correlations.items()},
-        legend=[("undetermined", "direction undetermined")] if model.undetermined else [],
+        edges={edge: style(edge, weight, directed=True) for edge, weight in fit.weights.items() if edge in graph.edges},
+        pairs={pair: style(pair, weight, directed=False) for pair, weight in fit.correlations.items()},
+        legend=claimed_legend(claims),
     )

@@ -1,14 +1,14 @@
 """Plain sentences about a table and its models. They hold users' names: show them as text."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import pandas as pd
 
 from engine import Graph
-from engine.core import and_list, counted
+from engine.core import Edge, and_list, counted, spelled
 from engine.evaluation import SHAPES, Stability
-from engine.polingam import GROUNDS, METHODS, Ground
+from engine.polingam import CLAIMED, GROUNDS, METHODS, Ground
 from engine.sem import GroupComparison
 from explorer.explore.study import Candidate, Survey
 
@@ -40,28 +40,36 @@ GROUP_TEST = (
     "changes with a group's spread, so this is a first look and not a test of measurement invariance."
 )
 SAME_ROWS = "A graph found in these rows is flattered by its fit to them. Only fresh data can confirm it."
+PROBABILITIES = (
+    "“Joined” is the probability that the two are directly linked, and “Direction” that the first is a cause of the "
+    f"second. An arrow is claimed from {CLAIMED:.0%}; a link without one (—) is undetermined."
+)
 RESAMPLING = (
     "The search is repeated on random samples of 63% of the rows. No row is repeated, because repeats would look "
     "like dependence to the tests. Read the shares as a guide, and not as probabilities."
 )
 
 
-def arrow(graph: Graph, edge: tuple[str, str]) -> str:
-    return f"{edge[0]} {'→' if edge in graph.edges else '↔'} {edge[1]}"
+def link(graph: Graph, edge: Edge, undetermined: Collection[Edge]) -> str:
+    return spelled(edge, undetermined) if edge in graph.edges else f"{edge[0]} ↔ {edge[1]}"
 
 
-def ground_words(model: Candidate, ground: Ground) -> str:
+def ground_words(model: Candidate) -> dict[Ground, str]:
     """One search assumes something that the user never typed."""
-    return "the assumptions made" if (model.key, ground) == ("indicators", "knowledge") else GROUNDS[ground]
+    return {**GROUNDS, "knowledge": "the assumptions made"} if model.key == "indicators" else GROUNDS
 
 
 def found_by(model: Candidate) -> str:
-    """The method behind a search's result, and what its arrows rest on."""
+    """The method behind a search's result, what its arrows rest on, and how many links are undetermined."""
     assert model.method
-    counts = Counter(model.grounds.values())
-    arrows = and_list(f"{counts[ground]} on {ground_words(model, ground)}" for ground in GROUNDS if counts[ground])
+    counts, words = Counter(model.claims.grounds.values()), ground_words(model)
+    arrows = and_list(f"{counts[ground]} on {words[ground]}" for ground in GROUNDS if counts[ground])
     claimed = f" Of its arrows, {arrows.replace(' on ', ' rest on ', 1)}." if arrows else ""
-    return f"Found by {METHODS[model.method]}.{claimed.replace(' 1 rest ', ' 1 rests ')}"
+    said = f"Found by {METHODS[model.method]}.{claimed.replace(' 1 rest ', ' 1 rests ')}"
+    if loose := len(model.claims.undetermined):
+        verb, each = ("is", "it") if loose == 1 else ("are", "each")
+        said += f" {counted(loose, 'link')} {verb} undetermined, and the fit takes {each} the way that it leans."
+    return said
 
 
 def headline(model: Candidate, names: Mapping[str, str]) -> str:
@@ -92,6 +100,8 @@ def methods(models: Mapping[str, Candidate], alpha: float) -> str:
             "The score search and the factor analysis are Hidden Causes' own additions, and no part of the published "
             "algorithm."
         )
+    if any(model.claims.undetermined for model in models.values()):
+        parts.append("A link whose direction is undetermined was fitted in the direction to which it leans.")
     parts.append(
         "Each graph was fitted by maximum likelihood, with lavaan's conventions (Rosseel, 2012), and the graphs are "
         "compared by BIC. A graph that was found is fitted to the rows in which it was found."
@@ -136,10 +146,10 @@ def difference(models: Mapping[str, Candidate]) -> str:
         agreed = "The two searches group the columns alike, so the grouping does not rest on the assumption."
         return agreed if abs(gap) < 0.5 else f"{agreed} They differ only in how the hidden causes are linked."
     if causes:
-        examples = and_list([arrow(plain.graph, edge) for edge in causes[:2]])
+        examples = and_list([spelled(edge, plain.claims.undetermined) for edge in causes[:2]])
         why = (
-            f"The searches differ because the plain one lets columns be causes: it has {counted(len(causes), 'edge')} "
-            "from columns "
+            f"The searches differ because the plain one lets columns be causes: it has {counted(len(causes), 'link')} "
+            "in which a column may be the cause "
             f"({'such as ' * (len(causes) > 2)}{examples}). A chain among columns can mimic a hidden common cause."
         )
     else:
@@ -170,8 +180,8 @@ def steadiness(stability: Stability) -> str:
     return text
 
 
-def group_differences(comparison: GroupComparison) -> str:
-    differing = [f"{a} → {b}" for (a, b), p in comparison.p_values.items() if p < 0.05]
+def group_differences(comparison: GroupComparison, undetermined: Collection[Edge]) -> str:
+    differing = [spelled(edge, undetermined) for edge, p in comparison.p_values.items() if p < 0.05]
     if not differing:
         return "No weight differs between the groups by more than chance would explain."
     shown = differing if len(differing) <= 5 else [*differing[:4], f"{len(differing) - 4} more"]

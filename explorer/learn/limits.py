@@ -5,10 +5,10 @@ from cachetools.func import lru_cache
 
 from engine import Graph, compare, discover, discover_with_oracle, simulate
 from engine.core import and_list
-from engine.polingam import Discovery, identifiability
+from engine.polingam import Claims, Discovery, identifiability
 from explorer.learn.phases import graph_of
 from explorer.shell.settings import Setting
-from explorer.widgets.canvas import EdgeStyle, NodeStyle, canvas
+from explorer.widgets.canvas import NodeStyle, canvas, claimed_legend, claimed_styles
 
 TROUBLES = {
     "single": ("One child", graph_of(X1="H", H="X2")),
@@ -58,14 +58,14 @@ def show() -> None:
     with right:
         st.caption(f"**Found**, from {_ROWS:,} rows" if trouble == "gaussian" else "**Found**, with exact tests")
         stuck = [name for unit in found.unresolved for name in unit.members]
+        claims = Claims.of(found)
         canvas(
             found.graph,
             key="learn-found",
             height=270,
             nodes=dict.fromkeys(stuck, NodeStyle(ghost=True, badge="?")),
-            edges=dict.fromkeys(found.undetermined, EdgeStyle(undetermined=True)),
-            legend=[("ghost", "unresolved")] * bool(stuck)
-            + [("undetermined", "undetermined")] * bool(found.undetermined),
+            edges=claimed_styles(claims),
+            legend=[("ghost", "unresolved")] * bool(stuck) + claimed_legend(claims),
         )
     if compare(found.graph, truth).f1 == 1 and not found.undetermined:
         st.success(

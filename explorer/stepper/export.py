@@ -4,7 +4,9 @@ import streamlit as st
 
 from engine.drawing.framing import ORIENTATIONS
 from engine.formats import FIGURE_FORMATS, figure
+from engine.polingam import Claims
 from engine.teaching import phase_panels, step_panel
+from explorer.draw.loading import announce_chosen
 from explorer.shell.navigation import go
 from explorer.shell.settings import Setting
 from explorer.shell.workspace import workspace
@@ -41,9 +43,11 @@ def export_menu(run: Run, *, title: str, truth: bool, intro: str) -> None:
             )
             found = run.found
             graph = found.graph.replace(positions=run.stage.places)
-            graph_download(graph, key="stepper.graph", undetermined=found.undetermined, label="Save the final graph")
+            leanings = Claims.of(found).leanings
+            graph_download(graph, key="stepper.graph", undetermined=leanings, label="Save the final graph")
             if st.button("Edit it"):
                 workspace().set_graph(graph, title="Found by a search")
+                announce_chosen(graph, leanings)
                 go("draw")
         held = " It holds the ranks of a sample of your rows." * (run.request.table is not None)
         st.caption(f"The slide show is one HTML file. It works offline, and prints a page a step.{held}")

@@ -5,9 +5,9 @@ from typing import Any
 
 from engine import Graph
 from engine.core import Edge, fresh_names
-from engine.polingam import DiscoveryStep
+from engine.polingam import Claims, DiscoveryStep
 from explorer.stepper.run import Run
-from explorer.widgets.canvas import EdgeStyle, Group, NodeStyle, frame_around, scene
+from explorer.widgets.canvas import EdgeStyle, Group, NodeStyle, claimed_legend, claimed_styles, frame_around, scene
 
 
 def picture(run: Run, step: DiscoveryStep, *, truth: bool) -> dict[str, Any]:
@@ -23,10 +23,8 @@ def picture(run: Run, step: DiscoveryStep, *, truth: bool) -> dict[str, Any]:
         )
         for name in graph.nodes
     }
-    undetermined = set(run.found.undetermined if step.action in ("orient", "done") else ())
-    edges = {
-        edge: EdgeStyle(changed=edge in step.changed_edges, undetermined=edge in undetermined) for edge in graph.edges
-    }
+    claimed = claimed_styles(Claims.of(run.found)) if step.action in ("orient", "done") else {}
+    edges = {edge: replace(claimed.get(edge, EdgeStyle()), changed=edge in step.changed_edges) for edge in graph.edges}
     groups = [Group(unit.members) for unit in dict.fromkeys(step.units) if unit.size > 1]
 
     if truth and run.truth is not None:
@@ -47,7 +45,7 @@ def _legend(run: Run, truth: bool) -> list[tuple[str, str]]:
     """The same at every step: a legend that wrapped differently would resize the canvas."""
     legend = [("measured", "measured"), ("latent", "latent"), ("active", "active"), ("changed", "this step")]
     legend += [("unit", "one unit")] * any(unit.size > 1 for step in run.found.steps for unit in step.units)
-    legend += [("undetermined", "direction open")] * bool(run.found.undetermined)
+    legend += claimed_legend(Claims.of(run.found))
     legend += [("ghost", "assumed")] * bool(run.found.assumed)
     if truth and run.truth is not None:
         legend += [("right", "right"), ("missing", "missing so far"), ("extra", "✕ extra")]

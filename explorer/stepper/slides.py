@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from engine import Graph
-from engine.core import Edge
-from engine.polingam import LISTINGS, METHODS, DiscoveryStep, Unit, identifiability
+from engine.core import Edge, spelled
+from engine.polingam import LISTINGS, METHODS, Claims, DiscoveryStep, Unit, identifiability
 from explorer.stepper import quiz
 from explorer.stepper.evidence import evidence
 from explorer.stepper.picture import picture
@@ -173,11 +173,12 @@ def _role(run: Run, latent: str) -> str:
 
 
 def _result(run: Run) -> list[tuple[str, str]]:
-    graph, doubtful = run.found.graph, run.found.undetermined
+    graph, claims = run.found.graph, Claims.of(run.found)
     rows = [(name, _role(run, name)) for name in graph.latents] or [("Latents", "none found")]
-    if doubtful:
-        which = "Every edge" if len(doubtful) == len(graph.edges) > 1 else _arrows(doubtful)
-        rows.append(("Direction open", f"{which}: the data do not rule out the reverse."))
+    if doubtful := claims.undetermined:
+        each = "; ".join(f"{spelled(edge, doubtful)} ({claims.direction(edge)})" for edge in doubtful)
+        count = "Every link" if len(doubtful) == len(graph.edges) else f"{len(doubtful)} links"
+        rows.append(("Undetermined", each if len(doubtful) <= 4 else f"{count}, drawn dashed with the leaning."))
     if run.comparison is not None:
         counts = {"right": run.comparison.right, "missing": run.comparison.missing, "extra": run.comparison.extra}
         rows.append(("Against the truth", ", ".join(f"{len(edges)} {word}" for word, edges in counts.items())))

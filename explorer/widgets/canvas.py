@@ -10,8 +10,9 @@ from cachetools.func import lru_cache
 from pyvis.network import Network
 
 from engine import Graph
-from engine.core import Edge, Point
+from engine.core import Edge, Point, leaning_text
 from engine.drawing import framing, layout
+from engine.polingam import Claims
 from explorer.widgets.components import Event, mount, style_sheet
 from explorer.widgets.saving import saved_scene
 
@@ -51,12 +52,28 @@ class EdgeStyle:
     changed: bool = False
     faded: bool = False
     undetermined: bool = False
-    """Dashed, with a question mark."""
+    """Dashed, with no arrowhead. Its label points the way that it leans."""
+    leaning: float | None = None
+    """The probability of that way."""
     verdict: Literal["right", "missing", "extra"] | None = None
     color: Color | None = None
     label: str | None = None
     width: float | None = None
     tooltip: str | None = None
+
+
+def claimed_styles(claims: Claims) -> dict[Edge, EdgeStyle]:
+    """Each edge as a search leaves it: an arrow or an undetermined link, with its probabilities in a tooltip."""
+    leanings = claims.leanings
+    return {
+        edge: EdgeStyle(undetermined=edge in leanings, leaning=leanings.get(edge), tooltip=claims.described(edge))
+        for edge in claims.beliefs
+    }
+
+
+def claimed_legend(claims: Claims) -> list[tuple[str, str]]:
+    """The legend's entry for undetermined links, if there are any."""
+    return [("undetermined", "undetermined, with its leaning")] * bool(claims.undetermined)
 
 
 @dataclass(frozen=True)
@@ -111,13 +128,13 @@ def scene(
         for edge, look in (dict.fromkeys(drawn, EdgeStyle()) | dict(looks)).items():
             if styles.keys() >= set(edge):
                 identity = json.dumps([*edge, both])
-                network.add_edge(
-                    *edge, id=identity, twoHeaded=both, label=look.label, title=look.tooltip, look=_look(look)
-                )
+                texts = {"label": look.label, "leaning": leaning_text(look.leaning) if look.undetermined else None}
+                network.add_edge(*edge, id=identity, twoHeaded=both, title=look.tooltip, look=_look(look), **texts)
     node_items, edge_items, _, _, _, options = network.get_network_data()
 
     outlines = [vars(group) | {"members": [name for name in group.members if name in styles]} for group in groups]
-    arrows = "; ".join(f"{tail} to {head}" for tail, head in graph.edges[:60])
+    loose = {edge for edge, look in (edges or {}).items() if look.undetermined}
+    arrows = "; ".join(f"{a} with {b}, undetermined" if (a, b) in loose else f"{a} to {b}" for a, b in graph.edges[:60])
     return {
         "nodes": node_items,
         "edges": edge_items,

@@ -1,6 +1,6 @@
 """Buttons that save a graph or a table. Files are written on the click, so a rerun costs nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import pandas as pd
 import streamlit as st
@@ -31,16 +31,15 @@ def graph_download(
     graph: Graph,
     *,
     key: str,
-    undetermined: Iterable[Edge] = (),
+    undetermined: Collection[Edge] = (),
     stem: str = "graph",
     label: str = "Download graph",
     estimates: pd.DataFrame | None = None,
 ) -> None:
-    """A menu that saves the graph in any format, shows the text for copying, and lists the names it had to change."""
+    """A menu that saves the graph in any format, shows the text for copying, and says what it changed or chose."""
     menu = st.popover(label, key=f"{key}.menu", on_change="rerun", disabled=not graph.nodes)
     if not menu.open:
         return
-    doubtful = tuple(undetermined)
     with menu, st.container(width=680):
         chosen = FORMAT.value
         st.segmented_control(
@@ -54,16 +53,16 @@ def graph_download(
         with st.container(horizontal=True, vertical_alignment="center"):
             st.download_button(
                 f"Save as {kind.title}",
-                lambda: write_graph(graph, chosen, undetermined=doubtful, estimates=estimates).data,
+                lambda: write_graph(graph, chosen, undetermined=undetermined, estimates=estimates).data,
                 stem + kind.suffix,
                 kind.mime,
                 key=f"{key}.save",
                 on_click="ignore",
                 type="primary",
             )
-            st.caption(_USES[chosen] + " Edges of undetermined direction are marked." * bool(doubtful))
+            st.caption(_USES[chosen])
         shown = "svg" if chosen in ("png", "pdf") else chosen
-        export = write_graph(graph, shown, undetermined=doubtful, estimates=estimates)
+        export = write_graph(graph, shown, undetermined=undetermined, estimates=estimates)
         with st.container(height=280, border=False):
             if export.notes:
                 st.warning(plain("\n".join(export.notes)))

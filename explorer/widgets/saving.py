@@ -39,7 +39,7 @@ def saved_scene(scene: Mapping[str, Any], event: Mapping[str, Any], stem: str = 
     }
     panel = Panel(
         graph,
-        undetermined=having("undetermined"),
+        undetermined={edge: arrows[edge]["look"].get("leaning") for edge in having("undetermined")},
         weights=weights,
         labels={name: node["label"] for name, node in nodes.items() if labels or node["label"] == "?"},
         badges={name: node["look"]["badge"] for name, node in nodes.items() if labels and "badge" in node["look"]},

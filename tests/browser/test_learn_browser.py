@@ -31,3 +31,10 @@ def test_dragging_omega_finds_the_direction_and_the_path_goes_on(app):
     expect(page).to_have_title("Step through · Hidden Causes")
     app.go("Learn")
     expect(page.get_by_text("It takes one more column than there are latents")).to_be_visible()
+
+
+def test_only_a_claimed_edge_has_an_arrowhead(app):
+    app.open("learn?learn.stop=limits&learn.trouble=gaussian")
+    for key, claimed in (("learn-truth", True), ("learn-found", False)):
+        edges = app.canvas(key).edges().values()
+        assert {(edge["arrows"]["to"]["enabled"], not edge["leaning"]) for edge in edges} == {(claimed, claimed)}

@@ -39,9 +39,16 @@ def test_a_dot_file_asks_for_its_latents(open_page):
 
 def test_a_bad_file_changes_nothing(open_page):
     page = open_page("draw")
-    page.file_uploader[0].set_value(("g.txt", b"pdag { a -- b }", "text/plain")).run()
+    page.file_uploader[0].set_value(("g.txt", b"pag { a @-> b }", "text/plain")).run()
     assert graph(page) == samples.example("case2").graph
-    assert "undirected" in page.error[0].value
+    assert "circle mark" in page.error[0].value
+
+
+def test_the_editor_says_which_way_it_drew_an_undirected_edge(open_page):
+    page = open_page("draw")
+    page.file_uploader[0].set_value(("g.txt", b"pdag { b -- a }", "text/plain")).run()
+    assert graph(page) == parse_graph("b -> a")
+    assert "from b to a" in page.info[0].value
 
 
 def test_an_empty_graph_cannot_be_carried_on(open_page):

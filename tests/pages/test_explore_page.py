@@ -2,6 +2,7 @@
 
 import html
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import engine
 from engine import Graph, fit, read_table, samples, simulate
 from engine.core.progress import silent
 from engine.evaluation.stability import bootstrap, sweep_alpha
+from engine.polingam import Belief, Discovery
 from engine.sem.groups import compare_groups
 from explorer.explore import figures, study, tables, wording
 from explorer.explore.placing import in_a_row
@@ -145,7 +147,7 @@ def test_the_reason_for_a_difference_names_edges_and_the_better_fit():
     chain = Graph(edges=[(f"x{n}", f"x{n + 1}") for n in range(1, 9)])
     textbook = study.stated(HS, "indicators", samples.table(HS.sample).model)
     text = wording.difference({"indicators": textbook, "plain": study.stated(HS, "plain", chain)})
-    assert "8 edges from columns (such as x1 → x2" in text
+    assert "8 links in which a column may be the cause (such as x1 → x2" in text
     assert "indicators-only model fits better" in text
     assert "alike" in wording.difference({"indicators": textbook, "plain": textbook})
 
@@ -212,6 +214,29 @@ def test_factors_in_no_claimed_order_stand_in_one_row():
     assert in_a_row(engine.fit(chain, HS.numbers), chain.edges)
     assert in_a_row(engine.fit(chain, HS.numbers), ()) == {}
     assert set(tables.weights(model)["Direction rests on"]) == {"the assumptions made", ""}
+
+
+def test_an_undetermined_link_has_no_arrow_on_the_page_or_in_the_report(explore, monkeypatch):
+    graph = Graph(edges=[("x1", "x2"), ("x2", "x3")])
+    beliefs = {("x1", "x2"): Belief(0.8, 0.62, 0.25, "bends"), ("x2", "x3"): Belief(1.0, 0.97, 0.01, "collider")}
+    monkeypatch.setattr(engine, "discover", lambda *_, **__: Discovery(graph=graph, steps=()).believing(beliefs))
+    # Results are kept by their inputs, so these are columns that no other test searches.
+    table = replace(HS.with_columns(["x3", "x2", "x1"]), name="believed")
+    page, findings = explore("models", table), []
+    (links,) = (shown.value for shown in page.dataframe if "Joined" in shown.value)
+    assert links.iloc[:, :4].to_numpy().tolist() == [
+        ["x1 — x2", "80%", "leans to x2, 62%", "bends and changing spread"],
+        ["x2 → x3", "over 99%", "97%", "colliders"],
+    ]
+    assert any("from x1 to x2" in caption.value for caption in page.caption)
+    assert not any("x1 → x2" in text.value for text in (*page.markdown, *page.caption))
+
+    monkeypatch.setattr("explorer.explore.reporting.python_lines", lambda found: findings.append(found) or "")
+    explore("report", table)
+    report = html_report(findings[-1])
+    assert "x1 → x2" not in report
+    for text in ("x1 — x2", "leans to x2, 62%", "<p>A fit needs", "# A fit needs", "# lavaan needs", "from x1 to x2"):
+        assert text in report
 
 
 def test_a_latents_new_name_reaches_the_tables_and_the_report_with_an_earlier_resampling(explore, monkeypatch):

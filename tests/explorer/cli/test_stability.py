@@ -30,6 +30,7 @@ def test_resamples_as_json_here_and_on_a_cluster(table, capsys):
         "edges": [["L1", name, 1] for name in "abcd"],
         "links": [["L1", name, 1] for name in "abcd"],
         "absent": [],
+        "undetermined": [],
         "warnings": [],
     }
     with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
