@@ -24,6 +24,7 @@ BENCHMARKS = [
     Benchmark("discovery_speed", quick="phases 120-column"),
     Benchmark("hard_cases"),
     Benchmark("real_tables", "kinds peers", "kinds --seeds 1"),
+    Benchmark("probabilities", "calibration noise paper sparse", "noise paper --seeds 1"),
     Benchmark("study_designs", quick="drifting --seeds 4"),
     Benchmark("real_data", quick="speed"),
     Benchmark("published_holzinger"),

@@ -29,7 +29,7 @@ def doubted_and_ordered(seed):
 
 def gaussian_collider(seed):
     truth = Graph(edges=[("a", "c"), ("b", "c"), ("c", "d")])
-    return set(discover(simulate(truth, 3000, kind="modest", noise="gaussian", seed=seed)).grounds) == set(truth.edges)
+    return discover(simulate(truth, 3000, kind="modest", noise="gaussian", seed=seed)).graph == truth
 
 
 def gaussian_chain(seed):
@@ -70,7 +70,7 @@ def binary_auxiliary(seed):
 
 RATES = {
     "Case B, 5,000 rows: a latent is marked as assumed, and the order is right": doubted_and_ordered,
-    "a → c ← b, c → d, 3,000 Gaussian rows: just these arrows are claimed": gaussian_collider,
+    "a → c ← b, c → d, 3,000 Gaussian rows: the graph is right": gaussian_collider,
     "a → b → c → d, 3,000 Gaussian rows, with a before b: just these arrows are claimed": gaussian_chain,
     "a → b ↔ c ← d, modest effects, 5,000 rows: the graph is right": confounded_pair,
     "y = cos 6x with a little noise, 1,000 rows: x and y are joined": wave,

@@ -22,7 +22,9 @@ import engine
 from benchmarks.discovery_accuracy import cases, row
 from benchmarks.peers import run_peer
 from benchmarks.real_data import timed
-from engine.search.reading import normal_scores
+from benchmarks.scoring import outcomes
+from engine.polingam import CLAIMED
+from engine.search.columns import Columns
 
 SETTINGS = [  # graphs, kind of table, rows
     *(("random", "modest", rows) for rows in (500, 2000, 10_000)),
@@ -35,11 +37,8 @@ SETTINGS = [  # graphs, kind of table, rows
 
 def claims(found, truth):
     """How many arrows are claimed, how many of those are true edges, and how many have a tail that is no ancestor."""
-    score, model = engine.compare(found.graph, truth), truth.expanded()
-    twin = {name: name for name in model.measured} | dict(score.matching)
-    claimed = set(found.graph.edges) - set(found.undetermined)
-    false = [(a, b) for a, b in claimed if a not in twin or twin.get(b) not in model.descendants([twin[a]])]
-    return len(claimed), len(claimed & set(score.right)), len(false)
+    said = [one for edge, one in outcomes(found.graph, truth).items() if edge in found.grounds]
+    return len(said), sum(joined and causes for joined, causes, _ in said), sum(not causes for _, causes, _ in said)
 
 
 def kinds(options):
@@ -75,12 +74,14 @@ def links(graph):
 
 
 def boss(frame):
-    scores = pd.DataFrame(normal_scores(frame.to_numpy(float).T).T, columns=frame.columns)
+    scores = Columns.of(frame).by_ranks().frame()
     return run_peer("BOSS", [(scores, engine.Graph(frame.columns))])[0].graph
 
 
 def measured(options):
-    row("table", "dependent pairs joined", "links", "BOSS's links", "arrows with time", "against", "s")
+    """Each table is also searched ten times without a hundredth of its rows."""
+    engine.discover(pd.DataFrame(np.random.default_rng(0).exponential(size=(500, 5)).cumsum(axis=1)))
+    tables = []
     for path in sorted((options.data / "measured").glob("*.csv")):
         frame = pd.read_csv(path)
         tier = {name: i for i, names in enumerate(json.loads(path.with_suffix(".json").read_text())) for name in names}
@@ -88,9 +89,36 @@ def measured(options):
         graph, rank = found.graph.expanded(), frame.corr("spearman")
         pairs = [(a, b) for a, b in itertools.combinations(frame, 2) if abs(rank.loc[a, b]) >= 0.3]
         joined = sum(bool(graph.ancestors([a]) & graph.ancestors([b])) for a, b in pairs)
-        steps = [tier[b] - tier[a] for a, b in found.grounds if a in tier and b in tier]
-        counts = len(links(found.graph)), len(links(boss(frame))), sum(s > 0 for s in steps), sum(s < 0 for s in steps)
-        row(path.stem, f"{joined} of {len(pairs)}", *counts, f"{seconds:.1f}")
+        fewer = (frame.drop(index=frame.sample(frac=0.01, random_state=seed).index) for seed in range(10))
+        changed = sum(skeleton(engine.discover(rows).graph) != skeleton(found.graph) for rows in fewer)
+        step = found.links["to"].map(tier) - found.links["from"].map(tier)
+        across = found.links.assign(right=step > 0)[step.fillna(0) != 0]
+        row(
+            path.stem,
+            found.method,
+            f"{joined} of {len(pairs)} joined",
+            f"{across.right.sum()} of {len(across)} with time",
+            f"{changed} changed",
+            f"{seconds:.2f} s",
+        )
+        tables.append((across, joined, len(pairs), changed, seconds))
+    across = pd.concat([table[0] for table in tables]).sort_values("direction", ascending=False)
+    joined, pairs, changed, seconds = np.sum([table[1:] for table in tables], axis=0)
+    print(f"{joined:.0f} of {pairs:.0f} pairs joined; {changed:.0f} of {10 * len(tables)} changed; {seconds:.1f} s")
+    for title, some in (
+        ("all", across),
+        ("surest third", across[: len(across) // 3]),
+        ("claimed", across[across.direction >= CLAIMED]),
+    ):
+        row(title, f"{some.right.sum()} of {len(some)} with time")
+
+
+def skeleton(graph):
+    """With each latent known by the columns that it joins."""
+    near = {
+        name: frozenset({*graph.parents(name), *graph.children(name)} - set(graph.latents)) for name in graph.latents
+    }
+    return {frozenset(near.get(end, end) for end in edge) for edge in (*graph.edges, *graph.bidirected)}
 
 
 def sachs(options):

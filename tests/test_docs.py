@@ -35,13 +35,16 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 def test_every_benchmark_is_run_by_make_bench():
     scripts = {path.stem for path in (ROOT / "benchmarks").glob("*.py") if '"__main__"' in path.read_text("utf-8")}
-    assert scripts - {"__main__", "peers", "peers_worker", "random_graph"} == {one.name for one in BENCHMARKS}
+    assert scripts - {"__main__", "fit_search", "peers", "peers_worker", "random_graph"} == {
+        one.name for one in BENCHMARKS
+    }
 
 
-def test_the_score_in_the_manual_changes_what_the_search_finds(monkeypatch):
-    toy, manual = {}, (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
-    exec(re.search(r"### A score.*?```python\n(.*?)```", manual, re.DOTALL)[1], toy)
+def test_the_prior_and_the_score_in_the_manual_change_what_the_search_finds():
     frame = engine.simulate(engine.parse_graph("dag { L [latent]  L -> {a b c}  c -> d }"), kind="modest")
-    assert engine.discover(frame).graph.latents
-    monkeypatch.setattr("engine.search.estimate.Score", toy["FewLatents"])
-    assert not engine.discover(frame).graph.latents
+    toy, manual = {"engine": engine, "frame": frame}, (ROOT / "docs" / "search.md").read_text(encoding="utf-8")
+    exec(re.search(r"## Another prior or score.*?```python\n(.*?)```", manual, re.DOTALL)[1], toy)
+    usual = engine.discover(frame).graph
+    assert usual.latents
+    assert not toy["without_latents"].graph.latents
+    assert len(toy["strict"].graph.edges) < len(usual.edges)

@@ -10,7 +10,7 @@ from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.crl.structure import interchangeable
 from engine.formats import Table
-from engine.search.rows import representative
+from engine.search.design.rows import representative
 
 ESTIMATE = "{}_estimate"
 MOSTLY_DISTINCT = 0.9

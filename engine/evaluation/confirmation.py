@@ -16,9 +16,9 @@ from engine.core.graph import Edge, Graph
 from engine.core.progress import Progress
 from engine.core.values import label
 from engine.polingam import Claims
-from engine.search import regression
-from engine.search.rows import dataset_of
-from engine.search.serial import unlagged
+from engine.search.design import regression
+from engine.search.design.rows import dataset_of
+from engine.search.design.serial import unlagged
 from engine.sem import Fit, fit
 from engine.sem.request import names
 

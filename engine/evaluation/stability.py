@@ -22,9 +22,9 @@ from engine.core.metrics import compare
 from engine.core.parallel import run_all
 from engine.core.progress import Progress, part_of, silent
 from engine.search import discover
+from engine.search.design.rows import dataset_of, independent_rows
+from engine.search.design.serial import unlagged
 from engine.search.gaps import whole_rows
-from engine.search.rows import dataset_of, independent_rows
-from engine.search.serial import unlagged
 from engine.sem import fit
 
 ALPHAS = (0.0001, 0.0005, 0.001, 0.005, 0.01, 0.05)

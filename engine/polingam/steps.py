@@ -48,15 +48,16 @@ GROUNDS: dict[Ground, str] = {
 CLAIMED = 0.95
 """The probability at which an arrow is claimed."""
 Method = Literal[
-    "phases", "linear", "straightened", "curved", "correlations", "approximate", "measurement", "hierarchy"
+    "phases", "linear", "straightened", "curved", "approximate", "correlations", "ranks", "measurement", "hierarchy"
 ]
 METHODS: dict[Method, str] = {
     "phases": "PO-LiNGAM's three phases",
     "linear": "a score search on covariances and higher cumulants",
     "straightened": "a score search on covariances and higher cumulants, after learning a curve for some columns",
-    "curved": "a score search on rank correlations, with near-ties settled by letting each edge bend a little",
-    "correlations": "a score search on the correlations",
+    "curved": "a score search on rank correlations and skew, in which each edge may bend a little",
     "approximate": "a score search on rank correlations, leaving out weak links",
+    "correlations": "a search over causal orders on the correlations",
+    "ranks": "a search over causal orders on rank correlations, leaving out weak links",
     "measurement": "exploratory factor analysis of the correlations",
     "hierarchy": "grouping the columns that share a parent, level by level",
 }

@@ -17,11 +17,14 @@ from engine.polingam.discovery import finish, judged, objections_of
 from engine.polingam.search import search
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, MOST_COLUMNS, Limits
 from engine.polingam.steps import Discovery
-from engine.search.context import joined
+from engine.search.climb.prior import Prior
+from engine.search.climb.score import Score
+from engine.search.design.context import joined
+from engine.search.design.rows import Rows, independent_rows
+from engine.search.estimate import estimate
 from engine.search.gaps import whole_rows
 from engine.search.knowledge import Knowledge
-from engine.search.result import refined
-from engine.search.rows import Rows, independent_rows
+from engine.search.part import Options
 
 _TRIED_SINGLY = 3
 """Of more categories than this, all are taken for causes or all for effects."""
@@ -46,6 +49,8 @@ def discover(
     refine: bool = True,
     max_parents: int = DEFAULT_MAX_PARENTS,
     max_unit_size: int = DEFAULT_MAX_UNIT_SIZE,
+    score: type[Score] = Score,
+    prior: Prior = Prior(),
     progress: Progress = silent,
 ) -> Discovery:
     """Find the causal graph, latents included, behind the columns of `frame`.
@@ -60,6 +65,7 @@ def discover(
 
     `types` declares columns to be "number", "ordinal" or "category", which otherwise follows from their values.
     `weights`, `cluster` and `time` name columns, in place of those that a table from `read_table` has for them.
+    `score` and `prior` are what the search for the best graph minimises, and what it believes of graphs beforehand.
     Columns that cannot be used raise `InputError`.
     """
     objections, limits = objections_of(mode), Limits(max_parents, max_unit_size)
@@ -80,7 +86,7 @@ def discover(
         signal = Signal.of(gin, data.kinds)
         if refining:
             used = data.frame.dropna(how="all")
-            found = refined(used, data.kinds, gin, signal, own, limits, progress, nonlinear=not rows.contrasts)
+            found = estimate(data, gin, Options(own, limits, test, alpha, score, prior, not rows.contrasts), progress)
         else:
             used, found = prepared.frame, own.claimed(judged(search(gin, limits, objections, progress), gin, signal))
         warnings = (*rows.warnings, *prepared.warnings, *signal.cautions(), *found.warnings)

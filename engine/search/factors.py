@@ -89,7 +89,7 @@ def _search(cov: Array, rows: int, progress: Progress, rough: bool) -> Solution:
         progress(1.6 * count / len(cov), f"Grouping the columns under {counted(count, 'factor')}")
         if grouping not in fitted:
             loadings = [(len(cov) + factor, column) for factor, group in enumerate(grouping) for column in group]
-            fitted[grouping] = fit_ml(_correlated(len(cov), loadings)[0], cov, rows, max_iterations=15, tolerance=0.1)
+            fitted[grouping] = fit_ml(_correlated(len(cov), loadings)[0], cov, rows, max_iterations=15, tolerance=1)
         score = _discounted_bic(fitted[grouping])
         lowest, waited = (score, 0) if score < lowest else (lowest, waited + 1)
         if waited == _PATIENCE + count // 10:
@@ -98,7 +98,8 @@ def _search(cov: Array, rows: int, progress: Progress, rough: bool) -> Solution:
         return min(fitted.values(), key=_discounted_bic)
     polished = []
     for solution in sorted(fitted.values(), key=_discounted_bic)[: _POLISHED if len(cov) <= 60 else 1]:
-        while edited := _improve(solution):
+        failed: set[frozenset[Pair]] = set()
+        while edited := _improve(solution, failed):
             progress(0.9, "Moving columns between factors")
             solution = edited
         polished.append(solution)
@@ -153,23 +154,27 @@ def _correlated(measured: int, loadings: list[Pair]) -> tuple[Structure, list[in
     return Structure(measured, len(number), edges, tuple(itertools.combinations(number.values(), 2))), list(number)
 
 
-def _improve(solution: Solution) -> Solution | None:
-    """The first neighbouring model that scores better."""
-    if not solution.structure.latents:
+def _improve(solution: Solution, failed: set[frozenset[Pair]]) -> Solution | None:
+    """The first neighbouring model that scores better. An edit that has `failed` is not tried again."""
+    structure = solution.structure
+    if not structure.latents:
         return None
+    # Factors are renumbered as they merge, so each is known by its strongest column.
+    markers = [*np.abs(solution.weights[: structure.measured]).argmax(axis=0).tolist(), -1]
     for loadings in _neighbours(solution):
-        trial = _without_small_cross_loadings(_refit(solution, loadings))
-        if _discounted_bic(trial) < _discounted_bic(solution) - 0.1:
-            return trial
+        edit = frozenset((markers[factor], column) for factor, column in {*loadings} ^ {*structure.edges})
+        if edit not in failed:
+            trial = _without_small_cross_loadings(_refit(solution, loadings))
+            if _discounted_bic(trial) < _discounted_bic(solution) - 0.1:
+                return trial
+            failed.add(edit)
     return None
 
 
 def _refit(solution: Solution, loadings: list[Pair]) -> Solution:
     structure, origin = _correlated(solution.structure.measured, loadings)
     origin = [factor if factor < solution.structure.size else -1 for factor in origin]
-    return fit_ml(
-        structure, solution.cov, solution.rows, start=solution, origin=origin, max_iterations=15, tolerance=0.1
-    )
+    return fit_ml(structure, solution.cov, solution.rows, start=solution, origin=origin, max_iterations=15, tolerance=1)
 
 
 def _without_small_cross_loadings(solution: Solution) -> Solution:
@@ -198,7 +203,7 @@ def _neighbours(solution: Solution) -> Iterator[list[Pair]]:
 
     yield from _merges(solution, 2)
 
-    statistic, weight = (table[:measured, measured:] for table in changes.add)
+    statistic, weight = changes.add_loading
     sizeable = (
         np.abs(weight) > 0.7 * np.minimum(CROSS_LOADING, np.abs(solution.weights[:measured]).max(axis=1))[:, None]
     )

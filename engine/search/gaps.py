@@ -5,7 +5,7 @@ import pandas as pd
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.numbers import Numbers, Prepared, check_collinearity, check_varying
-from engine.search.reading import Reading
+from engine.search.columns import Columns
 
 _SHARED_ROWS = 10
 """The fewest rows on which two columns must both be seen."""
@@ -30,7 +30,7 @@ def whole_rows(data: Numbers) -> Prepared:
         )
     if len(complete) >= data.rows_needed and (complete.min() < complete.max()).all():
         warnings += check_collinearity(complete)
-    draws = Reading.of(frame).frame()[frame.columns] * frame.std(ddof=0) + frame.mean()
+    draws = Columns.of(frame).frame()[frame.columns] * frame.std(ddof=0) + frame.mean()
     return Prepared(frame.where(frame.notna(), draws.set_axis(frame.index)), tuple(warnings))
 
 

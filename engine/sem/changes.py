@@ -74,25 +74,31 @@ class Changes:
         """The same for every covariance."""
         return self._scores(0)
 
-    def _scores(self, offset: int) -> tuple[Array, Array]:
+    @cached_property
+    def add_loading(self) -> tuple[Array, Array]:
+        """The part of `add` that has a row for each measured node and a column for each latent. It is much quicker."""
+        structure = self.solution.structure
+        return self._scores(structure.size, structure.measured)
+
+    def _scores(self, offset: int, measured: int = 0) -> tuple[Array, Array]:
         size = self.solution.structure.size
         u, v = self.solution.structure.cells
-        products, second = self._products, slice(offset, offset + size)
-        own = np.outer(products.diagonal()[:size], products.diagonal()[second]) + products[:size, second] ** 2
+        products, rows, second = self._products, measured or size, slice(offset + measured, offset + size)
+        own = np.outer(products.diagonal()[:rows], products.diagonal()[second]) + products[:rows, second] ** 2
         by_u, by_v = products[:, u], products[:, v]
         left = own.copy()
-        batch = max(1, 100_000 // (size * len(u)))
-        for first in range(0, size, batch):
-            some = slice(first, min(first + batch, size))
+        batch = max(1, 100_000 // (own.shape[1] * len(u)))
+        for first in range(0, rows, batch):
+            some = slice(first, min(first + batch, rows))
             shared = by_u[some, None] * by_v[second] + by_v[some, None] * by_u[second]
             explained = shared.reshape(-1, len(u)) @ self._root.T
-            left[some] -= np.einsum("ij,ij->i", explained, explained).reshape(-1, size)
+            left[some] -= np.einsum("ij,ij->i", explained, explained).reshape(-1, own.shape[1])
         new = left > 1e-7 * own + 1e-12
-        np.fill_diagonal(new, False)
+        new &= np.arange(rows)[:, None] != np.arange(measured, size)
         # Scores net of what the present parameters could still gain, so that a loosely converged fit will do.
         pending = np.zeros_like(products)
         pending[u, v] = self._root.T @ (self._root @ self._slopes[u, v])
-        slopes = self._slopes[:size, second] - products[:size] @ (pending + pending.T) @ products[:, second]
+        slopes = self._slopes[:rows, second] - products[:rows] @ (pending + pending.T) @ products[:, second]
         change = np.where(new, slopes / np.where(new, left, 1), 0)
         return self.solution.rows * slopes * change, change
 

@@ -78,6 +78,6 @@ def test_holzinger_swineford_gives_what_its_plan_draws_out():
     plain, tests_only, published = discover(frame), discover(frame, indicators_only=True), discover(frame, mode="paper")
     abilities = ["x1 x2 x3 x9", "x4 x5 x6", "x7 x8 x9"]
     assert (factors(plain.graph), factors(tests_only.graph), plain.method) == (abilities, abilities, "measurement")
-    assert (set(plain.undetermined), tests_only.undetermined) == (set(plain.graph.edges), ())
+    assert plain.undetermined == tests_only.undetermined == ()
     assert not [own for own in factors(published.graph) if len(own.split()) > 2]
     assert abs(fit(published.graph, frame).bic - fit(plain.graph, frame).bic) <= 10

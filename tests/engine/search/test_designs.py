@@ -8,7 +8,7 @@ import engine
 from engine import InputError, discover
 from engine.core import Dataset
 from engine.evaluation.stability import resample
-from engine.search import independent_rows, result, unlagged, whole_rows
+from engine.search import independent_rows, part, unlagged, whole_rows
 from tests.chance import usually, weighted
 
 CHAIN = {("a", "b"): 0.8, ("b", "c"): 0.8}
@@ -126,7 +126,7 @@ def test_what_fills_a_gap_does_not_depend_on_the_place_of_its_row():
 
 
 def test_a_long_table_is_sampled_without_regard_to_its_order(monkeypatch):
-    monkeypatch.setattr(result, "MAX_ROWS", 1000)
+    monkeypatch.setattr(part, "MAX_ROWS", 1000)
 
     def right(seed):
         frame = noise(seed, 2000).assign(a=np.arange(2000) % 2)

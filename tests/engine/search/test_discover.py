@@ -79,7 +79,9 @@ def test_directions_are_claimed_only_where_noise_shows_them(graph, noise, low, h
     def as_the_noise_allows(seed):
         found = discover(engine.simulate(graph, 5000, noise=noise, seed=seed))
         assert says(found, "close to Gaussian") == (noise == "gaussian")
-        return low <= len(found.undetermined) / len(found.graph.edges) <= high
+        # A latent is taken to cause its indicators, whatever the noise.
+        others = [edge for edge in found.graph.edges if edge[0] in graph.measured or edge[1] not in graph.measured]
+        return low <= len(set(found.undetermined).intersection(others)) / max(len(others), 1) <= high
 
     assert usually(as_the_noise_allows)
 

@@ -5,19 +5,19 @@ import pytest
 
 import engine
 from engine import Graph, samples
-from engine.search import cumulants
-from engine.search.cumulants import Covariances, Cumulants
-from engine.search.dag import Dag
-from engine.search.fitting import first_guess, fit_jointly
-from engine.search.kernels.misfit import evaluate, quadratic
-from engine.search.reading import Reading, standard
+from engine.search.climb import cumulants
+from engine.search.climb.cumulants import Covariances, Cumulants
+from engine.search.climb.dag import Dag
+from engine.search.climb.fitting import first_guess, fit_jointly
+from engine.search.climb.kernels.misfit import evaluate, quadratic
+from engine.search.columns import Columns, standard
 from engine.sem.changes import Changes
 from engine.sem.ml import fit_ml
 from tests.chance import usually
 
 
 def read(frame):
-    return Reading(tuple(frame), standard(frame.to_numpy().T))
+    return Columns(tuple(frame), standard(frame.to_numpy().T))
 
 
 def fitted(graph, frame, cumulants=True):

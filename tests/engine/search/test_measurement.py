@@ -1,20 +1,21 @@
 """The exploratory measurement model."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import engine
 from benchmarks.questionnaire import simulate_questionnaire
 from engine import Graph, samples, simulate
-from engine.core.progress import silent
-from engine.search.measurement import Measurement
-from engine.search.reading import Reading
+from engine.search.columns import Columns
 from tests.chance import usually
 
 HS = samples.table("holzinger_swineford")
 
 
 def find_factors(frame):
-    return list(Measurement(Reading.of(frame), True, silent).stages(list(frame)))[-1].graph
+    columns = Columns.of(frame)
+    return engine.find_factors(pd.DataFrame(columns.correlation, columns.names, columns.names), columns.rows)
 
 
 def groups(graph):

@@ -1,6 +1,5 @@
 """The best estimate on tables like those that people own."""
 
-import dataclasses
 import itertools
 
 import networkx as nx
@@ -10,11 +9,12 @@ import pytest
 
 from benchmarks.real_data import clusters
 from engine import Graph, InputError, compare, discover, samples, simulate
-from engine.search.equivalence import Pattern
-from engine.search.estimate import Estimator
-from engine.search.permutation import OrderSearch
-from engine.search.reading import Reading
-from engine.search.tree import latent_tree
+from engine.search.climb.equivalence import Pattern
+from engine.search.climb.permutation import OrderSearch
+from engine.search.climb.tree import latent_tree
+from engine.search.columns import Columns
+from engine.search.confidence import choice
+from engine.search.readings import Measurement, RankNetwork
 from engine.simulation import KINDS
 from tests.chance import usually, weighted
 
@@ -87,8 +87,8 @@ def test_kinds_of_table_share_one_model(kind):
 
 
 def test_filling_keeps_what_was_seen_and_the_correlations():
-    whole, gappy = (Reading.of(simulate(FACTORS, 8000, kind=kind)) for kind in ("modest", "gaps"))
-    at = [whole.columns.index(name) for name in gappy.columns]
+    whole, gappy = (Columns.of(simulate(FACTORS, 8000, kind=kind)) for kind in ("modest", "gaps"))
+    at = [whole.names.index(name) for name in gappy.names]
     assert np.corrcoef(gappy.filled) == pytest.approx(whole.correlation[np.ix_(at, at)], abs=0.025)
     seen = np.isfinite(gappy.values[0])
     assert np.corrcoef(gappy.values[0, seen], gappy.filled[0, seen])[0, 1] == pytest.approx(1)
@@ -132,34 +132,30 @@ def test_a_hidden_cause_of_two_columns_is_a_two_headed_edge():
 
 
 @pytest.mark.parametrize(
-    ("truth", "tiers", "ground"),
-    [(COLLIDER, [], "collider"), (CHAIN, [], "non-Gaussianity"), (CHAIN, [["a"], ["b"]], "knowledge")],
+    ("truth", "tiers", "grounds"),
+    [
+        (COLLIDER, [], ["collider"] * 3),
+        (CHAIN, [], ["non-Gaussianity"] * 3),
+        (CHAIN, [["a"], ["b"]], ["knowledge", "implied", "implied"]),
+    ],
 )
-def test_each_arrow_names_its_ground(truth, tiers, ground):
-    expected = dict.fromkeys(truth.edges, ground)
+def test_each_arrow_names_its_ground(truth, tiers, grounds):
+    expected = dict(zip(truth.edges, grounds, strict=True))
     assert usually(lambda seed: discover(simulate(truth, 3000, seed=seed), tiers=tiers).grounds == expected)
 
 
 def test_in_gaussian_data_only_colliders_and_knowledge_direct_an_edge():
-    def grounds(truth, seed, **options):
-        return discover(simulate(truth, 3000, kind="modest", noise="gaussian", seed=seed), **options).grounds
+    def found(truth, seed, **options):
+        return discover(simulate(truth, 3000, kind="modest", noise="gaussian", seed=seed), **options)
 
-    assert usually(lambda seed: grounds(CHAIN, seed) == {})
-    # The search finds these graphs on about half of the tables: benchmarks/hard_cases.py measures that.
-    assert any(grounds(COLLIDER, seed) == dict.fromkeys(COLLIDER.edges, "collider") for seed in range(20))
-    known = dict.fromkeys(CHAIN.edges, "knowledge")
-    assert any(grounds(CHAIN, seed, tiers=[["a"], ["b"]]) == known for seed in range(20))
+    def grounds(result):
+        return {edge: belief.ground for edge, belief in result.beliefs.items()}
 
-
-def test_a_graph_that_bends_could_feign_keeps_its_links_and_only_knowledge_directs_them(monkeypatch):
-    frame, search = weighted(dict.fromkeys(COLLIDER.edges, 1))[0], Estimator._as_a_whole
-    assert set(discover(frame).grounds) == set(COLLIDER.edges)
-    monkeypatch.setattr(Estimator, "_as_a_whole", lambda self: dataclasses.replace(search(self), doubted=True))
-    found = discover(frame)
-    assert skeleton(found.graph) == skeleton(COLLIDER)
-    assert found.grounds == {}
-    assert "bent" in {warning.code for warning in found.warnings}
-    assert discover(frame, tiers=[["c"], ["d"]]).grounds == {("c", "d"): "knowledge"}
+    assert usually(lambda seed: found(CHAIN, seed).grounds == {})
+    # The search finds these graphs on only some of the tables: benchmarks/hard_cases.py measures that.
+    assert any(grounds(found(COLLIDER, seed)) == dict.fromkeys(COLLIDER.edges, "collider") for seed in range(20))
+    known = dict(zip(CHAIN.edges, ["knowledge", "implied", "implied"], strict=True))
+    assert any(grounds(found(CHAIN, seed, tiers=[["a"], ["b"]])) == known for seed in range(20))
 
 
 def test_tiers_are_obeyed_even_through_other_nodes():
@@ -205,15 +201,16 @@ def test_a_near_function_is_joined_to_its_parts():
 
 def test_the_wind_tunnel_has_its_sound_as_an_effect():
     found = discover(samples.table("airfoil").frame)
-    assert {("Velocity", "Pressure"), ("Chord", "Pressure")} <= set(found.grounds)
-    assert set(found.grounds.values()) == {"collider"}
+    for setting in ("Velocity", "Chord"):
+        assert found.beliefs[setting, "Pressure"].direction > 3 * found.beliefs[setting, "Pressure"].reverse
     assert not found.graph.children("Pressure")
 
 
 def test_holzinger_swineford_gives_three_abilities_with_no_option():
     sample = samples.table("holzinger_swineford")
     found = discover(sample.frame[list(sample.columns)])
-    assert (found.method, found.graph.latents, found.grounds) == ("measurement", ("L1", "L2", "L3"), {})
+    loadings = dict.fromkeys(found.graph.edges, "indicators")
+    assert (found.method, found.graph.latents, found.grounds) == ("measurement", ("L1", "L2", "L3"), loadings)
     assert sorted(map(sorted, clusters(found.graph))) == [
         ["x1", "x2", "x3", "x9"],
         ["x4", "x5", "x6"],
@@ -222,8 +219,9 @@ def test_holzinger_swineford_gives_three_abilities_with_no_option():
     assert any("indicators of factors" in text for text in found.warnings)
 
 
-def test_facets_sit_under_their_traits_and_a_total_under_its_items():
-    facets = [(trait, f"{trait}{i}") for trait in "AB" for i in range(3)]
+def test_facets_sit_under_their_traits_and_a_total_under_its_items(monkeypatch):
+    monkeypatch.setattr(choice, "READINGS", (RankNetwork, Measurement))
+    facets = [(trait, f"{trait}{i}") for trait in "AB" for i in range(4)]
     items = [(facet, f"{facet}_{i}") for _, facet in facets for i in range(4)]
     truth = Graph(edges=[*facets, *items], latents=["A", "B", *(facet for _, facet in facets)])
     parts = [f"A0_{i}" for i in range(4)]

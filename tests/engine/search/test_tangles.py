@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 
-from engine.search.dag import Dag
-from engine.search.moves import links
-from engine.search.tangles import doublings
+from engine.search.climb.dag import Dag
+from engine.search.climb.moves import links
+from engine.search.climb.tangles import doublings
 
 CHILDREN = (1, 2, 3, 4)
 

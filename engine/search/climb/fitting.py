@@ -1,0 +1,80 @@
+"""A graph's fitted weights, and which of its edges do no work."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.search.climb.cumulants import Covariances
+from engine.search.climb.dag import CHOICE, Dag, Link
+from engine.search.climb.kernels.edited import carried_over, idle_edges, uncertainty
+from engine.search.climb.kernels.misfit import descend
+from engine.sem.model import Array, Solution
+from engine.sem.starts import starting_values
+
+
+@dataclass(eq=False)
+class Fitted:
+    dag: Dag
+    data: Covariances
+    misfit: float
+    chi2: float
+    """Of the covariances alone."""
+    theta: Array
+    """Each edge's standardised weight, and then half of each node's noise variance."""
+    curvature: Array
+    joint: Array
+    """The covariances of all nodes given the data."""
+
+    @cached_property
+    def solution(self) -> Solution:
+        structure, data = self.dag.structure, self.data
+        return Solution(structure, data.correlation, data.rows, *structure.matrices(self.theta), self.chi2, True, 0)
+
+    def start_for(self, dag: Dag) -> Array:
+        """Starting values for a graph that is a few edits away."""
+        return carried_over(dag.outline, self.dag.outline, self.theta, self.joint)
+
+    @cached_property
+    def _uncertainty(self) -> Array:
+        return uncertainty(self.dag.outline, self.dag.columns, self.theta, self.curvature)
+
+    @property
+    def wald(self) -> Array:
+        """About what the misfit would gain without each edge."""
+        variances = self._uncertainty.diagonal()
+        return np.where(variances > 0, self.theta[: len(variances)] ** 2 / np.maximum(variances, 1e-200), np.inf)
+
+    def idle(self, price: float, twin_tails: bool = False, twin_heads: bool = False) -> tuple[list[Link], float]:
+        """The edges that are not worth their price, and about how much misfit dropping them adds."""
+        dag = self.dag
+        places, loss = idle_edges(dag.outline, self.theta, self._uncertainty, price, CHOICE, twin_tails, twin_heads)
+        return [dag.listed[place] for place in places.tolist()], loss
+
+    def pruned(self, price: float) -> tuple[Dag | None, float]:
+        """The graph without its idle edges, if it has any, and about how much misfit that adds.
+
+        Twin latents lose an edge together, or else each its own, which turns one unit into overlapping ones.
+        """
+        options = []
+        for together in (True, False) if self.dag.twins else (True,):
+            idle, loss = self.idle(price, together, True)
+            if idle and (smaller := self.dag.edited(idle)):
+                options.append((smaller, loss))
+        return min(options, key=lambda option: option[1] + price * option[0].size, default=(None, 0.0))
+
+
+def first_guess(data: Covariances, dag: Dag) -> Array:
+    """Starting values from the correlations alone."""
+    return dag.structure.vector(*starting_values(dag.structure, data.correlation, None, None))
+
+
+def fit_jointly(
+    data: Covariances, dag: Dag, theta: Array, mark: float = np.inf, slack: float = 0.0
+) -> tuple[Fitted | None, float, int]:
+    """Improve on `theta`. Gives the fit, its misfit, and the evaluations spent.
+
+    There is no fit once the misfit clearly cannot come within `slack` of `mark`; the misfit is then a forecast.
+    """
+    misfit, spent, chi2, *arrays = descend(data.moments, dag.outline, theta, float(mark), float(slack))
+    return Fitted(dag, data, misfit, chi2, *arrays) if chi2 < np.inf else None, misfit, spent

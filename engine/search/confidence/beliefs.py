@@ -1,0 +1,116 @@
+"""Each edge's probabilities, and the directions that they favour.
+
+Three logistic models answer three questions: are the ends directly joined, does one of them cause the other, and if so,
+is it the tail that the search drew?
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from scipy.special import expit
+
+from engine.core.graph import Edge, Graph
+from engine.polingam.steps import CLAIMED, Belief, Ground
+from engine.search.climb.equivalence import Pattern
+from engine.search.climb.score import edge_price
+from engine.search.confidence.weights import TIMES, contributions, total
+from engine.search.knowledge import Knowledge
+from engine.search.readings.base import Features, strength
+
+_GROUNDS: dict[str, Ground] = {
+    "GIN against reverse": "non-Gaussianity",
+    "lean of noise": "non-Gaussianity",
+    "lean of bends": "bends",
+    "indicator": "indicators",
+    "from a latent": "indicators",
+}
+"""What the terms that begin with each feature rest on."""
+_GAUSSIAN = 0.6
+"""Normal noises seldom reach this value of the feature, and below it they are no ground."""
+_USUAL_PRICE = edge_price(1000, 10)
+_SLIGHT = 0.4
+"""In log odds. A leaning below this does not reverse an edge at the cost of the graph's fit."""
+
+
+def believed(graph: Graph, edges: Mapping[Edge, Features], knowledge: Knowledge) -> tuple[Graph, dict[Edge, Belief]]:
+    """The graph with each edge in its likelier direction, and their probabilities."""
+    odds = {edge: total("edges", _forward(features), features) for edge, features in edges.items()}
+    known = {edge for edge in graph.edges if knowledge.directs(edge, graph)}
+    # A graph of ranks without latents is only a sketch, and any leaning outweighs its fit, unless that is mere noise.
+    sketch = any(features.get("ranks") and features["non-Gaussianity"] > _GAUSSIAN for features in edges.values())
+    least = 0 if sketch else _SLIGHT
+    graph, beliefs = _turned(graph, odds, known, knowledge, least), {}
+    for a, b in graph.edges:
+        side, drawn = (1, (a, b)) if (a, b) in edges else (-1, (b, a))
+        features = edges[drawn]
+        link, ordered = (float(expit(total("edges", column, features))) for column in ("link", "ordered"))
+        # An edge that could not be turned has the rest of the graph on its side.
+        forward = max(float(expit(side * odds[drawn])), 0.5)
+        direction, reverse = ordered * forward, ordered * (1 - forward)
+        if features.get("measurement") and features["indicator"]:
+            # A questionnaire's items are assumed to be indicators, so a loading is an arrow. Its link keeps the doubt.
+            direction, reverse = max(direction, CLAIMED), min(reverse, 1 - CLAIMED)
+        beliefs[a, b] = Belief(link, direction, reverse, _ground(features, side, direction >= CLAIMED))
+    return graph, with_knowledge(graph, beliefs, knowledge)
+
+
+def with_knowledge(graph: Graph, beliefs: Mapping[Edge, Belief], knowledge: Knowledge) -> dict[Edge, Belief]:
+    """What the user specified is taken as given."""
+    return {
+        edge: replace(
+            one, link=1.0 if edge in knowledge.required else one.link, direction=1.0, reverse=0.0, ground="knowledge"
+        )
+        if knowledge.directs(edge, graph)
+        else one
+        for edge, one in beliefs.items()
+    }
+
+
+def undirected(chi2: float) -> Belief:
+    """For a link that a test of this χ² found outside the search, which says nothing of its direction."""
+    features = {"always": 1, "ranks": 1, "link margin": strength(chi2 - _USUAL_PRICE)}
+    link, ordered = (float(expit(total("edges", column, features))) for column in ("link", "ordered"))
+    return Belief(link, ordered / 2, ordered / 2)
+
+
+def _forward(features: Features) -> str:
+    """Where no model of the noise holds, other evidence counts, and so it has weights of its own."""
+    return "forward on ranks" if features.get("ranks") else "forward"
+
+
+def _ground(features: Features, side: int, claimed: bool) -> Ground | None:
+    """`side` is -1 for an edge that was turned."""
+    if side > 0 and features["indicator"] and features.get("measurement"):
+        return "indicators"
+    if side > 0 and (features["collider"] or features["implied"]):
+        return "collider" if features["collider"] else "implied"
+    of_margin: Ground = "bends" if features.get("curved") else "non-Gaussianity"
+    grounds = {"margin": of_margin} | _GROUNDS
+    sums = dict.fromkeys(grounds.values(), 0.0)
+    for term, size in contributions("edges", _forward(features), features).items():
+        if ground := grounds.get(term.split(TIMES)[0]):
+            sums[ground] += side * size
+    if features["non-Gaussianity"] < _GAUSSIAN and not claimed:
+        del sums["non-Gaussianity"]
+    ground = max(sums, key=sums.__getitem__)
+    return ground if claimed or sums[ground] > _SLIGHT / 4 else None
+
+
+def _turned(graph: Graph, odds: Mapping[Edge, float], known: set[Edge], knowledge: Knowledge, least: float) -> Graph:
+    """Edges among columns turn first within what fits alike, and then wherever they lean by `least`."""
+    columns, model = set(graph.measured), graph.expanded()
+    free = [edge for edge in graph.edges if columns.issuperset(edge) and edge not in known]
+    free.sort(key=lambda edge: -round(abs(odds[edge]), 6))
+    place = {name: i for i, name in enumerate(model.order)}
+    pattern = Pattern(sorted(model.edges, key=lambda edge: (place[edge[0]], place[edge[1]])))
+    arrows = pattern.preferring(set(model.edges).difference(free), [e if odds[e] >= 0 else e[::-1] for e in free])
+    turned = graph.replace(edges=[edge if edge in arrows else edge[::-1] for edge in graph.edges])
+    graph = graph if knowledge.conflicts(turned) else turned
+    for _ in range(2):
+        for edge in free:
+            a, b = edge if odds[edge] < 0 else edge[::-1]
+            below = set(graph.children(a))
+            if abs(odds[edge]) > least and b in below and b not in graph.descendants(below - {b}):
+                turned = graph.replace(edges=[(b, a) if other == (a, b) else other for other in graph.edges])
+                graph = graph if knowledge.conflicts(turned) else turned
+    return graph
