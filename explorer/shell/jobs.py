@@ -112,8 +112,20 @@ def history(name: str) -> list[Job[Any]]:
 
 
 def busy(prefix: str = "") -> bool:
-    """Whether any job of this tab whose name starts so is still under way."""
-    return any(job.active for name, job in _shown().items() if name.startswith(prefix))
+    """Whether any job of this tab whose name starts so is still under way.
+
+    If so, the page is drawn again when they end, since one that another view began has no progress bar here to do that.
+    """
+    active = [job for name, job in _shown().items() if name.startswith(prefix) and job.active]
+
+    @st.fragment(run_every=1)
+    def wait() -> None:
+        if not any(job.active for job in active):
+            st.rerun()
+
+    if active:
+        wait()
+    return bool(active)
 
 
 def run_of(key: str) -> Job[Any] | None:
