@@ -117,6 +117,14 @@ def test_a_margin_is_what_the_best_graph_without_the_link_or_the_direction_loses
     assert chain[0, 1] == pytest.approx((-1000 * np.log(0.75) - 10, 0), abs=1e-6)
 
 
+def test_no_edge_of_a_long_chain_has_a_margin_of_direction_unless_knowledge_directs_it():
+    correlation = 0.9 ** np.abs(np.subtract.outer(range(8), range(8)))
+    chain = Dag(8, frozenset((i, i + 1) for i in range(7)))
+    assert not any(margin for _, margin in OrderSearch(correlation, 1000, 10, 8).margins(chain).values())
+    margins = OrderSearch(correlation, 1000, 10, 8, required=[(3, 4)]).margins(chain)
+    assert {edge for edge, (_, margin) in margins.items() if margin > 1} == {(3, 4), (4, 5), (5, 6), (6, 7)}
+
+
 def test_wishes_are_followed_as_far_as_they_make_no_new_collider():
     pattern = Pattern([(0, 1), (1, 2), (2, 3)])
     assert pattern.preferring([], [(1, 0), (2, 3), (2, 1)]) == {(1, 0), (2, 1), (2, 3)}
