@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.linalg import slogdet
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.linalg import eigh
 from scipy.spatial.distance import squareform
@@ -54,8 +55,9 @@ class Levels:
     def __init__(self, correlation: Array, rows: int, indicators_only: bool, forgiving: bool) -> None:
         """A `forgiving` search discounts the misfit that most pairs show, as a questionnaire's items all do."""
         self._rows, self._columns, self._indicators_only = rows, len(correlation), indicators_only
-        self._forgiving, self.slack = forgiving, 0.0
-        """The misfit that each test was forgiven, in χ²."""
+        self._forgiving, self._slack = forgiving, 0.0
+        self.excess = 0.0
+        """The χ² of the groups and of the edges among the nodes that are left, less its degrees of freedom."""
         self._among, self._open = correlation, [Proxy(column) for column in range(self._columns)]
         self._numbers = itertools.count(self._columns)
         self._edges: set[Link] = set()
@@ -77,14 +79,15 @@ class Levels:
         rows = self._rows * float(np.mean(size**4))
         price = edge_price(rows, len(nodes)) + rows * tolerance**2
         search = OrderSearch(definite(among), rows, price, max_parents, [*itertools.product(causes, range(len(nodes)))])
-        found, _ = search.run(range(len(nodes))[::-1], _PASSES)
+        found, score = search.run(range(len(nodes))[::-1], _PASSES)
+        self.excess += score - price * len(found) - (math.comb(len(nodes), 2) - len(found))
         return frozenset(self._edges).union((nodes[a], nodes[b]) for a, b in found)
 
     def _statistic(self, unexplained: Array | float, size: int) -> Array:
         """Bartlett's χ² for a canonical correlation between `size` nodes and the rest, less the most that passes."""
         df = len(self._open) - 2 * size + 1
         rows = self._rows - 1 - (len(self._open) + 1) / 2
-        return np.asarray(-rows * np.log(unexplained) - chdtri(max(df, 1), _ALPHA) - self.slack)
+        return np.asarray(-rows * np.log(unexplained) - chdtri(max(df, 1), _ALPHA) - self._slack)
 
     def _keep(self, mixes: Array, proxies: list[Proxy]) -> None:
         among = mixes @ self._among @ mixes.T
@@ -114,8 +117,8 @@ class Levels:
         excess[self._rows * r * r < chdtri(1, _ALPHA)] = self._rows
         np.fill_diagonal(excess, np.inf)
         if self._forgiving and not self.levels:
-            self.slack = 3 * max(float(np.median(excess.min(axis=1))), 0)
-            excess -= self.slack
+            self._slack = 3 * max(float(np.median(excess.min(axis=1))), 0)
+            excess -= self._slack
         lowest = min(float(excess.min()), 0)
         labels = fcluster(linkage(squareform(excess - lowest, checks=False), "average"), -lowest, "distance")
         for label in np.flatnonzero(np.bincount(labels) > 1) if excess.min() < 0 else ():
@@ -129,7 +132,11 @@ class Levels:
         for mix, group in zip(mixes[len(alone) :], groups, strict=True):
             mix[group], parent = self._parent(group)
             proxies.append(parent)
+        # What is lost if the members of each group relate to the rest only through their sum.
+        lost = sum(slogdet(self._among[np.ix_(group, group)])[1] for group in groups) - slogdet(self._among)[1]
+        df = math.comb(len(self._open), 2) - sum(math.comb(len(group) + 1, 2) - 1 for group in groups)
         self._keep(mixes, proxies)
+        self.excess += self._rows * (lost + slogdet(self._among)[1]) - df + math.comb(len(proxies), 2)
         return len(groups)
 
     def _one_factor(self, group: list[int]) -> tuple[Array, Array, Array]:
@@ -154,6 +161,9 @@ class Levels:
     def _parent(self, group: list[int]) -> tuple[Array, Proxy]:
         """Put the group under its parent, which may be one of its members. Gives the sum that stands for that."""
         members, (loadings, noises, errors) = [self._open[i] for i in group], self._one_factor(group)
+        if (count := len(group)) > 3:
+            ratio = np.linalg.solve(np.outer(loadings, loadings) + np.diag(noises), self._among[np.ix_(group, group)])
+            self.excess += self._rows * (ratio.trace() - slogdet(ratio)[1] - count) - count * (count - 3) / 2
         own = [(n - m.noise) / (math.hypot(e, m.error) + 1e-9) for m, n, e in zip(members, noises, errors, strict=True)]
         noiseless = [members[i].node for i in np.argsort(own) if own[i] < _OWN_NOISE]
         column = next((node for node in noiseless if node < self._columns and not self._indicators_only), None)

@@ -1,5 +1,6 @@
 """A tree of groups, found level by level with no fit of a whole graph. It suits a wide table of nested factors."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -12,8 +13,7 @@ from engine.polingam.state import WIDE
 from engine.search.climb.dag import Dag, latent_name
 from engine.search.levels import Levels
 from engine.search.part import TOLERANCE, Part
-from engine.search.readings.base import Features, Reading, Stage, strength, verdicts
-from engine.search.readings.network import RankNetwork
+from engine.search.readings.base import Features, Fit, Reading, Stage, verdicts
 
 _SHARED = "Some columns relate to the rest only through two latents, so they are placed under both."
 
@@ -89,12 +89,9 @@ class Hierarchy(Reading):
     def features(self) -> Features:
         graph, size = self._grouped[-1].graph, self.part.size
         assert graph
-        # The groups passed their tests, and what is left fits as a graph without latents does.
-        left, plain = (self._levels.left / size) ** 0.5, self.part.read(RankNetwork).features()
-        return {name: left * plain[name] for name in ("misfit", "misfit per row")} | {
-            "ungrouped": left,
-            "density": len(graph.edges) / size - 1,
-            "forgiven": strength(self._levels.slack),
+        chi2 = math.comb(size, 2) - len(graph.edges) + self._levels.excess
+        return self._of_fit(Fit(chi2, len(graph.edges), self.part.raw.rows)) | {
+            "ungrouped": (self._levels.left / size) ** 0.5,
             "latents": 4 * len(graph.latents) / size,
             "causes": sum(bool(graph.children(name)) for name in graph.measured) / size,
         }
