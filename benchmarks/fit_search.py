@@ -24,6 +24,7 @@ from benchmarks.scoring import outcomes
 from engine.core.dataset import Dataset
 from engine.core.parallel import run_all
 from engine.core.progress import silent
+from engine.polingam.state import Limits
 from engine.search.confidence import weights
 from engine.search.confidence.beliefs import believed
 from engine.search.confidence.features import of_reading, of_table
@@ -36,8 +37,8 @@ from engine.search.readings import READINGS
 
 METHODS = [reading.method for reading in READINGS]
 SIGNED = [
-    *("margin", "collider", "unrelated parents", "GIN against", "GIN against reverse", "lean of bends"),
-    *("lean of noise", "indicator", "from a latent", "into a latent"),
+    *("margin", "collider", "implied", "unrelated parents", "GIN against", "GIN against reverse"),
+    *("lean of bends", "lean of noise", "indicator", "from a latent", "into a latent"),
     *(method for method in METHODS if method not in ("correlations", "ranks")),
 ]
 """The features that speak for one direction. Each term of `forward` begins with one, so with none the odds are even."""
@@ -58,15 +59,20 @@ HOPE = 0.9
 def searched(kind, seed):
     """The largest part of one table: its truth, its features, and each reading's graph, features and edges."""
     frame, truth = simulator.table(kind, seed)
+    knowledge = Knowledge.checked(list(frame), False, (), (), frame.attrs.get("tiers", ()), Limits().max_parents)
     try:
         whole_rows(numbers := independent_rows(Dataset.of(frame)).numbers)
-        *_, part = split(numbers, Options(), silent)
+        *_, part = split(numbers, Options(knowledge), silent)
     except ValueError:  # no two columns are related, or the table is refused
         return None
     model, table, readings = truth.expanded(), of_table(part), {}
     own = model.without(set(model.nodes) - model.ancestors(part.names))
     for reading in [part.read(one) for one in READINGS if one.fewest <= part.size <= one.affordable]:
-        readings[reading.method] = reading.graph, of_reading(reading), described(reading, table, reading.graph, {})
+        graph, edges = reading.graph, described(reading, table, reading.graph, {})
+        for edge in graph.edges:
+            edges[edge]["_given"] = part.rules.knowledge.directs(edge, graph)
+        if not part.rules.knowledge.conflicts(graph):
+            readings[reading.method] = graph, of_reading(reading), edges
     return kind, own, table, readings
 
 
@@ -137,10 +143,11 @@ def edge_weights(edges, chances):
     plain = [name for name in every if not name.startswith("lean")]
     first = edges.groupby(["_table", "_method"]).transform("first")
     local = [name for name in plain if (edges[name] != first[name]).any()]
-    ordered, ranks = weight * edges["_ordered"].to_numpy(), edges["ranks"].to_numpy()
+    unknown = weight * (1 - edges["_given"].to_numpy())
+    ordered, ranks = unknown * edges["_ordered"].to_numpy(), edges["ranks"].to_numpy()
     columns = {
         "link": logistic(edges, "_link", weight, plain, local),
-        "ordered": logistic(edges, "_ordered", weight, plain, local),
+        "ordered": logistic(edges, "_ordered", unknown, plain, local),
         "forward": logistic(edges, "_forward", ordered * (1 - ranks), SIGNED, plain),
         "forward on ranks": logistic(edges, "_forward", ordered * ranks, SIGNED, plain, TERMS // 3),
     }

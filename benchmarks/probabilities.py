@@ -33,7 +33,7 @@ def judged(task):
     """One table's kind, F1 and number of true edges, and its links with what the truth says of them."""
     frame, truth = simulator.table(*task)
     try:
-        found = engine.discover(frame)
+        found = engine.discover(frame, **frame.attrs)
     except engine.InputError:  # a flaw left a column constant, or the same as another
         return None
     said = pd.DataFrame(outcomes(found.graph, truth).values(), columns=["joined", "causes", "reversed"], dtype=bool)

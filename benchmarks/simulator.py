@@ -1,7 +1,8 @@
 """A broad simulator: the kinds of table on which the search is fitted, and others on which it is only judged.
 
 A kind is a function from a random generator to a table and its true graph. To teach the search about a new breach of
-its assumptions, add one to `FITTED` and run `python -m benchmarks.fit_search`.
+its assumptions, add one to `FITTED` and run `python -m benchmarks.fit_search`. A table's `attrs` hold what its owner
+knows, as keywords of `discover`.
 """
 
 import itertools
@@ -179,6 +180,15 @@ def indirect(rng, flaw):
     )
 
 
+def in_tiers(rng):
+    """The first one or two columns in time are known to precede the others."""
+    graph = dag(rng, int(rng.integers(4, 9)), rng.uniform(0.8, 1.5), int(rng.choice([0, 0, 1])))
+    frame, truth = breach(rng, graph=lambda _: graph, gaussian=0.7, bend=(0, 0.3))
+    first = int(rng.integers(1, 3))
+    frame.attrs["tiers"] = [graph.measured[:first], graph.measured[first:]]
+    return frame, truth
+
+
 def simulated(rng, kind, graph=either, rows=(300, 10_000), noises=("squared-exponential",)):
     truth = graph(rng)
     return engine.simulate(truth, between(rng, *rows), kind=kind, noise=rng.choice(noises), seed=seed_of(rng)), truth
@@ -214,9 +224,9 @@ def messy(rng):
     return frame, truth
 
 
-def battery(rng, levels=(0,), extreme=0.0, clutter=(0.02, 0.11), fewest=1.6):
+def battery(rng, levels=(0,), extreme=0.0, clutter=(0.02, 0.11), factors=(1.6, 14)):
     """Correlated factors, with small cross-loadings and minor factors. Scores are cut into `levels`, if not 0."""
-    factors, items, cuts = between(rng, fewest, 14), int(rng.integers(3, 9)), rng.choice(levels)
+    factors, items, cuts = between(rng, *factors), int(rng.integers(3, 9)), rng.choice(levels)
     scale = np.repeat(range(factors), rng.integers(max(items - 1, 3), items + 2, factors))
     rows, general = max(between(rng, 150, 3000), 5 * len(scale)), rng.uniform(0.3, 0.8, factors)
     skew = rng.uniform(0.01, 0.3)
@@ -260,8 +270,11 @@ FITTED = {  # each kind, with its share of the tables
     "examples": (partial(simulated, kind="paper", graph=example, rows=(1000, 20_000), noises=FAMILIES), 1),
     "modest": (partial(simulated, kind="modest"), 4),
     "gaussian": (lambda rng: simulated(rng, rng.choice(["paper", "modest"]), noises=("gaussian",)), 2),
-    **{kind: (partial(simulated, kind=kind, rows=(600, 5000)), 2) for kind in ("monotone", "curved", "mixed")},
-    **{kind: (partial(simulated, kind=kind, rows=(600, 5000)), 1) for kind in ("gaps", "outliers", "ratings")},
+    **{
+        kind: (partial(simulated, kind=kind, rows=(600, 5000)), 2)
+        for kind in ("monotone", "curved", "mixed", "outliers")
+    },
+    **{kind: (partial(simulated, kind=kind, rows=(600, 5000)), 1) for kind in ("gaps", "ratings")},
     "confounded": (partial(simulated, kind="modest", graph=lambda rng: graphs.confounded(seed_of(rng))), 1),
     "scales": (
         lambda rng: simulated(rng, rng.choice(["modest", "ratings"]), lambda r: graphs.scales(seed_of(r)), (300, 2000)),
@@ -274,6 +287,9 @@ FITTED = {  # each kind, with its share of the tables
     "dense": (partial(breach, graph=partial(dag, columns=10, parents=2.8)), 1),
     "bent": (partial(breach, bend=(0.3, 1), spread=0.3, gaussian=0.3), 1),
     "two groups": (partial(breach, groups=2, gaussian=0.7), 2),
+    "several groups": (lambda rng: breach(rng, groups=int(rng.integers(3, 7)), gaussian=0.5), 2),
+    "tiers": (in_tiers, 3),
+    "long": (partial(simulated, kind="paper", graph=with_latents, rows=(30_000, 100_000)), 1),
     "shared scale": (partial(breach, scale=0.4, gaussian=0.5), 2),
     "selected": (partial(breach, select=True, gaussian=0.5), 2),
     "floors": (partial(breach, flaw=floor, columns=0.6), 1),
@@ -285,7 +301,8 @@ FITTED = {  # each kind, with its share of the tables
     "messy": (messy, 12),
     "test scores": (battery, 2),
     "questionnaire": (partial(battery, levels=(2, 4, 5, 7), extreme=0.15), 2),
-    "overlapping scales": (partial(battery, levels=(0, 7, 9), extreme=0.2, clutter=(0.1, 0.2), fewest=8), 1),
+    "overlapping scales": (partial(battery, levels=(0, 7, 9), extreme=0.2, clutter=(0.1, 0.2), factors=(8, 14)), 1),
+    "short questionnaire": (partial(battery, levels=(5, 6), clutter=(0.06, 0.14), factors=(4, 6)), 2),
     "sparse and wide": (partial(wide, graph=sparse), 1),
     "hierarchy": (partial(wide, graph=tree), 1),
 }
@@ -295,7 +312,8 @@ HELD_OUT = {
     "flat noise, strong effects": partial(breach, noises=("flat",), share=(0.6, 0.9)),
     "changing spread": partial(breach, spread=0.5, gaussian=0.5),
     "heaps and ceilings": partial(breach, flaw=heaps, columns=0.7),
-    "five groups": partial(breach, groups=5, gaussian=0.5),
+    "groups with floors": partial(breach, groups=3, flaw=floor, columns=0.4),
+    "stretched and weak": partial(breach, flaw=stretch, columns=0.6, share=(0.15, 0.4)),
     "selected and blurred": partial(breach, flaw=blur, columns=0.4, select=True),
     "extreme answers": partial(battery, levels=(5, 7), extreme=0.5),
 }

@@ -20,7 +20,7 @@ _ALPHA = 0.01
 """Of each of the two tests of correlation, for the whole table. Other dependence gets a fifth of this."""
 _FEWEST_PAIRS = 66
 """The level is shared among at least this many pairs, so that up to 12 columns it does not depend on the others."""
-_WAVES = 3
+_WAVES = 4
 
 
 class Dependence:
