@@ -149,7 +149,7 @@ def edge_weights(edges, chances):
         "link": logistic(edges, "_link", weight, plain, local),
         "ordered": logistic(edges, "_ordered", unknown, plain, local),
         "forward": logistic(edges, "_forward", ordered * (1 - ranks), SIGNED, plain),
-        "forward on ranks": logistic(edges, "_forward", ordered * ranks, SIGNED, plain, TERMS // 3),
+        "forward on ranks": logistic(edges, "_forward", ordered * ranks, SIGNED, plain, TERMS // 2),
     }
     return pd.DataFrame(columns).sort_index(key=lambda terms: terms.str.lower())
 

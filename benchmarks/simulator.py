@@ -288,7 +288,7 @@ FITTED = {  # each kind, with its share of the tables
     "bent": (partial(breach, bend=(0.3, 1), spread=0.3, gaussian=0.3), 1),
     "two groups": (partial(breach, groups=2, gaussian=0.7), 2),
     "several groups": (lambda rng: breach(rng, groups=int(rng.integers(3, 7)), gaussian=0.5), 2),
-    "tiers": (in_tiers, 3),
+    "tiers": (in_tiers, 5),
     "long": (partial(simulated, kind="paper", graph=with_latents, rows=(30_000, 100_000)), 1),
     "shared scale": (partial(breach, scale=0.4, gaussian=0.5), 2),
     "selected": (partial(breach, select=True, gaussian=0.5), 2),
