@@ -17,6 +17,7 @@ from benchmarks.discovery_accuracy import FIRST_SEED, cases, row
 from benchmarks.real_data import timed
 from benchmarks.scoring import outcomes
 from engine.core.parallel import run_all
+from engine.polingam import GROUNDS
 
 BANDS = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
 NOISES = {
@@ -38,6 +39,7 @@ def judged(task):
         return None
     said = pd.DataFrame(outcomes(found.graph, truth).values(), columns=["joined", "causes", "reversed"], dtype=bool)
     links = found.links.join(said).assign(kind=task[0], claimed=[edge in found.grounds for edge in found.graph.edges])
+    links["loading"] = (links.ground == GROUNDS["indicators"]) & (found.method == "measurement")
     return (task[0], engine.compare(found.graph, truth).f1, len(truth.edges)), links
 
 
@@ -60,11 +62,11 @@ def calibration(options):
     tables = pd.DataFrame([table for table, _ in results], columns=["kind", "f1", "edges"])
     links = pd.concat([links for _, links in results if len(links)], ignore_index=True)
     groups = {kind: [kind] for kind in kinds} | {"fitted kinds": simulator.FITTED, "other kinds": simulator.HELD_OUT}
-    row("kind", "F1", "true edges", "of those, claimed", "claims", "false")
+    row("kind", "F1", "true edges", "of those, claimed", "claims", "false", "loadings among the claims", "false")
     for title, members in groups.items():
         some, claims = tables[tables.kind.isin(members)], links[links.kind.isin(members) & links.claimed]
         counts = some.edges.sum(), (claims.joined & claims.causes).sum(), len(claims), (~claims.causes).sum()
-        row(title, f"{some.f1.mean():.2f}", *counts)
+        row(title, f"{some.f1.mean():.2f}", *counts, claims.loading.sum(), (claims.loading & ~claims.causes).sum())
     panels = {title: bands(links[links.kind.isin(groups[title])]) for title in ("fitted kinds", "other kinds")}
     for title, panel in panels.items():
         print(f"\n{title}\n{pd.concat(panel, axis=1).round(3).to_string()}")
