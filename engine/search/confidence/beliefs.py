@@ -47,8 +47,9 @@ def believed(graph: Graph, edges: Mapping[Edge, Features], knowledge: Knowledge)
         # An edge that could not be turned has the rest of the graph on its side.
         forward = max(float(expit(side * odds[drawn])), 0.5)
         direction, reverse = ordered * forward, ordered * (1 - forward)
-        if features.get("measurement") and features["indicator"]:
-            # A questionnaire's items are assumed to be indicators, so a loading is an arrow. Its link keeps the doubt.
+        if features.get("measurement") and features["indicator"] and direction > 0.5:
+            # A questionnaire's items are assumed to be indicators, so a loading that is likelier than not is an arrow.
+            # Its link keeps the doubt.
             direction, reverse = max(direction, CLAIMED), min(reverse, 1 - CLAIMED)
         beliefs[a, b] = Belief(link, direction, reverse, _ground(features, side, direction >= CLAIMED))
     return graph, with_knowledge(graph, beliefs, knowledge)
