@@ -4,6 +4,7 @@ Three logistic models answer three questions: are the ends directly joined, does
 is it the tail that the search drew?
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -27,6 +28,8 @@ _GROUNDS: dict[str, Ground] = {
 """What the terms that begin with each feature rest on."""
 _GAUSSIAN = 0.6
 """Normal noises seldom reach this value of the feature, and below it they are no ground."""
+_UNSHOWN = 0.9
+"""The most that a direction gets from the usual shapes of graphs alone, which is too little for a claim."""
 _USUAL_PRICE = edge_price(1000, 10)
 _SLIGHT = 0.4
 """In log odds. A leaning below this does not reverse an edge at the cost of the graph's fit."""
@@ -34,7 +37,7 @@ _SLIGHT = 0.4
 
 def believed(graph: Graph, edges: Mapping[Edge, Features], knowledge: Knowledge) -> tuple[Graph, dict[Edge, Belief]]:
     """The graph with each edge in its likelier direction, and their probabilities."""
-    odds = {edge: total("edges", _forward(features), features) for edge, features in edges.items()}
+    odds = {edge: sum(_evidence(features).values()) for edge, features in edges.items()}
     known = {edge for edge in graph.edges if knowledge.directs(edge, graph)}
     # A graph of ranks without latents is only a sketch, and any leaning outweighs its fit, unless that is mere noise.
     sketch = any(features.get("ranks") and features["non-Gaussianity"] > _GAUSSIAN for features in edges.values())
@@ -45,7 +48,7 @@ def believed(graph: Graph, edges: Mapping[Edge, Features], knowledge: Knowledge)
         features = edges[drawn]
         link, ordered = (float(expit(total("edges", column, features))) for column in ("link", "ordered"))
         # An edge that could not be turned has the rest of the graph on its side.
-        forward = max(float(expit(side * odds[drawn])), 0.5)
+        forward = min(max(float(expit(side * odds[drawn])), 0.5), _UNSHOWN if _hidden_from_data(features) else 1)
         direction, reverse = ordered * forward, ordered * (1 - forward)
         if features.get("measurement") and features["indicator"] and direction > 0.5:
             # A questionnaire's items are assumed to be indicators, so a loading that is likelier than not is an arrow.
@@ -74,9 +77,24 @@ def undirected(chi2: float) -> Belief:
     return Belief(link, ordered / 2, ordered / 2)
 
 
-def _forward(features: Features) -> str:
-    """Where no model of the noise holds, other evidence counts, and so it has weights of its own."""
-    return "forward on ranks" if features.get("ranks") else "forward"
+def _evidence(features: Features) -> Features:
+    """The log odds of the drawn direction, by the feature that speaks for it.
+
+    Where no model of the noise holds, other evidence counts, and so it has weights of its own. A table's flaws can
+    discount a leaning to nothing, but never turn it round.
+    """
+    column, sums = "forward on ranks" if features.get("ranks") else "forward", defaultdict[str, float](float)
+    for term, size in contributions("edges", column, features).items():
+        sums[term.split(TIMES)[0]] += size
+    return {
+        name: size for name, size in sums.items() if not (name.startswith("lean") and size * features.get(name, 0) < 0)
+    }
+
+
+def _hidden_from_data(features: Features) -> bool:
+    """With normal noises, nothing but a collider shows which way an edge into a latent points."""
+    shown = features["collider"] or features["implied"] or features["non-Gaussianity"] >= _GAUSSIAN
+    return bool(features["into a latent"] and not shown)
 
 
 def _ground(features: Features, side: int, claimed: bool) -> Ground | None:
@@ -88,8 +106,8 @@ def _ground(features: Features, side: int, claimed: bool) -> Ground | None:
     of_margin: Ground = "bends" if features.get("curved") else "non-Gaussianity"
     grounds = {"margin": of_margin} | _GROUNDS
     sums = dict.fromkeys(grounds.values(), 0.0)
-    for term, size in contributions("edges", _forward(features), features).items():
-        if ground := grounds.get(term.split(TIMES)[0]):
+    for name, size in _evidence(features).items():
+        if ground := grounds.get(name):
             sums[ground] += side * size
     if features["non-Gaussianity"] < _GAUSSIAN and not claimed:
         del sums["non-Gaussianity"]
