@@ -150,7 +150,7 @@ def sweep(table: Dataset, found: Survey, search: str) -> None:
 
 def busy() -> bool:
     """Whether something that belongs in the report is still being worked out."""
-    return jobs.busy("explore.")
+    return jobs.awaited("explore.")
 
 
 watch = jobs.watch

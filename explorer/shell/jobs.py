@@ -112,20 +112,21 @@ def history(name: str) -> list[Job[Any]]:
 
 
 def busy(prefix: str = "") -> bool:
-    """Whether any job of this tab whose name starts so is still under way.
+    """Whether any job of this tab whose name starts so is still under way."""
+    return any(job.active for name, job in _shown().items() if name.startswith(prefix))
 
-    If so, the page is drawn again when they end, since one that another view began has no progress bar here to do that.
-    """
-    active = [job for name, job in _shown().items() if name.startswith(prefix) and job.active]
+
+def awaited(prefix: str) -> bool:
+    """As `busy`, and the page is drawn again when they end: a job of another view has no progress bar here to do it."""
 
     @st.fragment(run_every=1)
     def wait() -> None:
-        if not any(job.active for job in active):
+        if not busy(prefix):
             st.rerun()
 
-    if active:
+    if active := busy(prefix):
         wait()
-    return bool(active)
+    return active
 
 
 def run_of(key: str) -> Job[Any] | None:
