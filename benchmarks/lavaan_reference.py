@@ -1,13 +1,14 @@
 """`engine.fit` beside lavaan. Needs R with lavaan, semTools and jsonlite.
 
-python -m benchmarks.lavaan_reference figures   stores lavaan's figures for the tests
-python -m benchmarks.lavaan_reference new       adds those of new cases, and keeps the others
-python -m benchmarks.lavaan_reference speed     times both on every case
-python -m benchmarks.lavaan_reference exports   gives plain sem() our exported text, for examples and found graphs
+python -m benchmarks.lavaan_reference figures     stores lavaan's figures for the tests
+python -m benchmarks.lavaan_reference speed       times both on every case
+python -m benchmarks.lavaan_reference bootstrap   times both bootstraps, and compares their errors
+python -m benchmarks.lavaan_reference exports     gives plain sem() our exported text, for examples and found graphs
 """
 
 import argparse
 import json
+import statistics
 import subprocess
 import tempfile
 import time
@@ -41,15 +42,9 @@ def _models(names=cases.CASES):
     return {name: (cases.table(cases.CASES[name][0]), *cases.CASES[name][1:]) for name in names}
 
 
-def figures(only_new=False):
-    """Each case is stored with the version of lavaan that gave its figures."""
-    if only_new:
-        found = json.loads(STORED.read_text(encoding="utf-8"))
-        new = [name for name in cases.CASES if name not in found["cases"]]
-        found["cases"] |= in_r("figures", _models(new))["cases"]
-    else:
-        extras = {"indices": cases.WITH_INDICES, "reliability": cases.WITH_RELIABILITY}
-        found = in_r("figures", _models(), differences=cases.DIFFERENCES, **extras)
+def figures():
+    extras = {"indices": cases.WITH_INDICES, "reliability": cases.WITH_RELIABILITY, "htmt": cases.WITH_HTMT}
+    found = in_r("figures", _models(), differences=cases.DIFFERENCES, **extras)
     STORED.write_text(json.dumps(found, separators=(",", ":")).replace("]]},", "]]},\n") + "\n", encoding="utf-8")
 
 
@@ -71,6 +66,19 @@ def speed(repeats=5):
         ratios.append(theirs[name] / min(times))
         print(f"{name:26} {1000 * min(times):7.1f} ms   lavaan {1000 * theirs[name]:6.0f} ms   {ratios[-1]:5.1f} times")
     print(f"least {min(ratios):.1f}, median {sorted(ratios)[len(ratios) // 2]:.1f}")
+
+
+def bootstrap():
+    counts = cases.BOOTSTRAPPED
+    for name, theirs in in_r("bootstrap", _models(counts), counts=list(counts.values())).items():
+        start = time.process_time()
+        ours = engine.fit(**cases.arguments(name), bootstrap=counts[name]).parameters
+        seconds, errors = time.process_time() - start, ours.set_index(["lhs", "op", "rhs", "group"])["se"].to_dict()
+        ratio = statistics.median(errors[tuple(key)] / se for *key, se in theirs["parameters"] if se)
+        print(
+            f"{name:18} {counts[name]:5} samples {seconds:5.2f} s   lavaan {theirs['seconds']:5.1f} s   "
+            f"{theirs['seconds'] / seconds:5.1f} times   median ratio of errors {ratio:.3f}"
+        )
 
 
 def _graphs(seed):
@@ -113,8 +121,7 @@ def exports(seed=1000):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("task", choices=("figures", "new", "speed", "exports"))
+    tasks = {task.__name__: task for task in (figures, speed, bootstrap, exports)}
+    parser.add_argument("task", choices=tasks)
     with threadpool_limits(1):
-        {"figures": figures, "new": lambda: figures(True), "speed": speed, "exports": exports}[
-            parser.parse_args().task
-        ]()
+        tasks[parser.parse_args().task]()

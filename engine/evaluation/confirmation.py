@@ -20,7 +20,7 @@ from engine.search.design import regression
 from engine.search.design.rows import dataset_of
 from engine.search.design.serial import unlagged
 from engine.sem import Fit, fit
-from engine.sem.request import names
+from engine.sem.options import names
 
 SIGNIFICANCE = 0.05
 """The customary level, uncorrected: each link was named before these rows were seen."""

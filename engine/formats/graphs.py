@@ -4,12 +4,14 @@ import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.formats import dagitty, dagitty_old, dot, graph_csv, graph_json, lavaan, limits, networks, pasted, tetrad
 from engine.formats.draft import Draft, GraphFile
 from engine.formats.lavaan_writing import EMPTY
+from engine.formats.r_script import Call
 from engine.formats.source import Source, decode, excerpt, garbled, opened
 
 _READERS = {
@@ -94,18 +96,21 @@ def parse_graph(
     return _announced(_load(text, format, matrix, header, latents))
 
 
-def parse_model(text: str) -> tuple[Graph | str, tuple[str, ...], pasted.Call]:
-    """A model to fit, with notes on what was assumed, and what a script's call adds to it.
+class ModelText(NamedTuple):
+    model: Graph | str
+    """lavaan's syntax stays text, and any other becomes a graph."""
+    notes: tuple[str, ...] = ()
+    call: Call | None = None
 
-    lavaan's syntax stays text, and any other becomes a graph.
-    """
+
+def parse_model(text: str) -> ModelText:
+    """A model to fit, with notes on what was assumed, and its script's call of lavaan."""
     draft = Draft()
-    bare = _cleaned(text, draft)
+    bare, call = _cleaned(text, draft)
     if _detected(bare) == "lavaan":
-        call = pasted.call_in(text)
-        return bare, tuple(note for note in draft.notes if not (any(call) and note == pasted.ONLY_THE_MODEL)), call
+        return ModelText(bare, tuple(draft.notes), call)
     found = _load(text, None, None, None, ())
-    return found.graph, found.notes, pasted.Call()
+    return ModelText(found.graph, found.notes)
 
 
 def read_model(source: Source, encoding: str | None = None) -> str:
@@ -121,14 +126,14 @@ def _announced(found: GraphFile) -> Graph:
     return found.graph
 
 
-def _cleaned(text: str, draft: Draft) -> str:
+def _cleaned(text: str, draft: Draft) -> tuple[str, Call | None]:
     if len(text) > limits.GRAPH_BYTES:
         raise InputError(f"The text is longer than the limit of {limits.GRAPH_BYTES:,} characters. Load a part of it.")
     text = re.sub("\r\r?\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
-    text = pasted.unwrapped(text, draft, bare=_BARE)
+    text, call = pasted.unwrapped(text, draft, bare=_BARE)
     if not text.strip():
         raise InputError("There is no graph here. Write one, such as dag { a -> b }.")
-    return text
+    return text, call
 
 
 def _load(text: str, format: str | None, matrix: str | None, header: bool | None, latents: Iterable[str]) -> GraphFile:
@@ -137,7 +142,14 @@ def _load(text: str, format: str | None, matrix: str | None, header: bool | None
     if matrix not in (None, *graph_csv.MATRIX_WAYS):
         raise InputError(f"A matrix cannot point '{matrix}'. Choose between {quoted(graph_csv.MATRIX_WAYS)}.")
     draft = Draft()
-    text = _cleaned(text, draft)
+    text, call = _cleaned(text, draft)
+    if call and (
+        options := [name for name in call.arguments if name != "model"]
+        + [call.function] * (call.function not in ("cfa", "sem"))
+    ):
+        draft.lose(
+            f"A graph holds only the model, and not what its call sets: {quoted(options)}. To keep that, fit the script itself."
+        )
     format = format or _detected(text)
     if format == "csv":
         format = graph_csv.read(text, draft, matrix=matrix, header=header)

@@ -46,7 +46,9 @@ def read(text: str, draft: Draft) -> None:
             f"As in lavaan's cfa() and sem(), factors that nothing causes are correlated: {_listed(factors)}. "
             "Write a ~~ 0*b to remove such an edge."
         )
-    if others := unwritten(parts.exogenous, statements) + unwritten(parts.final_outcomes, statements):
+    composed = ([s.rhs for s in statements if (s.lhs, s.op) == (name, "<~")] for name in parts.latents)
+    groups = parts.exogenous, *composed, parts.final_outcomes
+    if others := [pair for names in groups for pair in unwritten(names, statements)]:
         draft.lose(
             f"lavaan's sem() would also correlate these predictors or final outcomes: {_listed(others)}. "
             f"They were not added to the graph. {_KEPT}"

@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from engine.core.graph import Edge
-from engine.formats.lavaan_syntax import Statement
+from engine.formats.lavaan_syntax import Statement, Syntax
 
 
 class Roles(NamedTuple):
@@ -23,8 +24,8 @@ def roles(statements: Sequence[Statement], products: Mapping[str, tuple[str, ...
     def names(side: str, *operators: str) -> dict[str, None]:
         return dict.fromkeys(getattr(s, side) for s in statements if s.op in operators)
 
-    latents, indicators = names("lhs", "=~", "<~"), names("rhs", "=~")
-    outcomes, predictors = names("lhs", "~"), names("rhs", "~", "<~")
+    latents, indicators = names("lhs", "=~", "<~"), names("rhs", "=~") | names("rhs", "<~")
+    outcomes, predictors = names("lhs", "~"), names("rhs", "~")
     described = names("lhs", "~~") | names("rhs", "~~") | names("lhs", "~1", "|", "~*~")
     measured = [name for name in indicators | outcomes | predictors | described if name not in latents]
     caused = indicators | outcomes
@@ -37,6 +38,15 @@ def roles(statements: Sequence[Statement], products: Mapping[str, tuple[str, ...
         root_factors=[name for name in latents if name not in caused],
         final_outcomes=[name for name in dict.fromkeys(final) if name not in predictors],
     )
+
+
+def formative(syntax: Syntax) -> Syntax:
+    """What `composites = FALSE` makes of each `<~`: a latent with no residual, regressed on its indicators."""
+    statements = [replace(s, op="~") if s.op == "<~" else s for s in syntax.statements]
+    for name, line in {s.lhs: s.line for s in syntax.statements if s.op == "<~"}.items():
+        taken = {s.op for s in statements if s.lhs == name and (s.op == "=~" or s.rhs == name)}
+        statements += [Statement(name, op, name, line, {"fixed": (0.0,)}) for op in ("=~", "~~") if op not in taken]
+    return syntax._replace(statements=statements)
 
 
 def unwritten(names: Iterable[str], statements: Sequence[Statement]) -> list[Edge]:

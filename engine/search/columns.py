@@ -14,9 +14,9 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
-from engine.sem.gaps import Gaps, saturated
-from engine.sem.model import Array, Indices
-from engine.sem.polychoric import mixed_correlations
+from engine.core.arrays import Array, Indices
+from engine.sem.observed.gaps import Gaps, saturated
+from engine.sem.observed.polychoric import mixed_correlations
 
 _LEAST_EIGENVALUE = 0.2
 """As a share of that of the product-moment matrix. Pairwise estimates can otherwise make a singular one."""

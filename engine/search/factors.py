@@ -13,13 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from engine.core.arrays import Array
 from engine.core.errors import counted
 from engine.core.progress import Progress, silent
+from engine.search.climb.changes import Changes
+from engine.search.climb.fitting import fit_factors
+from engine.search.climb.structure import Pair, Solution, Structure
 from engine.search.grouping import Grouping, groupings
-from engine.sem.changes import Changes
-from engine.sem.likelihood import Gaussian
-from engine.sem.ml import fit_ml
-from engine.sem.model import Array, Pair, Solution, Structure
+from engine.sem.fitter.likelihood import Gaussian
 
 CROSS_LOADING = 0.3
 """The least standardised weight for which a column gets a second factor."""
@@ -89,7 +90,7 @@ def _search(cov: Array, rows: int, progress: Progress, rough: bool) -> Solution:
         progress(1.6 * count / len(cov), f"Grouping the columns under {counted(count, 'factor')}")
         if grouping not in fitted:
             loadings = [(len(cov) + factor, column) for factor, group in enumerate(grouping) for column in group]
-            fitted[grouping] = fit_ml(_correlated(len(cov), loadings)[0], cov, rows, max_iterations=15, tolerance=1)
+            fitted[grouping] = fit_factors(_correlated(len(cov), loadings)[0], cov, rows)
         score = _discounted_bic(fitted[grouping])
         lowest, waited = (score, 0) if score < lowest else (lowest, waited + 1)
         if waited == _PATIENCE + count // 10:
@@ -174,7 +175,7 @@ def _improve(solution: Solution, failed: set[frozenset[Pair]]) -> Solution | Non
 def _refit(solution: Solution, loadings: list[Pair]) -> Solution:
     structure, origin = _correlated(solution.structure.measured, loadings)
     origin = [factor if factor < solution.structure.size else -1 for factor in origin]
-    return fit_ml(structure, solution.cov, solution.rows, start=solution, origin=origin, max_iterations=15, tolerance=1)
+    return fit_factors(structure, solution.cov, solution.rows, solution, origin)
 
 
 def _without_small_cross_loadings(solution: Solution) -> Solution:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.sem.model import Array
+from engine.core.arrays import Array
 
 Grouping = tuple[tuple[int, ...], ...]
 

@@ -17,13 +17,14 @@ from scipy.linalg import eigh
 from scipy.spatial.distance import squareform
 from scipy.special import chdtri
 
+from engine.core.arrays import Array
+from engine.search.climb.changes import Changes
 from engine.search.climb.dag import Link
+from engine.search.climb.fitting import fit_factors
 from engine.search.climb.permutation import OrderSearch
 from engine.search.climb.score import edge_price
+from engine.search.climb.structure import Structure
 from engine.search.columns import definite
-from engine.sem.changes import Changes
-from engine.sem.ml import fit_ml
-from engine.sem.model import Array, Structure
 
 _ALPHA = 1e-5
 """Of each test of rank. A wide table makes thousands, and heavy tails widen them."""
@@ -154,7 +155,7 @@ class Levels:
             loadings = np.full(2, math.sqrt(1 - self._open[group[first]].noise))
             loadings[1 - first] = np.clip(among[0, 1] / loadings[first], -0.999, 0.999)
             return loadings, 1 - loadings**2, np.full(2, self._rows**-0.5)
-        solution = fit_ml(Structure(size, 1, tuple((size, i) for i in range(size))), among, self._rows)
+        solution = fit_factors(Structure(size, 1, tuple((size, i) for i in range(size))), among, self._rows)
         errors = 2 * Changes(solution).errors(np.eye(count, 2 * size + 1, size))
         return solution.weights[:count, size], solution.residuals.diagonal()[:count], errors
 

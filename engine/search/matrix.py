@@ -8,7 +8,7 @@ from engine.core.graph import Graph, fresh_names
 from engine.core.numbers import MAX_COLUMNS
 from engine.core.progress import Progress, silent
 from engine.search.readings.measurement import FactorModel
-from engine.sem.observed import from_matrix
+from engine.sem.observed.moments import from_matrix
 from engine.sem.request import checked_matrix
 
 

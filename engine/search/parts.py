@@ -12,9 +12,9 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtrc, ndtri
 
+from engine.core.arrays import Array
 from engine.core.graph import Edge, Graph
 from engine.search.columns import Columns, definite
-from engine.sem.model import Array
 
 _ALPHA = 0.01
 """Of each of the two tests of correlation, for the whole table. Other dependence gets a fifth of this."""

@@ -5,9 +5,9 @@ from engine.sem.comparison import Difference, compare_fits, difference
 from engine.sem.fitting import fit
 from engine.sem.groups import MAX_GROUPS, GroupComparison, compare_groups, split
 from engine.sem.invariance import Fault, Invariance, invariance
-from engine.sem.modification import with_parameter
+from engine.sem.model.table import EQUALITIES
 from engine.sem.result import Fit
-from engine.sem.table import EQUALITIES
+from engine.sem.results.modification import with_parameter
 
 __all__ = [
     "EQUALITIES",

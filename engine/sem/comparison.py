@@ -14,15 +14,15 @@ import pandas as pd
 from scipy import linalg, special
 
 from engine.core.errors import InputError
-from engine.sem import guesses
-from engine.sem.guesses import Loss
-from engine.sem.inference import scaled_and_shifted
-from engine.sem.normal import NormalLoss
-from engine.sem.observed import Moments
+from engine.sem.fitter import guesses
+from engine.sem.fitter.point import Loss
+from engine.sem.fitter.solving import solve
+from engine.sem.fitter.weighted import WeightedLoss, WeightedPoint
 from engine.sem.result import Fit
-from engine.sem.solving import solve
-from engine.sem.weighted import WeightedLoss, WeightedPoint
+from engine.sem.results.inference import scaled_and_shifted
 
+_ROUGH = 1e-3
+"""How far a converged χ² may be from its least."""
 _EXACT = 1e-5
 """The χ² below which moments count as reproduced."""
 
@@ -46,6 +46,8 @@ def difference(first: Fit, second: Fit) -> Difference:
         raise InputError("The df of a text that is not identified is too low, so it cannot be tested against another.")
     if free.df == restricted.df or not nests(restricted, free):
         raise InputError("Neither model is a restriction of the other, so χ² cannot test them. Compare their BIC.")
+    if restricted.chi2 < free.chi2 - _ROUGH:
+        raise InputError("The freer model fits worse, so it stopped at a local optimum. Give it starting values.")
     return nested_difference(restricted, free)
 
 
@@ -53,7 +55,7 @@ def same_data(first: Fit, second: Fit) -> bool:
     a, b = first.request.observed, second.request.observed
     if (first.estimator, sorted(a.columns), a.levels) != (second.estimator, sorted(b.columns), b.levels):
         return False
-    if (a.levels and first.request.exogenous != second.request.exogenous) or list(a.groups) != list(b.groups):
+    if (a.levels and first.request.predictors != second.request.predictors) or list(a.groups) != list(b.groups):
         return False
     at = [b.columns.index(name) for name in a.columns]
     return np.allclose(a.spreads, b.spreads[at], atol=0) and all(
@@ -62,6 +64,7 @@ def same_data(first: Fit, second: Fit) -> bool:
     )
 
 
+@np.errstate(all="ignore")
 def nests(restricted: Fit, free: Fit) -> bool:
     layout, losses = free.point.layout, list[Loss]()
     at = [restricted.point.layout.columns.index(name) for name in layout.columns]
@@ -71,7 +74,7 @@ def nests(restricted: Fit, free: Fit) -> bool:
             losses.append(loss.aimed_at(group))
         else:
             mean, cov = group.implied
-            losses.append(NormalLoss(Moments(loss.rows, mean[at], cov[np.ix_(at, at)]), loss.offsets, loss.exogenous))
+            losses.append(loss.aimed_at(mean[at], cov[np.ix_(at, at)]))
     start = free.point.values.reshape(len(losses), -1).copy()
     for values, loss in zip(start, losses, strict=True):
         guesses.set_given(layout, loss, values)
@@ -79,19 +82,21 @@ def nests(restricted: Fit, free: Fit) -> bool:
 
 
 def nested_difference(restricted: Fit, free: Fit) -> Difference:
+    """There is no test if either fit is off its optimum, which the freer one is if it fits worse."""
     chi2, df = restricted.chi2 - free.chi2, restricted.df - free.df
-    if df <= 0:
+    if df <= 0 or chi2 < -_ROUGH or not (restricted.converged and free.converged):
         return Difference(math.nan, df, math.nan)
+    chi2 = max(chi2, 0.0)
     if free.estimator == "MLR":
         factor = (restricted.df * restricted.scaling_factor - (free.df and free.df * free.scaling_factor)) / df
         chi2 = chi2 / factor if factor > 0 else math.nan
     elif free.estimator == "WLSMV":
         # The axes of the free model that the restricted one cannot move along, matched by the statistics they move.
-        own, other = (np.concatenate(_unweighted(found)) for found in (free, restricted))
+        own, other = (found.inference.root.placed(_unweighted(found)) for found in (free, restricted))
         lost = linalg.svd(np.linalg.lstsq(own, other)[0])[0][:, other.shape[1] :]
-        spread = lost.T @ free.inference.along_axes @ lost
+        spread = free.inference.meat.times(lost.T) @ lost
         chi2 = scaled_and_shifted(df, float(spread.trace()), float((spread**2).sum()))(chi2)
-    return Difference(chi2, df, float(special.chdtrc(df, max(chi2, 0))))
+    return Difference(chi2, df, float(special.chdtrc(df, np.maximum(chi2, 0))))
 
 
 def _unweighted(found: Fit) -> list[np.ndarray]:

@@ -1,31 +1,35 @@
 """Fit lavaan text, or any graph, to a table, and say what is wrong with the result."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from engine.core.arrays import Array
 from engine.core.dataset import Dataset
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.core.progress import Progress, silent
-from engine.sem import guesses
-from engine.sem.categories import expanded_graph
-from engine.sem.changes import free_parameters
-from engine.sem.estimates import estimates
-from engine.sem.implied import Layout, anchors
-from engine.sem.indices import indices
-from engine.sem.inference import Inference
-from engine.sem.ml import fit_ml
-from engine.sem.model import Array, Solution
+from engine.formats.lavaan_syntax import Syntax
+from engine.sem.fitter import guesses
+from engine.sem.fitter.likelihood import generic_rank
+from engine.sem.fitter.optimiser import Solved, descend
+from engine.sem.fitter.solving import RUNAWAY, TOLERANCE, solve
+from engine.sem.model.categories import expanded_graph
+from engine.sem.model.layout import Layout, anchors
+from engine.sem.model.markers import better_markers
+from engine.sem.model.specification import Design, from_graph, from_syntax
+from engine.sem.model.table import ParameterTable
 from engine.sem.request import Request, read
 from engine.sem.result import Fit
-from engine.sem.solving import RUNAWAY, TOLERANCE, Solved, solve
-from engine.sem.specification import Design, from_graph, from_syntax
-from engine.sem.table import ParameterTable
+from engine.sem.results.bootstrap import bootstrapped
+from engine.sem.results.estimates import estimates
+from engine.sem.results.indices import indices
+from engine.sem.results.inference import Inference
 
 MOST_PARAMETERS = 4_000
 """The information matrix has this many rows and columns, and is factorised at every step."""
@@ -35,10 +39,11 @@ def fit(
     model: Graph | str,
     frame: pd.DataFrame | Dataset | None = None,
     *,
-    estimator: str = "ML",
-    missing: str = "listwise",
+    estimator: str | None = None,
+    missing: str | None = None,
     ordered: Iterable[str] | bool = (),
     group: str | None = None,
+    groups: Iterable[str] = (),
     equal: Iterable[str] = (),
     partial: Iterable[str] = (),
     adjust: Iterable[str] = (),
@@ -52,13 +57,14 @@ def fit(
 ) -> Fit:
     """Fit `model` to the columns of `frame` that it names, or to a `covariance` matrix of so many `rows`.
 
-    lavaan text means what `sem()` takes it to mean. A graph means exactly its edges: `a <-> b` is a covariance of
+    lavaan text means what `sem()` takes it to mean. In an R script it means what the script's call makes of it, and
+    that call speaks wherever these arguments are silent. A graph means exactly its edges: `a <-> b` is a covariance of
     residuals, and nodes that nothing joins are uncorrelated, even roots.
 
-    `estimator` is "ML" or "MLR", and `missing` is "listwise" or "fiml". `ordered` names ordinal columns and implies
-    WLSMV, for which `missing` may be "pairwise". Each value of the column `group` gets parameters of its own, but for
-    the kinds in `equal`; `partial` exempts single ones, such as "x3 ~ 1". Every column is regressed on those in
-    `adjust`.
+    `estimator` is "ML", the default, or "MLR". `missing` is "listwise", the default, or "fiml". `ordered` names ordinal
+    columns and implies WLSMV, for which `missing` may be "pairwise". Each value of the column `group`, or each of
+    `groups`, gets parameters of its own, but for the kinds in `equal`; `partial` exempts single ones, such as "x3 ~ 1".
+    Every column is regressed on those in `adjust`.
 
     `weights` and `cluster` name columns, in place of those that a table from `read_table` has for them. Either makes
     the errors and χ² robust. `bootstrap` is the number of samples for percentile intervals, which `seed` chooses.
@@ -66,45 +72,57 @@ def fit(
     request = read(
         model,
         frame,
+        covariance,
         estimator=estimator,
         missing=missing,
         ordered=ordered,
         group=group,
+        groups=groups,
+        equal=equal,
+        partial=partial,
         adjust=adjust,
         weights=weights,
         cluster=cluster,
         bootstrap=bootstrap,
-        covariance=covariance,
+        seed=seed,
         rows=rows,
     )
-    if seed < 0:
-        raise InputError(f"The seed is {seed}. Choose 0 or more.")
-    found = fit_request(request, request.design(equal, partial))
-    return found.bootstrapped(seed, progress) if request.bootstrap else found
+    return fit_request(request, request.design, progress)
 
 
-def fit_request(request: Request, design: Design) -> Fit:
+@np.errstate(all="ignore")  # a step may lead where the misfit is no number, and is then not taken
+def fit_request(request: Request, design: Design, progress: Progress = silent) -> Fit:
     if request.syntax is None:
         assert isinstance(request.model, Graph)
-        return _fit_graph(request, expanded_graph(request.model, request.blocks), design)
+        return _fit_graph(request, expanded_graph(request.model, request.blocks), design, progress)
+    data, notes = request.observed, list(_shared_labels(request.syntax, design))
+    covs = [own.cov for own in request.statistics or data.groups.values()]
+    columns, covs = data.columns[: len(covs[0])], [cov * np.outer(*[data.spreads[: len(cov)]] * 2) for cov in covs]
+    for poor, better in better_markers(request.syntax.statements, columns, covs, design.defaults.bad_marker_crit):
+        if design.defaults.marks(poor.op):
+            design = replace(design, markers={**design.markers, poor.lhs: better.rhs})
+            said = (
+                f"'{poor.rhs}' hardly belongs to '{poor.lhs}', so as in lavaan '{better.rhs}' sets its scale instead."
+            )
+            notes.append(Diagnostic(said, "poor-marker", columns=[poor.rhs]))
     layout = _layout(request, from_syntax(request.syntax, design))
     losses, table = request.losses(layout.table.has_means), layout.table
     # A growth curve's fixed loadings are what tells its factors apart, so the graph alone is a poor guide to it.
     pinned = sum(row.op == "=~" and not row.free and not row.absent for row in table.block) > len(table.latents)
-    unscaled = guesses.best_unscaled(
-        guesses.structure_of(layout), guesses.pooled_correlations(losses), request.observed.rows, thorough=False
-    )
-    starts = itertools.chain([guesses.from_solution(layout, losses, unscaled)], guesses.others(layout, losses))
-    return _result(request, solve(layout, losses, starts, 1 + pinned))
+    starts = itertools.chain([guesses.first(layout, losses)], guesses.others(layout, losses))
+    request = replace(request, notes=(*request.notes, *notes))
+    return _result(request, solve(layout, losses, starts, 1 + pinned), progress)
 
 
+@np.errstate(all="ignore")
 def refit(earlier: Fit, table: ParameterTable) -> Fit:
     """Fit the same rows with others of them free, starting from an earlier fit's values."""
     layout = _layout(earlier.request, table)
-    losses, before = earlier.point.losses, earlier.point
-    start = before.values * before.space.units / np.tile(layout.units, table.groups)
+    losses, before, units = earlier.point.losses, earlier.point, np.tile(layout.units, table.groups)
+    fixed = np.array([math.nan if row.free else row.value for row in table.rows])
+    start = np.where(np.isnan(fixed), before.values * before.space.units, fixed) / units
     found = solve(layout, losses, itertools.chain([start], guesses.others(layout, losses)))
-    return _result(earlier.request, found, before.directions.shape[1] - earlier.free_parameters)
+    return _result(earlier.request, found, silent, len(before.slope) - earlier.free_parameters)
 
 
 def _layout(request: Request, table: ParameterTable) -> Layout:
@@ -113,37 +131,38 @@ def _layout(request: Request, table: ParameterTable) -> Layout:
     return Layout(table, request.observed.spreads)
 
 
-def _fit_graph(request: Request, graph: Graph, design: Design) -> Fit:
+def _fit_graph(request: Request, graph: Graph, design: Design, progress: Progress) -> Fit:
     """It is solved without markers first, so that no latent takes its scale from a child that it hardly moves."""
-    layout = _layout(request, from_graph(graph, {}, replace(design, equal=frozenset(), partial=())))
-    structure, losses = guesses.structure_of(layout), request.losses(design.means)
-    cov, rows = guesses.pooled_correlations(losses), request.observed.rows
-    solution, bounded = guesses.best_unscaled(structure, cov, rows), False
-    if not design.means:
-        free = fit_ml(structure, cov, rows, start=solution, nonnegative=False, max_iterations=500, tolerance=TOLERANCE)
-        least = free.residuals.diagonal().min()
-        if bounded := bool(least < 0 and (not free.converged or least < RUNAWAY or free.implied.diagonal().min() <= 0)):
-            free = fit_ml(structure, cov, rows, start=solution, max_iterations=500, tolerance=TOLERANCE)
-        solution = free
-    nodes = [*layout.columns, *sorted(graph.latents)]
-    table = from_graph(graph, _markers(graph, solution, nodes), design)
-    held = [name for name, left in zip(nodes, solution.residuals.diagonal(), strict=True) if bounded and left < 1e-8]
-    if held:
-        zeros = [(name, "~~", name) for name in held]
-        table = replace(table, rows=tuple(row.fixed(0) if row[:3] in zeros else row for row in table.rows))
-    layout = _layout(request, table)
-    starts: Iterator[Array] = iter([guesses.from_solution(layout, losses, solution)])
-    found = solve(layout, losses, itertools.chain(starts, guesses.others(layout, losses) if design.means else ()))
-    redundant = len(structure.edges) + len(structure.covariances) + structure.measured - free_parameters(structure)
+    one, losses = replace(design, groups=1, equal=frozenset(), partial=()), request.losses(design.means)
+    point, _ = guesses.unscaled(_layout(request, from_graph(graph, {}, one)).table, losses, thorough=True)
+    loose, held = point.layout, list[str]()
+    if not design.means and point.values[loose.variances].min() < 1e-8:
+        free, converged = descend(point, TOLERANCE, 500)
+        residuals = guesses.standardised(free)[1].diagonal()
+        if residuals.min() >= 0 or (converged and residuals.min() > RUNAWAY and free.variances()[0].min() >= 0):
+            point = free
+        else:
+            point, _ = descend(point, TOLERANCE, 500, loose.variances[point.space.free])
+            left = guesses.standardised(point)[1].diagonal()
+            held = [name for name, at in loose.at.items() if name and left[at] < 1e-8]
+    standard = guesses.standardised(point)
+    table = from_graph(graph, _markers(graph, standard[0], list(loose.at)), design)
+    zeros = {(name, "~~", name) for name in held}
+    layout = _layout(
+        request, replace(table, rows=tuple(row.fixed(0) if row[:3] in zeros else row for row in table.rows))
+    )
+    more = guesses.others(layout, losses) if design.means else ()
+    found = solve(layout, losses, itertools.chain([guesses.scaled(layout, losses, standard)], more))
+    redundant = len(loose.u) - len(graph.latents) - generic_rank((loose.u, loose.v), loose.size, loose.constant)
     uncounted = None if design.equal and redundant else redundant * design.groups - len(held)
-    return _result(request, replace(found, converged=found.converged and not bounded), uncounted, held)
+    return _result(request, found._replace(converged=found.converged and not held), progress, uncounted, held)
 
 
-def _markers(graph: Graph, solution: Solution, nodes: Sequence[str]) -> dict[str, str]:
+def _markers(graph: Graph, weights: Array, nodes: Sequence[str]) -> dict[str, str]:
     """For each latent, the child that lends it a scale and a sign: the first pure measured one, as in lavaan."""
     markers: dict[str, str] = {}
     for latent in graph.latents:
-        size = dict(zip(nodes, np.abs(solution.weights[:, nodes.index(latent)]), strict=True))
+        size = dict(zip(nodes, np.abs(weights[:, nodes.index(latent)]), strict=True))
         ranks = {
             child: (
                 size[child] < 0.05,
@@ -159,14 +178,15 @@ def _markers(graph: Graph, solution: Solution, nodes: Sequence[str]) -> dict[str
     return markers
 
 
-def _result(request: Request, found: Solved, uncounted: int | None = 0, held: Sequence[str] = ()) -> Fit:
+def _result(
+    request: Request, found: Solved, progress: Progress, uncounted: int | None = 0, held: Sequence[str] = ()
+) -> Fit:
     """df leaves out the `uncounted` parameters: by default none, as in lavaan, and with None those that do nothing."""
-    point, table = found.point, found.point.layout.table
-    with np.errstate(all="ignore"):
-        inference = Inference(point, request.estimator, request.observed_information)
-        bounds = sum(constraint.op != "==" for constraint in point.space.held)
-        parameters = point.directions.shape[1] + bounds - (inference.unseen if uncounted is None else uncounted)
-        measures, columns = indices(inference, parameters), estimates(inference)
+    point, table, options = found.point, found.point.layout.table, request.options
+    inference = Inference(point, options.estimator, options.information == "observed")
+    bounds = sum(constraint.op != "==" for constraint in point.space.held)
+    parameters = len(point.slope) + bounds - (inference.unseen if uncounted is None else uncounted)
+    measures, columns = indices(inference, parameters, options.missing == "fiml"), estimates(inference)
     shares = point.standardised_residuals().min(axis=0)
     negative = tuple(name for name, at in point.layout.at.items() if shares[at] < -1e-6 or name in held)
     unsettled = [row for row, error in zip(table.rows, columns["std_se"], strict=False) if np.isnan(error)]
@@ -177,10 +197,12 @@ def _result(request: Request, found: Solved, uncounted: int | None = 0, held: Se
     ]
     identified = not inference.unseen and (uncounted or 0) + len(held) == 0 and not (loose and not negative)
     problems = [
-        *_shared_labels(request),
         *_faults(found, held, negative),
         *_doubts(inference, measures.df, identified, list(dict.fromkeys(loose)), measures.scaling_factor),
     ]
+    if options.bootstrap:
+        columns, said = bootstrapped(request, point, columns, progress)
+        problems.append(said)
     return Fit.of(
         request,
         inference,
@@ -193,11 +215,10 @@ def _result(request: Request, found: Solved, uncounted: int | None = 0, held: Se
     )
 
 
-def _shared_labels(request: Request) -> Iterator[Diagnostic]:
-    statements = request.syntax.statements if request.syntax and len(request.observed.groups) > 1 else ()
+def _shared_labels(syntax: Syntax, design: Design) -> Iterator[Diagnostic]:
+    statements = syntax.statements if design.groups > 1 and not design.labels_apart else ()
     if single := dict.fromkeys(own[0] for s in statements if len(own := s.modifiers.get("label", ())) == 1):
-        first = next(iter(single))
-        apart = ", ".join(f"{first}{number + 1}" for number in range(len(request.observed.groups)))
+        apart = ", ".join(f"{next(iter(single))}{number + 1}" for number in range(design.groups))
         yield Diagnostic(
             f"One label holds a parameter equal in all groups, as {quoted(single)} do here. To let the groups differ, "
             f"give each its own label, as in c({apart}). If they should be equal, repeat the label for each.",

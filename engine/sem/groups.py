@@ -12,7 +12,7 @@ from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Edge, Graph
 from engine.sem.fitting import fit
-from engine.sem.observed import groups_of
+from engine.sem.observed.moments import groups_of
 from engine.sem.result import Fit
 
 MAX_GROUPS = 8

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from engine.core.arrays import Indices
 from engine.core.dataset import Dataset, indicators
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, and_list, quoted
@@ -16,177 +17,188 @@ from engine.core.numbers import MAX_COLUMNS, MIN_ROWS, square_matrix
 from engine.core.values import all_numbers
 from engine.formats.export import respelled
 from engine.formats.graphs import parse_model
-from engine.formats.lavaan_defaults import roles
+from engine.formats.lavaan_defaults import formative, roles
 from engine.formats.lavaan_syntax import Syntax, parse, renamed
-from engine.formats.pasted import Call
-from engine.sem import observed as reading
-from engine.sem.categories import Blocks, expanded_syntax
-from engine.sem.guesses import Loss
-from engine.sem.implied import column_order
-from engine.sem.normal import NormalLoss
-from engine.sem.observed import Observed
-from engine.sem.ordinal import Statistics, statistics
-from engine.sem.specification import Design
-from engine.sem.table import checked_equalities
-from engine.sem.weighted import WeightedLoss
-
-ESTIMATORS = ("ML", "MLR", "WLSMV")
-MISSING = ("listwise", "fiml", "pairwise")
-MOST_BOOTSTRAPS = 100_000
+from engine.sem.fitter.normal import NormalLoss
+from engine.sem.fitter.point import Loss
+from engine.sem.fitter.weighted import WeightedLoss
+from engine.sem.model.categories import Blocks, expanded_syntax
+from engine.sem.model.layout import column_order
+from engine.sem.model.specification import Design
+from engine.sem.model.table import checked_equalities
+from engine.sem.observed import moments as reading
+from engine.sem.observed.moments import Observed
+from engine.sem.observed.ordinal import Statistics, statistics
+from engine.sem.options import Options, chosen, names
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Request:
     model: Graph | str
+    """Text is as it was given, with any script around it."""
     syntax: Syntax | None
-    estimator: str
-    missing: str
-    exogenous: tuple[str, ...]
+    options: Options
+    """With the estimator that is used."""
+    predictors: tuple[str, ...]
     covariates: tuple[str, ...]
     observed: Observed
-    statistics: tuple[Statistics, ...]
-    """For each group, if there are ordinal items."""
-    carried: pd.DataFrame | None
-    """What goes beside the factor scores, in every row of the table. None for a matrix."""
     notes: tuple[Diagnostic, ...]
+    statistics: tuple[Statistics, ...] = ()
+    """For each group, if there are ordinal items."""
+    carried: pd.DataFrame | None = None
+    """What goes beside the factor scores, in every row of the table. None for a matrix."""
     blocks: Blocks = field(default_factory=dict)
-    growth: bool = False
-    bootstrap: int = 0
-    observed_information: bool = False
 
-    def design(self, equal: Iterable[str] = (), partial: Iterable[str] = ()) -> Design:
-        groups, levels = len(self.observed.groups), self.observed.levels
-        shared, partial = checked_equalities(equal, levels), names(partial)
-        if (shared and groups == 1) or (partial and not shared):
-            raise InputError("`equal` says what groups share, and `partial` the exceptions. Name a column as `group`.")
-        clustered = any(group.sampling.clusters is not None for group in self.observed.groups.values())
-        means = groups > 1 or self.missing == "fiml" or bool(levels) or clustered or self.growth
+    @property
+    def design(self) -> Design:
+        options, groups, levels = self.options, self.observed.groups.values(), self.observed.levels
+        equal, asked = checked_equalities(options.equal), options.defaults.meanstructure
+        clustered = any(group.sampling.clusters is not None for group in groups)
+        needed = options.missing == "fiml" or levels or clustered or equal & {"intercepts", "means"}
         return Design(
-            groups=groups,
-            means=means,
-            growth=self.growth,
+            defaults=options.defaults,
+            groups=len(groups),
+            means=bool(needed or (len(groups) > 1 if asked is None else asked)),
             levels=levels,
-            equal=shared,
-            partial=partial,
+            equal=equal,
+            partial=options.partial,
             covariates=self.covariates,
         )
 
-    def resampled(self, rng: np.random.Generator) -> "Request":
-        data = self.observed.resampled(self.missing, rng)
-        return replace(self, observed=data, statistics=_statistics(data, len(self.exogenous)))
+    def resampled(self, draw: Sequence[Indices]) -> "Request":
+        data = self.observed.resampled(self.options.missing, draw)
+        return replace(self, observed=data, statistics=_statistics(data, len(self.predictors), errors=False))
 
     def losses(self, means: bool) -> list[Loss]:
         data, offsets = self.observed, self.observed.centres / self.observed.spreads
         if not self.statistics:
-            return [
-                NormalLoss(group, offsets if means else None, len(self.exogenous)) for group in data.groups.values()
-            ]
-        ordinal = np.array([name in data.levels for name in data.columns if name not in self.exogenous])
+            shape = offsets if means else None, len(self.predictors), self.options.defaults.fixed_x
+            return [NormalLoss(group, *shape) for group in data.groups.values()]
+        ordinal = np.array([name in data.levels for name in data.columns if name not in self.predictors])
         pairs = zip(data.groups.values(), self.statistics, strict=True)
         return [WeightedLoss(group, found, ordinal, offsets) for group, found in pairs]
 
 
-def names(given: Any) -> tuple[str, ...]:
-    return () if given is None else (given,) if isinstance(given, str) else tuple(dict.fromkeys(map(str, given)))
-
-
 def read(
     model: Graph | str,
-    frame: pd.DataFrame | Dataset | None = None,
-    *,
-    estimator: str = "ML",
-    missing: str = "listwise",
-    ordered: Iterable[str] | bool = (),
-    group: str | None = None,
-    adjust: Iterable[str] = (),
-    weights: str | None = None,
-    cluster: str | None = None,
-    bootstrap: int | None = None,
+    frame: pd.DataFrame | Dataset | None,
     covariance: pd.DataFrame | Dataset | None = None,
-    rows: int | None = None,
+    only_large: bool = False,
+    **arguments: Any,
 ) -> Request:
-    """The arguments are those of `engine.fit`. Where they are silent, a script's call speaks."""
+    """The `arguments` are those of `engine.fit`. With `only_large`, groups of very few rows are left out."""
     source = frame if covariance is None else covariance
     if not isinstance(model, Graph | str) or not isinstance(source, pd.DataFrame | Dataset):
         raise InputError("fit needs lavaan text or a graph and then a DataFrame, as in fit('f =~ a + b + c', frame).")
-    model, assumed, call = parse_model(model) if isinstance(model, str) else (model, (), Call())
-    weights, cluster = weights or call.weights, cluster or call.cluster
-    bootstrap = call.bootstrap if bootstrap is None else bootstrap
-    if not isinstance(bootstrap, numbers.Integral) or not (bootstrap == 0 or 2 <= bootstrap <= MOST_BOOTSTRAPS):
-        raise InputError(f"The number of bootstrap samples is {bootstrap!r}. Choose 2 to {MOST_BOOTSTRAPS:,}, or 0.")
+    bare, assumed, call = parse_model(model) if isinstance(model, str) else (model, (), None)
+    model = bare if isinstance(bare, Graph) else model
+    options, notes = chosen(arguments, call)
+    notes += [Diagnostic.of(text, "model-text", "note") for text in assumed]
     cells = source.full if isinstance(source, Dataset) else source
     if covariance is not None:
-        matrix = checked_matrix(cells, frame, rows)
-        data = Dataset(full=matrix, chosen=())
-    elif rows is not None or square_matrix(cells) is not None:
+        data = Dataset(full=checked_matrix(cells, frame, options.rows), chosen=())
+    elif arguments.get("rows") is not None or square_matrix(cells) is not None:
         raise InputError(
             "A correlation or covariance matrix needs its number of rows, and only a matrix takes one. "
             "Pass it as fit(model, covariance=matrix, rows=n)."
         )
     else:
         # A column that splits the rows into groups is no cluster within them.
-        data = Dataset.of(Dataset.of(source).without_role(group), weights=weights, cluster=cluster)
-    syntax, measured, exogenous = _variables(model, data)
+        data = Dataset.of(
+            Dataset.of(source).without_role(options.group), weights=options.weights, cluster=options.cluster
+        )
+    syntax, measured, predictors = _variables(bare, data, options.defaults.composites)
 
-    adjust, group = names(adjust), None if group is None else str(group)
-    chosen = () if isinstance(ordered, bool) else names(ordered)
-    data.require([*adjust, *chosen, *names(group)])
-    if twice := [name for name in (*adjust, *names(group)) if name in measured or (name == group and name in adjust)]:
+    adjust, group = options.adjust, names(options.group)
+    named = () if isinstance(options.ordered, bool) else options.ordered
+    data.require([*adjust, *named, *group])
+    if twice := [name for name in (*adjust, *group) if name in measured or (name in group and name in adjust)]:
         raise InputError(f"{quoted(twice)} is in the model, so it cannot also split or adjust it. Take it out of one.")
-    exogenous, notes = (*exogenous, *adjust), [Diagnostic.of(text, "model-text", "note") for text in assumed]
-    items = [name for name in measured if name not in exogenous and (ordered is True or name in chosen)]
-    if numeric := [name for name in chosen if name in exogenous]:
+    predictors = (*predictors, *adjust)
+    items = tuple(name for name in measured if name not in predictors and (options.ordered is True or name in named))
+    if numeric := [name for name in named if name in predictors]:
         said = f"As in lavaan, the predictors {quoted(numeric)} count as numbers, and not as ordinal."
         notes.append(Diagnostic(said, "numeric-predictors", "note", numeric))
-    estimator, missing = _method(estimator, missing, items, chosen)
+    _check_method(options, items, predictors)
+    options = replace(options, ordered=items, estimator="WLSMV" if items else options.estimator)
+    # Without thresholds to compare, the groups' factor means would not be identified.
+    if {*items, *predictors} >= {*measured} and {"intercepts", "thresholds", "means"} & {*options.equal} == {
+        "intercepts"
+    }:
+        options = replace(options, equal=(*options.equal, "thresholds"))
+        notes.append(Diagnostic("Ordinal items that share intercepts also share thresholds.", "thresholds", "note"))
 
     if covariance is not None:
-        means = call.growth or (syntax and any(s.op == "~1" for s in syntax.statements))
-        needs = {"MLR": estimator == "MLR", "FIML": missing == "fiml", "ordered": items, "group": group, "~ 1": means}
-        needs |= {"weights": weights, "cluster": cluster, "bootstrap": bootstrap}
-        if wanted := [name for name, asked in needs.items() if asked]:
-            raise InputError(f"{quoted(wanted)} needs the rows themselves, and a matrix has none. Leave it out.")
-        data.require(columns := column_order((*measured, *adjust), exogenous))
-        if np.allclose(np.diag(matrix), 1):
-            said = "These are correlations, so the standard errors are right only for the standardised values."
-            notes.append(Diagnostic(said, "correlations"))
-        seen = reading.from_matrix(matrix, int(rows or 0), columns)
-        return Request(model, syntax, estimator, missing, exogenous, adjust, seen, (), None, tuple(notes))
+        seen = _from_matrix(data, column_order((*measured, *adjust), predictors), options, syntax, notes)
+        return Request(
+            model=model,
+            syntax=syntax,
+            options=options,
+            predictors=predictors,
+            covariates=adjust,
+            observed=seen,
+            notes=tuple(notes),
+        )
 
     carried = data.carried([*measured, *adjust])
-    carried = carried.assign(**{name: data.full[name].array for name in names(group) if name not in carried})
-    # As in lavaan, plain ML keeps the expected information where it has both weights and clusters, or neither.
-    weighted, clustered = data.weights is not None, data.clusters is not None
-    observed = estimator == "MLR" or missing == "fiml" or weighted != clustered
-    estimator = "MLR" if estimator == "ML" and (weighted or clustered) else estimator
+    carried = carried.assign(**{name: data.full[name].array for name in group if name not in carried})
+    options = _with_design(options, data.weights is not None, data.clusters is not None)
     data = _with_products(data, syntax.products if syntax else {})
     data = Dataset.of(data, types={name: "ordinal" for name in (*items, *numeric) if _coded_in_numbers(data, name)})
-    data, blocks, coded = _with_indicators(data, [*measured, *adjust], exogenous if missing != "listwise" else None)
-    syntax = syntax and expanded_syntax(syntax, blocks)
+    given = predictors if options.defaults.fixed_x else ()
+    data, blocks, coded = _with_indicators(data, [*measured, *adjust], None if options.missing == "listwise" else given)
     if unordered := [name for name in items if name in blocks]:
         raise InputError(f"{quoted(unordered)} is a category, with no order. Number it, and make its type ordinal.")
-    measured, exogenous, covariates = (
-        tuple(part for name in own for part in blocks.get(name, [name])) for own in (measured, exogenous, adjust)
+    measured, predictors, given, covariates = (
+        tuple(part for name in own for part in blocks.get(name, [name]))
+        for own in (measured, predictors, given, adjust)
     )
-    columns, least = column_order((*measured, *covariates), exogenous), 0 if syntax else MIN_ROWS
-    seen = reading.from_rows(data, columns, exogenous, missing=missing, ordered=items, group=group, least_rows=least)
-    notes = [*data.assumption(cluster="the errors allow for that"), *notes, *coded, *seen.warnings]
+    seen = reading.from_rows(
+        data,
+        column_order((*measured, *covariates), predictors),
+        given,
+        missing=options.missing,
+        ordered=items,
+        group=options.group,
+        chosen=options.groups,
+        least_rows=0 if syntax else MIN_ROWS,
+        only_large=only_large,
+    )
     return Request(
-        model,
-        syntax,
-        estimator,
-        missing,
-        exogenous,
-        covariates,
-        seen,
-        _statistics(seen, len(exogenous)),
-        carried,
-        tuple(notes),
+        model=model,
+        syntax=syntax and expanded_syntax(syntax, blocks),
+        options=options,
+        predictors=predictors,
+        covariates=covariates,
+        observed=seen,
+        notes=(*data.assumption(cluster="the errors allow for that"), *notes, *coded, *seen.warnings),
+        statistics=_statistics(seen, len(predictors)),
+        carried=carried,
         blocks=blocks,
-        growth=call.growth,
-        bootstrap=int(bootstrap),
-        observed_information=observed,
     )
+
+
+def _with_design(options: Options, weighted: bool, clustered: bool) -> Options:
+    """Either makes ML robust. As in lavaan, it keeps the expected information where it has both, or neither."""
+    observed = options.estimator == "MLR" or options.missing == "fiml" or weighted != clustered
+    information = options.information or ("observed" if observed and not options.ordered else "expected")
+    robust = options.estimator == "ML" and (weighted or clustered)
+    return replace(options, information=information, estimator="MLR" if robust else options.estimator)
+
+
+def _from_matrix(
+    data: Dataset, columns: Sequence[str], options: Options, syntax: Syntax | None, notes: list[Diagnostic]
+) -> Observed:
+    means = options.defaults.meanstructure or (syntax and any(s.op == "~1" for s in syntax.statements))
+    needs = {"MLR": options.estimator == "MLR", "FIML": options.missing == "fiml", "~ 1": means}
+    needs |= {name: getattr(options, name) for name in ("ordered", "group", "weights", "cluster", "bootstrap")}
+    if wanted := [name for name, asked in needs.items() if asked]:
+        raise InputError(f"{quoted(wanted)} needs the rows themselves, and a matrix has none. Leave it out.")
+    data.require(columns)
+    if np.allclose(np.diag(data.full), 1):
+        said = "These are correlations, so the standard errors are right only for the standardised values."
+        notes.append(Diagnostic(said, "correlations"))
+    return reading.from_matrix(data.full, int(options.rows or 0), columns)
 
 
 def checked_matrix(covariance: pd.DataFrame, frame: object, rows: int | None) -> pd.DataFrame:
@@ -202,14 +214,16 @@ def checked_matrix(covariance: pd.DataFrame, frame: object, rows: int | None) ->
     return matrix
 
 
-def _variables(model: Graph | str, data: Dataset) -> tuple[Syntax | None, Sequence[str], tuple[str, ...]]:
-    """The text's statements, the measured variables, and those of them that are exogenous."""
+def _variables(
+    model: Graph | str, data: Dataset, composites: bool
+) -> tuple[Syntax | None, Sequence[str], tuple[str, ...]]:
+    """The text's statements, the measured variables, and those of them that are only predictors."""
     if isinstance(model, Graph):
         if not model.measured:
             raise InputError("The graph has no measured node, so there is nothing to fit. Mark some as measured.")
         data.require(model.measured, "Rename those nodes, or mark them as latent. ")
         return None, model.measured, ()
-    syntax, source = parse(model), data.full
+    syntax, source = parse(model) if composites else formative(parse(model)), data.full
     parts = roles(syntax.statements, syntax.products)
     if len(parts.latents) > MAX_COLUMNS:
         raise InputError(f"The model has {len(parts.latents)} latents, and {MAX_COLUMNS} is the limit.")
@@ -260,26 +274,28 @@ def _with_indicators(
     return data.replaced(columns), {name: tuple(block.columns) for name, block in blocks.items()}, [note]
 
 
-def _method(estimator: str, missing: str, items: Sequence[str], chosen: Sequence[str]) -> tuple[str, str]:
-    estimator, missing = str(estimator).upper(), str(missing).lower()
-    missing = "fiml" if missing in ("ml", "direct") else missing
-    if estimator not in ESTIMATORS:
-        raise InputError(f"The estimator '{estimator}' is not supported. Choose among {quoted(ESTIMATORS)}.")
-    if missing not in MISSING:
-        raise InputError(f"missing='{missing}' is not supported. Choose among {quoted(MISSING)}.")
-    if items and estimator == "MLR":
+def _check_method(options: Options, items: Sequence[str], predictors: Sequence[str]) -> None:
+    if items and options.estimator == "MLR":
         raise InputError("MLR takes every column as a number. Leave out `ordered`, or use WLSMV.")
-    if items and missing == "fiml":
+    if items and options.missing == "fiml":
         raise InputError("FIML is not supported for ordinal items. Use missing='pairwise', or leave out `ordered`.")
-    if not items and (estimator == "WLSMV" or missing == "pairwise"):
-        cause = f"the model explains none of {quoted(chosen)}" if chosen else "none is named in `ordered`"
+    if items and predictors and not options.defaults.fixed_x:
+        raise InputError("With ordinal items the predictors are taken as given. Leave out fixed.x = FALSE.")
+    if not items and (options.estimator == "WLSMV" or options.missing == "pairwise"):
+        named = () if isinstance(options.ordered, bool) else options.ordered
+        cause = f"the model explains none of {quoted(named)}" if named else "none is named in `ordered`"
         raise InputError(f"WLSMV and missing='pairwise' are for ordinal items, and {cause}. Use ML, MLR or 'fiml'.")
-    return "WLSMV" if items else estimator, missing
+    if not items and "thresholds" in options.equal:
+        raise InputError("Only ordinal items have thresholds. Name those in `ordered`, or share 'intercepts'.")
+    if (checked_equalities(options.equal) or options.groups or options.partial) and not options.group:
+        raise InputError("`equal` says what groups share, and `partial` the exceptions. Name a column as `group`.")
 
 
-def _statistics(data: Observed, exogenous: int) -> tuple[Statistics, ...]:
+def _statistics(data: Observed, exogenous: int, errors: bool = True) -> tuple[Statistics, ...]:
     count = len(data.columns) - exogenous
     # The weights of WLSMV depend on where the predictors have their zero, so that must be the data's own.
     shifts = np.where(np.arange(len(data.columns)) < count, 0, data.centres / data.spreads)
     levels, groups = [data.levels.get(name, 0) for name in data.columns[:count]], data.groups.values()
-    return tuple(statistics(one.values + shifts, one.sampling, levels, data.columns) for one in groups if data.levels)
+    return tuple(
+        statistics(one.values + shifts, one.sampling, levels, data.columns, errors) for one in groups if data.levels
+    )

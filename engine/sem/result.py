@@ -1,31 +1,30 @@
 """A fitted model, and the tables that can be read from it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from engine.core.arrays import Array
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Edge, Graph
-from engine.core.progress import Progress
 from engine.formats.export import write_graph
 from engine.formats.lavaan_syntax import Constraint
-from engine.sem import modification, scales
-from engine.sem.bootstrap import bootstrapped
-from engine.sem.categories import collapsed, expanded_graph, owners
-from engine.sem.implied import Layout
-from engine.sem.indices import Indices
-from engine.sem.inference import Inference
-from engine.sem.joint import Joint, Link, joint_links
-from engine.sem.model import Array
+from engine.sem.fitter.point import ModelPoint
+from engine.sem.model.categories import collapsed, expanded_graph, owners
+from engine.sem.model.layout import Layout
+from engine.sem.model.space import Space
+from engine.sem.model.table import ParameterTable
 from engine.sem.request import Request
-from engine.sem.solving import ModelPoint
-from engine.sem.space import Space
-from engine.sem.table import ParameterTable
+from engine.sem.results import modification, reliability, scales
+from engine.sem.results.estimates import HALF_WIDTH
+from engine.sem.results.indices import Indices, Measures, robust_through_gaps
+from engine.sem.results.inference import Inference
+from engine.sem.results.joint import Joint, Link, joint_links
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,10 +86,6 @@ class Fit(Indices):
         result.__dict__.update(point=point, inference=inference)
         return result
 
-    def bootstrapped(self, seed: int, progress: Progress) -> "Fit":
-        columns, said = bootstrapped(self.request, self.point, self._columns, seed, progress)
-        return replace(self, _columns=columns, warnings=(*self.warnings, said))
-
     @cached_property
     def point(self) -> ModelPoint:
         layout = Layout(self.table, self.request.observed.spreads)
@@ -99,7 +94,14 @@ class Fit(Indices):
 
     @cached_property
     def inference(self) -> Inference:
-        return Inference(self.point, self.estimator, self.request.observed_information)
+        return Inference(self.point, self.estimator, self.request.options.information == "observed")
+
+    @cached_property
+    def robust(self) -> Measures:
+        """With lavaan's robust CFI, TLI and RMSEA, which are NaN where it has none. Plain ML's need no correction."""
+        if self._robust is None and self.missing == "fiml":
+            return robust_through_gaps(self.point, self.standard, sandwich=False)
+        return self._robust or self.standard
 
     @property
     def model(self) -> Graph | str:
@@ -107,11 +109,11 @@ class Fit(Indices):
 
     @property
     def estimator(self) -> str:
-        return self.request.estimator
+        return self.request.options.estimator
 
     @property
     def missing(self) -> str:
-        return self.request.missing
+        return self.request.options.missing
 
     @property
     def covariates(self) -> tuple[str, ...]:
@@ -121,8 +123,8 @@ class Fit(Indices):
 
     @property
     def explained(self) -> tuple[str, ...]:
-        """The measured variables, but for those that are taken as given."""
-        return tuple(n for n in self.table.measured if n not in self.table.exogenous and n in self.graph.nodes)
+        """The measured variables, but for those that are only predictors."""
+        return tuple(n for n in self.table.measured if n not in self.table.predictors and n in self.graph.nodes)
 
     @property
     def groups(self) -> dict[str, int]:
@@ -156,9 +158,13 @@ class Fit(Indices):
         error = np.where(columns["se"] == 0, np.nan, columns["se"])
         figures = {"estimate": columns["est"], "error": error, "standardised": columns["std"]}
         figures |= {"standardised error": columns["std_se"], "p": columns["pvalue"]}
+        bounds = {"lower": "ci_lower", "upper": "ci_upper", "standardised lower": "std_ci_lower"}
+        figures |= {name: columns[own] for name, own in (bounds | {"standardised upper": "std_ci_upper"}).items()}
         table = pd.DataFrame(rows, columns=["kind", "from", "to"]).assign(**{k: v[kept] for k, v in figures.items()})
         for link, whole in self._joints.items():
-            table.loc[len(table)] = ["weight" if len(link) == 2 else "covariance", *link[-2:], np.nan, np.nan, *whole]
+            kind, half = "weight" if len(link) == 2 else "covariance", HALF_WIDTH * whole.error
+            interval = np.maximum(whole.size - half, 0), whole.size + half
+            table.loc[len(table)] = [kind, *link[-2:], np.nan, np.nan, *whole, np.nan, np.nan, *interval]
         return table
 
     @cached_property
@@ -205,8 +211,13 @@ class Fit(Indices):
 
     @cached_property
     def reliability(self) -> pd.DataFrame:
-        """Of the sum of each factor's measured indicators: Cronbach's `alpha` and McDonald's `omega`."""
-        return self._by_group(scales.reliability(group) for group in self.point.groups)
+        """Of the sum of each factor's items: Cronbach's `alpha`, McDonald's total `omega` and `omega_h`, and `ave`."""
+        return self._by_group(reliability.reliability(group) for group in self.point.groups)
+
+    @cached_property
+    def htmt(self) -> pd.DataFrame:
+        """The heterotrait-monotrait ratio of each pair of factors."""
+        return self._by_group(reliability.htmt(group) for group in self.point.groups)
 
     @cached_property
     def modification_indices(self) -> pd.DataFrame:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.core.arrays import Array
 from engine.search.climb.cumulants import Cumulants
-from engine.sem.model import Array, Solution
+from engine.search.climb.structure import Solution
 
 _FACTORIALS = (6, 24)
 _PRIOR_SPREAD = (0.3, 0.1)

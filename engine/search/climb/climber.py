@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtrc
 
+from engine.search.climb.changes import Changes, free_parameters
 from engine.search.climb.cumulants import Covariances
 from engine.search.climb.dag import Dag
 from engine.search.climb.fitting import Fitted, first_guess, fit_jointly
@@ -17,7 +18,6 @@ from engine.search.climb.rules import Rules
 from engine.search.climb.score import Score
 from engine.search.climb.tangles import doublings
 from engine.search.columns import definite
-from engine.sem.changes import Changes, free_parameters
 
 _LEAST_GAIN = 0.3
 _LEAST_EXPLAINED = 3.0

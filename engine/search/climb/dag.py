@@ -11,7 +11,7 @@ from engine.core.graph import Graph
 from engine.polingam.peeling import peel_nodes
 from engine.search.climb.equivalence import Pattern
 from engine.search.climb.kernels.outline import outlined
-from engine.sem.model import Structure
+from engine.search.climb.structure import Structure
 
 Link = tuple[int, int]
 Group = tuple[int, ...]

@@ -1,16 +1,19 @@
 """A graph's fitted weights, and which of its edges do no work."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from engine.core.arrays import Array
 from engine.search.climb.cumulants import Covariances
 from engine.search.climb.dag import CHOICE, Dag, Link
 from engine.search.climb.kernels.edited import carried_over, idle_edges, uncertainty
 from engine.search.climb.kernels.misfit import descend
-from engine.sem.model import Array, Solution
-from engine.sem.starts import starting_values
+from engine.search.climb.structure import Solution, Structure, starting_values
+from engine.sem.fitter.starts import regress
 
 
 @dataclass(eq=False)
@@ -29,7 +32,7 @@ class Fitted:
     @cached_property
     def solution(self) -> Solution:
         structure, data = self.dag.structure, self.data
-        return Solution(structure, data.correlation, data.rows, *structure.matrices(self.theta), self.chi2, True, 0)
+        return Solution(structure, data.correlation, data.rows, *structure.matrices(self.theta), self.chi2)
 
     def start_for(self, dag: Dag) -> Array:
         """Starting values for a graph that is a few edits away."""
@@ -66,7 +69,7 @@ class Fitted:
 
 def first_guess(data: Covariances, dag: Dag) -> Array:
     """Starting values from the correlations alone."""
-    return dag.structure.vector(*starting_values(dag.structure, data.correlation, None, None))
+    return dag.structure.vector(*starting_values(dag.structure, data.correlation))
 
 
 def fit_jointly(
@@ -78,3 +81,24 @@ def fit_jointly(
     """
     misfit, spent, chi2, *arrays = descend(data.moments, dag.outline, theta, float(mark), float(slack))
     return Fitted(dag, data, misfit, chi2, *arrays) if chi2 < np.inf else None, misfit, spent
+
+
+def fit_factors(
+    structure: Structure, cov: Array, rows: int, start: Solution | None = None, origin: Sequence[int] | None = None
+) -> Solution:
+    """Fit a model whose edges are loadings, and whose factors are all correlated, to a correlation matrix.
+
+    An edge from each factor to every later one allows any correlations. `start` and `origin` are for `starting_values`.
+    """
+    measured, data = structure.measured, Covariances(cov, rows)
+    dag = Dag(measured, frozenset(structure.edges).union(itertools.combinations(range(measured, structure.size), 2)))
+    weights, residuals = starting_values(structure, cov, start, origin)
+    factors, count = np.s_[measured:, measured:], structure.latents
+    earlier = [list(range(factor)) for factor in range(count)]
+    weights[factors], residuals[factors] = regress(earlier, residuals[factors], np.zeros((count, count)), range(count))
+    if (found := fit_jointly(data, dag, dag.structure.vector(weights, residuals))[0]) is None:
+        raise np.linalg.LinAlgError("The starting values imply no covariance matrix.")
+    ordered = found.solution
+    weights, residuals = ordered.weights.copy(), ordered.residuals.copy()
+    weights[factors], residuals[factors] = 0, ordered.implied[factors]
+    return Solution(structure, cov, rows, weights, residuals, found.chi2)

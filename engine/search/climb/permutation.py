@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from engine.core.arrays import Array, Indices
 from engine.core.progress import Progress, silent
 from engine.search.climb.dag import Dag, Link
 from engine.search.climb.equivalence import Pattern
 from engine.search.climb.kernels.orders import BANNED, REQUIRED, Task, candidates, family, improve
-from engine.sem.model import Array, Indices
 
 _PASSES = 10
 _NARROW = 40

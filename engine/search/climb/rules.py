@@ -3,12 +3,12 @@
 import itertools
 from collections.abc import Sequence
 
+from engine.core.arrays import Array
 from engine.core.graph import Graph
 from engine.polingam.state import Limits
 from engine.search.climb.dag import Dag
 from engine.search.climb.permutation import OrderSearch
 from engine.search.knowledge import Knowledge
-from engine.sem.model import Array
 
 
 class Rules:

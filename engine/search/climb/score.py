@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+from engine.core.arrays import Array
 from engine.search.climb.cumulants import Covariances
 from engine.search.climb.dag import Dag
 from engine.search.climb.fitting import Fitted, fit_jointly
 from engine.search.climb.prior import Prior
-from engine.sem.model import Array, Solution
+from engine.search.climb.structure import Solution
 
 Misfit = Callable[[Solution], float]
 

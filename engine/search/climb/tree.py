@@ -12,8 +12,8 @@ import networkx as nx
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
+from engine.core.arrays import Array
 from engine.search.climb.dag import Link
-from engine.sem.model import Array
 
 _SAME = -math.log(0.93)
 """A latent this close to a neighbour is that neighbour."""

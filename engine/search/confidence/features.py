@@ -10,6 +10,7 @@ import networkx as nx
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from engine.core.arrays import Array
 from engine.core.graph import Edge, Graph
 from engine.search.climb.equivalence import Pattern
 from engine.search.columns import Columns
@@ -17,7 +18,6 @@ from engine.search.confidence.leanings import MOST_ROWS, fitted, hinges, leaning
 from engine.search.part import Part
 from engine.search.readings import Hierarchy, Network, RankNetwork, Reading
 from engine.search.readings.base import Features
-from engine.sem.model import Array
 
 _CENTRAL = 16
 """The figures that look at rows use at most this many columns, those that relate most to the others."""

@@ -9,8 +9,8 @@ import math
 import numpy as np
 from scipy.special import digamma
 
+from engine.core.arrays import Array
 from engine.search.columns import Columns, standard
-from engine.sem.model import Array
 
 MOST_ROWS = 5000
 _KNOTS = (0.25, 0.5, 0.75)

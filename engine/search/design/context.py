@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from engine.core.arrays import Array
 from engine.core.errors import InputError, and_list
 from engine.core.graph import Edge, Graph
 from engine.polingam.steps import Discovery, DiscoveryStep
@@ -19,8 +20,7 @@ from engine.search.columns import correlations, standard
 from engine.search.confidence.beliefs import undirected, with_knowledge
 from engine.search.knowledge import Knowledge
 from engine.sem import fit
-from engine.sem.categories import expanded_graph
-from engine.sem.model import Array
+from engine.sem.model.categories import expanded_graph
 
 _ALPHA = 0.01
 """For all of one variable's links together."""

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from engine.core.arrays import Array, Indices
 from engine.core.numbers import MOST_LEVELS, Numbers
 from engine.search.columns import Columns
-from engine.sem.model import Array, Indices
 
 VANISHED = 1e-9
 """A column that keeps less than this share of its variance is explained entirely."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from engine.core.arrays import Array, Indices
 from engine.core.dataset import Dataset, indicators
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
@@ -15,7 +16,6 @@ from engine.search.columns import Columns
 from engine.search.design.context import Level
 from engine.search.design.regression import VANISHED, adjusted
 from engine.search.design.serial import unlagged
-from engine.sem.model import Array, Indices
 
 _TRIMMED = 0.05
 """The most of the total weight that trimming the largest weights may remove. Each further bit costs many rows."""

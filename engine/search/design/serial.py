@@ -8,11 +8,11 @@ the links within a row. Those from one row to a later one are not looked for.
 import numpy as np
 import pandas as pd
 
+from engine.core.arrays import Array, Indices
 from engine.core.dataset import Dataset
 from engine.core.numbers import FEW_VALUES, MIN_ROWS, Numbers
 from engine.search.columns import standard
 from engine.search.design.regression import VANISHED, explained
-from engine.sem.model import Array, Indices
 
 _MOST_LAGS = 3
 _PLAINLY = 4

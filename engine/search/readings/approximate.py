@@ -9,11 +9,11 @@ from engine.polingam.steps import Method
 from engine.search.climb.bends import bends
 from engine.search.climb.cumulants import Covariances, Cumulants
 from engine.search.climb.restarts import climb_until_agreed
+from engine.search.climb.structure import Solution
 from engine.search.part import TOLERANCE, Part
 from engine.search.readings.base import Stage
 from engine.search.readings.climbed import Climbed
 from engine.search.readings.network import APPROXIMATE, BY_RANKS
-from engine.sem.model import Solution
 
 _CURVED_TOLERANCE = 0.07
 """Where the bends are slight, so are the links that they feign."""

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from engine.core.arrays import Array
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import and_list, counted
 from engine.core.graph import Edge, Graph
@@ -19,7 +20,6 @@ from engine.search.factors import find_factors
 from engine.search.grouping import groupings
 from engine.search.part import Part
 from engine.search.readings.base import Features, Fit, Reading, Stage, strength
-from engine.sem.model import Array
 
 _COMPUTED = 0.01
 """A column of which the others leave less than this share of the variance was computed from them, as a total is."""

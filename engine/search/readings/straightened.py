@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.core.arrays import Array
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import and_list, quoted
 from engine.polingam.steps import Transform
@@ -25,7 +26,6 @@ from engine.search.part import Part
 from engine.search.readings.approximate import Approximate
 from engine.search.readings.base import Features, Stage
 from engine.search.readings.linear import Linear
-from engine.sem.model import Array
 
 _GRID = np.linspace(-6, 6, 241)
 _STEPS = 3

@@ -2,17 +2,17 @@
 
 import numpy as np
 import pytest
+from engine.sem.ml import fit_ml
 
 import engine
 from engine import Graph, samples
 from engine.search.climb import cumulants
+from engine.search.climb.changes import Changes
 from engine.search.climb.cumulants import Covariances, Cumulants
 from engine.search.climb.dag import Dag
 from engine.search.climb.fitting import first_guess, fit_jointly
 from engine.search.climb.kernels.misfit import evaluate, quadratic
 from engine.search.columns import Columns, standard
-from engine.sem.changes import Changes
-from engine.sem.ml import fit_ml
 from tests.chance import usually
 
 

@@ -1,6 +1,7 @@
 """`fit` against lavaan's figures, which `python -m benchmarks.lavaan_reference figures` stores."""
 
 import json
+import math
 from functools import cache
 from pathlib import Path
 
@@ -26,14 +27,20 @@ def by_name(table):
 @pytest.mark.parametrize("name", cases.CASES)
 def test_measures_of_fit_agree(name):
     found, theirs = fitted(name), LAVAAN["cases"][name]["measures"]
-    theirs = {key: value for key, value in theirs.items() if value is not None}
+    theirs = {key: value for key, value in theirs.items() if value is not None and "robust" not in key}
     ours = {"chisq": found.chi2, "df": found.df, "logl": found.log_likelihood, "chisq.scaled": found.scaled_chi2}
     ours |= {key: getattr(found, key) for key in ("cfi", "tli", "rmsea", "srmr", "bic")}
-    ours |= {"cfi.scaled": found.reported.cfi, "rmsea.scaled": found.reported.rmsea}
-    if name.startswith("mixed,"):  # lavaan 0.7 leaves the covariates out of SRMR's count, and 0.6 does not
-        theirs = {key: value for key, value in theirs.items() if key != "srmr"}
+    ours |= {"cfi.scaled": found.scaled.cfi, "rmsea.scaled": found.scaled.rmsea} if found.scaled else {}
     assert (found.converged, found.identified) == (True, True)
     assert {key: ours[key] for key in theirs} == pytest.approx(theirs, rel=1e-4, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", [name for name, case in LAVAAN["cases"].items() if "cfi.robust" in case["measures"]])
+def test_robust_indices_agree_or_are_as_absent(name):
+    found, theirs = fitted(name).robust, LAVAAN["cases"][name]["measures"]
+    theirs = [theirs[f"{key}.robust"] for key in ("cfi", "tli", "rmsea", "rmsea.ci.lower", "rmsea.ci.upper")]
+    ours = [found.cfi, found.tli, found.rmsea, *found.rmsea_interval]
+    assert ours == pytest.approx([math.nan if x is None else x for x in theirs], rel=1e-3, abs=1e-5, nan_ok=True)
 
 
 @pytest.mark.parametrize("name", cases.CASES)
@@ -62,8 +69,21 @@ def test_modification_indices_agree(name):
 
 @pytest.mark.parametrize("name", cases.WITH_RELIABILITY)
 def test_reliability_agrees_with_semtools(name):
-    ours = fitted(name).reliability[["alpha", "omega"]].to_numpy().tolist()
-    assert ours == [pytest.approx(row, abs=1e-4) for row in LAVAAN["cases"][name]["reliability"]]
+    ours, theirs = fitted(name).reliability, LAVAAN["cases"][name]["scales"]
+    for column in ("alpha", "omega_h", "ave"):
+        wanted = {factor: math.nan if value is None else value for factor, value in theirs[column].items()}
+        assert ours.loc[list(wanted), column].to_dict() == pytest.approx(wanted, abs=1e-4, nan_ok=True)
+    if "g" in ours.index:
+        assert [ours.loc["g", "omega"]] == pytest.approx(list(theirs["total"].values()), abs=1e-4)
+    else:
+        assert ours["omega"].tolist() == pytest.approx(ours["omega_h"].tolist())
+
+
+@pytest.mark.parametrize("name", cases.WITH_HTMT)
+def test_htmt_agrees_with_semtools(name):
+    assert fitted(name).htmt.to_numpy().tolist() == [
+        pytest.approx(row, abs=1e-4) for row in LAVAAN["cases"][name]["htmt"]
+    ]
 
 
 @pytest.mark.parametrize("theirs", LAVAAN["differences"], ids=lambda test: test["restricted"])

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from engine.sem.ml import fit_ml
 
 from engine import Graph, simulate
-from engine.sem.changes import Changes, free_parameters
-from engine.sem.ml import fit_ml
-from engine.sem.model import Structure
+from engine.search.climb.changes import Changes, free_parameters
+from engine.search.climb.structure import Structure
 from tests.chance import usually
 
 TWO_FACTORS = Structure(6, 2, ((6, 0), (6, 1), (6, 2), (7, 3), (7, 4), (7, 5), (6, 7)))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from engine.sem.gaps import saturated
-from engine.sem.polychoric import joint_chance, mixed_correlations
+from engine.sem.observed.gaps import saturated
+from engine.sem.observed.polychoric import joint_chance, mixed_correlations
 
 TRUTH = np.array([[1, 0.6, -0.4, 0.2], [0.6, 1, -0.3, 0.7], [-0.4, -0.3, 1, 0.0], [0.2, 0.7, 0.0, 1]])
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from engine.core.arrays import Array, Indices
 from engine.core.compiled import block, compiled, factorise, inner, inverted, solved, subroutine
 from engine.search.climb.kernels.outline import Outline
-from engine.sem.model import Array, Indices
 
 _POWER_STEPS = 30
 

@@ -5,7 +5,7 @@ noises can build. For nearly Gaussian data that is twice the negative log-likeli
 Edgeworth series. Each noise's own cumulants enter linearly and are solved for; Gauss-Newton steps find the rest.
 
 The parameters θ are a weight for each edge, and then half of each node's noise variance. The Gaussian part is the
-likelihood of `engine.sem.likelihood`, and a test holds the two equal.
+likelihood of `engine.sem.fitter.likelihood`, and a test holds the two equal.
 """
 
 import math
@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.core.arrays import Array, Indices
 from engine.core.compiled import compiled, factorise, inner, inverted, solved, subroutine
 from engine.search.climb.kernels.outline import Outline
-from engine.sem.model import Array, Indices
 
 _RIDGE = 1e-7
 _LEAST_DAMPING, _MOST_DAMPING = 1e-9, 100.0

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.core.arrays import Array, Indices
 from engine.core.compiled import block, compiled, factorise, inverted, subroutine
-from engine.sem.model import Array, Indices
 
 BANNED, REQUIRED = -1, 1
 

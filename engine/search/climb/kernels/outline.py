@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.core.arrays import Indices
 from engine.core.compiled import compiled, subroutine
-from engine.sem.model import Indices
 
 
 class Outline(NamedTuple):

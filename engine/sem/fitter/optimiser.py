@@ -1,0 +1,76 @@
+"""The descent of every fit: Fisher scoring and then Newton's method, with Levenberg-Marquardt damping.
+
+The damping ignores the directions that the data cannot see, such as a latent's scale, so none needs to be fixed.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.core.arrays import Array, Flags
+from engine.sem.fitter.blocks import Arrowhead
+from engine.sem.fitter.point import ModelPoint
+
+_LEAST_DAMPING, _MOST_DAMPING = 1e-12, 100
+_LENGTHS = (1, 0.4, 0.12, 0.03)
+_STALLED = 1e-3
+"""A descent that can go no further has converged if no more than this much χ² is left to gain."""
+_ROUNDING = 1e-11
+"""For each row. A smaller gain is lost in the rounding of the misfit, so a step that promises it is taken on trust."""
+
+
+class Solved(NamedTuple):
+    point: ModelPoint
+    converged: bool
+
+
+def descend(point: ModelPoint, tolerance: float, most_steps: int = 200, positive: Flags | None = None) -> Solved:
+    """Until an undamped step promises less than `tolerance` in χ². The `positive` parameters stay at zero or above."""
+    damping, before = _LEAST_DAMPING, np.inf
+    rounding = _ROUNDING * sum(loss.rows for loss in point.losses)
+    for steps in range(most_steps + 1):
+        curvature = _curvature(point, steps)
+        step, promise = _step(point, curvature, damping, positive)
+        left = promise
+        if damping > _LEAST_DAMPING and (promise < max(tolerance, rounding) or damping > _MOST_DAMPING):
+            left = abs(_step(point, curvature, _LEAST_DAMPING, positive)[1])
+        if left < tolerance or before / 2 < left < rounding:
+            return Solved(point, True)
+        if damping > _MOST_DAMPING:
+            return Solved(point, left < _STALLED)
+        for length in _LENGTHS:
+            trial = point.moved(length * step)
+            if point.misfit - trial.misfit > (0.1 * length * promise if left > rounding else -rounding):
+                point = trial
+                break
+        damping = max(damping / 10, _LEAST_DAMPING) if length == 1 else max(damping * 10, 1e-5 / length)
+        before = left
+    return Solved(point, False)
+
+
+def _curvature(point: ModelPoint, steps: int) -> Arrowhead:
+    """Fisher scoring is safe from afar. Later Newton's method takes over wherever its matrix is clearly definite."""
+    if steps >= max(loss.scoring_steps for loss in point.losses) and not point.layout.composites:
+        curvature = point.matrix("observed")
+        if np.isfinite(curvature.solve(point.slope, -1e-6 * np.abs(curvature.diagonal()))).all():
+            return curvature
+    return point.matrix("scoring")
+
+
+def _step(point: ModelPoint, curvature: Arrowhead, damping: float, positive: Flags | None) -> tuple[Array, float]:
+    """A step and its promise. A parameter that it would take too low stops short, and the rest adjust to that."""
+    slope, diagonal = point.slope, np.abs(curvature.diagonal()) + 1e-10
+    floor = np.full_like(slope, -np.inf) if positive is None else np.where(positive, -point.theta, -np.inf)
+    step, held = np.zeros_like(slope), np.zeros(len(slope), bool)
+    for _ in range(4):
+        extra = np.where(held, 1e6, damping) * diagonal
+        solved = curvature.solve(np.where(held, extra * floor, slope), extra)
+        if not np.isfinite(solved).all():
+            damping *= 1000
+            continue
+        step = np.where(held, floor, solved)
+        if not (low := step < floor * (1 + 1e-3) - 1e-12).any():
+            break
+        held |= low
+    step = np.maximum(step, floor)
+    return step, float(step @ (2 * slope - curvature.times(step)))

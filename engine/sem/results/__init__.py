@@ -1,0 +1,1 @@
+"""What is read from a solution: errors, intervals, indices of fit, and the quality of its scales."""

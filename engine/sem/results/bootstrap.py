@@ -1,0 +1,116 @@
+"""Errors and percentile intervals from fitting the model again to rows, or whole clusters, drawn with replacement.
+
+A small model's fit is mostly overhead, so its samples go through the likelihood as one stack. A sample that Fisher
+scoring does not settle there is fitted on its own, as are all with gaps, ordinal items or constraints.
+"""
+
+import contextlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.core.arrays import Array, Indices
+from engine.core.diagnostics import Diagnostic
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.sem.fitter import guesses
+from engine.sem.fitter.normal import NormalLoss
+from engine.sem.fitter.point import Loss, ModelPoint
+from engine.sem.fitter.solving import RUNAWAY, solve
+from engine.sem.request import Request
+from engine.sem.results.estimates import Columns, columns_of, figures
+
+_USABLE = 0.5
+"""With a smaller share of the resamples fitted, they are no fair picture of the rest."""
+_TOLERANCE = 1e-5
+"""In χ². It leaves each sample's estimates within 0.003 standard errors of its optimum."""
+_MOST_STEPS = 30
+_STACK = 200_000
+"""A stack holds about this many numbers of the information matrix."""
+
+Draw = Sequence[Indices]
+"""The rows of each group."""
+
+
+def bootstrapped(
+    request: Request, point: ModelPoint, columns: Columns, progress: Progress
+) -> tuple[Columns, Diagnostic]:
+    """`columns` with the bootstrap's errors and intervals in place of the usual ones, and a sentence that says so."""
+    count, groups, found = request.options.bootstrap, request.observed.groups.values(), list[Array]()
+    plain = [loss for loss in point.losses if isinstance(loss, NormalLoss) and not loss.gaps]
+    together = len(plain) == len(groups) and not point.layout.table.constraints
+    size = max(1, _STACK // max(len(point.values), point.layout.size) ** 2) if together else 1
+    rng = np.random.default_rng(request.options.seed)
+    for first in range(0, count, size):
+        progress(first / count, "Bootstrap")
+        draws = [[group.sampling.draw(group.rows, rng) for group in groups] for _ in range(min(size, count - first))]
+        left = np.arange(len(draws))
+        if together:
+            settled, left = _together(point, plain, draws)
+            found += settled
+        for at in left:
+            with contextlib.suppress(InputError):
+                losses = request.resampled(draws[at]).losses(point.layout.table.has_means)
+                if (one := solve(point.layout, losses, [_start(point, losses)], tolerance=_TOLERANCE)).converged:
+                    found.append(np.stack(figures(one.point))[None])
+    if (fitted := sum(map(len, found))) < max(_USABLE * count, 2):
+        raise InputError(
+            f"Only {fitted:,} of {count:,} bootstrap samples could be fitted. Try a simpler model, or no bootstrap."
+        )
+    raw, standard = np.concatenate(found).swapaxes(0, 1)
+    se, interval = _summary(raw, columns["est"], columns["se"])
+    std_se, std_interval = _summary(standard, columns["std"], columns["std_se"])
+    failed = f" The other {count - fitted:,} could not be fitted." * (fitted < count)
+    said = f"The errors and the percentile intervals come from {fitted:,} bootstrap samples.{failed}"
+    note = Diagnostic(said, "bootstrap", "warning" if fitted < 0.9 * count else "note")
+    return columns_of(columns["est"], se, columns["std"], std_se, interval, std_interval), note
+
+
+def _summary(draws: Array, value: Array, error: Array) -> tuple[Array, tuple[Array, Array]]:
+    """A value that is fixed has no error, and one that the data do not settle has none that a resample could show.
+
+    A sample in which a value is no number, as the root of a negative variance is not, is left out for that value.
+    """
+    varies = np.flatnonzero((error > 1e-12 * np.abs(value)) & (np.isfinite(draws).sum(axis=0) > 1))
+    usable = np.where(np.isfinite(draws), draws, np.nan)[:, varies]
+    error, low, high = error.copy(), value - error, value + error
+    error[varies] = np.nanstd(usable, axis=0, ddof=1)
+    low[varies], high[varies] = np.nanquantile(usable, [0.025, 0.975], axis=0, method="weibull").reshape(2, -1)
+    return error, (low, high)
+
+
+def _start(point: ModelPoint, losses: Sequence[Loss]) -> Array:
+    """The solution's values, with the samples' own for what is given."""
+    stack = losses[0].moments.mean.shape[:-1]
+    values = np.tile(point.values, (*stack, 1))
+    for own, loss in zip(np.split(values, len(losses), -1), losses, strict=True):
+        guesses.set_given(point.layout, loss, own)
+    return values
+
+
+def _together(point: ModelPoint, losses: Sequence[NormalLoss], draws: Sequence[Draw]) -> tuple[list[Array], Indices]:
+    """The figures of the samples that settle, and the places of the others."""
+    moments = [loss.moments.drawn(own) for loss, own in zip(losses, zip(*draws, strict=True), strict=True)]
+
+    def at(samples: Indices, theta: Array) -> ModelPoint:
+        some = [loss.aimed_at(mean[samples], cov[samples]) for loss, (mean, cov) in zip(losses, moments, strict=True)]
+        return ModelPoint(point.layout, some, point.space.with_fixed(_start(point, some)), theta)
+
+    theta, steps = np.tile(point.theta, (len(draws), 1)), np.zeros((len(draws), len(point.theta)))
+    misfits, settled = np.full(len(draws), np.inf), np.zeros(len(draws), bool)
+    for _ in range(_MOST_STEPS):
+        if not len(going := np.flatnonzero(~settled)):
+            break
+        trial = at(going, theta[going] + steps[going])
+        curvature = trial.matrix("scoring")
+        step = curvature.solve(trial.slope, 1e-10 * curvature.diagonal())
+        better = trial.misfit < misfits[going]
+        moved = going[better]
+        steps[going] *= 0.4
+        theta[moved], misfits[moved], steps[moved] = trial.theta[better], trial.misfit[better], step[better]
+        settled[moved] = (step * trial.slope).sum(axis=1)[better] < _TOLERANCE
+    if not len(done := np.flatnonzero(settled)):
+        return [], np.flatnonzero(~settled)
+    last = at(done, theta[done] + steps[done])
+    settled[done] = sound = (last.standardised_residuals().min(axis=(0, 2)) > RUNAWAY) & (last.misfit < np.inf)
+    return [np.stack(figures(last), axis=1)[sound]], np.flatnonzero(~settled)
