@@ -54,6 +54,8 @@ def table(name):
     if name in ("ratings", "binary"):
         frame, shares = table("holzinger_swineford"), [0.15, 0.45, 0.8] if name == "ratings" else [0.45]
         return frame.assign(**{k: np.digitize(frame[k], frame[k].quantile(shares)) + 1 for k in TESTS})
+    if name == "gaps in x4 to x6":
+        return table("holzinger_swineford").assign(**table("gaps")[["x4", "x5", "x6"]])
     if name == "weak":
         return table("holzinger_swineford").assign(z=np.random.default_rng(8).normal(size=301).round(4))
     if name == "weak ratings":
@@ -142,7 +144,7 @@ CASES = {
     "composite": (_HS, "c <~ 1*x1 + x2 + x3\nt =~ x4 + x5 + x6\ns =~ x7 + x8 + x9\nt + s ~ c", {}),
     "two composites": (_HS, COMPOSITES, {}),
     "composites, MLR": (_HS, COMPOSITES, {"estimator": "MLR"}),
-    "composites, FIML": ("gaps", COMPOSITES, {"missing": "fiml"}),
+    "composites, FIML": ("gaps in x4 to x6", COMPOSITES, {"missing": "fiml"}),
     "composites in groups": (_HS, COMPOSITES, SCHOOL | {"equal": ["loadings", "composite.weights"]}),
     "poor marker": ("weak", "f =~ z + x4 + x5 + x6\ng =~ x1 + x2 + x3", {}),
     "poor marker in groups": ("weak", "f =~ z + x4 + x5 + x6", SCHOOL | {"equal": SCALAR}),

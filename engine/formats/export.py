@@ -97,8 +97,8 @@ def write_graph(
 
     >>> print(write_graph(Graph(edges=[("mood", "Q 1")], latents=["mood"]), "lavaan").text, end="")
     # Q_1 stands for Q 1
+    # Covariances cannot tell Q_1 from its latent, so lavaan gives it no residual
     mood =~ Q_1
-    Q_1 ~~ 0*Q_1  # in the graph, but covariances cannot estimate it
     """
     if format not in GRAPH_FORMATS:
         raise InputError(f"A graph cannot be written as '{format}'. Choose among {quoted(GRAPH_FORMATS)}.")

@@ -9,6 +9,7 @@ import math
 import re
 import textwrap
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ EMPTY = "# A lavaan model of a graph without nodes"
 UNDETERMINED = "direction undetermined"
 UNESTIMABLE = "in the graph, but covariances cannot estimate it"
 _RESERVED = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE", "NULL"}
-_RESERVED |= {"Inf", "NaN", "NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_", "..."}
+_RESERVED |= {"Inf", "NaN", "NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_", "...", "efa"}
 _VOWEL = re.compile("VOWEL SIGN|SIGN ANUSVARA$|SIGN VISARGA$|CHARACTER (SARA|MAI HAN)")
 """Of the combining marks, R takes these for letters. It rejects accents, tone marks and viramas."""
 _MOST_CHECKED = 800
@@ -80,8 +81,10 @@ def write(graph: Graph, undetermined: Collection[Edge] = (), estimates: pd.DataF
     loadings = [s for s in statements.values() if s.op == "=~"]
     lone = {s.rhs for s in loadings if sum(other.lhs == s.lhs for other in loadings) == 1}
     usual = {*parts.latents, *parts.measured} - lone - set(parts.exogenous)
+    shared = Counter(s.rhs for s in loadings)
+    exact = [link.a for link, value in fixed.items() if link.a == link.b and link.a in lone and shared[link.a] == 1 and not value]
     for link in links[len(statements) :]:
-        if link.a not in usual or link in fixed or link in starts or link in scales:
+        if link.a not in exact and (link.a not in usual or link in fixed or link in starts or link in scales):
             statements[link] = statement(link)
 
     lines: dict[tuple[str, str, str], list[str]] = {}
@@ -101,6 +104,7 @@ def write(graph: Graph, undetermined: Collection[Edge] = (), estimates: pd.DataF
         lines.setdefault((s.lhs, s.op, "  # " + ", ".join(notes) if notes else ""), []).append(modifier + s.rhs)
     said = chosen([edge for edge in graph.edges if edge in undetermined], "lavaan")
     text = [f"# {line}" for line in textwrap.wrap(said, 100, break_long_words=False)]
+    text += [f"# Covariances cannot tell {name} from its latent, so lavaan gives it no residual" for name in exact]
     text += [f"{s.lhs} =~ 0" for s in empty]
     for (left, operator, note), rights in sorted(lines.items(), key=lambda line: line[0][1]):
         text.append(f"{left} {operator} {' + '.join(rights)}{note}")
@@ -147,7 +151,10 @@ def _is_tame(graph: Graph, values: Mapping[_Link, float]) -> bool:
 
 
 def _redundant(graph: Graph, links: list[_Link], scales: Collection[_Link]) -> dict[_Link, float]:
-    """Parameters that can be fixed without changing what the model can fit: at 0 where that will do, or else at 1."""
+    """Parameters that can be fixed without changing what the model can fit: at 0 where that will do, or else at 1.
+
+    A variance of 0 would say that a node has no noise. Only a latent's lone child gets one, as the latent takes it over.
+    """
     if len(links) > _MOST_CHECKED or not (graph.latents or graph.bidirected):
         return {}
     at = {name: index for index, name in enumerate((*graph.measured, *graph.latents))}
@@ -171,9 +178,11 @@ def _redundant(graph: Graph, links: list[_Link], scales: Collection[_Link]) -> d
 
     fixed: dict[_Link, float] = {}
     flat = unseen(theta, free)
-    order = sorted(range(len(links)), key=lambda k: (links[k].a == links[k].b, links[k].b not in graph.latents, -k))
-    lone = [k for k in order if u[k] == v[k] and any(len(graph.children(p)) == 1 for p in graph.parents(links[k].a))]
-    for value, k in itertools.islice(itertools.product((0.0, 1.0), lone + order), 4 * _MOST_CHECKED):
+    order = sorted(range(len(links)), key=lambda k: (links[k].b not in graph.latents, -k))
+    lone = {children[0] for latent in graph.latents if len(children := graph.children(latent)) == 1}
+    variances, others = ([k for k in order if (u[k] == v[k]) == wanted] for wanted in (True, False))
+    choices = [(0.0, k) for k in variances if links[k].a in lone]
+    for value, k in (*choices, *itertools.product((0.0, 1.0), others), *itertools.product([1.0], variances)):
         if free[k] and np.abs(flat[free[:k].sum()]).max(initial=0) > 1e-5:
             moved, left = np.where(np.arange(len(links)) == k, value, theta), free & (np.arange(len(links)) != k)
             if (rest := unseen(moved, left)).shape[1] < flat.shape[1]:

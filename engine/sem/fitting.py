@@ -137,12 +137,11 @@ def _fit_graph(request: Request, graph: Graph, design: Design, progress: Progres
     point, _ = guesses.unscaled(_layout(request, from_graph(graph, {}, one)).table, losses, thorough=True)
     loose, held = point.layout, list[str]()
     if not design.means and point.values[loose.variances].min() < 1e-8:
-        free, converged = descend(point, TOLERANCE, 500)
-        residuals = guesses.standardised(free)[1].diagonal()
-        if residuals.min() >= 0 or (converged and residuals.min() > RUNAWAY and free.variances()[0].min() >= 0):
+        point, _ = descend(point, TOLERANCE, positive=loose.variances[point.space.free])
+        free, converged = descend(point, TOLERANCE)
+        if converged and free.standardised_residuals().min() > RUNAWAY and free.variances()[0].min() >= 0:
             point = free
-        else:
-            point, _ = descend(point, TOLERANCE, 500, loose.variances[point.space.free])
+        elif free.misfit < point.misfit - 0.01:
             left = guesses.standardised(point)[1].diagonal()
             held = [name for name, at in loose.at.items() if name and left[at] < 1e-8]
     standard = guesses.standardised(point)

@@ -37,7 +37,7 @@ def descend(point: ModelPoint, tolerance: float, most_steps: int = 200, positive
         if left < tolerance or before / 2 < left < rounding:
             return Solved(point, True)
         if damping > _MOST_DAMPING:
-            return Solved(point, left < _STALLED)
+            return Solved(point, bool(left < _STALLED))
         for length in _LENGTHS:
             trial = point.moved(length * step)
             if point.misfit - trial.misfit > (0.1 * length * promise if left > rounding else -rounding):

@@ -62,13 +62,14 @@ class ModelPoint:
     @cached_property
     def slope(self) -> Array:
         pairs = zip(self.groups, self.parts, strict=True)
-        return joined([group.slope(rows) @ directions for group, (rows, directions) in pairs], self.shared)
+        slopes = [group.slope(rows)[..., None, :] @ directions for group, (rows, directions, _) in pairs]
+        return joined(slopes, self.shared)[..., 0, :]
 
     def row_slopes(self) -> Array:
         """By each free row of the table, as if nothing tied it."""
         slopes = np.zeros((len(self.groups), len(self.layout.u)))
-        for slope, group, own, (free, _) in zip(slopes, self.groups, self._own, self.written, strict=True):
-            rows, directions = composites.chained(self.layout, own, Part(free, np.eye(len(free))))
+        for slope, group, own, (free, *_) in zip(slopes, self.groups, self._own, self.written, strict=True):
+            rows, directions, _ = composites.chained(self.layout, own, Part(free, np.eye(len(free))))
             slope[free] = group.slope(rows) @ directions
         return slopes.ravel()
 

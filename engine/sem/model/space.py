@@ -23,6 +23,8 @@ class Part(NamedTuple):
 
     rows: Indices
     directions: Array
+    plain: bool = False
+    """Whether each row is a direction of its own."""
 
     def along(self, tangent: Array) -> "Part":
         own = self.directions.shape[1] - len(tangent)
@@ -30,7 +32,7 @@ class Part(NamedTuple):
 
     def projected(self, matrix: Array) -> Array:
         """A matrix over the rows, as one over the directions."""
-        return self.directions.mT @ matrix @ self.directions
+        return matrix if self.plain else self.directions.mT @ matrix @ self.directions
 
 
 class Space:
@@ -62,7 +64,7 @@ class Space:
             places = numbers[some] - np.where(numbers[some] < starts[-1], starts[group], starts[-1] - sizes[group])
             directions = np.zeros((len(places), sizes[group] + self.shared))
             directions[np.arange(len(places)), places] = ratios[some]
-            self.parts.append(Part(self.free[some] % count, directions))
+            self.parts.append(Part(self.free[some] % count, directions, np.array_equal(directions, np.eye(len(places)))))
 
     def with_fixed(self, values: Array) -> "Space":
         """With other values for the fixed rows, or a stack of them."""

@@ -54,7 +54,7 @@ class Inference:
         """The gradients of a group's rows, and of what the matrices hold for them."""
         point, own = self.point, self.point.groups[group]
         written, held = np.zeros((2, len(point.layout.u), point.parts[group].directions.shape[1]))
-        for moves, (rows, directions) in ((written, point.written[group]), (held, point.parts[group])):
+        for moves, (rows, directions, _) in ((written, point.written[group]), (held, point.parts[group])):
             moves[rows] = directions
         if isinstance(own, WeightedPoint):
             held[point.layout.follows] = own.dependents(rows) @ directions
@@ -65,7 +65,7 @@ class Inference:
         """With ordinal items: how each axis moves each group's statistics. Together, the columns are orthonormal."""
         return [
             np.sqrt(group.loss.rows) * (group.jacobian(rows) @ (directions @ root))
-            for group, (rows, directions), root in zip(
+            for group, (rows, directions, _), root in zip(
                 self.point.groups, self.point.parts, self.root.blocks, strict=True
             )
             if isinstance(group, WeightedPoint)

@@ -27,7 +27,7 @@ _AT_ONCE = 2_000_000
 def release_test(inference: Inference, rows: Sequence[int]) -> tuple[float, int]:
     """The statistic and df for giving these rows of the first group values of their own in each other group."""
     point, count, slopes, owns, shared = inference.point, len(rows), [], [], []
-    for group, (free, directions), root in zip(point.groups, point.parts, inference.root.blocks, strict=True):
+    for group, (free, directions, _), root in zip(point.groups, point.parts, inference.root.blocks, strict=True):
         information = group.expected(np.append(rows, free))[:count]
         slopes.append(group.slope(np.array(rows)))
         owns.append(information[:, :count])
@@ -62,7 +62,7 @@ def modification_indices(inference: Inference, is_graph: bool) -> pd.DataFrame:
     point, table, found = inference.point, inference.point.layout.table, []
     more = list(_candidates(table, table.graph if is_graph else None))
     layout = Layout(table.extended(more), point.layout.scales[: point.layout.constant])
-    for number, (free, directions) in enumerate(() if layout.composites else point.parts):
+    for number, (free, directions, _) in enumerate(() if layout.composites else point.parts):
         rows = layout.table.rows[number * len(layout.u) : (number + 1) * len(layout.u)]
         fixed = [not row.free and row.role in ("written", "default") and (row.absent or not is_graph) for row in rows]
         group = point.losses[number].at(layout, np.append(point.groups[number].values, np.zeros(len(more))))

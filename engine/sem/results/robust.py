@@ -103,7 +103,10 @@ def through_gaps(point: ModelPoint, df: int, baseline_df: int, robust: bool) -> 
     losses = [group.loss for group in groups]
     if len(losses[0].cells[0]) > MOST_MOMENTS or not all(np.isfinite(loss.saturated_whitener).all() for loss in losses):
         return UNKNOWN, UNKNOWN
+    # lavaan gives no weight to the predictors' own moments, even where the model estimates them.
+    explained = losses[0].cells[0] < losses[0].columns - losses[0].predictors
     weights = [information(loss.saturated.products[0], loss.cells) * loss.rows for loss in losses]
+    weights = [own * explained * explained[:, None] for own in weights]
     weights = [
         loss.saturated_whitener @ own @ loss.saturated_whitener.T for loss, own in zip(losses, weights, strict=True)
     ]
@@ -118,7 +121,7 @@ def through_gaps(point: ModelPoint, df: int, baseline_df: int, robust: bool) -> 
         chi2 = sum(loss.misfit_of(*moments) for loss, moments in zip(complete, implied, strict=True))
         return _misfit(chi2, df, _by_chance(found, root.shared))
 
-    moves = [group.jacobian(rows) @ directions for group, (rows, directions) in zip(groups, point.parts, strict=True)]
+    moves = [group.jacobian(rows) @ directions for group, (rows, directions, _) in zip(groups, point.parts, strict=True)]
     model = misfit([group.implied for group in groups], moves, point.shared, df)
     return model, misfit([loss.unrelated for loss in losses], [_unrelated(loss) for loss in losses], 0, baseline_df)
 
