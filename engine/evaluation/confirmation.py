@@ -45,7 +45,8 @@ class Confirmation:
     def links(self) -> pd.DataFrame:
         """Each link's standardised weight in both parts. It `held` if it kept its sign in the second, with p < 0.05.
 
-        Fit cannot tell which way a link points, so its direction is not tested.
+        `lower` and `upper` are the 95% interval in the second part. Fit cannot tell which way a link points, so its
+        direction is not tested.
         """
         before, after = (
             found.estimates.query("kind != 'variance'").set_index(["kind", "from", "to"])
@@ -61,11 +62,19 @@ class Confirmation:
             edges = [(latent, child) for child in self.graph.children(latent)]
             agreement = sum(self.found.weights[e] * self.tested.weights[e] * signs[e[1]] for e in edges)
             signs[latent] = -1.0 if agreement < 0 else 1.0
-        tested = after["standardised"] * np.array([signs[a] * signs[b] for _, a, b in links])
+        turned = np.array([signs[a] * signs[b] for _, a, b in links])
+        tested, one, other = (after[f"standardised{end}"] * turned for end in ("", " lower", " upper"))
         # A category's link has no one estimate, and its own test.
         p = after["p"].where(after["estimate"].isna(), 2 * special.ndtr(-(tested / after["standardised error"]).abs()))
         held = (p < SIGNIFICANCE) & ((tested * before["standardised"] > 0) | after["estimate"].isna())
-        return table.assign(found=before["standardised"], tested=tested, p=p, held=held)
+        return table.assign(
+            found=before["standardised"],
+            tested=tested,
+            p=p,
+            held=held,
+            lower=np.minimum(one, other),
+            upper=np.maximum(one, other),
+        )
 
 
 def adjusted(data: Dataset, covariates: Sequence[str]) -> Dataset:
@@ -86,8 +95,8 @@ def confirm(
     on: object = None,
     seed: int = 0,
     adjust: Iterable[str] = (),
-    estimator: str = "ML",
-    missing: str = "listwise",
+    estimator: str | None = None,
+    missing: str | None = None,
     ordered: Iterable[str] | bool = (),
     progress: Progress | None = None,
     **search: Any,

@@ -147,9 +147,7 @@ def _load(text: str, format: str | None, matrix: str | None, header: bool | None
         options := [name for name in call.arguments if name != "model"]
         + [call.function] * (call.function not in ("cfa", "sem"))
     ):
-        draft.lose(
-            f"A graph holds only the model, and not what its call sets: {quoted(options)}. To keep that, fit the script itself."
-        )
+        draft.lose(f"A graph cannot hold what the call sets: {quoted(options)}. To keep that, fit the script itself.")
     format = format or _detected(text)
     if format == "csv":
         format = graph_csv.read(text, draft, matrix=matrix, header=header)

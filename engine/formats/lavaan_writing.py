@@ -82,7 +82,11 @@ def write(graph: Graph, undetermined: Collection[Edge] = (), estimates: pd.DataF
     lone = {s.rhs for s in loadings if sum(other.lhs == s.lhs for other in loadings) == 1}
     usual = {*parts.latents, *parts.measured} - lone - set(parts.exogenous)
     shared = Counter(s.rhs for s in loadings)
-    exact = [link.a for link, value in fixed.items() if link.a == link.b and link.a in lone and shared[link.a] == 1 and not value]
+    exact = [
+        link.a
+        for link, value in fixed.items()
+        if link.a == link.b and link.a in lone and shared[link.a] == 1 and not value
+    ]
     for link in links[len(statements) :]:
         if link.a not in exact and (link.a not in usual or link in fixed or link in starts or link in scales):
             statements[link] = statement(link)
@@ -153,7 +157,7 @@ def _is_tame(graph: Graph, values: Mapping[_Link, float]) -> bool:
 def _redundant(graph: Graph, links: list[_Link], scales: Collection[_Link]) -> dict[_Link, float]:
     """Parameters that can be fixed without changing what the model can fit: at 0 where that will do, or else at 1.
 
-    A variance of 0 would say that a node has no noise. Only a latent's lone child gets one, as the latent takes it over.
+    A variance of 0 would say that a node has no noise. Only a latent's lone child gets one: the latent takes it.
     """
     if len(links) > _MOST_CHECKED or not (graph.latents or graph.bidirected):
         return {}

@@ -7,6 +7,7 @@ from engine.sem.groups import MAX_GROUPS, GroupComparison, compare_groups, split
 from engine.sem.invariance import Fault, Invariance, invariance
 from engine.sem.model.table import EQUALITIES
 from engine.sem.result import Fit
+from engine.sem.results.indices import Measures
 from engine.sem.results.modification import with_parameter
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Fit",
     "GroupComparison",
     "Invariance",
+    "Measures",
     "advise",
     "compare_fits",
     "compare_groups",

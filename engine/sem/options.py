@@ -117,7 +117,7 @@ def _plain(name: str, value: Any) -> Any:
 
 
 def _notes(call: Call, overruled: list[str]) -> Iterator[Diagnostic]:
-    used = [name for name in call.arguments if not _is_idle(name)]
+    used = [name for name, value in call.arguments.items() if value != () and not _is_idle(name)]
     said = f"Fitted as {call.function}() in line {call.line} asks" + f", with its {quoted(used, 20)}" * bool(used)
     yield Diagnostic(f"{said}. The rest of the script was not run.", "script", "note")
     if overruled:

@@ -163,9 +163,17 @@ class Fit(Indices):
         table = pd.DataFrame(rows, columns=["kind", "from", "to"]).assign(**{k: v[kept] for k, v in figures.items()})
         for link, whole in self._joints.items():
             kind, half = "weight" if len(link) == 2 else "covariance", HALF_WIDTH * whole.error
-            interval = np.maximum(whole.size - half, 0), whole.size + half
-            table.loc[len(table)] = [kind, *link[-2:], np.nan, np.nan, *whole, np.nan, np.nan, *interval]
+            sizes = np.nan, np.nan, *whole, np.nan, np.nan, max(whole.size - half, 0.0), whole.size + half
+            row: list[Any] = [kind, *link[-2:], *sizes]
+            table.loc[len(table)] = row
         return table
+
+    @cached_property
+    def intervals(self) -> dict[Edge, tuple[float, float]]:
+        """The 95% interval of each of `weights`."""
+        rows = self.estimates.query("kind == 'weight'")[["from", "to", "standardised lower", "standardised upper"]]
+        found = {(a, b): (low, high) for a, b, low, high in rows.itertuples(index=False)}
+        return {edge: found.get(edge, (weight, weight)) for edge, weight in self.weights.items()}
 
     @cached_property
     def residuals(self) -> pd.DataFrame:

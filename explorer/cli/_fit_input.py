@@ -14,7 +14,7 @@ _METHODS = ("listwise", "fiml", "pairwise")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     fitting = parser.add_argument_group("the fit", "--missing also takes fiml or pairwise, to use the rows with gaps.")
-    fitting.add_argument("--estimator", default="ML", metavar="NAME", help="ML (the default), MLR or WLSMV")
+    fitting.add_argument("--estimator", metavar="NAME", help="ML (the default), MLR or WLSMV")
     fitting.add_argument("--ordered", type=_output.names, default=[], metavar="A,B", help="ordinal columns, or 'all'")
     fitting.add_argument("--adjust", type=_output.names, default=[], metavar="A,B", help="covariates to adjust for")
 
@@ -27,7 +27,7 @@ def keywords(args: argparse.Namespace) -> dict[str, Any]:
     ordered = True if args.ordered == ["all"] or "*" in typed else [*args.ordered, *typed]
     return {
         "estimator": args.estimator,
-        "missing": [*_METHODS[:1], *methods][-1],
+        "missing": methods[-1] if methods else None,
         "ordered": ordered,
         "adjust": args.adjust,
     }

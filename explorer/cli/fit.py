@@ -20,7 +20,7 @@ _SAID_BY_THE_FIT = ("few-values", "incomplete-rows", "matrix", "design")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a file of lavaan's syntax, or a graph file")
+    parser.add_argument("model", metavar="MODEL", help="lavaan's syntax, an R script that fits it, or a graph file")
     parser.add_argument("table", metavar="TABLE", help="a CSV, TSV, .dat, Excel, Parquet, SPSS or Stata file")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--against", action="append", default=[], metavar="MODEL", help="compare with another model")
@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="chooses those resamples (default: 0)")
     groups = parser.add_argument_group("groups")
     groups.add_argument("--group", metavar="COLUMN", help="give each of its values its own parameters")
+    groups.add_argument("--groups", type=_output.names, default=[], metavar="A,B", help="only these values, in order")
     groups.add_argument("--equal", type=_output.names, default=[], metavar="KINDS", help="such as loadings,intercepts")
     groups.add_argument("--partial", type=_output.names, default=[], metavar="A,B", help="exceptions, such as x3~1")
     groups.add_argument("--invariance", action="store_true", help="test configural, metric and scalar invariance")
@@ -38,40 +39,48 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from engine.formats import read_model, to_csv
+    from engine.formats import parse_model, read_model, to_csv
     from engine.sem import compare_fits, fit, invariance
 
-    if args.invariance and (not args.group or args.equal or args.partial or args.rows):
-        raise InputError("--invariance needs --group, and takes no --equal, --partial or --rows.")
+    if args.invariance and (args.equal or args.partial or args.rows):
+        raise InputError("--invariance takes no --equal, --partial or --rows.")
     for source in (args.table, args.model, *args.against):
         _output.check(args.scores, source=source)
     models = {path: read_model(path) for path in (args.model, *args.against)}
-    keywords, table = _fit_input.keywords(args) | {"group": args.group}, _table_input.read(args)
-    if args.rows is None and table.matrix is not None:
+    keywords = _fit_input.keywords(args) | {"group": args.group, "groups": args.groups}
+    table, steps, call = _table_input.read(args), None, parse_model(models[args.model]).call
+    if args.invariance and not (args.group or (call and "group" in call.arguments)):
+        raise InputError("--invariance needs --group.")
+    matrix = args.rows is not None or table.matrix is not None
+    if matrix and args.rows is None and not (call and "sample.nobs" in call.arguments):
         raise InputError("The table is a covariance or correlation matrix. Give its number of rows with --rows.")
-    data: dict[str, Any] = {"frame": table} if args.rows is None else {"covariance": table, "rows": args.rows}
+    data: dict[str, Any] = {"covariance": table, "rows": args.rows} if matrix else {"frame": table}
     data |= {"equal": args.equal, "partial": args.partial, "bootstrap": args.bootstrap, "seed": args.seed}
 
-    fits = {}
-    for path, model in models.items():
-        try:
+    fits, path = {}, args.model
+    try:
+        if args.invariance:
+            with _output.progress_bar() as progress:
+                steps = invariance(models[path], table, **keywords, progress=progress)
+            # The fit that is shown in full leaves out the same small groups.
+            keywords |= (
+                {"groups": list(steps.groups)} if any(text.code == "group-left-out" for text in steps.warnings) else {}
+            )
+        for path, model in models.items():
             with _output.progress_bar() as progress:
                 fits[path] = fit(model, **data, **keywords, progress=progress)
-        except InputError as error:
-            _table_input.tell(table, but=_SAID_BY_THE_FIT)
-            raise InputError(f"{Path(path).name}: {error}") from None
-        _output.tell(
-            "Warning", (text.reworded(f"{path}: " * bool(args.against) + text) for text in fits[path].warnings)
-        )
-    found, steps = fits[args.model], None
+            said = fits[path].warnings
+            _output.tell("Warning", (text.reworded(f"{path}: " * bool(args.against) + text) for text in said))
+    except InputError as error:
+        _table_input.tell(table, but=_SAID_BY_THE_FIT)
+        raise InputError(f"{Path(path).name}: {error}") from None
+    found = fits[args.model]
     used = {*args.adjust, *(name for one in fits.values() for name in one.graph.measured)}
     in_use = table.choose(column.name for column in table.columns if column.usable and column.name in used)
     doubts = _table_input.tell(in_use, but=("left-out", "categories", *_SAID_BY_THE_FIT))
-    if args.rows is None:
+    if not matrix:
         _output.tell("Note", _fit_input.suggestions(table, found))
-    if args.invariance:
-        with _output.progress_bar() as progress:
-            steps = invariance(models[args.model], table, **keywords, progress=progress)
+    if steps:
         _output.tell("Warning", (text for text in steps.warnings if text not in found.warnings))
     if args.scores:
         scores = found.factor_scores
@@ -91,13 +100,14 @@ def summary(found: "Fit") -> dict[str, Any]:
     names = ["estimator", "missing", "rows", "groups", "free_parameters", "scaled_chi2", "scaling_factor", "srmr"]
     names += ["log_likelihood", "aic", "bic", "converged", "identified", "negative_variances", "warnings"]
     measures = ("chi2", "df", "p_value", "cfi", "tli", "rmsea", "rmsea_interval")
-    scaled = found.scaled and {name: getattr(found.scaled, name) for name in measures}
-    return {name: getattr(found, name) for name in (*measures, *names)} | {"scaled": scaled}
+    kinds = {"scaled": found.scaled, "robust": found.robust}
+    others = {kind: own and {name: getattr(own, name) for name in measures} for kind, own in kinds.items()}
+    return {name: getattr(found, name) for name in (*measures, *names)} | others
 
 
 def _details(found: "Fit") -> dict[str, Any]:
     tables = {name: getattr(found, name) for name in ("parameters", "modification_indices", "reliability")}
-    for name in ("loadings", "factor_correlations"):
+    for name in ("loadings", "factor_correlations", "htmt"):
         table = getattr(found, name)
         tables[name] = {
             "rows": table.index.tolist(),
@@ -142,6 +152,7 @@ def _sections(
         "Standardised loadings": fit_tables.loadings(found.loadings, {}),
         "Factor correlations": fit_tables.correlations(found.factor_correlations),
         "Reliability": fit_tables.reliability(found.reliability),
+        "HTMT": fit_tables.correlations(found.htmt if found.htmt.shape[1] > 1 else found.htmt[:0]),
         "Modification indices": fit_tables.indices(found, found.modification_indices.head(10)),
     }
     if steps:
@@ -151,3 +162,4 @@ def _sections(
     yield from (f"{title}\n{table.to_string(index=False)}" for title, table in tables.items() if not table.empty)
     if steps:
         yield "\n".join(f"{question} {answer}" for question, answer in fit_wording.invariance(steps, {}))
+        yield fit_wording.invariance_method(steps)

@@ -14,6 +14,7 @@ from engine.formats import Table, respelled
 from engine.sem import Fit, compare_fits
 
 MOST_INDICES = 10
+BOOTSTRAP_SAMPLES = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,13 +27,15 @@ class Method:
     adjust: tuple[str, ...] = ()
     group: str = ""
     equal: tuple[str, ...] = ()
+    bootstrap: bool = False
     rows: int = 0
     """Behind a table that is a covariance or correlation matrix."""
     ordinal: tuple[str, ...] = field(default=(), compare=False)
     """The table's columns of that type."""
 
     def ungrouped(self) -> "Method":
-        return replace(self, group="", equal=())
+        """For the views that split the rows themselves, and test as they must."""
+        return replace(self, group="", equal=(), bootstrap=False)
 
     def keywords(self, frame: pd.DataFrame, model: Graph | str) -> dict[str, Any]:
         """For `engine.fit`, less those that say nothing."""
@@ -46,6 +49,7 @@ class Method:
         if self.gaps:
             wanted["missing"] = "pairwise" if self.estimator == "WLSMV" else "fiml"
         more = {"adjust": list(self.adjust), "group": self.group, "equal": list(self.equal) if self.group else []}
+        wanted |= {"bootstrap": BOOTSTRAP_SAMPLES} if self.bootstrap else {}
         return wanted | {name: value for name, value in more.items() if value}
 
 
@@ -74,6 +78,7 @@ class Analysis:
     keywords: Mapping[str, Any]
     indices: pd.DataFrame
     reliability: pd.DataFrame
+    htmt: pd.DataFrame
     loadings: pd.DataFrame
     correlations: pd.DataFrame
     residuals: pd.DataFrame
@@ -85,6 +90,7 @@ class Analysis:
             keywords=keywords,
             indices=found.modification_indices.head(MOST_INDICES),
             reliability=found.reliability,
+            htmt=found.htmt,
             loadings=found.loadings,
             correlations=found.factor_correlations,
             residuals=found.residuals,

@@ -149,7 +149,11 @@ def group_weights(comparison: GroupComparison, undetermined: Collection[Edge]) -
             "name": short(name),
             "x": [fit.weights[edge] for edge in edges],
             "y": np.arange(len(edges)) + 0.6 * (number - (count - 1) / 2) / count,
-            "error_x": {"array": [1.96 * fit.errors[edge] for edge in edges], "width": 0, "thickness": 1.5},
+            "error_x": {
+                "array": [fit.intervals[edge][1] - fit.weights[edge] for edge in edges],
+                "width": 0,
+                "thickness": 1.5,
+            },
             "mode": "markers",
             "marker": {"symbol": _SYMBOLS[number], "size": 8},
             "hovertemplate": "%{x:.2f}",

@@ -9,7 +9,7 @@ import pandas as pd
 from engine.core import spelled
 from engine.evaluation import Confirmation
 from engine.sem import Fit, Invariance
-from explorer.explore.tables import digits, faults, measures, number
+from explorer.explore.tables import digits, faults, interval, measures, number
 from explorer.explore.wording import p_text
 
 _KINDS = {"=~": "Loading", "~": "Regression", "<~": "Weight", "~1": "Intercept", "|": "Threshold", "~*~": "Scale"}
@@ -33,6 +33,10 @@ def _test(chi2: float, df: float, p: float) -> dict[str, str]:
     return {"Δχ² (df)": f"{number(chi2, 3)} ({df:.0f})" if tested else "", "p of Δχ²": p_text(p) if tested else ""}
 
 
+def _interval(row: Mapping[Any, Any]) -> str:
+    return interval(row["ci_lower"], row["ci_upper"], lambda end: digits(end, 3))
+
+
 def side_by_side(fits: Mapping[str, Fit], comparison: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for name, found in fits.items():
@@ -41,8 +45,9 @@ def side_by_side(fits: Mapping[str, Fit], comparison: pd.DataFrame) -> pd.DataFr
         row |= {"BIC": number(found.bic, 1)} if math.isfinite(found.bic) else {}
         if comparison["against"].astype(bool).any():
             row |= {"Nests in": test["against"]} | _test(test["chi2_diff"], test["df_diff"], test["p_diff"])
-        rows.append(row | {"Note": ", ".join(faults(found))})
-    table = pd.DataFrame(rows)
+        kind = [f"{found.reported_kind} indices"] * (len({one.reported_kind for one in fits.values()}) > 1)
+        rows.append(row | {"Note": ", ".join([*kind, *faults(found)])})
+    table = pd.DataFrame(rows).fillna("")
     return table if table.empty or table["Note"].any() else table.drop(columns="Note")
 
 
@@ -58,9 +63,12 @@ def estimates(found: Fit) -> pd.DataFrame:
                 | ({"Group": groups[row["group"]]} if found.groups else {})
                 | {"Label": "" if kind == "Defined" else row["label"], "Estimate": digits(row["est"], 4)}
                 | {"SE": "fixed" if fixed else digits(row["se"], 3)}
-                | {"95% interval": f"{digits(row['ci_lower'], 3)} to {digits(row['ci_upper'], 3)}" * (row["se"] > 0)}
+                | {"95% interval": _interval(row)}
                 | {"p": p_text(row["pvalue"])}
-                | {"Standardised": number(row["std"], 3)}
+                | {
+                    "Standardised": number(row["std"], 3),
+                    "Its interval": interval(row["std_ci_lower"], row["std_ci_upper"]),
+                }
             )
     table = pd.DataFrame(sorted(rows, key=lambda row: _ORDER.index(row["Kind"])))
     return table if table["Label"].any() else table.drop(columns="Label")
@@ -100,16 +108,17 @@ def correlations(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def reliability(table: pd.DataFrame) -> pd.DataFrame:
-    cells = {"Items": table["items"].map(str), "α": table["alpha"], "ω": table["omega"], "Reversed": table["reversed"]}
-    cells |= {name: cells[name].map(lambda value: number(value, 3)) for name in "αω"}
-    shown = _flat(pd.DataFrame(cells))
-    return shown if any(shown["Reversed"]) else shown.drop(columns="Reversed")
+    names = {"alpha": "α", "omega": "ω", "omega_h": "ωh", "ave": "AVE"}
+    cells = {title: table[name].map(lambda value: number(value, 3)) for name, title in names.items()}
+    shown = _flat(pd.DataFrame({"Items": table["items"].map(str), **cells, "Reversed": table["reversed"]}))
+    idle = {"ωh": cells["ωh"].equals(cells["ω"]), "Reversed": not any(table["reversed"])}
+    return shown.drop(columns=[name for name in idle if idle[name]])
 
 
 def invariance(found: Invariance) -> pd.DataFrame:
     rows = []
     for name, row in found.table.to_dict("index").items():
-        own, tested = measures(found.fits[str(name)]), bool(row["against"])
+        own, tested = measures(found.fits[str(name)], found.measures(str(name))), bool(row["against"])
         holds = (
             "" if not tested or math.isnan(row["p_diff"]) else "✓ holds" if row["p_diff"] >= found.alpha else "✗ fails"
         )
@@ -135,7 +144,7 @@ def items_at_fault(found: Invariance, labels: Mapping[str, str]) -> pd.DataFrame
 def latent_means(found: Invariance) -> pd.DataFrame:
     return pd.DataFrame(
         {"Factor": row["factor"], "Group": row["group"], f"Gap to {next(iter(found.groups))}": digits(row["est"], 3)}
-        | {"SE": digits(row["se"], 3), "p": p_text(row["pvalue"]), "In SDs (d)": number(row["d"])}
+        | {"95% interval": _interval(row), "p": p_text(row["pvalue"]), "In SDs (d)": number(row["d"])}
         for row in found.means.to_dict("records")
     )
 
@@ -151,7 +160,8 @@ def confirmation(found: Confirmation) -> pd.DataFrame:
 def confirmed_links(found: Confirmation) -> pd.DataFrame:
     return pd.DataFrame(
         {"Link": spelled(ends, found.undetermined) if row["kind"] == "weight" else " ↔ ".join(ends)}
-        | {"Where found": number(row["found"]), "Where tested": number(row["tested"]), "p": p_text(row["p"])}
+        | {"Where found": number(row["found"]), "Where tested": number(row["tested"])}
+        | {"95% interval": interval(row["lower"], row["upper"]), "p": p_text(row["p"])}
         | {"Verdict": "✓ held" if row["held"] else "not identified" if math.isnan(row["p"]) else "✗ did not hold"}
         for row in found.links.to_dict("records")
         for ends in [(row["from"], row["to"])]

@@ -17,22 +17,44 @@ INDICES = (
     "only if it makes sense, one at a time, and confirm the result on other rows."
 )
 RELIABILITY = (
-    "Of the sum of a factor's items. ω is the share of its variance that is the factor's. α assumes equal loadings."
+    "Of the sum of a factor's items. ω is the share of its variance that all factors explain, and ωh, where it "
+    "differs, the share that this one does. α assumes equal loadings. AVE is its share of the items' variances."
 )
+HTMT = "How alike two factors' items are, beside how alike each one's own are. Above 0.85 the two may be one."
 STEPS = (
-    "Configural: the groups share only which items belong to which factor. Metric: they also share the loadings. "
-    "Scalar: and the intercepts or thresholds. A partial model frees the items at fault."
+    "Configural: the groups share only which items belong to which factor. Metric: they also share the loadings, and "
+    "any thresholds. Scalar: and the intercepts. A partial model frees the items at fault."
 )
+_INDICES = {
+    "standard": "",
+    "robust": " χ² and p are the scaled ones, and CFI, TLI and RMSEA the robust ones.",
+    "scaled": " χ², p, CFI, TLI and RMSEA are the scaled ones.",
+}
+_FLATTERING = " With ordinal items those indices flatter a model, and no robust ones cover this one."
+_HOW = {"loading": "is tied more strongly", "spacing": "has its thresholds further apart"}
 _SMALL_LOSS = 0.01
 """A fall in CFI of less than this is usually taken not to matter (Cheung and Rensvold 2002)."""
 
 
 def method(found: Fit) -> str:
+    flatters = found.estimator == "WLSMV" and found.reported_kind == "scaled"
+    return _fitted_by(found) + _INDICES[found.reported_kind] + _FLATTERING * flatters
+
+
+def invariance_method(found: Invariance) -> str:
+    first = found.fits["configural"]
+    if first.estimator != "WLSMV":
+        return method(first)
+    return (
+        f"{_fitted_by(first)} The table's χ², CFI and RMSEA are the scaled ones, as robust ones cannot see thresholds."
+    )
+
+
+def _fitted_by(found: Fit) -> str:
     gaps = {"listwise": "", "fiml": " with full information", "pairwise": " on each pair's own rows"}[found.missing]
     text = f"Fitted by {found.estimator}{gaps} to {counted(found.rows, 'row')}"
     text += f" in {counted(len(found.groups), 'group')}" * bool(found.groups)
-    text += f", adjusted for {and_list(found.covariates)}" * bool(found.covariates)
-    return text + (". χ², p, CFI, TLI and RMSEA are the scaled ones." if found.scaled else ".")
+    return text + f", adjusted for {and_list(found.covariates)}" * bool(found.covariates) + "."
 
 
 def _quality(found: Fit) -> str:
@@ -43,7 +65,7 @@ def _quality(found: Fit) -> str:
         word = "fits well"
     else:
         word = "fits only moderately" if own.cfi >= 0.9 and own.rmsea <= 0.1 else "fits poorly"
-    return f"{word} (CFI {own.cfi:.3f}, RMSEA {own.rmsea:.3f})"
+    return f"{word} ({'robust ' * (found.reported_kind == 'robust')}CFI {own.cfi:.3f}, RMSEA {own.rmsea:.3f})"
 
 
 def _p(p: float) -> str:
@@ -61,24 +83,24 @@ def invariance(found: Invariance, labels: Mapping[str, str]) -> Iterator[tuple[s
 
 def _step(found: Invariance, step: str, labels: Mapping[str, str]) -> str:
     test, shared = found.tests[step], "loadings" if step == "metric" else "intercepts"
-    if "scalar" in step and found.fits[step].estimator == "WLSMV":
-        shared = "thresholds"
+    if step == "metric" and found.fits[step].estimator == "WLSMV":
+        shared = "loadings and thresholds"
     if not test.p_value >= 0:
         return "These data cannot test that."
     figures = f"Δχ² = {test.chi2:.1f} on {test.df} df, {_p(test.p_value)}"
     if test.p_value >= found.alpha:
         return f"Yes, as far as these data can tell. Sharing the {shared} costs no more than chance would ({figures})."
     text = f"No. Sharing the {shared} makes the fit worse than chance would ({figures})."
-    loss = found.fits[found.against[step]].reported.cfi - found.fits[step].reported.cfi
+    loss = found.measures(found.against[step]).cfi - found.measures(step).cfi
     if loss < _SMALL_LOSS:
         text += f" CFI falls by less than {_SMALL_LOSS}, so the difference may be too small to matter."
-    faults = [fault for fault in found.faults if (fault.kind == "loading") == (step == "metric")]
+    faults = [fault for fault in found.faults if fault.step == step]
     named = []
     for fault in faults:
         # A higher threshold is a lower answer.
         top = (min if fault.kind == "thresholds" else max)(fault.values, key=lambda group: _size(fault, group))
         name = f"{fault.item} ({labels[fault.item]})" if fault.item in labels else fault.item
-        named.append(f"{name} {'is tied more strongly' if step == 'metric' else 'runs higher'} in {top}")
+        named.append(f"{name} {_HOW.get(fault.kind, 'runs higher')} in {top}")
     if named:
         text += f" {'At the same level of the factor, ' * (step == 'scalar')}{and_list(named)}."
     if partial := found.tests.get(f"partial {step}"):

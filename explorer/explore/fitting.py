@@ -15,7 +15,7 @@ from explorer.explore import figures, fit_tables, fit_wording, method_input, nam
 from explorer.explore.analysis import Analysis, example_model
 from explorer.explore.matrix import ask_rows
 from explorer.explore.named import Named
-from explorer.explore.study import Candidate, Survey
+from explorer.explore.study import Candidate, Survey, is_script
 from explorer.explore.widgets import scores_download, show_graph, show_notes, show_table, titles
 from explorer.shell.binding import bound
 from explorer.shell.settings import Setting
@@ -28,7 +28,8 @@ PARTS = {"estimates": "Estimates", "changes": "What to change", "paper": "Reliab
 PART = Setting("explore.fit_part", "estimates", choices=tuple(PARTS))
 _SYNTAX = (
     "`f =~ a + b + c` a factor and its items  \n`y ~ x1 + x2` a regression  \n`a ~~ b` a covariance  \n"
-    "`y ~ 1` an intercept  \n`0.5*a` fixed, `NA*a` free  \n`k*a + k*b` held equal  \n`ab := a*b` a defined parameter"
+    "`y ~ 1` an intercept  \n`0.5*a` fixed, `NA*a` free  \n`k*a + k*b` held equal  \n"
+    "`ab := a*b` a defined parameter  \nA whole R script is fitted as its first call of lavaan asks."
 )
 
 
@@ -52,7 +53,7 @@ def show(table: Dataset, survey: Survey | None) -> None:
             st.error(plain(results.refused[model.name]))
         elif results:
             st.info('Type a model, and press "Fit it". Or press "Fit further" under a graph in the Models view.')
-    if not matrix:
+    if not matrix and not (analysis and is_script(analysis.fit.model)):
         with advice:
             method_input.suggestion(table, analysis.fit.explained if analysis else table.columns)
     if results is None:
@@ -60,9 +61,10 @@ def show(table: Dataset, survey: Survey | None) -> None:
     with summary:
         show_table(fit_tables.side_by_side({name: one.fit for name, one in results.done.items()}, results.comparison))
         if analysis:
-            st.caption(plain(fit_wording.method(analysis.fit)))
-            if analysis.fit.warnings:
-                st.warning(plain("\n".join(analysis.fit.warnings)))
+            done = [said for said in analysis.fit.warnings if said.severity == "note"]
+            st.caption(plain(" ".join([fit_wording.method(analysis.fit), *done])))
+            if doubts := [said for said in analysis.fit.warnings if said not in done]:
+                st.warning(plain("\n".join(doubts)))
         show_notes(f"'{name}' cannot be fitted. {why}" for name, why in results.refused.items() if name != model.name)
     if analysis:
         part = st.segmented_control(
@@ -119,13 +121,9 @@ def _editor(table: Dataset, model: Named) -> None:
 
 
 def _estimates(table: Dataset, model: Named, analysis: Analysis) -> None:
-    left, right = st.columns([3, 2], gap="medium")
-    with left:
-        show_table(fit_tables.estimates(analysis.fit), most_rows=14)
-        table_download(
-            analysis.fit.parameters, key="explore.named.estimates", stem="estimates", label="Download estimates"
-        )
-    with right:
+    show_table(fit_tables.estimates(analysis.fit), most_rows=14)
+    table_download(analysis.fit.parameters, key="explore.named.estimates", stem="estimates", label="Download estimates")
+    with st.columns(2, gap="medium")[0]:
         st.caption("Correlations that the model leaves unexplained. Beyond ±0.10 they point to a missing link.")
         residuals = analysis.residuals
         figure = figures.heatmap(residuals, titles(table, residuals.columns), strength=residuals.to_numpy() / 0.25)
@@ -134,7 +132,10 @@ def _estimates(table: Dataset, model: Named, analysis: Analysis) -> None:
 
 def _changes(table: Dataset, model: Named, analysis: Analysis) -> None:
     if analysis.indices.empty:
-        st.info("No further parameter would change this model's fit.")
+        if (analysis.fit.parameters["op"] == "<~").any():
+            st.info("A model with composites has no modification indices.")
+        else:
+            st.info("No further parameter would change this model's fit.")
         return
     st.caption(fit_wording.INDICES + " These are unscaled." * bool(analysis.fit.scaled))
     shown = fit_tables.indices(analysis.fit, analysis.indices).to_dict("records")
@@ -168,6 +169,9 @@ def _paper(table: Dataset, model: Named, analysis: Analysis) -> None:
         st.caption(fit_wording.RELIABILITY)
         if len(found.graph.latents) > 1:
             _paper_table("Factor correlations", "factor_correlations", fit_tables.correlations(analysis.correlations))
+        if analysis.htmt.shape[1] > 1:
+            _paper_table("HTMT", "htmt", fit_tables.correlations(analysis.htmt))
+            st.caption(fit_wording.HTMT)
         if "rows" not in analysis.keywords:
             scores_download(table, found, key="explore.named.scores")
 

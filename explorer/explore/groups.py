@@ -95,12 +95,12 @@ def show(table: Dataset, survey: Survey | None) -> None:
 
 def _invariance(table: Dataset, found: Tested) -> None:
     steps = found.result
-    if not found.keywords.keys() & {"estimator", "missing"}:
+    if not (found.keywords.keys() & {"estimator", "missing"} or study.is_script(steps.fits["configural"].model)):
         method_input.suggestion(table, steps.fits["configural"].explained)
     for question, answer in fit_wording.invariance(steps, table.labels):
         st.markdown(f"**{question}** {plain(answer)}")
     show_table(fit_tables.invariance(steps))
-    st.caption(f"{fit_wording.STEPS} {plain(fit_wording.method(steps.fits['configural']))}")
+    st.caption(f"{fit_wording.STEPS} {plain(fit_wording.invariance_method(steps))}")
     show_notes(study.unsaid(steps.warnings))
     left, right = st.columns(2, gap="medium")
     with left:

@@ -8,6 +8,7 @@ import streamlit as st
 from engine import InputError
 from engine.sem import EQUALITIES, Advice, advise
 from explorer.explore import named, study
+from explorer.explore.analysis import BOOTSTRAP_SAMPLES
 from explorer.explore.fit_wording import ESTIMATORS
 from explorer.service import Spec
 from explorer.shell import jobs
@@ -16,6 +17,7 @@ from explorer.shell.workspace import Dataset
 from explorer.text import plain
 
 _SHARED = {"residual.covariances": "residual covariances", "means": "factor means"}
+_SHARED |= {"composite.weights": "composites' weights"}
 _SHARED |= {"lv.variances": "factor variances", "lv.covariances": "factor covariances"}
 
 
@@ -45,6 +47,11 @@ def menu(table: Dataset, *, groups: bool = True) -> None:
             **_tied(table, "adjust", list(method.adjust)),
         )
         if groups:
+            st.toggle(
+                f"Bootstrap the intervals ({BOOTSTRAP_SAMPLES:,} samples)",
+                help="Best for an indirect effect, or any other product of parameters.",
+                **_tied(table, "bootstrap", method.bootstrap),
+            )
             choices = list(dict.fromkeys(["", *study.group_columns(table), method.group]))
             group = _tied(table, "group", method.group)
             st.selectbox("Fit each group of", choices, format_func=lambda name: name or "No groups", **group)

@@ -18,6 +18,8 @@ from explorer.shell.workspace import Dataset
 MOST_MODELS = 12
 _MOST_UNDOS = 30
 _LONGEST_NAME = 60
+_RENAMED = {"composite.loadings": "composite.weights"}
+"""As version 1 of the workspace stores it."""
 
 MODELS: Setting[dict[str, Any]] = Setting("_explore.named", {}, lasting=True)
 """By the table's name: a list of [name, text, earlier texts]."""
@@ -119,9 +121,10 @@ def method(table: Dataset) -> Method:
     return Method(
         estimator=next(iter(among("estimator", ESTIMATORS)), "ML"),
         gaps=stored.get("gaps") is True,
+        bootstrap=stored.get("bootstrap") is True,
         adjust=among("adjust", table.frame.columns),
         group=next(iter(among("group", table.frame.columns)), ""),
-        equal=among("equal", EQUALITIES),
+        equal=tuple(_RENAMED.get(kind, kind) for kind in among("equal", (*EQUALITIES, *_RENAMED))),
         rows=rows if isinstance(rows, int) and rows > 0 and is_matrix(table) else 0,
         ordinal=tuple(column.name for column in table.described.columns if column.type == "ordinal"),
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from engine import Graph
 from engine.core import chosen
-from explorer.explore.study import Findings, missing
+from explorer.explore.study import Findings, is_script, missing
 from explorer.shell.workspace import Dataset
 
 
@@ -63,6 +63,8 @@ def _searched(findings: Findings) -> list[str]:
             lines += _model_lines(f"graphs[{key!r}]", model.fit.model)
     data = findings.table.described
     fitting = [f"    fit = engine.fit(graph, table{_keywords(missing(data))})"]
+    if missing(data) and (own := findings.models.get("own")) and is_script(own.fit.model):
+        fitting += ['    if name == "own":', "        fit = engine.fit(graph, table)"]
     if not findings.table.sample and findings.survey and findings.survey.series:
         again = f"        fit = engine.fit(graph, engine.search.unlagged(table){_keywords(missing(data))})"
         fitting += ["    if set(fit.graph.measured) == set(columns):", again]
@@ -100,7 +102,7 @@ def _named(findings: Findings) -> list[str]:
         *lines,
         "print(engine.sem.compare_fits(fits).to_string())",
         "for name, fit in fits.items():",
-        "    tables = fit.parameters, fit.loadings, fit.factor_correlations, fit.reliability",
+        "    tables = fit.parameters, fit.loadings, fit.factor_correlations, fit.reliability, fit.htmt",
         '    print(name, *(t.to_string() for t in (*tables, fit.modification_indices[:10])), sep="\\n")',
     ]
 

@@ -14,6 +14,7 @@ from engine import Diagnostic, Graph, samples
 from engine.core import Dataset as Data
 from engine.core import Edge, Prepared, Progress
 from engine.evaluation import Confirmation, Stability, SweepPoint, correlations, matched_names, pairwise_gin, shapes
+from engine.formats import parse_model
 from engine.gin import sample_test
 from engine.polingam import DEFAULT_ALPHA, Claims, Method, Signal, Transform
 from engine.search import independent_rows, unlagged, whole_rows
@@ -153,11 +154,16 @@ def missing(data: Data) -> dict[str, Any]:
     return {"missing": "fiml"} if data.has_gaps else {}
 
 
+def is_script(model: Graph | str) -> bool:
+    return isinstance(model, str) and parse_model(model).call is not None
+
+
 def fitted(model: Graph | str, data: Data) -> Fit:
-    """To the rows that the search started from."""
-    found = engine.fit(model, data, **missing(data))
+    """To the rows that the search started from. A script says itself what to do with gaps."""
+    keywords = {} if is_script(model) else missing(data)
+    found = engine.fit(model, data, **keywords)
     if set(found.graph.measured) == set(data.chosen) and (series := unlagged(data)):
-        found = engine.fit(model, series, **missing(data))
+        found = engine.fit(model, series, **keywords)
     return replace(found, warnings=unsaid(found.warnings))
 
 
@@ -205,6 +211,9 @@ def stated(table: Dataset, key: str, given: Graph | str) -> Candidate:
         if isinstance(given, Graph):
             return Candidate(key=key, fit=fit, warnings=fit.warnings)
         apart = fitted(Graph(table.columns), table.described)
+        if fit.groups or (fit.rows, math.isnan(fit.bic)) != (apart.rows, False):
+            note = "Its script fits it in another way, so its χ² and BIC cannot be compared with the others'."
+            return Candidate(key=key, fit=fit, comparable=False, warnings=(note, *fit.warnings))
         shift = apart.bic + fit.chi2 - apart.chi2 - (fit.df - apart.df) * math.log(fit.rows) - fit.bic
         note = f"Its BIC is counted as the graphs' are. lavaan's is {fit.bic:,.1f}."
         return Candidate(key=key, fit=fit, bic_shift=shift, warnings=(*fit.warnings, *[note] * (abs(shift) > 0.05)))

@@ -1,7 +1,7 @@
 """Results as tables of finished text, for the page and the report alike."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import pandas as pd
 
@@ -9,7 +9,7 @@ from engine import Graph
 from engine.core import Edge, spelled
 from engine.evaluation import Stability, SweepPoint
 from engine.polingam import METHODS
-from engine.sem import Fit, GroupComparison
+from engine.sem import Fit, GroupComparison, Measures
 from explorer.explore.study import Candidate, Survey, label
 from explorer.explore.wording import ground_words, link, p_text
 from explorer.shell.workspace import Dataset
@@ -42,8 +42,13 @@ def columns(table: Dataset, survey: Survey) -> pd.DataFrame:
     )
 
 
-def measures(fit: Fit) -> dict[str, str]:
-    own = fit.reported
+def interval(low: float, high: float, shown: Callable[[float], str] = number) -> str:
+    """Nothing for a value that is fixed, or that the data do not settle."""
+    return f"{shown(low)} to {shown(high)}" if high - low > 1e-9 * abs(high) else ""
+
+
+def measures(fit: Fit, own: Measures | None = None) -> dict[str, str]:
+    own = own or fit.reported
     low, high = (number(end, 3) for end in own.rmsea_interval)
     return {
         "Scaled χ²" if fit.scaled else "χ²": number(own.chi2, 3),
@@ -78,7 +83,9 @@ def fits(models: Sequence[Candidate]) -> pd.DataFrame:
     rows = []
     for model in models:
         behind = model.bic - min(rivals, default=0)
-        standing = "other columns" if not model.comparable else "lowest BIC" if behind < 0.05 else f"BIC +{behind:,.1f}"
+        standing = (
+            "not comparable" if not model.comparable else "lowest BIC" if behind < 0.05 else f"BIC +{behind:,.1f}"
+        )
         rows.append(
             {"Model": model.title, "Method": _ORIGINS[model.method], "Latents": str(len(model.graph.latents))}
             | measures(model.fit)
@@ -117,6 +124,7 @@ def weights(model: Candidate, stability: Stability | None = None) -> pd.DataFram
         cells |= {
             "Standardised": number(row["standardised"], 3),
             "SE": number(row["standardised error"], 3),
+            "95% interval": interval(row["standardised lower"], row["standardised upper"]),
             "In the data's units": digits(row["estimate"], 4),
         }
         rows.append(cells | ({"Recurs": f"{stability.links[edge]:.0%}"} if stability else {}))
@@ -187,7 +195,7 @@ def group_weights(comparison: GroupComparison, undetermined: Collection[Edge]) -
     return pd.DataFrame(
         {"Edge": spelled(edge, undetermined)}
         | {
-            f"{name} (SE)": f"{number(fit.weights[edge])} ({number(fit.errors[edge])})"
+            f"{name} (95% interval)": f"{number(fit.weights[edge])} ({interval(*fit.intervals[edge]) or '–'})"
             for name, fit in comparison.fits.items()
         }
         | {"p (all equal)": p_text(p)}

@@ -76,7 +76,7 @@ def _in_rows(layout: Layout, standard: Standard) -> Array:
 
 
 def unscaled(table: ParameterTable, losses: Sequence[Loss], thorough: bool) -> Solved:
-    """The best solution of the graph without a negative variance. A poor fit may be a local optimum: it gets more starts."""
+    """The best solution without a negative variance. A poor fit may be a local optimum, so it gets more starts."""
     layout, loss = _loosened(table), _pooled(losses)
     cov, edges, pairs = loss.moments.cov, layout.v >= layout.size, (layout.v < layout.size) & ~layout.variances
     first = _in_rows(layout, _guess(layout, cov))

@@ -81,11 +81,15 @@ class ModelPoint:
                 blocks[at] -= part.projected(composites.bend(self.layout, own, part.rows, group.slope))
         return Arrowhead(blocks, self.shared)
 
+    def shift(self, step: Array) -> Array:
+        """What a step along the open directions adds to `theta`."""
+        if self.tangent is None:
+            return step
+        own = step.shape[-1] - self.shared
+        return np.concatenate((step[..., :own], step[..., own:] @ self.tangent.T), axis=-1)
+
     def moved(self, step: Array) -> "ModelPoint":
-        if self.tangent is not None:
-            own = len(step) - self.shared
-            step = np.append(step[:own], self.tangent @ step[own:])
-        return ModelPoint(self.layout, self.losses, self.space, self.theta + step)
+        return ModelPoint(self.layout, self.losses, self.space, self.theta + self.shift(step))
 
     def variances(self) -> Array:
         """Each node's whole variance, and its residual's: 2 by groups by nodes."""

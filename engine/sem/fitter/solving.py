@@ -42,7 +42,7 @@ def solve(
 
 
 def _tolerance(layout: Layout, loss: Loss) -> float:
-    """The observed information holds any slope that is left times each predictor's mean: for a year, thousands of SDs."""
+    """The observed information holds what slope is left times each predictor's mean: for a year, 1,000 SDs."""
     predictors = slice(layout.constant - len(layout.table.predictors), None)
     return TOLERANCE if loss.offsets is None else TOLERANCE / (loss.offsets[predictors] ** 2).max(initial=1)
 

@@ -46,13 +46,13 @@ class WeightedLoss:
         return WeightedLoss(self.sample, replace(self.statistics, vector=point.vector), self.ordinal, self.offsets)
 
     @property
-    def traces(self) -> list[tuple[float, float]]:
+    def traces(self) -> Array:
         """Of the statistics' covariance and of its square, for them all and then for the correlations."""
         first, rest = np.split(self.statistics.spread, [self.correlations.start])
         inner = rest.T @ rest
         of_correlations = inner.trace(), np.vdot(inner, inner)
         inner += first.T @ first
-        return [(inner.trace(), np.vdot(inner, inner)), of_correlations]
+        return np.array([(inner.trace(), np.vdot(inner, inner)), of_correlations])
 
     def baseline(self) -> tuple[float, int]:
         """χ² and df where the residuals are uncorrelated."""

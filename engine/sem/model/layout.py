@@ -107,7 +107,7 @@ class Layout:
         both[..., places] = values[..., rows] * half
         both = both.reshape(*values.shape[:-1], size, 2 * size)
         try:
-            total = np.linalg.inv(np.eye(size) - both[..., size:])
+            total = np.asarray(np.linalg.inv(np.eye(size) - both[..., size:]), values.dtype)
         except np.linalg.LinAlgError:
             total = both[..., size:] * np.nan
         return total, both[..., :size] + both[..., :size].mT

@@ -11,7 +11,7 @@ from engine.formats.lavaan_syntax import Statement
 def better_markers(
     statements: Sequence[Statement], columns: Sequence[str], covs: Sequence[Array], least: float
 ) -> Iterator[tuple[Statement, Statement]]:
-    """Each poor marker that the text did not fix itself, with the best one. `covs` are the groups', in the data's units."""
+    """Each poor marker that the text did not fix, with the best one. `covs` are the groups', in the data's units."""
     latents: dict[tuple[str, str], dict[str, Statement]] = {}
     for s in statements:
         if s.op in ("=~", "<~"):

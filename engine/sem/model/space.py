@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.core.arrays import Array, Indices
+from engine.core.arrays import Array, Flags, Indices
 from engine.formats.lavaan_syntax import Constraint
 from engine.sem.model.layout import Layout
 
@@ -57,6 +57,7 @@ class Space:
         with np.errstate(all="ignore"):
             ratios = self._ratios = np.where(leading == own, 1, leading / own)
         self._fixed = values.copy()
+        self._tangent: Array | None = None
         self.start = self.by_number(values) / np.bincount(numbers, ratios**2)
         self.parts: list[Part] = []
         starts, edges = sizes.cumsum() - sizes, np.searchsorted(self.free, np.arange(groups + 1) * count)
@@ -64,12 +65,14 @@ class Space:
             places = numbers[some] - np.where(numbers[some] < starts[-1], starts[group], starts[-1] - sizes[group])
             directions = np.zeros((len(places), sizes[group] + self.shared))
             directions[np.arange(len(places)), places] = ratios[some]
-            self.parts.append(Part(self.free[some] % count, directions, np.array_equal(directions, np.eye(len(places)))))
+            self.parts.append(
+                Part(self.free[some] % count, directions, np.array_equal(directions, np.eye(len(places))))
+            )
 
-    def with_fixed(self, values: Array) -> "Space":
-        """With other values for the fixed rows, or a stack of them."""
+    def flat(self, fixed: Array) -> "Space":
+        """With a stack of other values for the fixed rows, and the constraints taken to be as flat as at the start."""
         other = copy.copy(self)
-        other._fixed = values
+        other._fixed, other.held, other._tangent = fixed, (), self.tangent(self.start)
         return other
 
     def values(self, theta: Array) -> Array:
@@ -100,6 +103,16 @@ class Space:
         known = {name: values[..., row] for name, row in self._labels(()).items()}
         found = self._formulas(known, self.table.definitions)
         return np.concatenate((values, *(np.broadcast_to(one, values.shape[:-1])[..., None] for one in found)), axis=-1)
+
+    def broken(self, values: Array) -> Flags:
+        """Which of the table's constraints each of a stack of values breaks."""
+        constraints = self.table.constraints
+        known = {name: values[:, row] * self.units[row] for name, row in self._labels(constraints).items()}
+        met = np.empty((len(values), len(constraints)), bool)
+        for at, (c, gap) in enumerate(zip(constraints, self._formulas(known, constraints), strict=True)):
+            rounding = 1e-9 * sum(np.abs(known[name]).max() for name in known)
+            met[:, at] = {"==": -abs(gap), ">": gap, "<": -gap}[c.op] >= -rounding
+        return ~met
 
     def evaluate(self, values: Array, formulas: Sequence[Constraint]) -> tuple[Array, Array]:
         """Each definition's value, or each constraint's left less its right, and their gradients by the rows."""
@@ -137,7 +150,7 @@ class Space:
     def tangent(self, theta: Array) -> Array | None:
         """As columns, the directions of the shared numbers that keep the constraints. None if there is none to keep."""
         if not self.held:
-            return None
+            return self._tangent
         normals = self.normals(theta)[1][:, len(theta) - self.shared :]
         bound = np.flatnonzero(np.abs(normals).sum(axis=0))
         _, sizes, directions = np.linalg.svd(normals[:, bound])

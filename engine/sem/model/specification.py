@@ -129,7 +129,7 @@ def _composites(statements: Sequence[Statement], latents: Sequence[str], design:
     for s in statements:
         if s.op == "<~":
             owners.setdefault(s.rhs, s.lhs)
-    for s in statements if owners else ():
+    for s in sorted(statements, key=lambda s: s.op != "<~") if owners else ():
         own = {owners.get(name) for name in (s.lhs, s.rhs) if name}
         if s.op == "<~" and (design.levels or s.rhs in latents):
             problem = "needs measured indicators, and a model with no ordinal item"
@@ -156,7 +156,7 @@ def _apart(syntax: Syntax, groups: int) -> Syntax:
     for s in syntax.statements:
         if len(labels := set(s.modifiers.get("label", ()))) == 1:
             copied |= labels
-            each = tuple(own(*labels, group) for group in range(1, groups + 1))
+            each = tuple(own(min(labels), group) for group in range(1, groups + 1))
             s = replace(s, modifiers={**s.modifiers, "label": each})
         statements.append(s)
     for c in constraints * len(constraints):

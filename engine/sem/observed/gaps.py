@@ -105,7 +105,7 @@ class Gaps:
                 last, by_t = t, spread @ pulls[:, t]
                 second[owners, places] = by_t
             first.data = counts * (by_t if s == t else spread @ pulls[:, s])
-            both = needed.T @ (first @ second) @ needed
+            both = needed.T @ np.asarray(first @ second) @ needed
             found[at] = both[u, v] + both[v, u]
         return found.T, pulls.T @ (whole @ pulls)
 

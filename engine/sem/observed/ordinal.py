@@ -148,12 +148,14 @@ def _probit(column: Array, levels: int, given: Array, weights: Array, name: str)
     shares = np.bincount(codes[seen], weights[seen], levels).cumsum()[:-1] / (weights @ seen)
     estimates = np.concatenate((special.ndtri(shares), np.zeros(given.shape[1])))
     signs = np.array([[-1.0], [1.0]])
+    if not given.shape[1]:
+        edges = np.where(open_ends | ~seen, signs * FAR, design @ estimates)
+        below = ((codes[:, None] <= np.arange(levels - 1)) - shares) * (weights * seen)[:, None]
+        return _Margin(seen * 1.0, estimates, below / (weights @ seen * density(estimates)), edges, design, 1.0)
     for _ in range(50):
         edges = np.where(open_ends | ~seen, signs * FAR, design @ estimates)
         rates = signs * density(edges) / interval_chance(*edges)
         scores = (design * rates[:, :, None]).sum(axis=0)
-        if not given.shape[1]:
-            break
         flat = design.reshape(-1, len(estimates))
         curvature = scores.T * weights @ scores + (flat.T * (rates * edges * weights).ravel()) @ flat
         step = np.linalg.lstsq(curvature, weights @ scores)[0]
@@ -162,7 +164,7 @@ def _probit(column: Array, levels: int, given: Array, weights: Array, name: str)
         while np.diff((estimates + step)[: levels - 1]).min(initial=1) <= 0:
             step /= 2
         estimates = estimates + step
-    if np.abs(estimates[levels - 1 :]).max(initial=0) > FAR or (given.shape[1] and np.abs(step).max() > 1e-4):
+    if np.abs(estimates[levels - 1 :]).max() > FAR or np.abs(step).max() > 1e-4:
         raise InputError(
             f"The predictors foretell the answers to '{name}' exactly. Leave that item, or one of them, out."
         )

@@ -1,7 +1,8 @@
 """Errors and percentile intervals from fitting the model again to rows, or whole clusters, drawn with replacement.
 
 A small model's fit is mostly overhead, so its samples go through the likelihood as one stack. A sample that Fisher
-scoring does not settle there is fitted on its own, as are all with gaps, ordinal items or constraints.
+scoring does not settle there, or that then breaks a curved constraint or several bounds, is fitted on its own. So are all with
+gaps or ordinal items.
 """
 
 import contextlib
@@ -9,21 +10,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.core.arrays import Array, Indices
+from engine.core.arrays import Array, Flags, Indices
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.progress import Progress
+from engine.formats.lavaan_syntax import Constraint
 from engine.sem.fitter import guesses
 from engine.sem.fitter.normal import NormalLoss
 from engine.sem.fitter.point import Loss, ModelPoint
 from engine.sem.fitter.solving import RUNAWAY, solve
+from engine.sem.model.space import Space
 from engine.sem.request import Request
 from engine.sem.results.estimates import Columns, columns_of, figures
 
 _USABLE = 0.5
 """With a smaller share of the resamples fitted, they are no fair picture of the rest."""
-_TOLERANCE = 1e-5
-"""In χ². It leaves each sample's estimates within 0.003 standard errors of its optimum."""
+_TOLERANCE = 1e-4
+"""In χ². It leaves each sample's estimates within about 0.01 standard errors of its optimum."""
 _MOST_STEPS = 30
 _STACK = 200_000
 """A stack holds about this many numbers of the information matrix."""
@@ -38,7 +41,7 @@ def bootstrapped(
     """`columns` with the bootstrap's errors and intervals in place of the usual ones, and a sentence that says so."""
     count, groups, found = request.options.bootstrap, request.observed.groups.values(), list[Array]()
     plain = [loss for loss in point.losses if isinstance(loss, NormalLoss) and not loss.gaps]
-    together = len(plain) == len(groups) and not point.layout.table.constraints
+    together = len(plain) == len(groups)
     size = max(1, _STACK // max(len(point.values), point.layout.size) ** 2) if together else 1
     rng = np.random.default_rng(request.options.seed)
     for first in range(0, count, size):
@@ -46,8 +49,8 @@ def bootstrapped(
         draws = [[group.sampling.draw(group.rows, rng) for group in groups] for _ in range(min(size, count - first))]
         left = np.arange(len(draws))
         if together:
-            settled, left = _together(point, plain, draws)
-            found += settled
+            settled, left = _within_bounds(point, plain, draws)
+            found.append(settled)
         for at in left:
             with contextlib.suppress(InputError):
                 losses = request.resampled(draws[at]).losses(point.layout.table.has_means)
@@ -88,16 +91,33 @@ def _start(point: ModelPoint, losses: Sequence[Loss]) -> Array:
     return values
 
 
-def _together(point: ModelPoint, losses: Sequence[NormalLoss], draws: Sequence[Draw]) -> tuple[list[Array], Indices]:
-    """The figures of the samples that settle, and the places of the others."""
+def _within_bounds(point: ModelPoint, losses: Sequence[NormalLoss], draws: Sequence[Draw]) -> tuple[Array, Indices]:
+    """The figures of the samples that settle, and the places of the others. One that breaks a bound then rests on it."""
+    constraints = point.layout.table.constraints
+    equalities = [c for c in constraints if c.op == "=="]
+    found, settled, broken = _together(point, losses, draws, equalities)
+    done = settled & ~broken.any(axis=1)
+    for at, bound in enumerate(constraints):
+        if bound.op != "==" and len(some := np.flatnonzero(settled & broken[:, at] & ~done)):
+            found[some], again, still = _together(point, losses, [draws[k] for k in some], [*equalities, bound])
+            done[some] = again & ~still.any(axis=1)
+    return found[done], np.flatnonzero(~done)
+
+
+def _together(
+    point: ModelPoint, losses: Sequence[NormalLoss], draws: Sequence[Draw], held: Sequence[Constraint]
+) -> tuple[Array, Flags, Flags]:
+    """Each sample's figures, whether it settled, and which constraints it breaks."""
     moments = [loss.moments.drawn(own) for loss, own in zip(losses, zip(*draws, strict=True), strict=True)]
+    space = Space(point.layout, point.values, held)
 
     def at(samples: Indices, theta: Array) -> ModelPoint:
         some = [loss.aimed_at(mean[samples], cov[samples]) for loss, (mean, cov) in zip(losses, moments, strict=True)]
-        return ModelPoint(point.layout, some, point.space.with_fixed(_start(point, some)), theta)
+        return ModelPoint(point.layout, some, space.flat(_start(point, some)), theta)
 
-    theta, steps = np.tile(point.theta, (len(draws), 1)), np.zeros((len(draws), len(point.theta)))
-    misfits, settled = np.full(len(draws), np.inf), np.zeros(len(draws), bool)
+    start = space.projected(space.start)
+    theta = np.tile(space.start if start is None else start, (len(draws), 1))
+    steps, misfits, settled = np.zeros_like(theta), np.full(len(draws), np.inf), np.zeros(len(draws), bool)
     for _ in range(_MOST_STEPS):
         if not len(going := np.flatnonzero(~settled)):
             break
@@ -107,10 +127,12 @@ def _together(point: ModelPoint, losses: Sequence[NormalLoss], draws: Sequence[D
         better = trial.misfit < misfits[going]
         moved = going[better]
         steps[going] *= 0.4
-        theta[moved], misfits[moved], steps[moved] = trial.theta[better], trial.misfit[better], step[better]
+        theta[moved], misfits[moved], steps[moved] = (
+            trial.theta[better],
+            trial.misfit[better],
+            trial.shift(step)[better],
+        )
         settled[moved] = (step * trial.slope).sum(axis=1)[better] < _TOLERANCE
-    if not len(done := np.flatnonzero(settled)):
-        return [], np.flatnonzero(~settled)
-    last = at(done, theta[done] + steps[done])
-    settled[done] = sound = (last.standardised_residuals().min(axis=(0, 2)) > RUNAWAY) & (last.misfit < np.inf)
-    return [np.stack(figures(last), axis=1)[sound]], np.flatnonzero(~settled)
+    last = at(np.arange(len(draws)), theta + np.where(settled[:, None], steps, 0))
+    settled &= (last.standardised_residuals().min(axis=(0, 2)) > RUNAWAY) & (last.misfit < np.inf)
+    return np.stack(figures(last), axis=1), settled, space.broken(last.values)

@@ -16,7 +16,7 @@ from engine.sem.results.robust import Misfit
 
 @dataclass(frozen=True)
 class Measures:
-    """A test, and the indices that compare the model's misfit with that of the baseline, in which nothing is related."""
+    """A test, and the indices that compare the model's misfit with the baseline's, in which nothing is related."""
 
     chi2: float
     df: int

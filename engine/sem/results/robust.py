@@ -121,7 +121,9 @@ def through_gaps(point: ModelPoint, df: int, baseline_df: int, robust: bool) -> 
         chi2 = sum(loss.misfit_of(*moments) for loss, moments in zip(complete, implied, strict=True))
         return _misfit(chi2, df, _by_chance(found, root.shared))
 
-    moves = [group.jacobian(rows) @ directions for group, (rows, directions, _) in zip(groups, point.parts, strict=True)]
+    moves = [
+        group.jacobian(rows) @ directions for group, (rows, directions, _) in zip(groups, point.parts, strict=True)
+    ]
     model = misfit([group.implied for group in groups], moves, point.shared, df)
     return model, misfit([loss.unrelated for loss in losses], [_unrelated(loss) for loss in losses], 0, baseline_df)
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from engine.sem.ml import fit_ml
 
 import engine
 from engine import Graph, samples
@@ -29,11 +28,15 @@ def fitted(graph, frame, cumulants=True):
 
 def test_on_covariances_alone_it_is_the_fitters_likelihood():
     graph = samples.example("case2").graph
-    data, fit = fitted(graph, engine.simulate(graph, 800, kind="modest"), cumulants=False)
-    reference = fit_ml(fit.dag.structure, data.correlation, data.rows)
-    assert fit.chi2 == fit.misfit == pytest.approx(reference.chi2, abs=0.2)
+    frame = engine.simulate(graph, 800, kind="modest")
+    (data, fit), reference = fitted(graph, frame, cumulants=False), engine.fit(graph, frame)
+    at = {name: i for i, name in enumerate((*frame, *graph.latents))}
+    weights = [abs(fit.solution.weights[at[child], at[parent]]) for parent, child in reference.weights]
+    assert fit.chi2 == fit.misfit
     assert fit.joint == pytest.approx(fit.solution.joint)
-    assert abs(fit.solution.weights) == pytest.approx(abs(reference.weights), abs=0.03)
+    if not reference.negative_variances:  # which the search does not allow
+        assert fit.chi2 == pytest.approx(reference.chi2, abs=0.2)
+        assert weights == pytest.approx(np.abs(list(reference.weights.values())), abs=0.03)
     among_columns = [i for i, edge in enumerate(fit.dag.listed) if max(edge) < data.columns]
     assert among_columns
     assert fit.wald[among_columns] == pytest.approx(Changes(fit.solution).drop[among_columns], rel=1e-3)

@@ -1,5 +1,8 @@
 """Measurement invariance, and confirmation on other rows."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +11,7 @@ import engine
 from benchmarks.lavaan_cases import TESTS, THREE, factors, table
 from engine.core import Dataset
 from engine.evaluation.confirmation import adjusted
+from engine.sem.comparison import nested_difference
 from tests.chance import usually
 
 HS = table("holzinger_swineford")
@@ -39,6 +43,79 @@ def test_planted_faults_are_found_and_the_means_recovered(ordinal):
         return (faults, found.level, means) == (planted, "partial scalar", pytest.approx([0, 0.5], abs=0.1))
 
     assert usually(recovered)
+
+
+def sample(seed, rows=(800, 800), shift=0.4):
+    """Six items that mean the same in every group, in the last of which the factor is higher."""
+    rng, site = np.random.default_rng(seed), np.repeat(list("abc")[: len(rows)], rows)
+    values = (rng.normal(size=len(site)) + shift * (site == site[-1]))[:, None] * 0.75
+    return pd.DataFrame(values + 0.66 * rng.normal(size=(len(site), 6))).add_prefix("q"), site
+
+
+def test_yes_or_no_items_reach_scalar_invariance_where_it_is_true():
+    def reached(seed):
+        frame, site = sample(seed)
+        found = engine.invariance(
+            factors(1, 6), (frame > 0.2).astype(int).assign(site=site), "site", ordered=True, alpha=0.01
+        )
+        assert found.table["df"].tolist()[:3] == [18, 23, 28]
+        return (found.level, found.means["d"].tolist()) == ("scalar", pytest.approx([0.4], abs=0.2))
+
+    assert usually(reached)
+
+
+def test_an_ordinal_item_may_differ_in_how_its_thresholds_are_spaced():
+    def named(seed):
+        frame, site = sample(seed, (1500, 1500))
+        answers = frame.apply(np.digitize, bins=[-1, 0, 1])
+        answers["q2"] = np.where(site == "a", answers["q2"], np.digitize(frame["q2"], [-1, 0.6, 1]))
+        found = engine.invariance(factors(1, 6), answers.assign(site=site), "site", ordered=True, alpha=0.001)
+        return ([fault[:2] for fault in found.faults], found.level) == ([("q2", "spacing")], "partial scalar")
+
+    assert usually(named)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        THREE.replace("x2", "a*x2").replace("x5", "b*x5") + "d := a - b",
+        THREE.replace("x2", "c(a, b)*x2").replace("x5", "c(k, k)*x5"),
+        THREE.replace("x1 + x2 + x3", "NA*x1 + a*x1 + b*x2 + c*x3") + "a == 3 - b - c",
+        THREE.replace("x1", "NA*x1") + "visual ~~ 1*visual",
+    ],
+)
+def test_labels_and_the_choice_of_scale_change_no_step(text):
+    found = engine.invariance(text, HS, "school").table
+    assert found["chi2"].tolist()[:3] == pytest.approx([115.851, 124.044, 164.103], abs=5e-4)
+    assert found["df"].tolist()[:3] == [48, 54, 60]
+
+
+def test_equal_labels_hold_within_each_group_at_every_step():
+    found = engine.invariance(THREE.replace("x2 + x3", "a*x2 + a*x3"), HS, "school")
+    assert found.table["df"].tolist()[:3] == [50, 55, 61]
+    assert found.table["chi2_diff"].min() > 0
+
+
+def test_a_freer_model_that_fits_worse_gives_no_test():
+    free, restricted = (engine.fit(THREE, HS, group="school", equal=equal) for equal in ([], ["loadings"]))
+    assert math.isnan(nested_difference(restricted, replace(free, chi2=restricted.chi2 + 13)).p_value)
+
+
+@pytest.mark.parametrize("ordinal", [False, True])
+@pytest.mark.parametrize("few", [6, 20])
+def test_a_small_group_is_left_out_and_named(ordinal, few):
+    frame = table("ratings") if ordinal else HS
+    small = pd.concat([frame[:few].assign(school="Other"), frame])
+    found, without = (engine.invariance(THREE, rows, "school", ordered=ordinal) for rows in (small, frame))
+    assert found.table["chi2"].tolist() == pytest.approx(without.table["chi2"].tolist())
+    assert (found.warnings[0].code, f"'Other' ({few} rows)" in found.warnings[0]) == ("group-left-out", True)
+
+
+def test_a_group_that_cannot_be_fitted_is_left_out_while_two_remain():
+    small = pd.concat([HS, HS[:6].assign(school="Other")])
+    assert list(engine.fit(THREE, small, group="school").groups) == ["Pasteur", "Grant-White"]
+    with pytest.raises(engine.InputError, match=r"'Other'.*without splitting by 'school'"):
+        engine.invariance(THREE, small, "school", groups=["Pasteur", "Other"])
 
 
 def test_a_model_without_factors_is_refused():

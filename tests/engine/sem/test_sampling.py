@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from benchmarks.lavaan_cases import arguments
 from engine import Graph, InputError, fit, invariance, read_table, samples
 
 HS = samples.table("holzinger_swineford").frame
@@ -91,12 +92,48 @@ def test_the_bootstrap_draws_whole_clusters():
     assert by_cluster["ci_lower"][0] < by_cluster["est"][0] < by_cluster["ci_upper"][0]
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "mediation",
+        "scalar",
+        "two composites",
+        "factors, weighted",
+        "FIML",
+        "bound",
+        "effect coding",
+        "curved constraint",
+    ],
+)
+def test_the_bootstrap_is_the_fit_of_each_sample(name):
+    given = arguments(name)
+    frame, rng, fits = given.pop("frame"), np.random.default_rng(3), []
+    parts = [rows for _, rows in frame.groupby("school", sort=False)] if "group" in given else [frame]
+    for _ in range(6):
+        drawn = pd.concat([rows.iloc[rng.integers(len(rows), size=len(rows))] for rows in parts])
+        fits.append(fit(frame=drawn, **given).parameters)
+    found = fit(frame=frame, **given, bootstrap=6, seed=3).parameters
+    found = found[found["se"] > 0]
+    for column, prefix in (("est", ""), ("std", "std_")):
+        draws = np.array([one[column][found.index] for one in fits])
+        ours = found[[f"{prefix}{end}" for end in ("se", "ci_lower", "ci_upper")]].to_numpy().T
+        assert ours == pytest.approx(np.array([draws.std(0, ddof=1), draws.min(0), draws.max(0)]), rel=0.01, abs=2e-3)
+
+
+def test_every_table_of_estimates_has_the_bootstraps_intervals():
+    found = fit(FACTOR, HS, bootstrap=50)
+    row, own = found.parameters.iloc[1], found.estimates.iloc[1]
+    assert (own["lower"], own["upper"]) == (row["ci_lower"], row["ci_upper"])
+    assert found.intervals["f", "x2"] == (row["std_ci_lower"], row["std_ci_upper"])
+    assert found.errors["f", "x2"] == row["std_se"] != fit(FACTOR, HS).errors["f", "x2"]
+
+
 def test_a_scripts_call_gives_its_design_or_is_refused():
     frame = HS.assign(w=HS["x9"])
     script = "m <- 'x4 ~ x1'\nfit <- sem(m, data = d, {})\nother <- lm(x4 ~ x1, cluster = 'school')"
     found = fit(script.format('sampling.weights = "w"'), frame)
     assert found.parameters.equals(fit("x4 ~ x1", frame, weights="w").parameters)
-    for option, message in (("cluster = name", "'cluster' to name"), ('se = "robust.sem"', "robust.sem")):
+    for option, message in (("cluster = name", "'cluster' to 'name'"), ('se = "robust.sem"', "robust.sem")):
         with pytest.raises(InputError, match=message):
             fit(script.format(option), frame)
 

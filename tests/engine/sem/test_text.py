@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.lavaan_cases import TESTS, THREE, factors, table
+from benchmarks.lavaan_cases import TESTS, THREE, factors, items, table
 from engine import Graph, InputError, fit, parse_graph, samples, simulate
 from engine.formats import write_graph
+from engine.formats.lavaan_syntax import parse
 from engine.sem import advise, compare_fits, difference, with_parameter
 
 HS = table("holzinger_swineford")
@@ -60,6 +61,9 @@ def test_a_column_that_lavaan_cannot_spell_is_quoted_or_respelled():
         ("f =~ x1 + c(a, b)*x2 + x3", {}, "2 values in c"),
         (THREE + "x1 | t1", {}, "ordinal item"),
         ("f =~ x1 + x2 + nine", {}, "no column 'nine'"),
+        ("c <~ x1 + x2\nc =~ x4 + x5 + x6", {}, "Line 2: .* describes a composite"),
+        ("c <~ x1 + x2\nx4 ~ c + x1", {}, "Line 2: .* links a composite's indicator"),
+        (THREE + "c <~ visual + speed", {}, "needs measured indicators"),
         (THREE, {"estimator": "MLM"}, "'MLM' is not supported"),
         (THREE, {"ordered": ["x1"]}, "35 different values"),
         (THREE, {"ordered": TESTS, "missing": "fiml"}, "FIML is not supported for ordinal"),
@@ -193,7 +197,9 @@ def test_scores_carry_the_id_and_follow_those_of_the_whole_answers(name, options
 def test_a_reversed_item_leaves_reliability_as_it_was():
     straight, flipped = fit(THREE, HS).reliability, fit(THREE, HS.assign(x4=-HS["x4"])).reliability
     assert flipped.loc["textual", "reversed"] == "x4"
-    assert flipped[["alpha", "omega"]].to_numpy() == pytest.approx(straight[["alpha", "omega"]].to_numpy(), abs=1e-5)
+    assert flipped[["alpha", "omega", "omega_h", "ave"]].to_numpy() == pytest.approx(
+        straight[["alpha", "omega", "omega_h", "ave"]].to_numpy(), abs=1e-5
+    )
 
 
 @pytest.mark.parametrize("model", [THREE + "visual ~~ 0*speed + 0*textual\nx1 ~ 4*1", TEXTBOOK.replace(bidirected=())])
@@ -233,6 +239,51 @@ def test_exported_text_means_what_the_graph_means(example):
     assert (typed.chi2, typed.df, typed.bic) == pytest.approx((drawn.chi2, drawn.df, drawn.bic), abs=1e-2)
     assert fit(write_graph(graph, "lavaan").text, frame).df == drawn.df
     assert parse_graph(drawn.lavaan) == graph
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [
+        "X -> Y X <-> Y",
+        "U -> X U -> Y",
+        "U -> X U -> Y X -> Y",
+        "U -> X U -> Y Z -> X X -> Y",
+        "U -> Y X -> Y",
+        "X -> efa",
+    ],
+)
+def test_an_export_takes_no_nodes_noise_away_and_uses_no_word_of_lavaans(edges):
+    graph = parse_graph(f"dag {{ {'U [latent]' * ('U' in edges)} {edges} }}")
+    frame, text = simulate(graph, 500, kind="modest"), write_graph(graph, "lavaan").text
+    drawn, typed = fit(graph, frame), fit(text, frame)
+    assert (typed.chi2, typed.df) == (pytest.approx(drawn.chi2, abs=1e-3), drawn.df)
+    assert not [
+        s for s in parse(text).statements if "efa" in (s.lhs, s.rhs) or (s.lhs == s.rhs and "fixed" in s.modifiers)
+    ]
+
+
+def test_the_robust_indices_are_reported_where_they_cover_the_model():
+    alone = fit(THREE, table("ratings"), ordered=True)
+    assert alone.reported.cfi == alone.robust.cfi < alone.scaled.cfi
+    assert (alone.reported.chi2, alone.reported.p_value) == (alone.scaled_chi2, alone.scaled.p_value)
+    for options in ({"adjust": ["sex"]}, {"group": "school", "equal": ["loadings", "thresholds"]}):
+        assert fit(THREE, table("ratings"), ordered=True, **options).reported_kind == "scaled"
+    assert fit(THREE, HS).robust.cfi == fit(THREE, HS).cfi
+
+
+def test_a_poor_marker_gives_way_unless_the_text_fixes_it():
+    found = fit("f =~ z + x4 + x5 + x6", table("weak"))
+    assert (found.warnings[0].code, found.parameters["free"].tolist()[:4]) == ("poor-marker", [True, True, False, True])
+    assert not fit("f =~ 1*z + x4 + x5 + x6", table("weak")).parameters["free"][0]
+
+
+def test_groups_that_share_nothing_are_fitted_as_each_is_alone():
+    frame = items(2, 4, 2400, 1).assign(site=np.arange(2400) % 12)
+    together = fit(factors(2, 4), frame, group="site", estimator="MLR").parameters
+    alone = fit(factors(2, 4), frame[frame["site"] == 11], estimator="MLR").parameters
+    figures = ["est", "se", "std", "std_se"]
+    last = together.query("group == 12 and op != '~1'")
+    assert last[figures].to_numpy() == pytest.approx(alone[figures].to_numpy(), rel=1e-3, abs=1e-6)
 
 
 def test_no_comment_holds_a_sign_that_lavaan_acts_on():
