@@ -30,6 +30,8 @@ BENCHMARKS = [
     Benchmark("published_holzinger"),
     Benchmark("first_mistakes"),
     Benchmark("lavaan_reference", "speed", needs="R"),
+    Benchmark("lavaan_reference", "bootstrap", needs="R"),
+    Benchmark("fit_limits"),
     Benchmark("lavaan_reference", "exports", needs="R"),
     Benchmark("auxiliary_selection"),
     Benchmark("crl_recovery", quick="figures --seeds 1"),

@@ -112,7 +112,7 @@ def test_a_typed_model_joins_the_table_of_fit(explore):
     page.text_area[0].set_value("v =~ x1 + x2 + x3 + x9\nt =~ x4 + x5 + x6\ns =~ x7 + x8 + x9")
     assert fit_table(press(page, "Fit it")).loc["Your model", "χ²"] == "52.382"
     page.text_area[0].set_value("v =~ x1 + x2 + x3 + x9")
-    assert fit_table(press(page, "Fit it")).loc["Your model", "Note"] == "other columns"
+    assert fit_table(press(page, "Fit it")).loc["Your model", "Note"] == "not comparable"
 
 
 def test_the_textbook_model_follows_the_chosen_columns():

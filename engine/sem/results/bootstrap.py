@@ -1,8 +1,8 @@
 """Errors and percentile intervals from fitting the model again to rows, or whole clusters, drawn with replacement.
 
 A small model's fit is mostly overhead, so its samples go through the likelihood as one stack. A sample that Fisher
-scoring does not settle there, or that then breaks a curved constraint or several bounds, is fitted on its own. So are all with
-gaps or ordinal items.
+scoring does not settle there, or that then breaks a curved constraint or several bounds, is fitted on its own. So are
+all with gaps or ordinal items.
 """
 
 import contextlib
@@ -92,7 +92,7 @@ def _start(point: ModelPoint, losses: Sequence[Loss]) -> Array:
 
 
 def _within_bounds(point: ModelPoint, losses: Sequence[NormalLoss], draws: Sequence[Draw]) -> tuple[Array, Indices]:
-    """The figures of the samples that settle, and the places of the others. One that breaks a bound then rests on it."""
+    """The figures of the samples that settle, and the places of the others. One that breaks a bound rests on it."""
     constraints = point.layout.table.constraints
     equalities = [c for c in constraints if c.op == "=="]
     found, settled, broken = _together(point, losses, draws, equalities)

@@ -148,6 +148,16 @@ def test_resamples_and_halves_keep_clusters_together():
 def test_a_graph_with_no_links_can_be_confirmed():
     def empty(seed):
         found = engine.confirm(noise(seed).assign(name=[f"no. {n}" for n in range(900)]), columns=list("abc"))
-        return found.links.empty and list(found.links) == ["kind", "from", "to", "found", "tested", "p", "held"]
+        return found.links.empty and list(found.links) == [
+            "kind",
+            "from",
+            "to",
+            "found",
+            "tested",
+            "p",
+            "held",
+            "lower",
+            "upper",
+        ]
 
     assert usually(empty)
