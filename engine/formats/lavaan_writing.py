@@ -157,7 +157,7 @@ def _is_tame(graph: Graph, values: Mapping[_Link, float]) -> bool:
 def _redundant(graph: Graph, links: list[_Link], scales: Collection[_Link]) -> dict[_Link, float]:
     """Parameters that can be fixed without changing what the model can fit: at 0 where that will do, or else at 1.
 
-    A variance of 0 would say that a node has no noise. Only a latent's lone child gets one: the latent takes it.
+    A variance of 0 says that a node has no noise. It is only for a latent and its only child, whose noises add up.
     """
     if len(links) > _MOST_CHECKED or not (graph.latents or graph.bidirected):
         return {}
@@ -185,6 +185,7 @@ def _redundant(graph: Graph, links: list[_Link], scales: Collection[_Link]) -> d
     order = sorted(range(len(links)), key=lambda k: (links[k].b not in graph.latents, -k))
     lone = {children[0] for latent in graph.latents if len(children := graph.children(latent)) == 1}
     variances, others = ([k for k in order if (u[k] == v[k]) == wanted] for wanted in (True, False))
+    lone |= {latent for latent in graph.latents if graph.parents(latent) and len(graph.children(latent)) == 1}
     choices = [(0.0, k) for k in variances if links[k].a in lone]
     for value, k in (*choices, *itertools.product((0.0, 1.0), others), *itertools.product([1.0], variances)):
         if free[k] and np.abs(flat[free[:k].sum()]).max(initial=0) > 1e-5:

@@ -40,8 +40,7 @@ def unwrapped(text: str, draft: Draft, *, bare: re.Pattern[str]) -> tuple[str, C
         return text, None
     models, call = list(_models(script, code)), first_call(script, code)
     given = call.arguments.get("model") if call else None
-    if isinstance(given, tuple):
-        model = "\n".join(map(str, given))
+    if isinstance(given, tuple) and _MODEL.search(model := "\n".join(map(str, given))):
         start = next((start for start, written in models if written == model), 0)
     elif not models:
         if line := _CODE.search(code):

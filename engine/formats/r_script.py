@@ -21,7 +21,7 @@ _ASSIGNMENT = re.compile(
 )
 _LOADED = re.compile(r"[\w.:$]+|(?:\w+::)?(?:read|import|fread|as[._]data[._]frame|getCov|lav_getcov)[\w.]*\([^\[]*\)")
 _CONSTANTS: dict[str, "Vector"] = {"TRUE": (True,), "T": (True,), "FALSE": (False,), "F": (False,), "NULL": ()}
-_MOST_STEPS, _LONGEST_VECTOR = 300, 5_000
+_MOST_STEPS, _LONGEST_VECTOR = 1_000, 5_000
 
 Vector = tuple[str | float | bool, ...]
 Span = tuple[int, int]
@@ -77,7 +77,10 @@ def first_call(script: str, code: str) -> Call | None:
         span for span, whole in reader.assignments(data, at) if not (whole and _LOADED.fullmatch(reader.text(span)))
     )
     return Call(
-        start[1], reader.line(at), arguments, tuple(reader.line(span[0]) for span in itertools.islice(changes, 20))
+        start[1],
+        reader.line(at),
+        arguments,
+        tuple(sorted(reader.line(span[0]) for span in itertools.islice(changes, 20))),
     )
 
 
@@ -89,7 +92,10 @@ class _Reader:
     def __init__(self, script: str, code: str) -> None:
         self.script, self.code, self._steps = script, code, 0
         self._depths = list(itertools.accumulate((sign in "([") - (sign in ")]") for sign in code))
-        self._assigned = [found for found in _ASSIGNMENT.finditer(code) if not self._depths[found.end(1) - 1]]
+        self._assigned: dict[str, list[re.Match[str]]] = {}
+        for found in _ASSIGNMENT.finditer(code):
+            for name in () if self._depths[found.end(1) - 1] else set(_NAME.findall(found[1])):
+                self._assigned.setdefault(name, []).append(found)
 
     def line(self, at: int) -> int:
         return self.script.count("\n", 0, at) + 1
@@ -111,9 +117,9 @@ class _Reader:
                 return
 
     def assignments(self, name: str, before: int) -> Iterator[tuple[Span, bool]]:
-        """The value of each statement that sets `name` or a part of it, and whether it sets the whole."""
-        for found in self._assigned:
-            if name and found.end() < before and name in _NAME.findall(found[1]):
+        """The value of each statement that sets `name` or a part of it, and whether it sets the whole. Last first."""
+        for found in reversed(self._assigned.get(name, ())):
+            if found.end() < before:
                 ends = re.compile(r"[;\n]").finditer(self.code, found.end())
                 end = next((end.start() for end in ends if not self._depths[end.start()]), len(self.code))
                 if end < before:
@@ -121,7 +127,6 @@ class _Reader:
 
     def value_or_code(self, span: Span, before: int) -> Vector | str:
         try:
-            self._steps = 0
             return self._value(span, before)
         except (_Unreadable, RecursionError):
             return " ".join(self.script[slice(*span)].split())
@@ -142,7 +147,7 @@ class _Reader:
         if self._steps > _MOST_STEPS:
             raise _Unreadable
         if _NAME.fullmatch(text):
-            *_, (value, whole) = (span, False), *self.assignments(text, before)
+            value, whole = next(self.assignments(text, before), (span, False))
             if whole:
                 return self._value(value, value[0])
         elif (call := re.match(r"(c|list|paste0?)\s*\(", text)) and self._is_one_call(

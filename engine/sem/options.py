@@ -118,8 +118,10 @@ def _plain(name: str, value: Any) -> Any:
 
 def _notes(call: Call, overruled: list[str]) -> Iterator[Diagnostic]:
     used = [name for name, value in call.arguments.items() if value != () and not _is_idle(name)]
-    said = f"Fitted as {call.function}() in line {call.line} asks" + f", with its {quoted(used, 20)}" * bool(used)
-    yield Diagnostic(f"{said}. The rest of the script was not run.", "script", "note")
+    said = f"The script's {call.function}() in line {call.line} was obeyed" + f", with its {quoted(used, 20)}" * bool(
+        used
+    )
+    yield Diagnostic(f"{said}. Its other code was not run.", "script", "note")
     if overruled:
         yield Diagnostic(f"What was chosen here for {quoted(overruled)} overrules the script.", "script-overruled")
     if call.changes:

@@ -140,6 +140,9 @@ def read(
             notes=tuple(notes),
         )
 
+    if options.rows is not None:
+        said = f"The script fits a matrix of {options.rows:,} rows. The table's own rows were fitted in its place."
+        notes.append(Diagnostic(said, "script-overruled"))
     carried = data.carried([*measured, *adjust])
     carried = carried.assign(**{name: data.full[name].array for name in group if name not in carried})
     options = _with_design(options, data.weights is not None, data.clusters is not None)
@@ -181,7 +184,7 @@ def read(
 def _with_design(options: Options, weighted: bool, clustered: bool) -> Options:
     """Either makes ML robust. As in lavaan, it keeps the expected information where it has both, or neither."""
     observed = options.estimator == "MLR" or options.missing == "fiml" or weighted != clustered
-    information = options.information or ("observed" if observed and not options.ordered else "expected")
+    information = "expected" if options.ordered else options.information or ("observed" if observed else "expected")
     robust = options.estimator == "ML" and (weighted or clustered)
     return replace(options, information=information, estimator="MLR" if robust else options.estimator)
 

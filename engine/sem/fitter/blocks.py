@@ -20,6 +20,8 @@ _FLAT = 1e-11
 
 def joined(parts: Sequence[Array], shared: int) -> Array:
     """One vector from the groups' parts, along the last axis. Their shared entries add up."""
+    if len(parts) == 1:
+        return parts[0]
     owns = [part[..., : part.shape[-1] - shared] for part in parts]
     return np.concatenate((*owns, sum(part[..., part.shape[-1] - shared :] for part in parts)), axis=-1)
 
@@ -94,6 +96,9 @@ class Arrowhead:
 
     def solve(self, target: Array, extra: Array) -> Array:
         """With `extra` added to the diagonal. NaN if that is not positive definite."""
+        if len(self.blocks) == 1:
+            white = whitener(self.blocks[0] + np.eye(extra.shape[-1]) * extra[..., None])
+            return (white.mT @ (white @ target[..., None]))[..., 0]
         start, end, eliminated = 0, sum(self.sizes), []
         corner, rest = np.eye(self.shared) * extra[..., end:, None], target[..., end:, None]
         for block, size in zip(self.blocks, self.sizes, strict=True):

@@ -44,7 +44,7 @@ class NormalLoss:
         self.count = sum(
             sign * k * (k + 1 + 2 * (offsets is not None)) // 2 for sign, k in ((1, self.columns), (-1, self.exogenous))
         )
-        self.scoring_steps = 20 if self.gaps else 3
+        self.scoring_steps = 20 if self.gaps else 1
         """Before Newton's method is worth its cost."""
 
     def aimed_at(self, mean: Array, cov: Array) -> "NormalLoss":

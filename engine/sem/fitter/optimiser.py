@@ -27,9 +27,10 @@ class Solved(NamedTuple):
 def descend(point: ModelPoint, tolerance: float, most_steps: int = 200, positive: Flags | None = None) -> Solved:
     """Until an undamped step promises less than `tolerance` in χ². The `positive` parameters stay at zero or above."""
     damping, before = _LEAST_DAMPING, np.inf
+    scoring_steps = max(loss.scoring_steps for loss in point.losses)
     rounding = _ROUNDING * sum(loss.rows for loss in point.losses)
     for steps in range(most_steps + 1):
-        curvature = _curvature(point, steps)
+        curvature = _curvature(point, newton=positive is None and steps >= scoring_steps)
         step, promise = _step(point, curvature, damping, positive)
         left = promise
         if damping > _LEAST_DAMPING and (promise < max(tolerance, rounding) or damping > _MOST_DAMPING):
@@ -48,9 +49,9 @@ def descend(point: ModelPoint, tolerance: float, most_steps: int = 200, positive
     return Solved(point, False)
 
 
-def _curvature(point: ModelPoint, steps: int) -> Arrowhead:
+def _curvature(point: ModelPoint, newton: bool) -> Arrowhead:
     """Fisher scoring is safe from afar. Later Newton's method takes over wherever its matrix is clearly definite."""
-    if steps >= max(loss.scoring_steps for loss in point.losses) and not point.layout.composites:
+    if newton and not point.layout.composites:
         curvature = point.matrix("observed")
         if np.isfinite(curvature.solve(point.slope, -1e-6 * np.abs(curvature.diagonal()))).all():
             return curvature

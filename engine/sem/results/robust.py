@@ -54,7 +54,7 @@ def _by_chance(groups: Sequence[_Group], shared: int) -> float:
 
 
 def _misfit(chi2: float, df: int, expected: float) -> Misfit:
-    return Misfit(max(chi2, 0.0), df, expected / df if df > 0 else 1.0)
+    return Misfit(max(chi2, 0.0), df, 1.0 if df <= 0 else expected / df if expected > 0 else math.nan)
 
 
 def _discrepancy(sample: Array, implied: Array) -> float:

@@ -310,6 +310,10 @@ def test_a_model_is_found_in_what_people_paste(text):
     assert parse_graph(text) == graph("f>a f>b g>c", "f g", "f~g")
 
 
+def test_a_name_that_looks_like_a_call_is_a_name():
+    assert parse_graph("from,to\ngrowth (2020),income").edges == (("growth (2020)", "income"),)
+
+
 def test_what_a_script_sets_beside_its_model_is_not_dropped_silently():
     found = load_graph(b"m1 <- 'f =~ a + b'\nm2 <- 'g =~ c'\ncfa(m1, d, orthogonal = TRUE)")
     assert found.graph == graph("f>a f>b", "f")
