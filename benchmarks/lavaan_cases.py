@@ -191,6 +191,11 @@ CASES = {
     "binary configural": ("binary", THREE, SCHOOL | {"ordered": TESTS}),
     "binary metric": ("binary", THREE, SCHOOL | {"ordered": TESTS, "equal": ["loadings", "thresholds"]}),
     "binary scalar": ("binary", THREE, SCHOOL | {"ordered": TESTS, "equal": [*SCALAR, "thresholds"]}),
+    "mixed strict": (
+        "mixed",
+        THREE,
+        SCHOOL | {"ordered": ["x2", "x3", "x6", "x7", "x8"], "equal": [*SCALAR, "thresholds", "residuals"]},
+    ),
     "ordinal bifactor": ("ratings", BIFACTOR, {"ordered": TESTS}),
     **{name: (source, script(model, call), {}) for name, (source, model, call) in SCRIPTS.items()},
     **{

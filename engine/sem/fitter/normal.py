@@ -333,8 +333,8 @@ class NormalPoint:
             effects[:-1] += np.outer(self.loss.moments.mean - self.implied[0], effects[-1])
         return paired(effects, effects, (i, j), (u, v)) * self.layout.half[rows] * np.where(i == j, 0.5, 1)[:, None]
 
-    def against(self, rows: Indices, free: Indices) -> tuple[Array, Array]:
-        """The expected information of each of `rows` alone, and of each with each of the `free` ones."""
+    def against(self, rows: Indices, free: Indices) -> tuple[Array, Array, Array]:
+        """The slope and the expected information of each of `rows` alone, and that of each with each `free` one."""
         layout = self.layout
         own, shared = self._likelihood.against(layout.cells(rows), layout.cells(free))
-        return own * layout.half[rows] ** 2, shared * layout.half[rows, None] * layout.half[free]
+        return self.slope(rows), own * layout.half[rows] ** 2, shared * layout.half[rows, None] * layout.half[free]

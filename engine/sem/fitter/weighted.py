@@ -151,15 +151,14 @@ class WeightedPoint:
         moves *= self.loss.roots[:, None]
         return moves
 
-    def against(self, rows: Indices, free: Indices) -> tuple[Array, Array]:
-        """The expected information of each of `rows` alone, and of each with each of the `free` ones."""
-        pieces = map(self._jacobian, np.array_split(rows, 1 + len(rows) * self.loss.count // 500_000))
-        own, shared = zip(*(((moves**2).sum(axis=0), moves.T @ self.jacobian(free)) for moves in pieces), strict=True)
-        return self.loss.rows * np.concatenate(own), self.loss.rows * np.concatenate(shared)
+    def against(self, rows: Indices, free: Indices) -> tuple[Array, Array, Array]:
+        """The slope and the expected information of each of `rows` alone, and that of each with each `free` one."""
+        pieces, others = np.array_split(rows, 1 + len(rows) * self.loss.count // 500_000), self.jacobian(free)
+        found = [(self._left @ one, (one**2).sum(axis=0), one.T @ others) for one in map(self._jacobian, pieces)]
+        slope, own, shared = (np.concatenate(parts) * self.loss.rows for parts in zip(*found, strict=True))
+        return slope * self.loss.weight, own, shared
 
     def slope(self, rows: Indices) -> Array:
-        if len(rows) * self.loss.count > 5_000_000 and len(rows) > 1:
-            return np.concatenate([self.slope(some) for some in np.array_split(rows, 2)])
         return (self.loss.rows - 1) * (self._left @ self.jacobian(rows))
 
     def scoring(self, rows: Indices) -> Array:

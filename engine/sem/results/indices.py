@@ -168,9 +168,9 @@ def indices(inference: Inference, parameters: int, fiml: bool) -> Indices:
 
 def _srmr(point: ModelPoint, group: NormalPoint | WeightedPoint) -> float:
     if isinstance(group, WeightedPoint):
-        statistics, (first, second) = group.loss.statistics, group.loss.pairs
-        spread = np.sqrt(statistics.cov.diagonal())
-        gaps = (statistics.vector - group.vector)[len(group.vector) - len(first) :] / spread[first] / spread[second]
+        statistics, spread = group.loss.statistics, np.sqrt(group.loss.statistics.cov.diagonal())
+        gaps = (statistics.vector - group.vector)[group.loss.correlations]
+        gaps /= np.outer(spread, spread)[np.triu_indices(len(spread), 1)]
         return math.sqrt(gaps @ gaps / (len(spread) * (len(spread) + 1) / 2))
     (mean, cov), sample = group.implied, group.loss.moments
     spread = np.sqrt(sample.cov.diagonal())

@@ -70,7 +70,7 @@ def modification_indices(inference: Inference, is_graph: bool) -> pd.DataFrame:
         with np.errstate(all="ignore"):
             factors = standardising(layout, group.values)
         for some in np.array_split(tested, 1 + len(tested) * len(free) // _AT_ONCE) if len(tested) else ():
-            (own, shared), slope = group.against(some, free), group.slope(some)
+            slope, own, shared = group.against(some, free)
             left = own - ((shared @ along) ** 2).sum(axis=1)
             for k in np.flatnonzero((left > _NOTHING_NEW * own) & (own > 1e-9)):
                 at, change = some[k], slope[k] / left[k]

@@ -5,7 +5,7 @@ noises can build. For nearly Gaussian data that is twice the negative log-likeli
 Edgeworth series. Each noise's own cumulants enter linearly and are solved for; Gauss-Newton steps find the rest.
 
 The parameters θ are a weight for each edge, and then half of each node's noise variance. The Gaussian part is the
-likelihood of `engine.sem.fitter.likelihood`, and a test holds the two equal.
+likelihood of `engine.sem.fitter.likelihood`, and a property test holds the two equal.
 """
 
 import math
