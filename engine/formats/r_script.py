@@ -20,6 +20,7 @@ _ASSIGNMENT = re.compile(
     r"(?:^|;)[ \t]*+([^\n;=<\0]{1,80}|[^\n;=<]{1,200}?[\])][ \t]*)(?:<<?-|=(?!=))\s*", re.MULTILINE
 )
 _LOADED = re.compile(r"[\w.:$]+|(?:\w+::)?(?:read|import|fread|as[._]data[._]frame|getCov|lav_getcov)[\w.]*\([^\[]*\)")
+_PIPE = re.compile(r"(?P<worked>[)\]])?\s*(?:\|>|%>%)\s*(?:lavaan::)?\Z")
 _CONSTANTS: dict[str, "Vector"] = {"TRUE": (True,), "T": (True,), "FALSE": (False,), "F": (False,), "NULL": ()}
 _MOST_STEPS, _LONGEST_VECTOR = 1_000, 5_000
 
@@ -59,29 +60,31 @@ def first_call(script: str, code: str) -> Call | None:
     reader, at = _Reader(script, code), start.start()
     given = list(reader.arguments(start.end()))
     spans = {name.replace("_", "."): span for name, span in given if name}
-    piped = code[max(at - 200, 0) : at].removesuffix("lavaan::").rstrip().endswith(("|>", "%>%"))
-    places = [name for name in ("model", "data", "ordered") if name not in spans][
-        piped and "." not in map(reader.text, (s for _, s in given)) :
-    ]
+    places = [name for name in ("model", "data", "ordered") if name not in spans]
+    source = _PIPE.search(code, max(at - 200, 0), at)
+    if source and not any(reader.text(span) in (".", "_") for _, span in given):
+        places = places[1:]
     spans |= dict(zip(places, (span for name, span in given if not name), strict=False))
-    texts = {name: reader.text(span) for name, span in spans.items()}
-    data = texts.get("data", "")
-    arguments = {name: reader.value_or_code(span, at) for name, span in spans.items()}
-    if texts.get("ordered") in (f"names({data})", f"colnames({data})"):
+    model, data, ordered = (reader.text(spans.get(name, (0, 0))) for name in ("model", "data", "ordered"))
+    names = sorted(spans, key=lambda name: name != "model")  # it must not find the reader's steps used up
+    arguments = {name: reader.value_or_code(spans[name], at) for name in names}
+    if ordered in (f"names({data})", f"colnames({data})"):
         arguments["ordered"] = (True,)
     if _LOADED.fullmatch(data):
         del arguments["data"]
-    if re.fullmatch(r"[\w.$]+", model := texts.get("model", "")) and not any(reader.assignments(model, at)):
+    if re.fullmatch(r"[\w.$]+", model) and not any(reader.assignments(model, at)):
         del arguments["model"]
-    changes = (
-        span for span, whole in reader.assignments(data, at) if not (whole and _LOADED.fullmatch(reader.text(span)))
-    )
-    return Call(
-        start[1],
-        reader.line(at),
-        arguments,
-        tuple(sorted(reader.line(span[0]) for span in itertools.islice(changes, 20))),
-    )
+
+    changes = [at] if source and source["worked"] else []
+    for span, whole in itertools.islice(reader.assignments(data, at), 20):
+        if not (whole and _LOADED.fullmatch(reader.text(span))):
+            changes.append(span[0])
+    return Call(start[1], reader.line(at), arguments, tuple(sorted(set(map(reader.line, changes)))))
+
+
+def as_text(value: str | float | bool) -> str:
+    """As R writes it."""
+    return value if isinstance(value, str) else str(value).upper() if isinstance(value, bool) else f"{value:g}"
 
 
 class _Unreadable(Exception):
@@ -170,9 +173,7 @@ def _combined(function: str, given: list[tuple[str, Vector]]) -> Vector:
         found = tuple(item for _, value in given for item in value)
     else:
         named = {name: str(value[0]) for name, value in given if name and value}
-        parts = [
-            [f"{x:g}" if isinstance(x, float) else str(x) for x in value] for name, value in given if value and not name
-        ]
+        parts = [list(map(as_text, value)) for name, value in given if value and not name]
         count = max(map(len, parts), default=0)
         if count * sum(max(map(len, part)) for part in parts) > limits.GRAPH_BYTES:
             raise _Unreadable

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from engine.core.errors import InputError, counted, quoted
+from engine.core.errors import InputError, counted
 from engine.core.graph import Graph
-from engine.formats.arithmetic import Expression
 from engine.formats.lavaan_defaults import Roles, roles
-from engine.formats.lavaan_syntax import Constraint, Statement, Syntax, bound
+from engine.formats.lavaan_syntax import Statement, Syntax, bound
+from engine.sem.model import labels
 from engine.sem.model.layout import anchors
 from engine.sem.model.table import Parameter, ParameterTable, tied
 
@@ -63,7 +63,7 @@ class Design:
 
 
 def from_syntax(syntax: Syntax, design: Design) -> ParameterTable:
-    syntax = _apart(syntax, design.groups) if design.labels_apart else syntax
+    syntax = labels.apart(syntax, design.groups) if design.labels_apart else syntax
     parts, auto = roles(syntax.statements, syntax.products), design.defaults
     order = {name: at for at, name in enumerate((*parts.latents, *parts.measured))}
     statements = _merged(syntax.statements, order, design)
@@ -99,7 +99,7 @@ def from_syntax(syntax: Syntax, design: Design) -> ParameterTable:
         # Shared loadings set the scale of the later groups, so a fixed variance would also make the variances equal.
         scaled = {row[:3] for _, row in anchors(table) if row.op == "~~"}
         table = replace(table, rows=tuple(row.freed() if row.group > 1 and row[:3] in scaled else row for row in rows))
-    return tied(_check_labels(table), design.equal, design.partial, design.labels_apart)
+    return tied(labels.checked(table), design.equal, design.partial, design.labels_apart)
 
 
 def _variances(
@@ -144,33 +144,6 @@ def _composites(statements: Sequence[Statement], latents: Sequence[str], design:
             "with c =~ 0 if it has no indicators. A script can set composites = FALSE."
         )
     return {name: [part for part in owners if owners[part] == name] for name in dict.fromkeys(owners.values())}
-
-
-def _apart(syntax: Syntax, groups: int) -> Syntax:
-    """Each group gets a copy of every label, and of the definitions and constraints that use it."""
-
-    def own(label: str, group: int) -> str:
-        return f"{label}.g{group}" if label and group > 1 else label
-
-    statements, copied, constraints = [], set[str](), list(syntax.constraints)
-    for s in syntax.statements:
-        if len(labels := set(s.modifiers.get("label", ()))) == 1:
-            copied |= labels
-            each = tuple(own(min(labels), group) for group in range(1, groups + 1))
-            s = replace(s, modifiers={**s.modifiers, "label": each})
-        statements.append(s)
-    for c in constraints * len(constraints):
-        if c.op == ":=" and not copied.isdisjoint(c.right.labels):
-            copied.add(c.left.text)
-
-    def renamed(side: Expression, group: int) -> Expression:
-        labels = tuple(own(label, group) if label in copied else label for label in side.labels)
-        return replace(side, labels=labels, text=labels[0] if side.labels == (side.text,) else side.text)
-
-    for group, c in itertools.product(range(2, groups + 1), syntax.constraints):
-        if not copied.isdisjoint(c.left.labels + c.right.labels):
-            constraints.append(c._replace(left=renamed(c.left, group), right=renamed(c.right, group)))
-    return Syntax(statements, constraints, syntax.products)
 
 
 def _start(row: Parameter, value: float) -> Parameter:
@@ -294,22 +267,3 @@ def _check(s: Statement, design: Design) -> None:
             "sets an ordinal item's residual variance, which needs the theta parameterisation. That is not supported: "
             "remove this line."
         )
-
-
-def _check_labels(table: ParameterTable) -> ParameterTable:
-    """Each label must be a parameter's, or be defined. Each definition is put after those that it uses."""
-    known, ordered, waiting = set(table.labels), [], list(table.definitions)
-    while ready := next((c for c in waiting if known.issuperset(c.right.labels)), None):
-        if ready.left.text in known:
-            raise InputError(f"Line {ready.line}: '{ready.left.text}' is already a label. Choose another name.")
-        known.add(ready.left.text)
-        ordered.append(ready)
-        waiting.remove(ready)
-    for c in (*waiting, *table.constraints):
-        if unknown := [name for name in _labels(c) if name not in known]:
-            raise InputError(f"Line {c.line}: no parameter has the label {quoted(unknown)}. Label one, as in y ~ a*x.")
-    return replace(table, definitions=tuple(ordered))
-
-
-def _labels(constraint: Constraint) -> tuple[str, ...]:
-    return constraint.right.labels + (() if constraint.op == ":=" else constraint.left.labels)

@@ -99,7 +99,9 @@ def _within_bounds(point: ModelPoint, losses: Sequence[NormalLoss], draws: Seque
     done = settled & ~broken.any(axis=1)
     for at, bound in enumerate(constraints):
         if bound.op != "==" and len(some := np.flatnonzero(settled & broken[:, at] & ~done)):
-            found[some], again, still = _together(point, losses, [draws[k] for k in some], [*equalities, bound])
+            found[some], again, still = _together(
+                point, losses, [draws[k] for k in some.tolist()], [*equalities, bound]
+            )
             done[some] = again & ~still.any(axis=1)
     return found[done], np.flatnonzero(~done)
 

@@ -86,6 +86,7 @@ def test_changes_to_the_data_are_named_and_loading_it_is_not():
     assert codes(fit(loaded + "cfa(m, d)\nd$x1 <- 0", HS)) == ["script"]
     changed = fit(loaded + "d[, 7:15] <- lapply(d[, 7:15], ordered)\nd <- na.omit(d)\ncfa(m, d)", HS)
     assert "in lines 6 and 7" in changed.warnings[1]
+    assert "in line 6," in fit(loaded + "d %>% filter(sex == 1) %>% cfa(m, data = .)", HS).warnings[1]
 
 
 def test_an_argument_overrules_the_script_and_says_so():
