@@ -36,7 +36,8 @@ def descend(point: ModelPoint, tolerance: float, most_steps: int = 200, positive
         if damping > _LEAST_DAMPING and (promise < max(tolerance, rounding) or damping > _MOST_DAMPING):
             left = abs(_step(point, curvature, _LEAST_DAMPING, positive)[1])
         if left < tolerance or before / 2 < left < rounding:
-            return Solved(point, True)
+            last = point.moved(step)
+            return Solved(last if last.misfit < point.misfit + rounding else point, True)
         if damping > _MOST_DAMPING:
             return Solved(point, bool(left < _STALLED))
         for length in _LENGTHS:

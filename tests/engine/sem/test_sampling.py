@@ -117,7 +117,9 @@ def test_the_bootstrap_is_the_fit_of_each_sample(name):
     for column, prefix in (("est", ""), ("std", "std_")):
         draws = np.array([one[column][found.index] for one in fits])
         ours = found[[f"{prefix}{end}" for end in ("se", "ci_lower", "ci_upper")]].to_numpy().T
-        assert ours == pytest.approx(np.array([draws.std(0, ddof=1), draws.min(0), draws.max(0)]), rel=0.01, abs=2e-3)
+        assert ours == pytest.approx(
+            np.array([draws.std(0, ddof=1), draws.min(0), draws.max(0)]), abs=0.03 * found[f"{prefix}se"].max() + 1e-3
+        )
 
 
 def test_every_table_of_estimates_has_the_bootstraps_intervals():

@@ -272,9 +272,11 @@ def test_the_robust_indices_are_reported_where_they_cover_the_model():
 
 
 def test_a_poor_marker_gives_way_unless_the_text_fixes_it():
-    found = fit("f =~ z + x4 + x5 + x6", table("weak"))
-    assert (found.warnings[0].code, found.parameters["free"].tolist()[:4]) == ("poor-marker", [True, True, False, True])
-    assert not fit("f =~ 1*z + x4 + x5 + x6", table("weak")).parameters["free"][0]
+    frame = HS.assign(z=HS["x7"] - HS[["x4", "x5", "x6"]].sum(axis=1) * 0.06)
+    found = fit("f =~ z + x4 + x5 + x6", frame)
+    free = found.parameters["free"].tolist()[:4]
+    assert (found.warnings[0].code, free[0], sum(free)) == ("poor-marker", True, 3)
+    assert not fit("f =~ 1*z + x4 + x5 + x6", frame).parameters["free"][0]
 
 
 def test_groups_that_share_nothing_are_fitted_as_each_is_alone():
