@@ -44,8 +44,8 @@ class NormalLoss:
         self.count = sum(
             sign * k * (k + 1 + 2 * (offsets is not None)) // 2 for sign, k in ((1, self.columns), (-1, self.exogenous))
         )
-        self.scoring_steps = 20 if self.gaps else 1
-        """Before Newton's method is worth its cost."""
+        self.scoring_steps = 1 + self.columns // 5 * bool(self.gaps)
+        """Before Newton's method is worth its cost, which with gaps grows quickly with the columns."""
 
     def aimed_at(self, mean: Array, cov: Array) -> "NormalLoss":
         """The loss of complete rows that have these moments, or a stack of them."""

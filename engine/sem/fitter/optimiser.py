@@ -35,7 +35,7 @@ def descend(point: ModelPoint, tolerance: float, most_steps: int = 200, positive
         left = promise
         if damping > _LEAST_DAMPING and (promise < max(tolerance, rounding) or damping > _MOST_DAMPING):
             left = abs(_step(point, curvature, _LEAST_DAMPING, positive)[1])
-        if left < tolerance or before / 2 < left < rounding:
+        if left < tolerance or before <= left < rounding:
             last = point.moved(step)
             return Solved(last if last.misfit < point.misfit + rounding else point, True)
         if damping > _MOST_DAMPING:

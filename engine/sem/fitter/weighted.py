@@ -135,13 +135,16 @@ class WeightedPoint:
 
     def dependents(self, rows: Indices) -> Array:
         """How the items' residual variances follow each row."""
-        return -self._sharing @ self._direct(rows)[1]
+        return -self._sharing @ np.hstack([self._direct(some)[1] for some in self._pieces(rows)])
 
     def jacobian(self, rows: Indices) -> Array:
         """Of the statistics, each in units of its own standard deviation."""
         if self._last[0] != rows.tobytes():
-            self._last = rows.tobytes(), self._jacobian(rows)
+            self._last = rows.tobytes(), np.hstack([self._jacobian(some) for some in self._pieces(rows)])
         return self._last[1]
+
+    def _pieces(self, rows: Indices) -> list[Indices]:
+        return np.array_split(rows, 1 + len(rows) * self.loss.count // 200_000)
 
     def _jacobian(self, rows: Indices) -> Array:
         (moves, variances), follows = self._direct(rows), np.flatnonzero(self.layout.follows)
@@ -153,7 +156,7 @@ class WeightedPoint:
 
     def against(self, rows: Indices, free: Indices) -> tuple[Array, Array, Array]:
         """The slope and the expected information of each of `rows` alone, and that of each with each `free` one."""
-        pieces, others = np.array_split(rows, 1 + len(rows) * self.loss.count // 500_000), self.jacobian(free)
+        pieces, others = self._pieces(rows), self.jacobian(free)
         found = [(self._left @ one, (one**2).sum(axis=0), one.T @ others) for one in map(self._jacobian, pieces)]
         slope, own, shared = (np.concatenate(parts) * self.loss.rows for parts in zip(*found, strict=True))
         return slope * self.loss.weight, own, shared

@@ -25,8 +25,9 @@ from engine.sem.results.estimates import Columns, columns_of, figures
 
 _USABLE = 0.5
 """With a smaller share of the resamples fitted, they are no fair picture of the rest."""
-_TOLERANCE = 1e-4
-"""In χ². It leaves each sample's estimates within about 0.01 standard errors of its optimum."""
+_STACKED, _ALONE = 1e-5, 1e-3
+"""Tolerances in χ², which leave a sample's estimates within about 0.02 standard errors of its optimum. Fisher scoring
+needs the finer one."""
 _MOST_STEPS = 30
 _STACK = 200_000
 """A stack holds about this many numbers of the information matrix."""
@@ -54,7 +55,7 @@ def bootstrapped(
         for at in left:
             with contextlib.suppress(InputError):
                 losses = request.resampled(draws[at]).losses(point.layout.table.has_means)
-                if (one := solve(point.layout, losses, [_start(point, losses)], tolerance=_TOLERANCE)).converged:
+                if (one := solve(point.layout, losses, [_start(point, losses)], tolerance=_ALONE)).converged:
                     found.append(np.stack(figures(one.point))[None])
     if (fitted := sum(map(len, found))) < max(_USABLE * count, 2):
         raise InputError(
@@ -134,7 +135,7 @@ def _together(
             trial.misfit[better],
             trial.shift(step)[better],
         )
-        settled[moved] = (step * trial.slope).sum(axis=1)[better] < _TOLERANCE
+        settled[moved] = (step * trial.slope).sum(axis=1)[better] < _STACKED
     last = at(np.arange(len(draws)), theta + np.where(settled[:, None], steps, 0))
     settled &= (last.standardised_residuals().min(axis=(0, 2)) > RUNAWAY) & (last.misfit < np.inf)
     return np.stack(figures(last), axis=1), settled, space.broken(last.values)

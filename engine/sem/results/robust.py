@@ -74,11 +74,9 @@ def of_ordinal(inference: Inference, baseline_df: int) -> tuple[Misfit, Misfit]:
             return UNKNOWN, UNKNOWN
         precision, units = np.asarray(np.linalg.inv(implied), float), 1 / loss.roots[own, None]
         axes, spread = axes[own], loss.statistics.spread[own]
-        pieces = np.array_split(spread, 1 + spread.size // 500_000, axis=1)
-        trace = sum(np.vdot(units * some, _weighted(precision, units * some)) for some in pieces)
-        groups.append(
-            _Group(axes, units * _weighted(precision, units * axes), spread @ (spread.T @ axes), float(trace))
-        )
+        trace = sum(np.vdot(some, _weighted(precision, units, some)) for some in _pieces(spread))
+        weighted = np.hstack([_weighted(precision, units, some) for some in _pieces(axes)])
+        groups.append(_Group(axes, weighted, spread @ (spread.T @ axes), float(trace)))
         chi2 += loss.rows * _discrepancy(loss.statistics.cov, implied)
         baseline += loss.rows * _discrepancy(loss.statistics.cov, np.eye(len(implied)))
         # lavaan divides each group's part by its share of the rows, which can only lower CFI.
@@ -89,12 +87,16 @@ def of_ordinal(inference: Inference, baseline_df: int) -> tuple[Misfit, Misfit]:
     return model, _misfit(baseline, baseline_df, by_chance)
 
 
-def _weighted(precision: Array, columns: Array) -> Array:
-    """Normal theory's weight matrix times these columns, each of which has an entry for each pair of items."""
+def _pieces(columns: Array) -> list[Array]:
+    return np.array_split(columns, 1 + columns.size // 200_000, axis=1)
+
+
+def _weighted(precision: Array, units: Array, columns: Array) -> Array:
+    """Normal theory's weight matrix times these columns, which have an entry in `units` for each pair of items."""
     pairs, matrices = np.triu_indices(len(precision), 1), np.zeros((columns.shape[1], *precision.shape))
-    matrices[:, *pairs] = columns.T
+    matrices[:, *pairs] = (units * columns).T
     matrices = precision @ matrices @ precision
-    return (matrices[:, *pairs] + matrices[:, *pairs[::-1]]).T
+    return units * (matrices[:, *pairs] + matrices[:, *pairs[::-1]]).T
 
 
 def through_gaps(point: ModelPoint, df: int, baseline_df: int, robust: bool) -> tuple[Misfit, Misfit]:

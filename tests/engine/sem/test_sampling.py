@@ -100,6 +100,7 @@ def test_the_bootstrap_draws_whole_clusters():
         "two composites",
         "factors, weighted",
         "FIML",
+        "ordinal",
         "bound",
         "effect coding",
         "curved constraint",
@@ -113,13 +114,12 @@ def test_the_bootstrap_is_the_fit_of_each_sample(name):
         drawn = pd.concat([rows.iloc[rng.integers(len(rows), size=len(rows))] for rows in parts])
         fits.append(fit(frame=drawn, **given).parameters)
     found = fit(frame=frame, **given, bootstrap=6, seed=3).parameters
-    found = found[found["se"] > 0]
+    found, usual = found[found["se"] > 0], fit(frame=frame, **given).parameters
     for column, prefix in (("est", ""), ("std", "std_")):
         draws = np.array([one[column][found.index] for one in fits])
         ours = found[[f"{prefix}{end}" for end in ("se", "ci_lower", "ci_upper")]].to_numpy().T
-        assert ours == pytest.approx(
-            np.array([draws.std(0, ddof=1), draws.min(0), draws.max(0)]), abs=0.03 * found[f"{prefix}se"].max() + 1e-3
-        )
+        gaps = ours - [draws.std(0, ddof=1), draws.min(0), draws.max(0)]
+        assert (np.abs(gaps) < 0.02 * np.maximum(usual[f"{prefix}se"][found.index].to_numpy(), ours[0]) + 1e-6).all()
 
 
 def test_every_table_of_estimates_has_the_bootstraps_intervals():
