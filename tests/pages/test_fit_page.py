@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from benchmarks.lavaan_cases import TESTS, THREE, factors, table
+from benchmarks.lavaan_cases import TESTS, THREE, factors, script, table
 from explorer.explore import reporting
 from explorer.explore.report import html_report
 from explorer.shell.workspace import Dataset, Workspace
@@ -39,6 +39,19 @@ def test_the_models_view_fits_the_text_and_not_its_graph(explore):
     assert summary(typed(page, "f =~ x1 + a*x2 + a*x3 + x4")).loc["Your model", "df"] == "3"
     [button for button in page.button if button.label == "Fit further"][-1].click().run()
     assert list(summary(settled(page)).index) == ["Textbook", "Your model"]
+
+
+def test_a_script_is_obeyed_and_keeps_its_call_when_a_parameter_is_added(explore):
+    page = typed(explore("fit", **{"explore.fit_part": "changes"}), script(THREE, 'cfa(group = "school")'))
+    assert summary(page).loc["Textbook", "df"] == "48"
+    assert summary(press(page, "Add this and refit")).loc["Textbook", "df"] == "46"
+
+
+def test_a_stored_method_bootstraps_and_keeps_what_its_groups_share(explore):
+    stored = {"bootstrap": True, "group": "school", "equal": ["composite.loadings"]}
+    page = typed(explore("fit", **{"_explore.methods": {HS.name: stored}}), "c <~ x1 + x2\nx4 ~ c")
+    assert summary(page).loc["Textbook", "df"] == "1"
+    assert any("bootstrap samples" in caption.value for caption in page.caption)
 
 
 def test_a_fault_is_shown_beside_the_figures_and_a_bad_text_is_kept(explore):
