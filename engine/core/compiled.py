@@ -13,12 +13,11 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
-from numpy.typing import NDArray
 
+from engine.core.arrays import Array
 from engine.core.machine_code import SealedCache
 from engine.core.progress import Progress
 
-Array = NDArray[np.float64]
 F = TypeVar("F", bound=Callable[..., object])
 
 

@@ -15,7 +15,8 @@ from functools import cache
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from engine.crl.linear import Array, residuals
+from engine.core.arrays import Array
+from engine.crl.linear import residuals
 from engine.crl.structure import Structure
 
 # How much the convention counts beside the evidence, which is roughly in nats a row.

@@ -29,8 +29,9 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 
+from engine.core.arrays import Array
 from engine.crl.descent import Checkpoint, Task, as_array, descend, typical
-from engine.crl.linear import Array, correlations, whitener
+from engine.crl.linear import correlations, whitener
 from engine.crl.network import Network
 from engine.crl.settings import Settings
 from engine.crl.starts import independent_starts

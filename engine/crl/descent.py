@@ -17,8 +17,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from engine.core.arrays import Array
 from engine.core.parallel import ONE_BLAS_THREAD
-from engine.crl.linear import Array
 from engine.crl.structure import Structure
 
 MOMENTUM, MEMORY = 0.9, 0.99

@@ -14,7 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from engine.crl.linear import Array, rotation, whitener
+from engine.core.arrays import Array
+from engine.crl.linear import rotation, whitener
 
 PIECES = 24
 SCALE_GAIN = 0.3

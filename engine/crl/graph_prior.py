@@ -23,10 +23,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from engine.core.arrays import Array
 from engine.crl import arrange, gradients, trust
 from engine.crl.descent import OVERFIT, Checkpoint, Gradients, Task, as_array, descend, follow, typical
 from engine.crl.flow import Flow
-from engine.crl.linear import Array
 from engine.crl.prior import Prior
 from engine.crl.settings import Settings
 from engine.crl.starts import linear_starts

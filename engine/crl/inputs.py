@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from engine.core.arrays import Array
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.core.numbers import FEW_VALUES
-from engine.crl.linear import Array, standardised
+from engine.crl.linear import standardised
 
 MIN_TRAINING_ROWS = 100
 """A tenth are kept for validation, and fewer than ten cannot choose among starts."""

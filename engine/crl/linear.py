@@ -4,11 +4,10 @@ import itertools
 import warnings
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 
-Array = NDArray[np.float64]
+from engine.core.arrays import Array
 
 
 def standardised(values: Array) -> Array:

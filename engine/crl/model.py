@@ -21,6 +21,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from engine.core.arrays import Array
 from engine.core.diagnostics import Diagnostic, Severity
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
@@ -29,7 +30,6 @@ from engine.crl.decoder import SceneDecoder
 from engine.crl.descent import as_array, one_thread
 from engine.crl.flow import Flow
 from engine.crl.inputs import complete, mixtures, numbers
-from engine.crl.linear import Array
 from engine.crl.reducers import ImageEncoder, TableReducer, reducer_for
 from engine.crl.settings import Settings
 from engine.crl.structure import check_graph

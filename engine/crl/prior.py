@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from engine.crl.linear import Array
+from engine.core.arrays import Array
 from engine.crl.structure import Structure
 
 UNITS = 8

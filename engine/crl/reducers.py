@@ -8,12 +8,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from engine.core.arrays import Array
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Graph
 from engine.core.progress import Progress, part_of
 from engine.crl.descent import as_array, descend
-from engine.crl.linear import Array, principal_axes
+from engine.crl.linear import principal_axes
 from engine.crl.network import Network
 from engine.crl.structure import Structure
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from engine.core.arrays import Array
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.core.progress import Progress, silent
-from engine.crl.linear import Array
 from engine.crl.synthetic import Data, check_draw, skewed_noise
 
 SIDE = 96

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.special import entr
 
+from engine.core.arrays import Array
 from engine.core.errors import InputError, quoted
-from engine.crl.linear import Array, correlations, fast_ica, residuals, standardised, whitener
+from engine.crl.linear import correlations, fast_ica, residuals, standardised, whitener
 
 # As a share of the picture's side.
 FLOOR_BLUR = 0.2

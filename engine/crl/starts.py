@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from engine.core.arrays import Array
 from engine.crl.descent import Task, as_array
-from engine.crl.linear import Array, fast_ica, residuals, rotation, whitener
+from engine.crl.linear import fast_ica, residuals, rotation, whitener
 
 ICA_ROWS = 5000
 MAX_CONDITION = 1e4

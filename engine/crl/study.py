@@ -13,10 +13,11 @@ import pandas as pd
 
 from engine.auxiliary import select_auxiliaries
 from engine.auxiliary.groups import braced
+from engine.core.arrays import Array
 from engine.core.errors import InputError
 from engine.core.graph import Graph
 from engine.core.progress import Progress, part_of, silent
-from engine.crl.linear import Array, residuals, standardised
+from engine.crl.linear import residuals, standardised
 from engine.crl.scenes import SCENES, generate_images
 from engine.crl.scores import Scores, linear_floor, score
 from engine.crl.settings import METHODS

@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from engine.auxiliary import select_auxiliaries
+from engine.core.arrays import Array
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
-from engine.crl.linear import Array, rotation
+from engine.crl.linear import rotation
 from engine.crl.structure import check_graph
 
 

@@ -9,9 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from engine.core.arrays import Array
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import quoted
-from engine.crl.linear import Array, correlations, residuals
+from engine.crl.linear import correlations, residuals
 
 RIVALS = 3
 """The fewest whose median one failed start cannot move."""

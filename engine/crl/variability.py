@@ -12,9 +12,9 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from engine.core.arrays import Array
 from engine.core.errors import counted
 from engine.core.graph import Graph
-from engine.crl.linear import Array
 from engine.crl.structure import Structure
 from engine.crl.synthetic import Mechanism, draw, mechanisms
 

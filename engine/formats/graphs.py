@@ -143,10 +143,10 @@ def _load(text: str, format: str | None, matrix: str | None, header: bool | None
         raise InputError(f"A matrix cannot point '{matrix}'. Choose between {quoted(graph_csv.MATRIX_WAYS)}.")
     draft = Draft()
     text, call = _cleaned(text, draft)
-    if call and (
-        options := [name for name in call.arguments if name != "model"]
-        + [call.function] * (call.function not in ("cfa", "sem"))
-    ):
+    options = [name for name in call.arguments if name != "model"] if call else []
+    if call and call.function not in ("cfa", "sem"):
+        options.append(call.function)
+    if options:
         draft.lose(f"A graph cannot hold what the call sets: {quoted(options)}. To keep that, fit the script itself.")
     format = format or _detected(text)
     if format == "csv":

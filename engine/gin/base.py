@@ -8,12 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from engine.core.arrays import Array
 from engine.core.errors import InputError, quoted
 
-Array = NDArray[np.float64]
 Names = tuple[str, ...]
 
 

@@ -25,8 +25,9 @@ import pandas as pd
 from scipy.linalg import lapack
 from scipy.special import chdtrc
 
-from engine.gin.base import Array, GinResult, Names, Query, Verdict
-from engine.gin.kernels import RIDGE, Indices, Pool, confirm, excess_kurtosis, screen
+from engine.core.arrays import Array, Indices
+from engine.gin.base import GinResult, Names, Query, Verdict
+from engine.gin.kernels import RIDGE, Pool, confirm, excess_kurtosis, screen
 from engine.gin.sample import DEFAULT_ALPHA, SampleTest
 
 _FEATURES = 4

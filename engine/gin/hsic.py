@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from engine.gin.base import Array, GinResult, Names
+from engine.core.arrays import Array
+from engine.gin.base import GinResult, Names
 from engine.gin.sample import DEFAULT_ALPHA, SampleTest
 
 _FREQUENCIES = 10

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.core.compiled import Array, block, compiled, factorise, inner, inverted, subroutine
+from engine.core.arrays import Array, Indices
+from engine.core.compiled import block, compiled, factorise, inner, inverted, subroutine
 
-Indices = NDArray[np.intp]
 Short = NDArray[np.float32]
 
 RIDGE = 1e-9

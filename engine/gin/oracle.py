@@ -10,8 +10,9 @@ import random
 import networkx as nx
 import numpy as np
 
+from engine.core.arrays import Array
 from engine.core.graph import Graph
-from engine.gin.base import Array, GinResult, GinTest, Names, Verdict
+from engine.gin.base import GinResult, GinTest, Names, Verdict
 
 _PRIME = 2**61 - 1
 

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from engine.core.arrays import Array
 from engine.core.numbers import standardise
-from engine.gin.base import Array, GinResult, GinTest, Names
+from engine.gin.base import GinResult, GinTest, Names
 
 DEFAULT_ALPHA = 0.001
 """Low, since a search makes hundreds of tests and one false rejection can stall it."""

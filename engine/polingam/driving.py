@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from engine.core.arrays import Array
 from engine.core.dataset import Dataset
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Graph
 from engine.core.progress import Progress, silent
 from engine.gin import OracleTest, sample_test
-from engine.gin.base import Array, GinResult, GinTest, Names, Query, Verdict
+from engine.gin.base import GinResult, GinTest, Names, Query, Verdict
 from engine.polingam.cautions import Signal
 from engine.polingam.clusters import surrogates
 from engine.polingam.covered import check_sub_units

@@ -20,7 +20,7 @@ from engine.search.climb.changes import Changes
 from engine.search.climb.fitting import fit_factors
 from engine.search.climb.structure import Pair, Solution, Structure
 from engine.search.grouping import Grouping, groupings
-from engine.sem.fitter.likelihood import Gaussian
+from engine.sem.fitter.likelihood import discrepancy
 
 CROSS_LOADING = 0.3
 """The least standardised weight for which a column gets a second factor."""
@@ -53,8 +53,7 @@ def find_factors(cov: Array, rows: int, progress: Progress = silent, rough: bool
         loadings, among = np.zeros((len(cov), len(factors))), best.implied[np.ix_(factors, factors)]
         loadings[order] = best.weights[:count, factors]
         implied[np.ix_(order, order)] = best.implied[:count, :count]
-    chi2 = rows * (Gaussian(implied).misfit(cov) - len(cov) - np.linalg.slogdet(cov)[1])
-    return Factors(loadings, among, float(chi2))
+    return Factors(loadings, among, rows * discrepancy(cov, implied))
 
 
 def _discounted_bic(solution: Solution) -> float:

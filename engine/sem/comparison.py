@@ -15,14 +15,13 @@ from scipy import linalg, special
 
 from engine.core.errors import InputError
 from engine.sem.fitter import guesses
+from engine.sem.fitter.optimiser import STALLED
 from engine.sem.fitter.point import Loss
 from engine.sem.fitter.solving import solve
 from engine.sem.fitter.weighted import WeightedLoss, WeightedPoint
 from engine.sem.result import Fit
 from engine.sem.results.inference import scaled_and_shifted
 
-_ROUGH = 1e-3
-"""How far a converged χ² may be from its least."""
 _EXACT = 1e-5
 """The χ² below which moments count as reproduced."""
 
@@ -46,7 +45,7 @@ def difference(first: Fit, second: Fit) -> Difference:
         raise InputError("The df of a text that is not identified is too low, so it cannot be tested against another.")
     if free.df == restricted.df or not nests(restricted, free):
         raise InputError("Neither model is a restriction of the other, so χ² cannot test them. Compare their BIC.")
-    if restricted.chi2 < free.chi2 - _ROUGH:
+    if restricted.chi2 < free.chi2 - STALLED:
         raise InputError("The freer model fits worse, so it stopped at a local optimum. Give it starting values.")
     return nested_difference(restricted, free)
 
@@ -84,7 +83,7 @@ def nests(restricted: Fit, free: Fit) -> bool:
 def nested_difference(restricted: Fit, free: Fit) -> Difference:
     """There is no test if either fit is off its optimum, which the freer one is if it fits worse."""
     chi2, df = restricted.chi2 - free.chi2, restricted.df - free.df
-    if df <= 0 or chi2 < -_ROUGH or not (restricted.converged and free.converged):
+    if df <= 0 or chi2 < -STALLED or not (restricted.converged and free.converged):
         return Difference(math.nan, df, math.nan)
     chi2 = max(chi2, 0.0)
     if free.estimator == "MLR":

@@ -1,4 +1,4 @@
-"""Fit lavaan text, or any graph, to a table, and say what is wrong with the result."""
+"""Fit lavaan text, or any graph, to a table."""
 
 import itertools
 import math

@@ -122,9 +122,8 @@ def read(
     _check_method(options, items, predictors)
     options = replace(options, ordered=items, estimator="WLSMV" if items else options.estimator)
     # Without thresholds to compare, the groups' factor means would not be identified.
-    if {*items, *predictors} >= {*measured} and {"intercepts", "thresholds", "means"} & {*options.equal} == {
-        "intercepts"
-    }:
+    shared = {"intercepts", "thresholds", "means"}.intersection(options.equal)
+    if shared == {"intercepts"} and {*items, *predictors} >= {*measured}:
         options = replace(options, equal=(*options.equal, "thresholds"))
         notes.append(Diagnostic("Ordinal items that share intercepts also share thresholds.", "thresholds", "note"))
 

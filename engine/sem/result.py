@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, as_correlations
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Edge, Graph
@@ -178,12 +178,8 @@ class Fit(Indices):
     @cached_property
     def residuals(self) -> pd.DataFrame:
         """The sample's correlations less the model's. Groups are averaged."""
-
-        def correlations(cov: Array) -> Array:
-            return cov / np.sqrt(np.outer(cov.diagonal(), cov.diagonal()))
-
         groups, names = self.point.groups, self.point.layout.columns
-        gaps = [correlations(group.loss.moments.cov) - correlations(group.implied[1]) for group in groups]
+        gaps = [as_correlations(group.loss.moments.cov) - as_correlations(group.implied[1]) for group in groups]
         order = list(self.expanded.measured)
         return pd.DataFrame(np.average(gaps, 0, [group.loss.rows for group in groups]), names, names).loc[order, order]
 

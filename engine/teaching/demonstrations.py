@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
+from engine.core.arrays import Array
 from engine.core.graph import Edge, Graph
-from engine.gin.base import Array
 from engine.gin.sample import DEFAULT_ALPHA
 from engine.simulation.linear import simulate
 

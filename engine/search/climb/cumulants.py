@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh, solve_triangular
 
-from engine.gin.base import Array
+from engine.core.arrays import Array
 from engine.search.climb.kernels.misfit import Moments, contract
 from engine.search.columns import Columns, standard
 

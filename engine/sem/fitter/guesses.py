@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, as_correlations
 from engine.sem.fitter.normal import NormalLoss
 from engine.sem.fitter.optimiser import Solved, descend
 from engine.sem.fitter.point import Loss, ModelPoint
@@ -33,8 +33,7 @@ def _pooled(losses: Sequence[Loss]) -> NormalLoss:
     """The correlations of all the groups' rows."""
     cov = sum(loss.moments.cov * loss.rows for loss in losses)
     assert isinstance(cov, np.ndarray)
-    spread = np.sqrt(cov.diagonal())
-    cov = cov / spread / spread[:, None]
+    cov = as_correlations(cov)
     if isinstance(losses[0], WeightedLoss) and (least := np.linalg.eigvalsh(cov)[0]) < 0.02:
         cov = (cov + (0.02 - least) * np.eye(len(cov))) / (1.02 - least)
     return NormalLoss(Moments(sum(loss.rows for loss in losses), np.zeros(len(cov)), cov), None)

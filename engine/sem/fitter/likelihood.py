@@ -49,6 +49,11 @@ class Gaussian:
         return products, white.mT @ self._sample @ white - products
 
 
+def discrepancy(sample: Array, implied: Array) -> float:
+    """The χ² of one row: the misfit of `implied`, less that of the sample's own covariance."""
+    return float(Gaussian(implied).misfit(sample) - Gaussian(sample).log_determinant - len(sample))
+
+
 def paired(first: Array, second: Array, cells: Cells, others: Cells) -> Array:
     """For each of `cells` (u, v) and each of `others` (s, t): first[u, s] second[v, t] + first[u, t] second[v, s]."""
     by_u, by_v = first.take(cells[0], -2), second.take(cells[1], -2)

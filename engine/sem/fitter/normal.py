@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas
 
-from engine.core.arrays import Array, Indices
+from engine.core.arrays import Array, Indices, pieces
 from engine.sem.fitter.likelihood import (
     Cells,
     Gaussian,
@@ -23,9 +23,6 @@ from engine.sem.fitter.likelihood import (
 from engine.sem.model.layout import Layout
 from engine.sem.observed.gaps import Filled, Gaps
 from engine.sem.observed.moments import Moments
-
-_PIECE = 2_000_000
-"""Work goes in pieces of about this many numbers."""
 
 
 class NormalLoss:
@@ -208,7 +205,7 @@ class Likelihood:
         assert self.filled
         (u, v), total = cells, np.zeros((len(cells[0]),) * 2, order="F")
         for _, rows, patterns, roots in self._roots(self.loss.gaps, self.filled):
-            for some in _pieces(len(rows), roots.shape[1] * len(u)):
+            for some in pieces(len(rows), roots.shape[1] * len(u)):
                 seen, own = (self.filled.rows[rows[some]] @ self._pulls)[:, None], roots[patterns[some]]
                 terms = own.take(u, 2) * seen.take(v, 2) + own.take(v, 2) * seen.take(u, 2)
                 total = blas.dsyrk(1.0, terms.reshape(-1, len(u)).T, 1.0, total, overwrite_c=1)
@@ -231,7 +228,7 @@ class Likelihood:
             spread = self._hidden(cells, others)[1]
             own -= diagonal[u] * spread[v, v] + diagonal[v] * spread[u, u] + 2 * products[u, v] * spread[u, v]
             for counts, _, _, roots in self._roots(self.loss.gaps, self.filled):
-                for some in _pieces(len(counts), products.size):
+                for some in pieces(len(counts), products.size):
                     each = roots[some].mT @ roots[some]
                     sizes, squares = each.diagonal(0, 1, 2), np.einsum("r,rij,rij->ij", counts[some], each, each)
                     own += (sizes.T * counts[some] @ sizes + squares)[u, v]
@@ -266,18 +263,13 @@ class Likelihood:
         roots = list(self._roots(loss.gaps, self.filled)) if loss.gaps and self.filled else []
         whole = np.flatnonzero(~np.isnan(loss.values).any(axis=1))
         for _, rows, patterns, root in [(whole, whole, whole, None), *roots]:
-            for some in _pieces(len(rows), len(u) * (1 if root is None else root.shape[1])):
+            for some in pieces(len(rows), len(u) * (1 if root is None else root.shape[1])):
                 seen = values[rows[some]] @ self._pulls
                 scores = seen.take(u, 1) * seen.take(v, 1) - mean
                 if root is not None:
                     own = root[patterns[some]]
                     scores += np.einsum("rgk,rgk->rk", own.take(u, 2), own.take(v, 2))
                 yield rows[some], scores * weights[rows[some]]
-
-
-def _pieces(count: int, width: int) -> Iterator[slice]:
-    step = max(1, _PIECE // max(width, 1))
-    return (slice(first, first + step) for first in range(0, count, step))
 
 
 class NormalPoint:

@@ -12,8 +12,9 @@ from engine.sem.fitter.blocks import Arrowhead
 from engine.sem.fitter.point import ModelPoint
 
 _LEAST_DAMPING, _MOST_DAMPING = 1e-12, 100
+_MOST_STEPS = 200
 _LENGTHS = (1, 0.4, 0.12, 0.03)
-_STALLED = 1e-3
+STALLED = 1e-3
 """A descent that can go no further has converged if no more than this much χ² is left to gain."""
 _ROUNDING = 1e-11
 """For each row. A smaller gain is lost in the rounding of the misfit, so a step that promises it is taken on trust."""
@@ -24,12 +25,12 @@ class Solved(NamedTuple):
     converged: bool
 
 
-def descend(point: ModelPoint, tolerance: float, most_steps: int = 200, positive: Flags | None = None) -> Solved:
+def descend(point: ModelPoint, tolerance: float, positive: Flags | None = None) -> Solved:
     """Until an undamped step promises less than `tolerance` in χ². The `positive` parameters stay at zero or above."""
     damping, before = _LEAST_DAMPING, np.inf
     scoring_steps = max(loss.scoring_steps for loss in point.losses)
     rounding = _ROUNDING * sum(loss.rows for loss in point.losses)
-    for steps in range(most_steps + 1):
+    for steps in range(_MOST_STEPS + 1):
         curvature = _curvature(point, newton=positive is None and steps >= scoring_steps)
         step, promise = _step(point, curvature, damping, positive)
         left = promise
@@ -39,7 +40,7 @@ def descend(point: ModelPoint, tolerance: float, most_steps: int = 200, positive
             last = point.moved(step)
             return Solved(last if last.misfit < point.misfit + rounding else point, True)
         if damping > _MOST_DAMPING:
-            return Solved(point, bool(left < _STALLED))
+            return Solved(point, bool(left < STALLED))
         for length in _LENGTHS:
             trial = point.moved(length * step)
             if point.misfit - trial.misfit > (0.1 * length * promise if left > rounding else -rounding):

@@ -10,10 +10,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import lapack
 
-from engine.core.arrays import Array, Flags, Indices
+from engine.core.arrays import Array, Flags, Indices, pieces
 from engine.sem.model.layout import Layout
 from engine.sem.observed.moments import Moments
 from engine.sem.observed.ordinal import Statistics
+
+PIECE = 200_000
+"""Derivatives of the statistics are worked on about this many at a time."""
 
 
 class WeightedLoss:
@@ -144,7 +147,7 @@ class WeightedPoint:
         return self._last[1]
 
     def _pieces(self, rows: Indices) -> list[Indices]:
-        return np.array_split(rows, 1 + len(rows) * self.loss.count // 200_000)
+        return [rows[some] for some in pieces(len(rows), self.loss.count, PIECE)]
 
     def _jacobian(self, rows: Indices) -> Array:
         (moves, variances), follows = self._direct(rows), np.flatnonzero(self.layout.follows)
@@ -156,8 +159,8 @@ class WeightedPoint:
 
     def against(self, rows: Indices, free: Indices) -> tuple[Array, Array, Array]:
         """The slope and the expected information of each of `rows` alone, and that of each with each `free` one."""
-        pieces, others = self._pieces(rows), self.jacobian(free)
-        found = [(self._left @ one, (one**2).sum(axis=0), one.T @ others) for one in map(self._jacobian, pieces)]
+        others, each = self.jacobian(free), map(self._jacobian, self._pieces(rows))
+        found = [(self._left @ one, (one**2).sum(axis=0), one.T @ others) for one in each]
         slope, own, shared = (np.concatenate(parts) * self.loss.rows for parts in zip(*found, strict=True))
         return slope * self.loss.weight, own, shared
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, as_correlations
 from engine.formats.lavaan_syntax import Statement
 
 
@@ -37,7 +37,7 @@ def _with_the_rest(cov: Array, at: list[int]) -> Array:
 
 
 def _weight_shares(cov: Array, at: list[int]) -> Array:
-    weights = np.abs(likely_weights(cov / np.sqrt(np.outer(cov.diagonal(), cov.diagonal())), at))
+    weights = np.abs(likely_weights(as_correlations(cov), at))
     return weights / weights.max()
 
 

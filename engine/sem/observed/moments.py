@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array, Indices
+from engine.core.arrays import Array, Indices, as_correlations
 from engine.core.dataset import Dataset
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, and_list, counted, quoted
@@ -290,8 +290,7 @@ def _through_gaps(values: Array, sampling: Sampling) -> tuple[Moments, bool]:
 
 
 def _smallest(cov: Array) -> float:
-    spread = np.sqrt(cov.diagonal())
-    return float(np.linalg.eigvalsh(cov / spread / spread[:, None])[0])
+    return float(np.linalg.eigvalsh(as_correlations(cov))[0])
 
 
 def from_matrix(matrix: pd.DataFrame, rows: int, columns: Sequence[str]) -> Observed:

@@ -52,12 +52,12 @@ class Inference:
 
     def moves(self, group: int) -> tuple[Array, Array]:
         """The gradients of a group's rows, and of what the matrices hold for them."""
-        point, own = self.point, self.point.groups[group]
-        written, held = np.zeros((2, len(point.layout.u), point.parts[group].directions.shape[1]))
-        for moves, (rows, directions, _) in ((written, point.written[group]), (held, point.parts[group])):
-            moves[rows] = directions
+        point = self.point
+        own, part, as_written = point.groups[group], point.parts[group], point.written[group]
+        written, held = np.zeros((2, len(point.layout.u), part.directions.shape[1]))
+        written[as_written.rows], held[part.rows] = as_written.directions, part.directions
         if isinstance(own, WeightedPoint):
-            held[point.layout.follows] = own.dependents(rows) @ directions
+            held[point.layout.follows] = own.dependents(part.rows) @ part.directions
         return np.where(point.layout.follows[:, None], held, written), held
 
     @cached_property
@@ -124,9 +124,8 @@ class Inference:
             pairs = zip(self._weighted, self._varied, strict=True)
             across = sum(np.linalg.norm(loss.statistics.spread @ varied) ** 2 for loss, varied in pairs)
             squares = whole[1] - 2 * across + self.meat.inner(self.meat)
-            return scaled_and_shifted(df, float(whole[0] - inner), squares), scaled_and_shifted(
-                baseline_df, *base.tolist()
-            )
+            model = scaled_and_shifted(df, float(whole[0] - inner), squares)
+            return model, scaled_and_shifted(baseline_df, *base.tolist())
         whole, independent = np.sum([loss.traces for loss in self.point.losses if isinstance(loss, NormalLoss)], axis=0)
         traces = (whole - inner, df), (whole - independent, baseline_df)
         model, baseline = (Scaled(float(trace / count) if trace > 0 < count else math.nan) for trace, count in traces)

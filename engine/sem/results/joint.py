@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, as_correlations
 from engine.core.graph import Graph
 from engine.sem.model.categories import Blocks
 from engine.sem.results.inference import Inference
@@ -35,8 +35,7 @@ def joint_links(inference: Inference, graph: Graph, blocks: Blocks, columns: Map
 
     def correlations(name: str) -> Array:
         own = [layout.at[part] for part in blocks.get(name, ())]
-        cov = point.losses[0].moments.cov[np.ix_(own, own)] if own else np.eye(1)
-        return np.asarray(cov / np.sqrt(np.outer(cov.diagonal(), cov.diagonal())))
+        return as_correlations(point.losses[0].moments.cov[np.ix_(own, own)]) if own else np.eye(1)
 
     for link in links:
         (a, b), directed = link[-2:], len(link) == 2

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from engine.core.arrays import pieces
 from engine.core.errors import InputError
 from engine.core.graph import Graph
 from engine.formats.graphs import parse_model
@@ -20,8 +21,6 @@ from engine.sem.results.inference import Inference
 
 _NOTHING_NEW = 1e-7
 """A parameter with less than this share of its information left over does nothing that the others cannot."""
-_AT_ONCE = 2_000_000
-"""Candidates times free parameters."""
 
 
 def release_test(inference: Inference, rows: Sequence[int]) -> tuple[float, int]:
@@ -60,23 +59,29 @@ def _candidates(table: ParameterTable, graph: Graph | None) -> Iterator[Paramete
 def modification_indices(inference: Inference, is_graph: bool) -> pd.DataFrame:
     """As in lavaan, a model with composites has none."""
     point, table, found = inference.point, inference.point.layout.table, []
+    columns = ["lhs", "op", "rhs", "group", "mi", "epc", "std_epc"]
+    if point.layout.composites:
+        return pd.DataFrame([], columns=columns)
     more = list(_candidates(table, table.graph if is_graph else None))
     layout = Layout(table.extended(more), point.layout.scales[: point.layout.constant])
-    for number, (free, directions, _) in enumerate(() if layout.composites else point.parts):
+    for number, (free, directions, _) in enumerate(point.parts):
         rows = layout.table.rows[number * len(layout.u) : (number + 1) * len(layout.u)]
         fixed = [not row.free and row.role in ("written", "default") and (row.absent or not is_graph) for row in rows]
+        if not any(fixed):
+            continue
         group = point.losses[number].at(layout, np.append(point.groups[number].values, np.zeros(len(more))))
         tested, along = np.flatnonzero(fixed), directions @ inference.root.blocks[number]
         with np.errstate(all="ignore"):
             factors = standardising(layout, group.values)
-        for some in np.array_split(tested, 1 + len(tested) * len(free) // _AT_ONCE) if len(tested) else ():
+        for piece in pieces(len(tested), len(free)):
+            some = tested[piece]
             slope, own, shared = group.against(some, free)
             left = own - ((shared @ along) ** 2).sum(axis=1)
             for k in np.flatnonzero((left > _NOTHING_NEW * own) & (own > 1e-9)):
                 at, change = some[k], slope[k] / left[k]
                 found.append((*rows[at][:4], slope[k] * change, change * layout.units[at], change * factors[at]))
     found.sort(key=lambda row: -row[4])
-    return pd.DataFrame(found, columns=["lhs", "op", "rhs", "group", "mi", "epc", "std_epc"])
+    return pd.DataFrame(found, columns=columns)
 
 
 def with_parameter(model: Graph | str, lhs: str, op: str, rhs: str) -> Graph | str:

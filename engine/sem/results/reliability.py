@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from engine.core.arrays import Array, Indices
+from engine.core.arrays import Array, Indices, as_correlations
 from engine.sem.fitter.point import Group
 from engine.sem.fitter.weighted import WeightedPoint
 from engine.sem.observed.polychoric import joint_chance, pearson
@@ -41,10 +41,8 @@ def reliability(group: Group) -> pd.DataFrame:
         weights, block = reach[items, node], np.ix_(items, items)
         signs = np.where(weights * (np.sign(weights).sum() + np.sign(weights[0]) / 2) < 0, -1.0, 1.0)
         units = layout.scales[items] / layout.scales[items].max()
-        parts, sizes = (
-            (direct[items] @ cov @ direct[items].T, np.outer(weights, weights) * cov[node, node]),
-            signs * units,
-        )
+        parts = direct[items] @ cov @ direct[items].T, np.outer(weights, weights) * cov[node, node]
+        sizes = signs * units
         ordinal = [layout.columns[item] in table.ordinal for item in items]
         if isinstance(group, WeightedPoint) and any(ordinal):
             omegas = [
@@ -70,10 +68,7 @@ def htmt(group: Group) -> pd.DataFrame:
     loads = _loadings(group)[: layout.constant, [layout.at[name] for name in layout.table.latents]] != 0
     names = [name for name, count in zip(layout.table.latents, loads.sum(axis=0), strict=True) if count > 1]
     members = loads[:, loads.sum(axis=0) > 1] * 1.0
-    logs, sharing = (
-        np.log(np.maximum(np.abs(cov) / np.sqrt(np.outer(cov.diagonal(), cov.diagonal())), 1e-300)),
-        members.T @ members,
-    )
+    logs, sharing = np.log(np.maximum(np.abs(as_correlations(cov)), 1e-300)), members.T @ members
     means = members.T @ logs @ members / (np.outer(sharing.diagonal(), sharing.diagonal()) - sharing)
     ratios = np.exp(means - (means.diagonal() + means.diagonal()[:, None]) / 2)
     ratios[(sharing > 0) & ~np.eye(len(names), dtype=bool)] = np.nan

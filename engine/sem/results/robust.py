@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, pieces
 from engine.sem.fitter.blocks import Arrowhead
-from engine.sem.fitter.likelihood import Gaussian, information
+from engine.sem.fitter.likelihood import discrepancy, information
 from engine.sem.fitter.normal import NormalLoss, NormalPoint
 from engine.sem.fitter.point import ModelPoint
-from engine.sem.fitter.weighted import WeightedPoint
+from engine.sem.fitter.weighted import PIECE, WeightedPoint
 from engine.sem.results.inference import Inference
 
 MOST_MOMENTS = 4_000
@@ -57,10 +57,6 @@ def _misfit(chi2: float, df: int, expected: float) -> Misfit:
     return Misfit(max(chi2, 0.0), df, 1.0 if df <= 0 else expected / df if expected > 0 else math.nan)
 
 
-def _discrepancy(sample: Array, implied: Array) -> float:
-    return float(Gaussian(implied).misfit(sample) - Gaussian(sample).log_determinant - len(sample))
-
-
 def of_ordinal(inference: Inference, baseline_df: int) -> tuple[Misfit, Misfit]:
     """The model's and the baseline's. lavaan defines them only if all columns are ordinal and the matrices definite."""
     point, groups, chi2, baseline, by_chance = inference.point, [], 0.0, 0.0, 0.0
@@ -77,8 +73,8 @@ def of_ordinal(inference: Inference, baseline_df: int) -> tuple[Misfit, Misfit]:
         trace = sum(np.vdot(some, _weighted(precision, units, some)) for some in _pieces(spread))
         weighted = np.hstack([_weighted(precision, units, some) for some in _pieces(axes)])
         groups.append(_Group(axes, weighted, spread @ (spread.T @ axes), float(trace)))
-        chi2 += loss.rows * _discrepancy(loss.statistics.cov, implied)
-        baseline += loss.rows * _discrepancy(loss.statistics.cov, np.eye(len(implied)))
+        chi2 += loss.rows * discrepancy(loss.statistics.cov, implied)
+        baseline += loss.rows * discrepancy(loss.statistics.cov, np.eye(len(implied)))
         # lavaan divides each group's part by its share of the rows, which can only lower CFI.
         by_chance += float(loss.statistics.variances[own] @ np.einsum("ij,ij->i", spread, spread)) * rows / loss.rows
     of_means = np.tile(np.isin(layout.ops, ("|", "~1")), len(groups))[point.space.free]
@@ -88,7 +84,7 @@ def of_ordinal(inference: Inference, baseline_df: int) -> tuple[Misfit, Misfit]:
 
 
 def _pieces(columns: Array) -> list[Array]:
-    return np.array_split(columns, 1 + columns.size // 200_000, axis=1)
+    return [columns[:, some] for some in pieces(columns.shape[1], len(columns), PIECE)]
 
 
 def _weighted(precision: Array, units: Array, columns: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, as_correlations
 from engine.sem.fitter.point import Group, ModelPoint
 from engine.sem.fitter.weighted import WeightedPoint
 from engine.sem.model.table import ParameterTable
@@ -37,8 +37,7 @@ def factor_correlations(group: Group) -> pd.DataFrame:
     at = np.array([group.layout.at[name] for name in names], np.intp)
     cov = node_moments(group)[1][np.ix_(at, at)]
     with np.errstate(all="ignore"):
-        spread = np.sqrt(cov.diagonal())
-        return pd.DataFrame(cov / spread / spread[:, None], pd.Index(names, name="factor"), names)
+        return pd.DataFrame(as_correlations(cov), pd.Index(names, name="factor"), names)
 
 
 def thresholds(group: WeightedPoint, item: int) -> Array:
