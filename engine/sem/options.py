@@ -2,12 +2,13 @@
 
 import dataclasses
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
+from engine.core.values import label
 from engine.formats.r_script import Call
 from engine.sem import script
 from engine.sem.model.specification import Defaults
@@ -38,8 +39,8 @@ class Options:
     defaults: Defaults = dataclasses.field(default_factory=Defaults)
 
 
-def names(given: Any) -> tuple[str, ...]:
-    return () if given is None else (given,) if isinstance(given, str) else tuple(dict.fromkeys(map(str, given)))
+def names(given: Any, spelled: Callable[[Any], str] = str) -> tuple[str, ...]:
+    return () if given is None else (given,) if isinstance(given, str) else tuple(dict.fromkeys(map(spelled, given)))
 
 
 def chosen(arguments: Mapping[str, Any], call: Call | None) -> tuple[Options, list[Diagnostic]]:
@@ -63,7 +64,7 @@ def chosen(arguments: Mapping[str, Any], call: Call | None) -> tuple[Options, li
 
 def _plain(name: str, value: Any) -> Any:
     if name in ("ordered", "groups", "equal", "partial", "adjust") and not isinstance(value, bool):
-        return names(value)
+        return names(value, label if name == "groups" else str)
     if name == "missing":
         return "fiml" if str(value).lower() in ("ml", "direct", "direct.ml") else str(value).lower()
     return str(value).upper() if name == "estimator" else str(value) if name == "group" else value

@@ -289,8 +289,11 @@ def _check_method(options: Options, items: Sequence[str], predictors: Sequence[s
         raise InputError(f"WLSMV and missing='pairwise' are for ordinal items, and {cause}. Use ML, MLR or 'fiml'.")
     if not items and "thresholds" in options.equal:
         raise InputError("Only ordinal items have thresholds. Name those in `ordered`, or share 'intercepts'.")
-    if (checked_equalities(options.equal) or options.groups or options.partial) and not options.group:
+    shared = checked_equalities(options.equal)
+    if (shared or options.groups or options.partial) and not options.group:
         raise InputError("`equal` says what groups share, and `partial` the exceptions. Name a column as `group`.")
+    if options.partial and not shared:
+        raise InputError("`partial` names exceptions to what groups share. Say what they share in `equal`.")
 
 
 def _statistics(data: Observed, exogenous: int, errors: bool = True) -> tuple[Statistics, ...]:

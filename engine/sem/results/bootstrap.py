@@ -30,7 +30,7 @@ _STACKED, _ALONE = 1e-5, 1e-3
 needs the finer one."""
 _MOST_STEPS = 30
 _STACK = 200_000
-"""A stack holds about this many numbers of the information matrix."""
+"""A stack holds about this many numbers of the information matrix, or ten times as many drawn rows."""
 
 Draw = Sequence[Indices]
 """The rows of each group."""
@@ -43,7 +43,8 @@ def bootstrapped(
     count, groups, found = request.options.bootstrap, request.observed.groups.values(), list[Array]()
     plain = [loss for loss in point.losses if isinstance(loss, NormalLoss) and not loss.gaps]
     together = len(plain) == len(groups)
-    size = max(1, _STACK // max(len(point.values), point.layout.size) ** 2) if together else 1
+    each = max(len(point.values) ** 2, point.layout.size**2, sum(group.rows for group in groups) // 10)
+    size = max(1, _STACK // each) if together else 1
     rng = np.random.default_rng(request.options.seed)
     for first in range(0, count, size):
         progress(first / count, "Bootstrap")

@@ -118,6 +118,16 @@ def test_a_group_that_cannot_be_fitted_is_left_out_while_two_remain():
         engine.invariance(THREE, small, "school", groups=["Pasteur", "Other"])
 
 
+@pytest.mark.parametrize("codes", [[2, 1], [2.0, 1.0], ["2", "1"], np.array([2.0, 1.0])])
+def test_groups_are_chosen_by_their_codes_however_those_are_typed(codes):
+    assert list(engine.fit(THREE, HS.astype({"sex": float}), group="sex", groups=codes).groups) == ["2", "1"]
+
+
+def test_exceptions_to_nothing_are_refused():
+    with pytest.raises(engine.InputError, match="Say what they share"):
+        engine.fit(THREE, HS, group="school", partial=["x3 ~ 1"])
+
+
 def test_a_model_without_factors_is_refused():
     with pytest.raises(engine.InputError, match="has none"):
         engine.invariance("x1 ~ x2", HS, "school")

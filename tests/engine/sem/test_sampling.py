@@ -1,5 +1,7 @@
 """Fits with categories, weights, clusters and the bootstrap. test_lavaan.py holds the reference figures."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -82,6 +84,17 @@ def test_copying_each_row_within_its_cluster_does_not_shrink_the_errors():
 def test_a_design_that_cannot_hold_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         fit(FACTOR, HS.assign(below=HS["x9"] - 5, same=1), **options)
+
+
+def test_the_bootstrap_of_a_long_table_does_not_hold_all_its_draws_at_once():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20_000, 2)), columns=["x", "y"])
+    tracemalloc.start()
+    try:
+        fit("y ~ x", frame, bootstrap=1_000)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 20_000 * 1_000 * 8 / 2
 
 
 def test_the_bootstrap_draws_whole_clusters():
