@@ -27,7 +27,7 @@ import pandas as pd
 import engine
 from engine.core.graph import Edge, Graph, fresh_names
 
-__all__ = ["PEERS", "PeerRun", "peers_for", "run_peer"]
+__all__ = ["PEERS", "PeerRun", "peers_for", "run_peer", "total_effects"]
 
 PEERS = ("RLCD", "GIN", "DirectLiNGAM", "BOSS")
 HERE = Path(__file__).resolve().parent
@@ -71,6 +71,19 @@ def run_peer(peer: str, cases: Iterable[tuple[pd.DataFrame, Graph]], *, limit: f
         PeerRun(None if "failure" in answer else to_graph(answer, *key), answer["seconds"], answer.get("failure", ""))
         for answer, key in zip(answers, keys, strict=True)
     ]
+
+
+def total_effects(questions: Iterable[tuple[pd.DataFrame, Sequence[Sequence[str]], str, str]]) -> list[list[float]]:
+    """DirectLiNGAM's estimate and interval, for each table with its time order, cause and outcome."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = []
+        for number, (frame, tiers, *ends) in enumerate(questions):
+            place = {name: at for at, tier in enumerate(tiers) for name in tier}
+            times = [place.get(name, np.nan) for name in frame.columns]
+            files.append(Path(folder, f"{number}.npz"))
+            np.savez(files[-1], data=frame.to_numpy(float), times=times, ends=frame.columns.get_indexer(ends))
+        command = [environment(), HERE / "peers_worker.py", "effects", *files]
+        return json.loads(subprocess.run(command, env=os.environ | ONE_CORE, stdout=subprocess.PIPE, check=True).stdout)
 
 
 def environment() -> Path:

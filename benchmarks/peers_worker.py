@@ -2,6 +2,7 @@
 
 Each answer is written beside its table as JSON, with columns called X1, X2, ... and latents L1, L2, ...
 The process is ended by SIGPROF when a table takes longer than the limit.
+With `effects QUESTION.npz...` it prints DirectLiNGAM's total effects.
 """
 
 import json
@@ -16,6 +17,7 @@ from typing import Any
 import numpy as np
 
 MEMORY_BYTES = 4 << 30
+RESAMPLES = 30
 
 Answer = dict[str, list[Any]]
 
@@ -54,6 +56,21 @@ def load(peer: str) -> Callable[[Any], Answer]:
     return direct_lingam
 
 
+def total_effect(data: Any, times: Any, ends: Any) -> list[float]:
+    """Zero if the outcome comes first in DirectLiNGAM's order, as in its own bootstrap."""
+    from lingam import DirectLiNGAM
+
+    def estimate(rows: Any) -> float:
+        known = None if np.isnan(times).all() else np.where(times[:, None] < times, 0, -1)
+        model = DirectLiNGAM(prior_knowledge=known).fit(rows)
+        cause, outcome = map(list(model.causal_order_).index, ends)
+        return float(model.estimate_total_effect(rows, *ends)) if cause < outcome else 0.0
+
+    value, rng = estimate(data), np.random.default_rng(0)
+    half = 1.96 * np.std([estimate(rng.choice(data, len(data))) for _ in range(RESAMPLES)], ddof=1)
+    return [value, value - half, value + half]
+
+
 def main(peer: str, limit: str, *tables: str) -> None:
     run = load(peer)
     # A small run first, so that what the peer imports lazily stays out of its time.
@@ -74,4 +91,7 @@ def main(peer: str, limit: str, *tables: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1] == "effects":
+        print(json.dumps([total_effect(**np.load(file)) for file in sys.argv[2:]]))
+    else:
+        main(*sys.argv[1:])

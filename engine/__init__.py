@@ -26,8 +26,10 @@ _HOMES = {
     "sweep_alpha": "evaluation.stability",
     "d_separated": "auxiliary",
     "select_auxiliaries": "auxiliary",
+    "adjustment_sets": "effects",
+    "effect": "effects",
 }
-_PACKAGES = ("auxiliary", "crl", "formats", "polingam", "samples", "search", "sem")
+_PACKAGES = ("auxiliary", "crl", "effects", "formats", "polingam", "samples", "search", "sem")
 """Those that the manual shows."""
 
 __all__ = ["Diagnostic", "Graph", "InputError", "simulate", *_HOMES]

@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = ["app", "pages", "explorer", "engine"]
 ENGINE_LAYERS = [
     *("core", "drawing", "simulation", "formats", "samples"),
-    *("gin", "polingam", "sem", "search", "auxiliary", "crl"),
+    *("gin", "polingam", "sem", "search", "auxiliary", "effects", "crl"),
     *("evaluation", "teaching", "homework"),
 ]
 SOURCES = [ROOT / "app.py", *(path for layer in LAYERS[1:] for path in sorted((ROOT / layer).rglob("*.py")))]

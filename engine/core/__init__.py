@@ -2,7 +2,7 @@
 
 from engine.core.dataset import DESIGN, Dataset
 from engine.core.errors import and_list, counted, quoted
-from engine.core.graph import Edge, Point, fresh_names
+from engine.core.graph import Edge, Mark, Point, fresh_names
 from engine.core.links import chosen, leaning_text, percent, spelled
 from engine.core.numbers import Prepared, standardise
 from engine.core.progress import Progress, part_of, silent
@@ -12,6 +12,7 @@ __all__ = [
     "DESIGN",
     "Dataset",
     "Edge",
+    "Mark",
     "Point",
     "Prepared",
     "Progress",

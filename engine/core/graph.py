@@ -10,7 +10,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, Literal, get_args
 
 import networkx as nx
 
@@ -18,6 +18,8 @@ from engine.core.errors import InputError, quoted
 
 Edge = tuple[str, str]
 Point = tuple[float, float]
+Mark = Literal["exposure", "outcome", "adjusted", "selected"]
+"""A node's part in a question about an effect, in DAGitty's words. Rows were chosen by their `selected` value."""
 
 
 def fresh_names(prefix: str, taken: Container[str]) -> Iterator[str]:
@@ -29,7 +31,7 @@ def fresh_names(prefix: str, taken: Container[str]) -> Iterator[str]:
 class Graph:
     """An immutable DAG. Nodes that only edges or `latents` mention are added after `nodes`.
 
-    Two graphs are equal when their nodes, latents and edges are; order and positions do not count.
+    Two graphs are equal when their nodes, latents and edges are; order, positions and marks do not count.
     Positions have x to the right and y downwards, in any unit.
 
     >>> graph = Graph(edges=[("L", "a"), ("L", "b")], latents=["L"])
@@ -42,6 +44,7 @@ class Graph:
     latents: tuple[str, ...]
     bidirected: tuple[Edge, ...]
     positions: Mapping[str, Point]
+    marks: Mapping[str, Mark]
 
     def __init__(
         self,
@@ -51,6 +54,7 @@ class Graph:
         latents: Iterable[str] = (),
         bidirected: Iterable[Edge] = (),
         positions: Mapping[str, Point] | None = None,
+        marks: Mapping[str, Mark] | None = None,
     ) -> None:
         arrows = tuple(dict.fromkeys((tail, head) for tail, head in edges))
         pairs = [(a, b) for a, b in bidirected]
@@ -65,12 +69,15 @@ class Graph:
         places = {name: (float(x), float(y)) for name, (x, y) in (positions or {}).items() if name in names}
         if lost := [name for name, point in places.items() if not all(map(math.isfinite, point))]:
             raise InputError(f"The position of {quoted(lost)} is not a pair of finite numbers. Correct or remove it.")
+        if odd := set((marks or {}).values()).difference(get_args(Mark)):
+            raise InputError(f"A node cannot be marked as {quoted(odd)}. Choose among {quoted(get_args(Mark))}.")
         self.__dict__.update(
             nodes=tuple(names),
             edges=arrows,
             latents=tuple(name for name in names if name in hidden),
             bidirected=tuple(dict.fromkeys((min(pair), max(pair)) for pair in pairs)),
             positions=places,
+            marks={name: mark for name, mark in (marks or {}).items() if name in names},
         )
         try:
             self.order  # noqa: B018
@@ -117,6 +124,13 @@ class Graph:
             sorter.add(head, tail)
         return tuple(sorter.static_order())
 
+    def marked(self, mark: Mark) -> tuple[str, ...]:
+        return tuple(name for name in self.nodes if self.marks.get(name) == mark)
+
+    def identical(self, other: "Graph | None") -> bool:
+        """Equal, and with the same positions and marks."""
+        return other is not None and (self, self.positions, self.marks) == (other, other.positions, other.marks)
+
     def parents(self, name: str) -> tuple[str, ...]:
         return self._parents[name]
 
@@ -137,7 +151,7 @@ class Graph:
             raise InputError(f"The graph has no node {quoted(unknown)}. Its nodes are {quoted(self.nodes, 20)}.")
 
     def replace(self, **changes: Any) -> "Graph":
-        """A copy with other `nodes`, `edges`, `latents`, `bidirected` or `positions`."""
+        """A copy with other `nodes`, `edges`, `latents`, `bidirected`, `positions` or `marks`."""
         return Graph(**(self.to_dict() | changes))
 
     def renamed(self, names: Mapping[str, str]) -> "Graph":
@@ -152,6 +166,7 @@ class Graph:
             latents=[new[name] for name in self.latents],
             bidirected=[(new[a], new[b]) for a, b in self.bidirected],
             positions={new[name]: point for name, point in self.positions.items()},
+            marks={new[name]: mark for name, mark in self.marks.items()},
         )
 
     def without(self, names: Iterable[str]) -> "Graph":
@@ -163,6 +178,7 @@ class Graph:
             latents=[name for name in self.latents if name not in gone],
             bidirected=[pair for pair in self.bidirected if gone.isdisjoint(pair)],
             positions=self.positions,
+            marks=self.marks,
         )
 
     def expanded(self) -> "Graph":
@@ -192,7 +208,7 @@ class Graph:
             "latents": list(self.latents),
             "bidirected": [list(pair) for pair in self.bidirected],
             "positions": {name: list(point) for name, point in self.positions.items()},
-        }
+        } | ({"marks": dict(self.marks)} if self.marks else {})
 
 
 def _reach(names: Iterable[str], neighbours: Mapping[str, tuple[str, ...]]) -> set[str]:

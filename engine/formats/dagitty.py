@@ -9,10 +9,10 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from engine.core.errors import InputError, quoted
-from engine.core.graph import Edge, Graph
+from engine.core.graph import Edge, Graph, Mark
 from engine.formats import limits
 from engine.formats.draft import Draft
 from engine.formats.source import excerpt
@@ -31,7 +31,8 @@ _TOKEN = re.compile(
 )
 _ARROWS = {"→": "->", "←": "<-", "↔": "<->"}
 _LATENT = {"latent", "l", "unobserved", "u"}
-_ROLES = {"exposure", "e", "source", "outcome", "o", "target", "adjusted", "a", "selected", "s"}
+MARKS: dict[str, Mark] = {word: mark for mark in get_args(Mark) for word in (mark, mark[0])}
+MARKS |= {"source": "exposure", "target": "outcome"}
 _GRAPH_SETTINGS = {"bb", "rankdir", "label", "layout", "size", "splines"}
 
 
@@ -91,7 +92,6 @@ class _Parser:
         self.draft = draft
         self.stream = _tokens(text, draft)
         self.ahead: list[_Token] = []
-        self.roles: dict[str, None] = {}
         self.unknown: dict[str, None] = {}
 
     def peek(self, offset: int = 0) -> _Token:
@@ -224,8 +224,9 @@ class _Parser:
             elif key in _LATENT:
                 if (value or "").lower() not in ("0", "false", "no"):
                     self.draft.latents.update(dict.fromkeys(names))
-            elif key in _ROLES:
-                self.roles.update(dict.fromkeys(names))
+            elif key in MARKS:
+                for name in names:
+                    self.draft.mark(name, MARKS[key])
             else:
                 self.unknown[key] = None
 
@@ -237,7 +238,6 @@ def read(text: str, draft: Draft) -> None:
     slip = re.search(r"(?m)(?:^|[{;])[ \t]*(latents?)[ \t]+(\w+)", text)
     if slip and slip[1] in draft.nodes and slip[1] not in linked:
         raise InputError(f"'{slip[1]}' before a name is no keyword. Write {slip[2]} [latent].")
-    draft.ignore_roles(list(parser.roles))
     if parser.unknown:
         note = f"These marks on nodes are not known, and were ignored: {quoted(parser.unknown)}."
         if difflib.get_close_matches("latent", parser.unknown, cutoff=0.8):
@@ -263,6 +263,7 @@ def write(graph: Graph, undetermined: Collection[Edge] = (), *, positions: bool 
     lines = []
     for name in graph.nodes:
         marks = ["latent"] if name in latents else []
+        marks += [graph.marks[name]] if name in graph.marks else []
         if positions and name in graph.positions:
             marks.append('pos="{}"'.format(",".join(repr(v).removesuffix(".0") for v in graph.positions[name])))
         if marks or name not in implied:

@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote
 
 from engine.core.graph import Edge
+from engine.formats.dagitty import MARKS
 from engine.formats.draft import Draft
 from engine.formats.source import excerpt
 
@@ -12,7 +13,6 @@ VERTEX = re.compile(r"\s*([^\s{}\[\]<>;]+)\s+(1|[EOAUS]{1,3})(?:\s*@(\S+))?\s*")
 
 def read(text: str, draft: Draft) -> None:
     lines = iter(enumerate(text.split("\n"), 1))
-    roles = []
     for number, line in lines:
         draft.place = f"Line {number}"
         if not line.strip():
@@ -23,11 +23,11 @@ def read(text: str, draft: Draft) -> None:
         if not vertex:
             raise draft.error(f"{excerpt(line)} is no node. Write 'name 1', and leave a blank line before the edges.")
         name = draft.node(unquote(vertex[1]), latent="U" in vertex[2])
-        if vertex[2] not in ("1", "U"):
-            roles.append(name)
+        for letter in vertex[2].lower():
+            if letter in MARKS:
+                draft.mark(name, MARKS[letter])
         if vertex[3]:
             draft.position(name, vertex[3])
-    draft.ignore_roles(roles)
 
     names = list(draft.nodes)
     rows = [(number, [word for word in line.split() if word[0] != "@"]) for number, line in lines if line.strip()]

@@ -5,8 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
-from engine.core.errors import InputError, quoted
-from engine.core.graph import Edge, Graph, Point
+from engine.core.errors import InputError
+from engine.core.graph import Edge, Graph, Mark, Point
 from engine.core.links import chosen
 from engine.formats import limits
 from engine.formats.source import excerpt
@@ -46,6 +46,7 @@ class Draft:
         self.bidirected: dict[Edge, None] = {}
         self.undetermined: dict[Edge, None] = {}
         self.positions: dict[str, Point] = {}
+        self.marks: dict[str, Mark] = {}
         self.notes: list[str] = []
         self.losses: list[str] = []
         self._written = 0
@@ -120,12 +121,9 @@ class Draft:
             raise self.error(f"The position {excerpt(text)} of '{name}' is not two numbers. Write it as 1.5,2.")
         self.positions[self.node(name)] = (x, y_sign * y + 0.0)
 
-    def ignore_roles(self, names: list[str]) -> None:
-        """Say that marks such as exposure and outcome are dropped."""
-        if names:
-            self.notes.append(
-                f"The roles of {quoted(dict.fromkeys(names))} (exposure, outcome, adjusted or selected) are not used."
-            )
+    def mark(self, name: str, mark: Mark) -> None:
+        if (first := self.marks.setdefault(self.node(name), mark)) != mark:
+            self.notes.append(f"A node has one mark, so '{name}' is marked as {first}, and not also as {mark}.")
 
     def _turn_from_cycles(self) -> None:
         """If the undetermined edges close a cycle as written, point them all along an order that the arrows allow."""
@@ -146,6 +144,11 @@ class Draft:
             self._turn_from_cycles()
             self.lose(chosen(self.undetermined, "A graph"))
         graph = Graph(
-            self.nodes, self.edges, latents=self.latents, bidirected=self.bidirected, positions=self.positions
+            self.nodes,
+            self.edges,
+            latents=self.latents,
+            bidirected=self.bidirected,
+            positions=self.positions,
+            marks=self.marks,
         )
         return GraphFile(graph, format, tuple(self.notes), tuple(self.undetermined), tuple(self.losses))

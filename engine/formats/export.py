@@ -106,6 +106,8 @@ def write_graph(
     renamed = respelled(graph.nodes, format)
     doubtful = {(renamed.get(a, a), renamed.get(b, b)): share for (a, b), share in leanings(undetermined).items()}
     notes = [f"{kind.title} cannot spell '{old}', so it is written '{new}'." for old, new in renamed.items()]
+    if graph.marks and format not in ("dagitty", "json"):
+        notes.append(f"{kind.title} leaves out the marks on {quoted(graph.marks)}. DAGitty and JSON keep them.")
     if format == "lavaan":
         values = None if estimates is None else estimates.replace({"lhs": renamed, "rhs": renamed})
         comments = "".join(lavaan_writing.comment(f"{new} stands for {_one_line(old)}") for old, new in renamed.items())

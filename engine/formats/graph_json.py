@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from engine.core.graph import Edge, Graph, Point
+from engine.core.graph import Edge, Graph, Mark, Point
 from engine.formats.draft import Draft
 
 FORMAT, VERSION = "hidden-causes-graph", 1
@@ -25,6 +25,7 @@ class _Content(msgspec.Struct):
     bidirected: list[Edge] = []
     undetermined: set[Edge] = set()
     positions: dict[str, Point] = {}
+    marks: dict[str, Mark] = {}
 
 
 def read(text: str, draft: Draft) -> None:
@@ -50,6 +51,8 @@ def read(text: str, draft: Draft) -> None:
         draft.edge(a, "<->", b)
     for name, (x, y) in data.positions.items():
         draft.position(draft.declared(name), f"{x},{y}")
+    for name, mark in data.marks.items():
+        draft.mark(draft.declared(name), mark)
 
 
 def write(graph: Graph, undetermined: Collection[Edge] = ()) -> str:

@@ -17,7 +17,6 @@ _AFTER_EDGE = re.compile(r"(?: (?:dd|pd|nl|pl))*(?: [\[(].*)?")
 def read(text: str, draft: Draft) -> None:
     lines = [(number, " ".join(line.split())) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     section = ""
-    roles: list[str] = []
     for number, line in lines:
         draft.place = f"Line {number}"
         if heading := re.match(r"Graph (Nodes|Edges):", line, re.IGNORECASE):
@@ -27,22 +26,19 @@ def read(text: str, draft: Draft) -> None:
         elif section == "edges" and line.endswith(":") and not _EDGE.match(line):
             section = "attributes"
         if line and section == "nodes":
-            roles += _read_nodes(line, draft)
+            _read_nodes(line, draft)
         elif line and section == "edges":
             _read_edge(line, draft)
     if section in ("", "nodes"):
         raise draft.error("The text ends before 'Graph Edges:'. Add that line, with the edges under it.")
-    draft.ignore_roles(roles)
 
 
-def _read_nodes(line: str, draft: Draft) -> list[str]:
-    """Declare the nodes, and give those marked as selection variables."""
-    selected = []
+def _read_nodes(line: str, draft: Draft) -> None:
     for word in filter(None, map(str.strip, line.split(next((sign for sign in ";," if sign in line), " ")))):
         brackets = word[0] + word[-1]
         name = draft.node(_unquoted(word[1:-1] if brackets in ("()", "[]") else word), latent=brackets == "()")
-        selected += [name] * (brackets == "[]")
-    return selected
+        if brackets == "[]":
+            draft.mark(name, "selected")
 
 
 def _unquoted(word: str) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -159,6 +159,10 @@ class Discovery:
     beliefs: Mapping[Edge, Belief] = field(default_factory=dict, hash=False)
     """For every edge of `graph`. The phases alone give no probabilities, and leave this empty."""
     transforms: tuple[Transform, ...] = ()
+    tiers: tuple[tuple[str, ...], ...] = ()
+    """The time order that the search was given."""
+    design: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """Those of the keywords `types`, `weights`, `cluster` and `time` that it was given."""
     frame: pd.DataFrame | None = field(default=None, compare=False, repr=False)
     """The rows and columns that were used, gaps included; None under the oracle."""
     tested: pd.DataFrame | None = field(default=None, compare=False, repr=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -69,7 +70,8 @@ def discover(
     Columns that cannot be used raise `InputError`.
     """
     objections, limits = objections_of(mode), Limits(max_parents, max_unit_size)
-    table = Dataset.of(frame, types=types, weights=weights, cluster=cluster, time=time)
+    design: dict[str, Any] = {"types": types, "weights": weights, "cluster": cluster, "time": time}
+    table = Dataset.of(frame, **(design := {name: value for name, value in design.items() if value}))
     rows = independent_rows(table)
     knowledge = Knowledge.checked(table.chosen, indicators_only, forbidden, required, tiers, max_parents)
 
@@ -119,4 +121,4 @@ def discover(
             'knowledge; "Best estimate" with refinement obeys it.'
         )
         warnings.append(Diagnostic(said, "knowledge-conflict"))
-    return finish(replace(found, warnings=tuple(warnings)))
+    return finish(replace(found, warnings=tuple(warnings), tiers=knowledge.tiers, design=design))

@@ -51,6 +51,11 @@ class Knowledge:
             raise InputError(f"More edges into {quoted(crowded)} are required than the limit on parents. Raise it.")
         return known
 
+    @property
+    def tiers(self) -> tuple[tuple[str, ...], ...]:
+        places = sorted(set(self.tier.values()))
+        return tuple(tuple(name for name, own in self.tier.items() if own == place) for place in places)
+
     def among(self, columns: Collection[str]) -> "Knowledge":
         """What it says of these columns alone."""
         forbidden, required = (

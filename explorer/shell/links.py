@@ -25,7 +25,7 @@ def query(workspace: Workspace) -> str:
     """The part of a link after "?" that restores this workspace, less an uploaded table."""
     graph, table = workspace.graph, workspace.table
     fields: dict[str, object] = {"example": workspace.example} if workspace.example else {}
-    if not workspace.example or graph.positions != samples.example(workspace.example).graph.positions:
+    if not workspace.example or not graph.identical(samples.example(workspace.example).graph):
         fields["graph"] = _packed(graph)
     if workspace.missing or not table.sample:
         fields["upload"] = workspace.missing or table.id

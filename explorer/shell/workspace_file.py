@@ -34,6 +34,7 @@ class _Graph(msgspec.Struct):
     latents: list[str] = []
     bidirected: list[tuple[str, str]] = []
     positions: dict[str, tuple[float, float]] | None = None
+    marks: dict[str, str] | None = None
 
 
 class _Column(msgspec.Struct):

@@ -1,0 +1,154 @@
+"""The entry point: a graph or a search's result, and a table, in; an `Effect` out."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from engine.core.dataset import Dataset
+from engine.core.diagnostics import Diagnostic
+from engine.core.errors import InputError, quoted
+from engine.core.graph import Edge, Graph, Mark
+from engine.core.progress import Progress, silent
+from engine.effects import checks
+from engine.effects.drawn import Reached, of_graph
+from engine.effects.estimator import Estimator
+from engine.effects.found import of_search
+from engine.effects.identification import ends_of
+from engine.effects.measurement import measurement_of
+from engine.effects.result import NOISY, Effect
+from engine.effects.variables import Variables
+from engine.polingam.steps import Discovery
+
+
+def effect(
+    model: Graph | Discovery,
+    frame: pd.DataFrame | Dataset,
+    cause: str | None = None,
+    outcome: str | None = None,
+    *,
+    before: Iterable[Edge] = (),
+    value: str | None = None,
+    types: Mapping[str, str] | None = None,
+    weights: str | None = None,
+    cluster: str | None = None,
+    time: str | None = None,
+    progress: Progress = silent,
+) -> Effect:
+    """What one more unit of `cause` does to `outcome`, if relations are straight lines. Either may be a latent.
+
+    A graph is taken at its word, and its marks stand in for a `cause` or an `outcome` that is left out. Of a search's
+    result only the order and the latents are trusted, and the interval spans the orders that remain open. `before`
+    settles more of them, as (earlier, later) pairs.
+
+    A category's first value is compared with its second, or with `value` if it has more. `types`, `weights`, `cluster`
+    and `time` are as for `discover`, and a search's result brings its own.
+    """
+    if not isinstance(model, Graph | Discovery):
+        raise InputError("effect needs a graph or a result of discover. For text, use parse_graph first.")
+    found, graph = (model, model.graph) if isinstance(model, Discovery) else (None, model)
+    (cause, outcome), before = ends_of(graph, cause, outcome), list(before)
+    ends = [name for name in (cause, outcome) if name in graph.measured]
+    if before and not found:
+        raise InputError("A graph already has every direction, so it takes no `before`. Change its edges.")
+    design: dict[str, Any] = {"types": types, "weights": weights, "cluster": cluster, "time": time}
+    data = Dataset.of(frame, **{**(found.design if found else {}), **{k: v for k, v in design.items() if v}})
+    data.require(graph.measured if found else ends)
+    absent = [name for name in graph.measured if name not in data.full]
+    graph = graph.replace(latents=[*graph.latents, *absent])
+    data = Dataset.of(data, graph.measured)
+    values = {name: _values(data, name) for name in ends if data.type_of(name) == "category"}
+    if len(values.get(outcome, ())) > 2:
+        data.numbers([outcome])
+    compared = _compared(cause, values.get(cause, []), value)
+
+    fits = itertools.count()
+    table = Variables.of(data, ends if found else ())
+    column = table.blocks[cause][values[cause].index(compared[1]) - 1] if compared else cause
+    usable = [name for name in data.full.columns if table.columns([name]) == [name]]
+    measurement = measurement_of(graph, cause, outcome, usable)
+    estimator = Estimator(
+        table, cause, column, outcome, measurement, lambda: progress(1 - 0.8 ** next(fits), "Fitting")
+    )
+    reached = of_search(estimator, found, before) if found else of_graph(estimator, graph)
+    said = f"The table has no column {quoted(absent)}, so each counts as unmeasured."
+    notes = [*table.notes, *[Diagnostic(said, "unmeasured", columns=absent)] * bool(absent)]
+    result = _result(reached, found)
+    result = replace(
+        result, compared=compared, event=values.get(outcome, [""])[-1], warnings=(*notes, *result.warnings)
+    )
+    return _checked(result, reached, graph.marked("adjusted")) if estimator.measures_both else result
+
+
+def _result(reached: Reached, found: Discovery | None) -> Effect:
+    estimator, answer, rivals, graph = reached.estimator, reached.answer, reached.rivals, reached.graph
+    total, direct, indirect = (
+        getattr(answer, part).spanning([getattr(one, part) for one in rivals.values()])
+        for part in ("total", "direct", "indirect")
+    )
+    marks: dict[str, Mark] = dict.fromkeys(reached.adjusted, "adjusted")
+    marks |= {name: mark for name, mark in graph.marks.items() if mark == "selected"}
+    marks |= {estimator.cause: "exposure", estimator.outcome: "outcome"}
+    claimed = set(found.graph.edges).difference(found.undetermined) if found else set(graph.edges)
+    splits = reached.mediators and direct.known and indirect.known
+    others = {"The likeliest answer": answer, **rivals} if reached.spans else {}
+    fixed = answer.fit.table.block if answer.fit else ()
+    return Effect(
+        cause=estimator.cause,
+        outcome=estimator.outcome,
+        total=total,
+        method=reached.method if total.known else "unidentified",
+        adjusted=tuple(name for name in graph.nodes if name in reached.adjusted),
+        mediators=tuple(reached.mediators),
+        direct=direct if splits else None,
+        indirect=indirect if splits else None,
+        others={title: one.total for title, one in others.items() if one.total.known},
+        spans=reached.spans,
+        questions=reached.questions,
+        scales={row.lhs: row.rhs for row in fixed if row.op == "=~" and not row.free},
+        graph=graph.replace(marks=marks),
+        undetermined=tuple(edge for edge in graph.edges if edge not in claimed),
+        rows=answer.fit.rows if answer.fit else len(estimator.table.frame),
+        warnings=(*answer.warnings, *reached.warnings),
+    )
+
+
+def _checked(result: Effect, reached: Reached, proposed: Sequence[str]) -> Effect:
+    """With the answers of simpler adjustments beside it and, if it rests on an adjustment, with its two checks."""
+    estimator, adjusted, adjusts = reached.estimator, reached.adjusted, result.method in ("adjustment", "order")
+    others = {"Adjusting for nothing": estimator.adjusting(())} if adjusted or not adjusts else {}
+    if not adjusted.isdisjoint(estimator.measurement.latents) and NOISY not in result.others:
+        others[NOISY] = estimator.by_indicators(adjusted)
+    own = frozenset(proposed) - {result.cause, result.outcome}
+    if own and own != adjusted and own <= estimator.table.blocks.keys():
+        others["Adjusting for the marked nodes"] = estimator.adjusting(own)
+    known = {title: one.total for title, one in others.items() if one.total.known}
+    result = replace(result, others={**result.others, **known})
+    if not adjusts:
+        return result
+    confounders = checks.Sketch(estimator).confounders(adjusted)
+    return replace(
+        result,
+        curved=checks.curved(estimator, adjusted, result.estimate),
+        bend=checks.bend(estimator, adjusted),
+        robustness=checks.robustness(reached.answer.partial),
+        strongest=max(confounders, key=lambda one: one.bias, default=None),
+    )
+
+
+def _values(data: Dataset, name: str) -> list[str]:
+    return list(data.counted().category(name).cat.remove_unused_categories().cat.categories)
+
+
+def _compared(cause: str, values: Sequence[str], value: str | None) -> Edge | None:
+    if value is None and len(values) <= 2:
+        return (values[0], values[1]) if values[1:] else None
+    if not values:
+        raise InputError(f"'{cause}' is no category, so it takes no `value`. Its effect is that of one more unit.")
+    if value not in values[1:]:
+        raise InputError(
+            f"'{cause}' is a category. Give the `value` to compare with '{values[0]}', among {quoted(values[1:], 20)}."
+        )
+    return values[0], str(value)

@@ -1,0 +1,211 @@
+"""An estimated effect, and the results paragraph that reports it."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+from engine.core.diagnostics import Diagnostic
+from engine.core.errors import and_list
+from engine.core.graph import Edge, Graph
+from engine.effects.checks import Confounder
+from engine.effects.estimator import Estimate
+
+Method = Literal["adjustment", "whole graph", "order", "no path", "earlier", "unidentified"]
+
+NOISY = "Adjusting for the noisy indicators"
+
+_MOST_NAMED = 12
+_PLAIN_BEND = 1.5
+"""In half-widths of its interval, which is about three standard errors."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect:
+    """In the outcome's units, for one unit of the cause. Read `warnings` before trusting it."""
+
+    cause: str
+    outcome: str
+    total: Estimate
+    method: Method
+    adjusted: tuple[str, ...]
+    mediators: tuple[str, ...] = ()
+    direct: Estimate | None = None
+    """The part that passes through none of the `mediators`. None if there are none, or if it is not identified."""
+    indirect: Estimate | None = None
+    others: Mapping[str, Estimate] = field(default_factory=dict)
+    """What other orders and simpler adjustments give, by their titles."""
+    spans: tuple[str, ...] = ()
+    """Why the interval spans some of those."""
+    questions: tuple[Edge, ...] = ()
+    """Does the first of a pair come before the second? The answer that would narrow the interval most leads."""
+    curved: Estimate | None = None
+    """The effect if what is adjusted for may act through bent lines."""
+    bend: Estimate | None = None
+    """How much larger the effect is above the cause's median than below it."""
+    robustness: float = math.nan
+    """The partial R², with both the cause and the outcome, of an unmeasured confounder that would explain it away."""
+    strongest: Confounder | None = None
+    compared: Edge | None = None
+    """The two values of a cause that is a category."""
+    event: str = ""
+    """The value whose share is the outcome, if that is a category."""
+    scales: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The indicator whose unit each latent has."""
+    graph: Graph = field(repr=False)
+    """With marks on the cause, the outcome and what was adjusted for. A found one is turned to the order in use."""
+    undetermined: tuple[Edge, ...] = field(default=(), repr=False)
+    rows: int
+    warnings: tuple[Diagnostic, ...] = ()
+
+    @property
+    def estimate(self) -> float:
+        """NaN if the effect is not identified."""
+        return self.total.value
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval. From a found graph, it spans those of all the orders that remain open."""
+        return self.total.low, self.total.high
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The rows of a forest plot: the effect and its parts, and then the estimates for `comparison`."""
+        own = {"Total effect": self.total, "Direct": self.direct, "Indirect": self.indirect}
+        every = own | dict(self.others) | {"Allowing the covariates to bend": self.curved}
+        rows = {title: (*one, title not in own) for title, one in every.items() if one and one.known}
+        return pd.DataFrame.from_dict(rows, "index", columns=["estimate", "lower", "upper", "comparison"])
+
+    def number(self, value: float) -> str:
+        """With the digits that the narrowest interval supports."""
+        half = min(
+            (one.high - one.value for one in (self.total, *self.others.values()) if one.high > one.value), default=0.1
+        )
+        digits = max(0, 1 - math.floor(math.log10(half)))
+        return f"{round(value, digits) + 0.0:,.{digits}f}".replace("-", "−")
+
+    def spelled(self, one: Estimate) -> str:
+        return f"{self.number(one.value)} ({self.number(one.low)} to {self.number(one.high)})"
+
+    @property
+    def sentence(self) -> str:
+        """The answer."""
+        cause, outcome, (value, low, high) = self.cause, self.outcome, self.total
+        if self.method == "unidentified":
+            return f"The effect of {cause} on {outcome} cannot be told from this table."
+        if self.method in ("no path", "earlier"):
+            why = f"{outcome} comes first" if self.method == "earlier" else "the graph has no causal path between them"
+            return f"Changing {cause} does nothing to {outcome}, as {why}."
+        cause, outcome = (
+            f"{n} (on the scale of {self.scales[n]})" if n in self.scales else n for n in (cause, outcome)
+        )
+        change = (
+            "Changing {} from {} to {}".format(cause, *self.compared) if self.compared else f"One more unit of {cause}"
+        )
+        outcome = f"the share of “{self.event}” in {outcome}" if self.event else outcome
+        interval = f"95% interval {self.number(low)} to {self.number(high)}"
+        if low <= 0 <= high:
+            return f"{change} may do nothing to {outcome}: the estimate is {self.number(value)} ({interval})."
+        if value < 0:
+            interval = f"95% interval {self.number(-high)} to {self.number(-low)}"
+        return f"{change} {'raises' if value > 0 else 'lowers'} {outcome} by {self.number(abs(value))} ({interval})."
+
+    @property
+    def question(self) -> str:
+        """The first of `questions` in words, or nothing."""
+        return "Does {} come before {}?".format(*self.questions[0]) if self.questions else ""
+
+    @property
+    def basis(self) -> str:
+        """What the answer rests on."""
+        return " ".join(self._basis())
+
+    def _basis(self) -> Iterator[str]:
+        latents = [name for name in self.adjusted if name in self.graph.latents]
+        if self.method == "whole graph":
+            yield f"No adjustment blocks the biasing paths, so it comes from fitting the graph to {self.rows:,} rows."
+            yield "It depends on every link that the graph leaves out."
+        elif self.method in ("adjustment", "order"):
+            why = (
+                "as the graph calls for"
+                if self.method == "adjustment"
+                else "which is all that may come before the cause"
+            )
+            yield f"It comes from {self.rows:,} rows, adjusted for {_some(self.adjusted)}, {why}."
+        if latents and (noisy := self.others.get(NOISY)):
+            yield (
+                f"{and_list(latents)} {'are' if latents[1:] else 'is'} fitted as latent. Adjusting for the noisy "
+                f"indicators instead would have given {self.number(noisy.value)}."
+            )
+        if self.method == "order":
+            yield from self.spans
+        if self.direct and self.indirect:
+            through = f"{self.spelled(self.indirect)} passes through {_some(self.mediators)}"
+            yield f"Of the effect, {through}, and {self.spelled(self.direct)} is direct."
+
+    @property
+    def bends(self) -> bool:
+        """Whether a check speaks against straight lines."""
+        return self._cause_bends or self._covariates_bend
+
+    @property
+    def _cause_bends(self) -> bool:
+        return self.bend is not None and abs(self.bend.value) > _PLAIN_BEND * (self.bend.high - self.bend.value)
+
+    @property
+    def _covariates_bend(self) -> bool:
+        """By more than a standard error."""
+        return (
+            self.curved is not None
+            and abs(self.curved.value - self.estimate) > (self.curved.high - self.curved.low) / 4
+        )
+
+    @property
+    def linearity(self) -> str:
+        """The assumption of straight lines, and what became of its checks."""
+        if self.method in ("no path", "earlier", "unidentified"):
+            return ""
+        said = ["The estimate assumes straight lines, with the same effect for everyone."]
+        if self.bend and self._cause_bends:
+            said.append(
+                f"That fails for {self.cause}: above its median the slope differs by {self.spelled(self.bend)} from "
+                "that below, so the estimate is only an average."
+            )
+        elif self.bend:
+            said.append(f"The slope shows no clear change at the median of {self.cause}.")
+        if self.curved and self._covariates_bend:
+            said.append(f"If the covariates may bend, it moves to {self.spelled(self.curved)}, which is safer.")
+        elif self.curved:
+            said.append(f"If the covariates may bend, it hardly moves ({self.number(self.curved.value)}).")
+        elif not self.bend and (self.method == "whole graph" or self.graph.latents):
+            said.append("Where causes are hidden, this table cannot check that.")
+        return " ".join(said)
+
+    @property
+    def fragility(self) -> str:
+        """How strong an unmeasured confounder would have to be, beside the strongest measured one."""
+        if math.isnan(self.robustness):
+            return ""
+        said = (
+            f"To explain the estimate away, an unmeasured confounder would have to explain {_share(self.robustness)} of "
+            f"what is left unexplained in both {self.cause} and {self.outcome}."
+        )
+        if one := self.strongest:
+            said += f" The strongest measured one, {one.name}, explains {_share(one.cause)} and {_share(one.outcome)}."
+        return said
+
+    @property
+    def paragraph(self) -> str:
+        """For the results section of a paper."""
+        return " ".join(filter(None, (self.sentence, self.basis, self.linearity, self.fragility)))
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED + 1
+    return and_list(names if more <= 1 else [*names[: _MOST_NAMED - 1], f"{more} more"]) or "nothing"
+
+
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}" if share >= 0.0005 else "under 0.1%"
