@@ -3,17 +3,22 @@
 import { element } from "./theme.js";
 
 const TOOLS = {
-  move: ["Move", "Drag a node to move it. Click a node or an edge to change it."],
+  move: ["Move", "Drag a node to move it. Click a node or an edge to change it, or to mark a cause."],
   measured: ["▢ Measured", "Click an empty spot to add a measured node."],
   latent: ["◯ Latent", "Click an empty spot to add a latent node."],
   edge: ["→ Edge", "Drag from a cause to its effect, or click one and then the other."],
   pair: ["↔ Edge", "Drag between two nodes that share an unnamed cause."],
 };
+const MARKS = {
+  exposure: ["Cause", "Ask what changing this node does"],
+  outcome: ["Outcome", "Ask what happens to this node"],
+  adjusted: ["Adjust for", "See whether holding this node fixed blocks the biasing paths"],
+};
 
 export default function ({ network, view, root, send }) {
   const { surface } = view;
   let tool = "move";
-  let state = { undo: false, redo: false, refusal: "" };
+  let state = { undo: false, redo: false, refusal: "", marks: [] };
   let wire = null; // the edge being drawn: {from, twoHeaded, to: a point on the canvas}
   let lastAdded = null;
   let pressedAt = null; // where the button went down, if that was on an empty spot
@@ -28,11 +33,12 @@ export default function ({ network, view, root, send }) {
   const toggle = button("", "L", () => act({ type: "toggle", ...selection() }));
   const reverse = button("Reverse", "Turn the edge around", () => act({ type: "reverse", ...selection() }));
   const remove = button("Delete", "Delete", () => act({ type: "delete", ...selection() }));
+  const marks = Object.entries(MARKS).map(([mark, words]) => [mark, button(...words, () => act({ type: "mark", mark, ...selection() }))]);
   const hint = element("span.hint", { role: "status" });
   const group = element("div.tools", { role: "group", ariaLabel: "Tool" }, ...tools.map(([, made]) => made));
   root.prepend(
     element("div.bar", {}, group, undo, redo, tidy),
-    element("div.bar.context", {}, hint, rename, toggle, reverse, remove),
+    element("div.bar.context", {}, hint, ...marks.map(([, made]) => made), rename, toggle, reverse, remove),
   );
   root.tabIndex = -1;
 
@@ -63,6 +69,10 @@ export default function ({ network, view, root, send }) {
     for (const [name, made] of tools) made.ariaPressed = String(name === tool);
     [undo.disabled, redo.disabled, tidy.disabled] = [!state.undo, !state.redo, !view.nodes.length];
     rename.hidden = toggle.hidden = nodes.length !== 1;
+    for (const [mark, made] of marks) {
+      made.hidden = nodes.length !== 1;
+      made.ariaPressed = String(new Map(state.marks).get(nodes[0]) === mark);
+    }
     reverse.hidden = nodes.length !== 2 || twoHeaded;
     remove.hidden = !nodes.length;
     if (nodes.length === 1) toggle.textContent = view.nodes.get(nodes[0]).look.latent ? "Make measured" : "Make latent";

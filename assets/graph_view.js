@@ -12,6 +12,8 @@ const VERDICTS = {
   right: { hue: "green" },
   missing: { hue: "violet", dashes: [2, 6], strength: 0.7 },
   extra: { hue: "red", mark: "✕" },
+  causal: { hue: "green", width: 3.6 },
+  biasing: { hue: "orange", dashes: [2, 6], width: 2.6 },
 };
 
 export class GraphView {
@@ -155,7 +157,7 @@ export class GraphView {
       id, from, to, twoHeaded, leaning, title, look,
       label: [label, verdict.mark].filter(Boolean).join(" "),
       color: { color, hover: color, highlight: blue, inherit: false },
-      width: look.changed ? 3.4 : (look.width ?? (own ? 2.2 : 1.5)),
+      width: look.changed ? 3.4 : (look.width ?? verdict.width ?? (own ? 2.2 : 1.5)),
       dashes: verdict.dashes ?? (look.undetermined ? [9, 6] : false),
       arrows: { to: { ...head, enabled: !look.undetermined }, from: { ...head, enabled: twoHeaded } },
       arrowStrikethrough: false,

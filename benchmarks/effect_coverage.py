@@ -3,7 +3,7 @@
     python -m benchmarks.effect_coverage [KIND ...] [--seeds 100] [--first 1000] [--lingam]
 
 Tables have 500, 1,000 or 3,000 rows in turn, and one in four has normal noise. Every entry gets the same shuffled
-columns and the same time order. Plain regression adjusts for all other columns that the time order allows. --lingam
+columns and the same time order. No kind has a column that is known to come after the cause. --lingam
 adds DirectLiNGAM's total effect, with 1.96 standard deviations of 30 resamples of its whole fit to either side.
 """
 

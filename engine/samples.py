@@ -54,6 +54,10 @@ class SampleTable:
     """What the PO-LiNGAM paper reports for it."""
     reproduction: str = ""
     """Whether that could be reproduced."""
+    tiers: tuple[tuple[str, ...], ...] = ()
+    """The order in which its columns were measured."""
+    question: tuple[str, str] = ("", "")
+    """The cause and the outcome that it is known for."""
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -94,6 +98,8 @@ def tables() -> tuple[SampleTable, ...]:
             model=parse_graph(entry["model"]) if "model" in entry else None,
             reported=parse_graph(entry["reported"]) if "reported" in entry else None,
             reproduction=entry.get("reproduction", ""),
+            tiers=tuple(map(tuple, entry.get("tiers", ()))),
+            question=(entry.get("cause", ""), entry.get("outcome", "")),
         )
         for entry in _catalogue()["table"]
     )

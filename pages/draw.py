@@ -1,10 +1,10 @@
-"""Draw, type or load a graph, and see whether PO-LiNGAM can identify it."""
+"""Draw, type or load a graph, see whether PO-LiNGAM can identify it, and ask it about an effect."""
 
 import streamlit as st
 
 from engine import Graph, samples
 from engine.polingam import identifiability
-from explorer.draw import loading, verdict
+from explorer.draw import loading, question, verdict
 from explorer.draw.editor import editor, show_canvas
 from explorer.shell import navigation
 from explorer.shell.workspace import workspace
@@ -34,11 +34,15 @@ else:
     st.caption("Every page works on this graph. Boxes are measured, and circles are latent: hidden from the data.")
 
 drawing, text, answer = st.columns([13, 4.6, 7])
-with drawing:
-    show_canvas((name, shortage.missing) for shortage in rule.shortages for name in shortage.latents)
 with text:
     loading.text_pane()
 with answer:
     with st.container():
         loading.notices()
+    asks = graph.marked("exposure") or graph.marked("outcome")
+    with st.container():
+        paths = question.show(graph) if asks else None
+with drawing:
+    show_canvas(((name, shortage.missing) for shortage in rule.shortages for name in shortage.latents), paths)
+with answer, st.expander("PO-LiNGAM") if asks else st.container():
     verdict.show(graph, rule)

@@ -5,6 +5,7 @@ import streamlit as st
 from explorer.explore import (
     bench,
     columns,
+    effect_view,
     fitting,
     groups,
     header,
@@ -27,6 +28,7 @@ VIEWS = {
     "fit": ("Fit", fitting.show),
     "stability": ("Stability", resampling.show),
     "groups": ("Groups", groups.show),
+    "effect": ("Effect", effect_view.show),
     "report": ("Report", reporting.show),
 }
 UNSEARCHED = {"fit": fitting.show, "groups": groups.show, "report": reporting.show}

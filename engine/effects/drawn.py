@@ -27,6 +27,7 @@ class Reached:
     method: Method
     answer: Answer
     graph: Graph
+    undetermined: tuple[Edge, ...] = ()
     adjusted: frozenset[str] = frozenset()
     mediators: Sequence[str] = ()
     rivals: Mapping[str, Answer] = field(default_factory=dict)

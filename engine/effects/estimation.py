@@ -65,7 +65,7 @@ def effect(
     compared = _compared(cause, values.get(cause, []), value)
 
     fits = itertools.count()
-    table = Variables.of(data, ends if found else ())
+    table = Variables.of(data, ends if found else ()).with_fewer_gaps(but=ends)
     column = table.blocks[cause][values[cause].index(compared[1]) - 1] if compared else cause
     usable = [name for name in data.full.columns if table.columns([name]) == [name]]
     measurement = measurement_of(graph, cause, outcome, usable)
@@ -75,14 +75,14 @@ def effect(
     reached = of_search(estimator, found, before) if found else of_graph(estimator, graph)
     said = f"The table has no column {quoted(absent)}, so each counts as unmeasured."
     notes = [*table.notes, *[Diagnostic(said, "unmeasured", columns=absent)] * bool(absent)]
-    result = _result(reached, found)
+    result = _result(reached)
     result = replace(
         result, compared=compared, event=values.get(outcome, [""])[-1], warnings=(*notes, *result.warnings)
     )
     return _checked(result, reached, graph.marked("adjusted")) if estimator.measures_both else result
 
 
-def _result(reached: Reached, found: Discovery | None) -> Effect:
+def _result(reached: Reached) -> Effect:
     estimator, answer, rivals, graph = reached.estimator, reached.answer, reached.rivals, reached.graph
     total, direct, indirect = (
         getattr(answer, part).spanning([getattr(one, part) for one in rivals.values()])
@@ -91,9 +91,8 @@ def _result(reached: Reached, found: Discovery | None) -> Effect:
     marks: dict[str, Mark] = dict.fromkeys(reached.adjusted, "adjusted")
     marks |= {name: mark for name, mark in graph.marks.items() if mark == "selected"}
     marks |= {estimator.cause: "exposure", estimator.outcome: "outcome"}
-    claimed = set(found.graph.edges).difference(found.undetermined) if found else set(graph.edges)
     splits = reached.mediators and direct.known and indirect.known
-    others = {"The likeliest answer": answer, **rivals} if reached.spans else {}
+    others = {"The likeliest answer alone": answer, **rivals} if reached.spans else {}
     fixed = answer.fit.table.block if answer.fit else ()
     return Effect(
         cause=estimator.cause,
@@ -109,7 +108,7 @@ def _result(reached: Reached, found: Discovery | None) -> Effect:
         questions=reached.questions,
         scales={row.lhs: row.rhs for row in fixed if row.op == "=~" and not row.free},
         graph=graph.replace(marks=marks),
-        undetermined=tuple(edge for edge in graph.edges if edge not in claimed),
+        undetermined=reached.undetermined,
         rows=answer.fit.rows if answer.fit else len(estimator.table.frame),
         warnings=(*answer.warnings, *reached.warnings),
     )

@@ -20,9 +20,6 @@ from engine.effects.variables import Variables
 from engine.sem import Fit, fit
 from engine.sem.model.categories import expanded_graph
 
-_MOST_WITH_GAPS = 15
-"""Each pair of covariates that is fitted through its gaps is a parameter. Those with fewer gaps have them filled."""
-
 
 class Estimate(NamedTuple):
     """With its 95% interval."""
@@ -105,20 +102,16 @@ class Estimator:
     def adjusting(self, adjusted: Collection[str], mediators: Sequence[str] = ()) -> Answer:
         """With no link left out among the adjusted variables, the cause, the mediators and the outcome."""
         table, known = self.table, self.measurement.latents
-        gaps = {
-            name: table.frame[own].isna().any(axis=1).sum()
-            for name in sorted(adjusted)
-            if (own := table.columns([name]))
-        }
-        modelled = sorted((name for name in gaps if gaps[name]), key=lambda name: -gaps[name])[:_MOST_WITH_GAPS]
+        columns = [name for name in sorted(adjusted) if table.columns([name])]
+        modelled = [name for name in columns if table.frame[table.columns([name])].isna().any(axis=None)]
         order = [*modelled, *(name for name in known if name in adjusted), self.cause, *mediators, self.outcome]
         # A latent that shares an indicator with one of these must be in the model too. There it comes last.
         links = nx.Graph([*self.measurement.edges, *self.measurement.bidirected])
         near = set[str]().union(*(nx.node_connected_component(links, name) for name in order if name in known))
-        measured = self.measurement.without(set(self.measurement.nodes) - near | gaps.keys())
+        measured = self.measurement.without(set(self.measurement.nodes) - near | set(columns))
         order += [name for name in measured.latents if name not in order and not measured.parents(name)]
         graph = measured.replace(edges=[*measured.edges, *itertools.combinations(order, 2)])
-        return self.fitting(graph, order[: order.index(self.cause)], [name for name in gaps if name not in modelled])
+        return self.fitting(graph, order[: order.index(self.cause)], [name for name in columns if name not in modelled])
 
     def fitting(self, graph: Graph, adjusted: Collection[str], covariates: Collection[str] = ()) -> Answer:
         """`graph` as it stands, to what the `covariates` leave unexplained of its columns."""

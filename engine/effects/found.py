@@ -24,7 +24,13 @@ _NOTICEABLE = 1.1
 
 
 def of_search(estimator: Estimator, found: Discovery, before: Sequence[Edge]) -> Reached:
-    cause, outcome, settled = estimator.cause, estimator.outcome, Order.settled(found, before)
+    settled = Order.settled(found, before)
+    reached = _reached(estimator, found, settled)
+    return replace(reached, undetermined=tuple(edge for edge in reached.graph.edges if not settled.precedes(*edge)))
+
+
+def _reached(estimator: Estimator, found: Discovery, settled: Order) -> Reached:
+    cause, outcome = estimator.cause, estimator.outcome
     if settled.precedes(outcome, cause):
         return Reached(estimator, method="earlier", answer=Answer(total=ZERO), graph=settled.turned(found.graph))
     if not estimator.measures_both:
@@ -116,16 +122,12 @@ def _with_indicators(reached: Reached) -> Reached:
 def _with_hidden_causes(reached: Reached, found: Discovery, dismissed: Collection[str]) -> Reached:
     """If the found graph has a hidden common cause that nothing measures, its own answer is one more rival.
 
-    A factor model is no sign of one, as it has no other way to join two columns. Nor is a two-headed edge between
-    latents, which only says that the search found no direction.
+    A factor model is no sign of one, as it has no other way to join two columns.
     """
     estimator, graph = reached.estimator, reached.graph.without(dismissed)
     cause, outcome, latents = estimator.cause, estimator.outcome, set(graph.latents)
     unlikely = {edge for edge, belief in found.beliefs.items() if belief.link < 0.5 and edge[0] in latents}
-    graph = graph.replace(
-        edges=[edge for edge in graph.edges if edge not in unlikely],
-        bidirected=[pair for pair in graph.bidirected if not latents.issuperset(pair)],
-    )
+    graph = graph.replace(edges=[edge for edge in graph.edges if edge not in unlikely])
     rest = graph.without(reached.adjusted).expanded()
     common = rest.ancestors([cause]) & rest.without([cause]).ancestors([outcome])
     if found.method == "measurement" or common.isdisjoint(rest.latents):

@@ -10,7 +10,8 @@ def measurement_of(graph: Graph, cause: str, outcome: str, usable: Collection[st
 
     An indicator is a `usable` child that neither drives the cause or the outcome, nor follows from them through a
     column. A latent needs three, or two if it is also an ancestor of one of those, which then stands in for the third.
-    Such an ancestor may instead be measured by latents of its own.
+    With three that no other latent has, it does without the shared ones. The cause and the outcome may also be
+    measured by latents of their own.
     """
     ends, measured = {cause, outcome}, set(graph.measured)
     above, below = graph.ancestors(ends), graph.descendants(ends) & measured
@@ -20,12 +21,15 @@ def measurement_of(graph: Graph, cause: str, outcome: str, usable: Collection[st
     for latent in (name for name in reversed(graph.order) if name not in measured):
         children = [name for name in graph.children(latent) if name in free]
         own = [name for name in usable if name in children]
-        if latent in above and len(own) < 2:
+        pure = [name for name in own if len(set(graph.parents(name)) - measured) == 1]
+        own = pure if len(pure) >= 3 else own
+        if latent in ends and len(own) < 2:
             own += [name for name in children if name in kept]
         if len(own) >= (1 if latent in ends else 2 if latent in above else 3):
             kept[latent] = own
     items = {name for own in kept.values() for name in own if name in measured}
     loadings = [(latent, name) for latent, own in kept.items() for name in own]
+    loadings += [(a, b) for a, b in graph.edges if a in kept and b in items]
     return Graph(
         edges=[*loadings, *(edge for edge in graph.edges if items.issuperset(edge))],
         latents=kept,

@@ -63,9 +63,16 @@ class Order:
         return {name, *nx.descendants(self._pairs, name)}
 
     def turned(self, graph: Graph) -> Graph:
-        """With as few edges reversed as this order needs."""
-        whole = self.adding(graph.edges)._pairs
-        return graph.replace(edges=[edge if whole.has_edge(*edge) else edge[::-1] for edge in graph.edges])
+        """With the edges reversed that go against this order.
+
+        Between two latents, a two-headed edge only says that the search found no direction. It gets one too.
+        """
+        pairs = [pair for pair in graph.bidirected if set(pair) <= set(graph.latents)]
+        whole = self.adding(edges := [*graph.edges, *pairs])._pairs
+        return graph.replace(
+            edges=[edge if whole.has_edge(*edge) else edge[::-1] for edge in edges],
+            bidirected=[pair for pair in graph.bidirected if pair not in pairs],
+        )
 
 
 def surest(found: Discovery, least: float = 0.0) -> list[Edge]:

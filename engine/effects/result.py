@@ -17,6 +17,7 @@ Method = Literal["adjustment", "whole graph", "order", "no path", "earlier", "un
 
 NOISY = "Adjusting for the noisy indicators"
 
+_OWN = ("Total effect", "Direct", "Indirect")
 _MOST_NAMED = 12
 _PLAIN_BEND = 1.5
 """In half-widths of its interval, which is about three standard errors."""
@@ -71,11 +72,16 @@ class Effect:
         return self.total.low, self.total.high
 
     @property
+    def estimates(self) -> dict[str, Estimate]:
+        """The rows of a forest plot: the effect and its parts, and then those that are there for comparison."""
+        own = zip(_OWN, (self.total, self.direct, self.indirect), strict=True)
+        every = (*own, *self.others.items(), ("Allowing the covariates to bend", self.curved))
+        return {title: one for title, one in every if one and one.known}
+
+    @property
     def table(self) -> pd.DataFrame:
-        """The rows of a forest plot: the effect and its parts, and then the estimates for `comparison`."""
-        own = {"Total effect": self.total, "Direct": self.direct, "Indirect": self.indirect}
-        every = own | dict(self.others) | {"Allowing the covariates to bend": self.curved}
-        rows = {title: (*one, title not in own) for title, one in every.items() if one and one.known}
+        """The same, with a mark on each `comparison`."""
+        rows = {title: (*one, title not in _OWN) for title, one in self.estimates.items()}
         return pd.DataFrame.from_dict(rows, "index", columns=["estimate", "lower", "upper", "comparison"])
 
     def number(self, value: float) -> str:
@@ -113,11 +119,6 @@ class Effect:
         return f"{change} {'raises' if value > 0 else 'lowers'} {outcome} by {self.number(abs(value))} ({interval})."
 
     @property
-    def question(self) -> str:
-        """The first of `questions` in words, or nothing."""
-        return "Does {} come before {}?".format(*self.questions[0]) if self.questions else ""
-
-    @property
     def basis(self) -> str:
         """What the answer rests on."""
         return " ".join(self._basis())
@@ -127,13 +128,12 @@ class Effect:
         if self.method == "whole graph":
             yield f"No adjustment blocks the biasing paths, so it comes from fitting the graph to {self.rows:,} rows."
             yield "It depends on every link that the graph leaves out."
-        elif self.method in ("adjustment", "order"):
-            why = (
-                "as the graph calls for"
-                if self.method == "adjustment"
-                else "which is all that may come before the cause"
-            )
-            yield f"It comes from {self.rows:,} rows, adjusted for {_some(self.adjusted)}, {why}."
+        elif self.method == "adjustment":
+            yield f"It comes from {self.rows:,} rows, adjusted for {_some(self.adjusted)}, as the graph calls for."
+        elif self.method == "order":
+            yield f"It comes from {self.rows:,} rows, adjusted for what may come before the cause: {_some(self.adjusted)}."
+        elif self.method == "no path":
+            yield f"The graph assumes that. To estimate the effect, give it an arrow from {self.cause} to {self.outcome}."
         if latents and (noisy := self.others.get(NOISY)):
             yield (
                 f"{and_list(latents)} {'are' if latents[1:] else 'is'} fitted as latent. Adjusting for the noisy "
@@ -189,8 +189,8 @@ class Effect:
         if math.isnan(self.robustness):
             return ""
         said = (
-            f"To explain the estimate away, an unmeasured confounder would have to explain {_share(self.robustness)} of "
-            f"what is left unexplained in both {self.cause} and {self.outcome}."
+            f"To explain the estimate away, an unmeasured confounder would have to explain {_share(self.robustness)} "
+            f"of what is left unexplained in both {self.cause} and {self.outcome}."
         )
         if one := self.strongest:
             said += f" The strongest measured one, {one.name}, explains {_share(one.cause)} and {_share(one.outcome)}."

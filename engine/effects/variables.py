@@ -17,6 +17,8 @@ from engine.search.design.serial import unlagged
 
 _VANISHED = 0.02
 """A column with a smaller share of its variance within clusters belongs to the cluster."""
+_FEW_GAPS, _MOST_WITH_GAPS = 0.05, 15
+"""Each pair of columns that is fitted through its gaps is a parameter, and each pattern of gaps takes time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,16 @@ class Variables:
                 frame, blocks = apart, kept
                 done["cluster"] = "rows are compared within each, so nothing that a cluster shares can confound"
         clusters = None if data.clusters is None else data.clusters.astype(float)
-        return cls(frame, blocks, data.weights, clusters, source.assumption(**done))
+        said = "Rows with gaps are kept, which assumes that whether a value is missing does not depend on that value."
+        notes = (*source.assumption(**done), *[Diagnostic(said, "gaps-kept", "note")] * data.has_gaps)
+        return cls(frame, blocks, data.weights, clusters, notes)
+
+    def with_fewer_gaps(self, but: Collection[str]) -> "Variables":
+        """Filled in, but for these variables and those with the most gaps. So few draws hardly narrow an interval."""
+        shares = {name: self.frame[list(own)].isna().any(axis=1).mean() for name, own in self.blocks.items()}
+        gappy = sorted((name for name in sorted(shares) if shares[name] > _FEW_GAPS), key=lambda name: -shares[name])
+        kept = self.columns({*but, *gappy[:_MOST_WITH_GAPS]})
+        return replace(self, frame=self.filled.frame.assign(**{name: self.frame[name] for name in kept}))
 
     def columns(self, names: Iterable[str]) -> list[str]:
         return [column for name in names for column in self.blocks.get(name, ())]

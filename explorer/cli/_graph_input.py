@@ -10,10 +10,8 @@ if TYPE_CHECKING:
     from engine.formats import GraphFile
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "graph", metavar="GRAPH", help="a file of DAGitty, lavaan, DOT, Tetrad, GML, GraphML, JSON or CSV"
-    )
+def add_arguments(parser: argparse.ArgumentParser, name: str = "graph") -> None:
+    parser.add_argument(name, metavar="GRAPH", help="a file of DAGitty, lavaan, DOT, Tetrad, GML, GraphML, JSON or CSV")
     parser.add_argument("--latents", default="", metavar="A,B", help="further latent nodes, for DOT and CSV files")
     parser.add_argument("--matrix", choices=("row-to-column", "column-to-row"), help="which way a matrix points")
 

@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from engine.formats import Table
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", metavar="TABLE", help="a CSV, TSV, .dat, Excel, Parquet, SPSS or Stata file")
+def add_arguments(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
+    kinds = "a CSV, TSV, .dat, Excel, Parquet, SPSS or Stata file"
+    parser.add_argument("table", nargs="?" if optional else None, metavar="TABLE", help=kinds)
     parser.add_argument("--columns", type=_output.names, metavar="A,B,C", help="default: the items")
 
     search = parser.add_argument_group("the search")

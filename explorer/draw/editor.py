@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 from engine import Graph, InputError
+from engine.effects import Identification, Paths
 from engine.formats import to_dagitty
 from explorer.draw.edits import edited
 from explorer.shell.workspace import Workspace, workspace
 from explorer.widgets.canvas import NodeStyle, canvas
 from explorer.widgets.components import Event
+from explorer.widgets.lit_paths import lit
 
 UNDO_STEPS = 200
 HEIGHT = "max(420px, calc(100vh - 175px))"
@@ -44,13 +46,13 @@ class Editor:
 
     def catch_up(self) -> None:
         current = self.workspace
-        if not _same(current.graph, self.present[0]):
+        if not current.graph.identical(self.present[0]):
             self.past.append(self.present)
             self.future.clear()
             self.fits += 1
             self.refusal = ""
         self.present = current.graph, current.example, current.graph_id * (current.graph == current.own_graph)
-        if self.text_of != current.graph:
+        if self.text_of is None or (self.text_of, self.text_of.marks) != (current.graph, current.graph.marks):
             self.write_text()
 
     def write_text(self) -> None:
@@ -83,7 +85,7 @@ class Editor:
             except InputError as error:
                 self.refusal = str(error)
                 return
-            if result != graph or event["type"] in ("move", "tidy"):
+            if result != graph or event["type"] in ("move", "tidy", "mark"):
                 self.change(result, refit=event["type"] == "tidy")
 
     def restore(self, state: State) -> None:
@@ -98,10 +100,6 @@ class Editor:
         self.catch_up()
 
 
-def _same(a: Graph, b: Graph) -> bool:
-    return a == b and a.positions == b.positions
-
-
 def editor() -> Editor:
     """This tab's editor, brought up to date with the workspace."""
     current = workspace()
@@ -112,19 +110,22 @@ def editor() -> Editor:
     return found
 
 
-def show_canvas(short: Iterable[tuple[str, int]]) -> None:
-    """`short` gives each latent that lacks pure children, with how many."""
+def show_canvas(short: Iterable[tuple[str, int]], paths: Identification | None) -> None:
+    """`short` gives each latent that lacks pure children, with how many. A question about an effect hides those."""
     state = editor()
-    flagged = {name: NodeStyle(color="orange", badge=f"+{missing}") for name, missing in short}
-    legend = [("measured", "measured"), ("latent", "latent")]
+    graph = state.present[0]
+    looks = lit(graph, *((paths.causal, paths.biasing) if paths else (Paths(), Paths())))
+    if not graph.marks and (flagged := {name: NodeStyle(color="orange", badge=f"+{n}") for name, n in short}):
+        looks |= {"nodes": flagged, "legend": [("orange", "+n: needs n more pure children")]}
+    looks["legend"][:0] = [("measured", "measured"), ("latent", "latent")]
+    history = {"undo": bool(state.past), "redo": bool(state.future), "refusal": state.refusal}
     canvas(
-        state.present[0],
+        graph,
         key="draw",
         height=HEIGHT,
-        nodes=flagged,
-        legend=legend + [("orange", "+n: needs n more pure children")] * bool(flagged),
+        **looks,
         plugin="editor",
-        plugin_data={"undo": bool(state.past), "redo": bool(state.future), "refusal": state.refusal},
+        plugin_data=history | {"marks": list(graph.marks.items())},
         fit_token=state.fits,
         on_event=state.handle,
     )

@@ -36,6 +36,10 @@ def edited(graph: Graph, event: Mapping[str, Any]) -> Graph:
             return pinned.renamed({name: checked_name(new.strip())})
         case {"type": "toggle", "nodes": [name]}:
             return pinned.replace(latents=set(graph.latents) ^ {name})
+        case {"type": "mark", "nodes": [name], "mark": mark}:
+            # There is one cause and one outcome, and a second press takes a mark off.
+            others = {n: m for n, m in graph.marks.items() if n != name and (m != mark or mark == "adjusted")}
+            return graph.replace(marks=others | ({} if graph.marks.get(name) == mark else {name: mark}))
         case {"type": "delete", "nodes": [name]}:
             return pinned.without([name])
         case {"type": "connect", "nodes": [a, b], "twoHeaded": two_headed}:

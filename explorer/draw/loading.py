@@ -54,6 +54,7 @@ def text_pane() -> None:
         "The graph as text",
         height=520,
         help="DAGitty syntax: `a -> b` is an edge, `a <-> b` a two-headed one, and `L [latent]` a hidden cause. "
+        "`a [exposure]` and `b [outcome]` ask about an effect. "
         "Put names with spaces in double quotes. You can also paste lavaan, Tetrad, DOT or CSV here.",
         **bound("draw.text", editor().text, _receive_text, typed=True),
     )

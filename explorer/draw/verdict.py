@@ -97,7 +97,9 @@ def show(graph: Graph, rule: Identifiability) -> None:
         st.caption("On a graph this large it may take a while.")
         return
     with st.container():
-        outcome = jobs.compute("draw.oracle", Spec(ask_oracle, graph.replace(positions={})), title="Exact oracle")
+        outcome = jobs.compute(
+            "draw.oracle", Spec(ask_oracle, graph.replace(positions={}, marks={})), title="Exact oracle"
+        )
     if outcome is None:
         return
     if rule.identifiable and outcome.exact:

@@ -27,6 +27,7 @@ def candidate(model: Candidate, names: Mapping[str, str], data: Table) -> Candid
         model,
         fit=replace(fitted(graph, data), graph=graph),
         claims=model.claims.renamed(names),
+        first_names={new: old for old, new in names.items()},
         runners_up=tuple(
             (other.renamed(names) if set(other.nodes).isdisjoint(names.values()) else other, behind)
             for other, behind in model.runners_up

@@ -11,12 +11,14 @@ from markupsafe import Markup
 
 from engine import Graph, samples
 from engine.core import Edge, chosen
-from engine.formats import to_svg, write_graph
+from engine.effects import Effect
+from engine.formats import Panel, figure, to_svg, write_graph
 from engine.sem import Fit
 from explorer import ASSETS
 from explorer.explore import figures, fit_tables, fit_wording, published, tables, wording
 from explorer.explore.script import python_lines
-from explorer.explore.study import SEARCHES, TITLES, Candidate, Findings, label
+from explorer.explore.study import SEARCHES, TITLES, Answered, Candidate, Findings, label
+from explorer.widgets.lit_paths import MARKED
 
 _MOST_NUMBERED = 26
 
@@ -56,6 +58,8 @@ def html_report(findings: Findings) -> str:
         named=findings.named,
         named_fits={name: part.fit for name, part in findings.named.done.items()} if findings.named else {},
         picture=_picture,
+        forest=findings.effect and _forest(findings.effect.effect),
+        effect_picture=findings.effect and _effect_picture(findings.effect),
         tables=tables,
         fit_tables=fit_tables,
         fit_wording=fit_wording,
@@ -86,6 +90,29 @@ def _picture(fit: Fit, undetermined: Collection[Edge] = ()) -> Markup:
     return Markup(
         to_svg(fit.graph, undetermined, labels=tables.edge_labels(fit) if len(fit.graph.edges) <= 40 else None)
     )
+
+
+def _effect_picture(asked: Answered) -> Markup:
+    effect, paths = asked.effect, asked.paths
+    panel = Panel(
+        effect.graph,
+        undetermined=effect.undetermined,
+        badges={name: MARKED[mark].badge for name, mark in effect.graph.marks.items()},
+        active=(effect.cause, effect.outcome),
+        changed=paths.causal.edges,
+        ghosts=paths.biasing.edges - paths.causal.edges,
+    )
+    return Markup(figure([panel], "svg").decode())
+
+
+def _forest(effect: Effect) -> list[tuple[str, str, bool, list[float]]]:
+    """Each row's title, its figures, whether it is a comparison, and the pixels of zero, its value and its two ends."""
+    rows = effect.table
+    low, high = min([0, *rows["lower"]]), max([0, *rows["upper"]])
+    return [
+        (title, effect.spelled(one), aside, [round(10 + 310 * (x - low) / (high - low or 1), 1) for x in (0, *one)])
+        for (title, one), aside in zip(effect.estimates.items(), rows["comparison"], strict=True)
+    ]
 
 
 def _model(findings: Findings, model: Candidate) -> dict[str, Any]:

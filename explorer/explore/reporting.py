@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from explorer.explore import confirming, groups, named, published, state, study
+from explorer.explore import confirming, effect_state, groups, named, published, state, study
 from explorer.explore.report import html_report
 from explorer.explore.script import python_lines
 from explorer.explore.study import Findings, Grouped, Survey
@@ -46,6 +46,7 @@ def _gather(table: Dataset, survey: Survey | None) -> Findings:
     fingerprint, key, by = [*map(str, groups.SHOWN.value), "", "", ""][:3]
     grouped = fingerprint == table.fingerprint and by in table.frame and key in (*models, "named")
     compared = groups.comparison(table, models[key], by) if grouped and key in models else None
+    source = effect_state.source(table, survey) if survey and effect_state.question(table).cause else None
     return Findings(
         table=table,
         survey=survey,
@@ -60,6 +61,7 @@ def _gather(table: Dataset, survey: Survey | None) -> Findings:
         named=named.analyses(table) if named.touched(table) else None,
         invariance=groups.tested(table, models.get(key), by) if grouped else None,
         confirmed=confirming.latest(table),
+        effect=source and effect_state.answered(table, source),
     )
 
 
@@ -69,6 +71,8 @@ def _contents(table: Dataset, survey: Survey | None, findings: Findings) -> None
         for key, model in findings.models.items()
     ]
     lines += [f"✓ {name}, from the Fit view" for name in (findings.named.done if findings.named else ())]
+    if findings.effect:
+        lines.append(f"✓ The effect of {findings.effect.effect.cause} on {findings.effect.effect.outcome}")
     if findings.invariance:
         lines.append("✓ Measurement invariance")
     if findings.confirmed:
@@ -78,7 +82,7 @@ def _contents(table: Dataset, survey: Survey | None, findings: Findings) -> None
     if findings.groups:
         lines.append(f"✓ Groups by {findings.groups.by}")
     st.markdown(plain("\n".join(lines)))
-    st.caption("What you do under Fit, Stability and Groups is added, and so is a confirmation.")
+    st.caption("What you do under Fit, Stability, Groups and Effect is added, and so is a confirmation.")
     for key, model in findings.models.items():
         job = state.resampling(table, key)
         if survey and key in study.SEARCHES and key not in findings.stability and not (job and job.active):

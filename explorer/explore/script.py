@@ -5,7 +5,7 @@ from typing import Any
 
 from engine import Graph
 from engine.core import chosen
-from explorer.explore.study import Findings, is_script, missing
+from explorer.explore.study import SEARCHES, Findings, is_script, missing
 from explorer.shell.workspace import Dataset
 
 
@@ -26,7 +26,7 @@ def python_lines(findings: Findings) -> str:
     else:
         lines += _reading(table)
     searched = _searched(findings) if findings.models else []
-    further = [*_named(findings), *_invariance(findings), *_confirmation(findings)]
+    further = [*_named(findings), *_invariance(findings), *_confirmation(findings), *_effect(findings)]
     return "\n".join([*imports, "", *lines, *searched, *further, ""])
 
 
@@ -116,6 +116,25 @@ def _invariance(findings: Findings) -> list[str]:
         f"steps = engine.invariance(model, table{_keywords(tested.keywords)})",
         'print(steps.table.to_string(), steps.faults, steps.means.to_string(), sep="\\n")',
     ]
+
+
+def _effect(findings: Findings) -> list[str]:
+    if not (asked := findings.effect):
+        return []
+
+    def first(name: str) -> str:
+        return asked.first_names.get(name, name)
+
+    keywords = {**asked.keywords, "cause": first(asked.effect.cause), "outcome": first(asked.effect.outcome)}
+    if "before" in keywords:
+        keywords["before"] = [(first(a), first(b)) for a, b in keywords["before"]]
+    if asked.source in SEARCHES:
+        model = [f"model = engine.discover(frame{_keywords(findings.options.arguments(asked.source))})"]
+    else:
+        model = _model_lines("model", asked.graph)
+        model += [f"model = model.replace(marks={asked.graph.marks!r})"] * bool(asked.graph.marks)
+    call = f"effect = engine.effect(model, table{_keywords(keywords)})"
+    return ["", *model, call, 'print(effect.paragraph, effect.table.to_string(), sep="\\n")']
 
 
 def _confirmation(findings: Findings) -> list[str]:

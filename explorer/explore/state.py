@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from engine import Graph
+from engine import Graph, samples
 from engine.core import Edge, Progress
 from engine.evaluation import ALPHAS, Stability, SweepPoint, bootstrap, sweep_alpha
 from engine.formats import Table, to_dagitty
@@ -19,7 +19,9 @@ from explorer.shell.workspace import Dataset, workspace
 from explorer.widgets import latent_names
 
 VIEW = Setting(
-    "explore.view", "models", choices=("columns", "overview", "tests", "models", "fit", "stability", "groups", "report")
+    "explore.view",
+    "models",
+    choices=("columns", "overview", "tests", "models", "fit", "stability", "groups", "effect", "report"),
 )
 ALPHA = Setting("explore.alpha", DEFAULT_ALPHA, low=1e-8, high=0.5)
 REFINE = Setting("explore.refine", True)
@@ -45,9 +47,10 @@ def known_edges(setting: Setting[list[Any]]) -> tuple[Edge, ...]:
 
 
 def tiers() -> tuple[tuple[str, ...], ...]:
-    """The stored tiers, of the chosen columns of this table."""
+    """The stored tiers, of the chosen columns of this table. Until there are any, a sample table has its own."""
     table = workspace().table
-    stored = [tier for tier in TIERS.value if isinstance(tier, list)] if table.name == KNOWN_FOR.value else []
+    usual = samples.table(table.sample).tiers if table.sample else ()
+    stored = [tier for tier in TIERS.value if isinstance(tier, list)] if table.name == KNOWN_FOR.value else usual
     return tuple(filter(None, (tuple(name for name in tier if name in table.columns) for tier in stored)))
 
 
@@ -84,7 +87,7 @@ def model(table: Dataset, found: Survey, key: str) -> Candidate | None:
 
 def typed_mark(table: Dataset) -> str:
     own = workspace().own_graph or Graph()
-    return hashlib.sha256(f"{table.name} {to_dagitty(own.replace(positions={}))}".encode()).hexdigest()[:16]
+    return hashlib.sha256(f"{table.name} {to_dagitty(own.replace(positions={}, marks={}))}".encode()).hexdigest()[:16]
 
 
 def given_models(table: Dataset) -> dict[str, Graph | str]:

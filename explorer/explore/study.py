@@ -13,6 +13,7 @@ import engine
 from engine import Diagnostic, Graph, samples
 from engine.core import Dataset as Data
 from engine.core import Edge, Prepared, Progress
+from engine.effects import Effect, Identification
 from engine.evaluation import Confirmation, Stability, SweepPoint, correlations, matched_names, pairwise_gin, shapes
 from engine.formats import parse_model
 from engine.gin import sample_test
@@ -83,6 +84,8 @@ class Candidate:
     runners_up: tuple[tuple[Graph, float], ...] = ()
     bic_shift: float = 0.0
     """Puts a typed model's BIC on a graph's footing: lavaan's leaves out measured predictors, and may count means."""
+    first_names: Mapping[str, str] = field(default_factory=dict)
+    """What the search called each latent that the user has renamed."""
 
     @property
     def title(self) -> str:
@@ -110,6 +113,18 @@ class Confirmed(NamedTuple):
     result: Confirmation
 
 
+class Answered(NamedTuple):
+    """An effect, with the model and the keywords that it was estimated with."""
+
+    source: str
+    graph: Graph
+    keywords: Mapping[str, Any]
+    first_names: Mapping[str, str]
+    effect: Effect
+    paths: Identification
+    """With nothing adjusted for."""
+
+
 class Grouped(NamedTuple):
     model: str
     by: str
@@ -134,6 +149,7 @@ class Findings:
     named: Analyses | None = None
     invariance: Tested | None = None
     confirmed: Confirmed | None = None
+    effect: Answered | None = None
 
 
 def survey(table: Dataset) -> Survey:

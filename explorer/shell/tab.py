@@ -95,7 +95,7 @@ class Tab:
     def _save_graph(self, workspace: Workspace) -> None:
         graph, name = workspace.own_graph, workspace.graph_id
         last = self._graphs.get(name)
-        if graph and graph.nodes and not (last == graph and last.positions == graph.positions):
+        if graph and graph.nodes and not graph.identical(last):
             ours = last if name in self._written else None
             workspace.graph_id = saved = self.library.save_graph(name, graph, workspace.graph_title, ours)
             self._graphs[saved] = graph

@@ -55,7 +55,7 @@ class EdgeStyle:
     """Dashed, with no arrowhead. Its label points the way that it leans."""
     leaning: float | None = None
     """The probability of that way."""
-    verdict: Literal["right", "missing", "extra"] | None = None
+    verdict: Literal["right", "missing", "extra", "causal", "biasing"] | None = None
     color: Color | None = None
     label: str | None = None
     width: float | None = None

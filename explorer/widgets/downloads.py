@@ -15,11 +15,11 @@ from explorer.text import plain
 FORMAT = Setting("_download.format", "dagitty", choices=tuple(GRAPH_FORMATS))
 
 _USES = {
-    "dagitty": "For dagitty.net, R's dagitty and this app. Keeps positions.",
+    "dagitty": "For dagitty.net, R's dagitty and this app. Keeps positions and marks.",
     "lavaan": "A model for lavaan's sem() with exactly these edges.",
     "dot": "For Graphviz.",
     "tetrad": "For Tetrad and causal-learn.",
-    "json": "For your own scripts, and this app. Keeps positions.",
+    "json": "For your own scripts, and this app. Keeps positions and marks.",
     "svg": "A picture that stays sharp at any size.",
     "png": "A picture for slides and documents.",
     "pdf": "A picture for print.",

@@ -22,7 +22,10 @@ def saved_scene(scene: Mapping[str, Any], event: Mapping[str, Any], stem: str = 
         positions=event["places"] if event["orientation"] == "screen" else {},
     )
     # With the truth laid over a wrong result, a missing edge may run against the others, and no graph has a cycle.
-    missing = [edge for edge, drawn in arrows.items() if drawn["look"].get("verdict") == "missing"]
+    missing, causal, biasing = (
+        [edge for edge, drawn in arrows.items() if drawn["look"].get("verdict") == verdict]
+        for verdict in ("missing", "causal", "biasing")
+    )
     graph = graph.replace(edges=[edge for edge in arrows if edge not in missing])
     for tail, head in missing:
         if tail not in graph.descendants([head]):
@@ -44,8 +47,8 @@ def saved_scene(scene: Mapping[str, Any], event: Mapping[str, Any], stem: str = 
         labels={name: node["label"] for name, node in nodes.items() if labels or node["label"] == "?"},
         badges={name: node["look"]["badge"] for name, node in nodes.items() if labels and "badge" in node["look"]},
         active=having("active"),
-        changed=having("changed"),
-        ghosts=[*having("ghost"), *missing],
+        changed=[*having("changed"), *causal],
+        ghosts=[*having("ghost"), *missing, *biasing],
         groups=[group["members"] for group in scene["groups"]],
     )
     content = figure([panel], event["format"], orientation=event["orientation"].replace("screen", "auto"))

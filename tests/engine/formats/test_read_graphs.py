@@ -193,7 +193,7 @@ def test_an_unknown_first_line_of_an_edge_list_is_asked_about():
         ("y ~ a + b", "would also correlate these predictors or final outcomes: 'a ~~ b'"),
         ("f =~ 1*a + k*b", "Dropped for 'f =~ a' and 'f =~ b'"),
         ("dag { a [latnet] }", "'latnet'. For a hidden cause, write [latent]"),
-        ("dag { a [outcome] }", "roles of 'a'"),
+        ("dag { a [outcome, adjusted] }", "'a' is marked as outcome, and not also as adjusted"),
         ("digraph { a -> b }", "Say which are latent"),
         ("from,to\nMood,a\nmood,b", "'Mood' and 'mood' are spelled nearly alike"),
     ],

@@ -1,0 +1,50 @@
+"""How a question about an effect looks on a graph: badges on the marked nodes, and its paths lit."""
+
+from collections.abc import Collection
+from typing import Any
+
+import streamlit as st
+
+from engine import Graph
+from engine.core import Edge, Mark
+from engine.effects import Identification, Paths
+from explorer.text import plain
+from explorer.widgets.canvas import EdgeStyle, NodeStyle
+
+_MOST_SHOWN = 20
+MARKED: dict[Mark, NodeStyle] = {
+    "exposure": NodeStyle(color="green", badge="cause", active=True),
+    "outcome": NodeStyle(color="blue", badge="outcome", active=True),
+    "adjusted": NodeStyle(color="grey", badge="✓"),
+    "selected": NodeStyle(color="red", badge="selected"),
+}
+
+
+def lit(graph: Graph, causal: Paths, biasing: Paths, undetermined: Collection[Edge] = ()) -> dict[str, Any]:
+    """Keywords for `canvas`. An edge that lies on paths of both kinds shows as causal."""
+    keys = (
+        ("causal", "causal path", causal.texts),
+        ("biasing", "biasing path", biasing.texts),
+        ("grey", "✓ adjusted for", graph.marked("adjusted")),
+        ("undetermined", "undetermined", undetermined),
+    )
+    return {
+        "nodes": {name: MARKED[mark] for name, mark in graph.marks.items()},
+        "edges": {
+            edge: EdgeStyle(
+                verdict="causal" if edge in causal.edges else "biasing" if edge in biasing.edges else None,
+                undetermined=edge in undetermined,
+            )
+            for edge in graph.edges
+        },
+        "pairs": dict.fromkeys(biasing.pairs, EdgeStyle(verdict="biasing")),
+        "legend": [(key, words) for key, words, present in keys if present],
+    }
+
+
+def show_details(found: Identification) -> None:
+    """The sets, the instruments and the paths, folded away."""
+    with st.expander("Paths, sets and instruments"):
+        for title, lines in found.details.items():
+            shown = [*lines[:_MOST_SHOWN], *["and more"] * (len(lines) > _MOST_SHOWN)]
+            st.markdown(f"**{title}**\n" + "".join(f"\n- {plain(line)}" for line in shown))
