@@ -27,7 +27,7 @@ _HOMES = {
     "d_separated": "auxiliary",
     "select_auxiliaries": "auxiliary",
     "adjustment_sets": "effects",
-    "effect": "effects",
+    "effect": "effects.estimates",
 }
 _PACKAGES = ("auxiliary", "crl", "effects", "formats", "polingam", "samples", "search", "sem")
 """Those that the manual shows."""

@@ -102,6 +102,7 @@ def test_each_package_of_the_engine_uses_only_those_before_it():
         ("import engine; [getattr(engine, name) for name in engine.__all__]", ["streamlit", "torch"]),
         ("import engine; engine.formats.write_graph, engine.polingam.drive, engine.sem.advise", ["streamlit", "torch"]),
         ("from explorer.cli import _parser; _parser()", ["streamlit", "torch"]),
+        ("import engine; engine.adjustment_sets, engine.effects.identify", ["engine.sem"]),
         ("import app", ["torch"]),
     ],
 )

@@ -89,7 +89,7 @@ def identify(
         biasing=biasing,
         minimal=tuple(sets[:MOST_SETS]),
         more=len(sets) > MOST_SETS,
-        efficient=door.efficient(),
+        efficient=door.efficient() if door.causal else None,
         instruments=instruments,
         proposed=proposed,
         faults=tuple(_faults(door, proposed, biasing)),

@@ -10,7 +10,8 @@ from engine import Diagnostic, InputError
 from explorer.cli import _graph_input, _output, _search_input, _table_input
 
 if TYPE_CHECKING:
-    from engine.effects import Effect, Estimate, Identification
+    from engine.effects import Identification
+    from engine.effects.estimates import Effect, Estimate
 
 HELP = "say what to adjust for, and estimate what changing a cause does to an outcome"
 

@@ -9,7 +9,8 @@ import msgspec
 import engine
 from engine import Graph, samples
 from engine.core import Edge, Progress
-from engine.effects import Effect, Identification, identify
+from engine.effects import Identification, identify
+from engine.effects.estimates import Effect
 from engine.formats import Table
 from engine.polingam import Discovery
 from explorer.explore import state, study

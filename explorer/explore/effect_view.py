@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from engine.core import Edge
-from engine.effects import Effect
+from engine.effects.estimates import Effect
 from explorer.explore import effect_state, study
 from explorer.explore.effect_state import Source, change, question
 from explorer.explore.study import Answered, Survey, label

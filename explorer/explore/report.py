@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from engine import Graph, samples
 from engine.core import Edge, chosen
-from engine.effects import Effect
+from engine.effects.estimates import Effect
 from engine.formats import Panel, figure, to_svg, write_graph
 from engine.sem import Fit
 from explorer import ASSETS

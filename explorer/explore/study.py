@@ -13,7 +13,8 @@ import engine
 from engine import Diagnostic, Graph, samples
 from engine.core import Dataset as Data
 from engine.core import Edge, Prepared, Progress
-from engine.effects import Effect, Identification
+from engine.effects import Identification
+from engine.effects.estimates import Effect
 from engine.evaluation import Confirmation, Stability, SweepPoint, correlations, matched_names, pairwise_gin, shapes
 from engine.formats import parse_model
 from engine.gin import sample_test

@@ -1,4 +1,7 @@
+from urllib.parse import parse_qsl
+
 from engine import parse_graph, samples
+from explorer.shell import links, workspace_file
 
 
 def graph(page):
@@ -56,3 +59,15 @@ def test_an_empty_graph_cannot_be_carried_on(open_page):
     press(page, "New")
     assert not graph(page).nodes
     assert {button.label for button in page.button if button.disabled} >= {"Step through it", "Train on it"}
+
+
+def test_a_pasted_question_is_answered_and_travels_in_links_and_workspace_files(open_page):
+    page = open_page("draw")
+    page.text_area[0].set_value("dag { x [exposure]  y [outcome]  z -> {x y}  x -> y }").run()
+    assert "adjust for z" in page.success[0].value
+    workspace = page.session_state["workspace"]
+    for again in (
+        links.restored(dict(parse_qsl(links.query(workspace)))),
+        workspace_file.loaded(workspace_file.saved(workspace)),
+    ):
+        assert again.graph.marks == {"x": "exposure", "y": "outcome"}

@@ -19,7 +19,7 @@ from explorer.explore.report import html_report
 from explorer.shell.workspace import Dataset, Workspace
 from explorer.text import plain
 
-VIEWS = ("columns", "overview", "tests", "models", "fit", "stability", "groups", "report")
+VIEWS = ("columns", "overview", "tests", "models", "fit", "stability", "groups", "effect", "report")
 HS = Dataset.from_sample("holzinger_swineford")
 ODD_NAMES = ["<script>alert(1)</script>", "**a** 'b' \"c\"", "L1", "{{ 7*7 }} 身高"]
 
@@ -258,3 +258,49 @@ def test_a_latents_new_name_reaches_the_tables_and_the_report_with_an_earlier_re
     report = html.unescape(html_report(gathered[-1]))
     assert "Verbal =~" in report
     assert "Verbal → x5" in report
+
+
+def effect_report(page, monkeypatch):
+    """The report, and the effect that its Python gives."""
+    gathered, names = [], {}
+    monkeypatch.setattr("explorer.explore.reporting.python_lines", lambda findings: gathered.append(findings) or "")
+    page.session_state["workspace"].settings["explore.view"] = "report"
+    settled(page)
+    report = html_report(gathered[-1])
+    exec(html.unescape(re.search(r'<pre id="python">(.*?)</pre>', report, re.S)[1]), names)
+    return report, names["effect"]
+
+
+def choose(page, label, value):
+    return settled(next(box for box in page.selectbox if box.label == label).set_value(value).run())
+
+
+def test_answers_about_latents_outlast_a_renaming_and_the_reports_python_repeats_them(explore, monkeypatch):
+    textual, speed = '["x4", "x5", "x6"]', '["x7", "x8", "x9"]'
+    page = choose(choose(explore("effect"), "If we change", textual), "what happens to", speed)
+    press(press(page, "Yes"), "No, after it")
+    page.session_state["workspace"].settings["_latent_names"] = {textual: "textual"}
+    assert not [button for button in settled(page).button if button.label == "Yes"]
+    report, effect = effect_report(page, monkeypatch)
+    assert (effect.adjusted, effect.questions) == ((), ())
+    assert effect.paragraph.replace(effect.cause, "textual") in html.unescape(report)
+
+
+def test_a_question_that_cannot_be_answered_gives_way_to_the_next(explore):
+    page = choose(choose(explore("effect"), "If we change", '["x4", "x5", "x6"]'), "what happens to", "x7")
+    asked = []
+    while any(button.label == "Yes" for button in page.button):
+        asked += [text.value for text in page.markdown if "come before" in text.value and "Does" in text.value]
+        press(page, "I do not know")
+    assert len(set(asked)) == len(asked) > 0
+
+
+def test_an_effect_among_odd_names_stays_text(explore, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    odd_frame().to_csv("t.csv", index=False)
+    page = explore("effect", Dataset.from_table("t.csv", read_table("t.csv", columns=ODD_NAMES), {}))
+    choose(choose(page, "If we change", ODD_NAMES[0]), "what happens to", ODD_NAMES[1])
+    assert any(plain(f"One more unit of {ODD_NAMES[0]}") in text.value for text in page.markdown)
+    report, effect = effect_report(page, monkeypatch)
+    assert "<script" not in report
+    assert effect.paragraph in html.unescape(report)

@@ -63,3 +63,10 @@ def test_appendix_b_cases_lose_what_the_paper_says_and_invent_nothing(name, cond
     outcome = ask_oracle(graph)
     assert (outcome.lost, len(outcome.right), outcome.extra, outcome.invented) == (lost, edges_found, (), ())
     assert not outcome.exact
+
+
+def test_there_is_one_cause_and_a_second_press_takes_a_mark_off():
+    graph = GRAPH
+    for name, mark in (("a", "exposure"), ("b", "exposure"), ("a", "adjusted"), ("c", "adjusted"), ("a", "adjusted")):
+        graph = edited(graph, {"type": "mark", "nodes": [name], "mark": mark})
+    assert graph.marks == {"b": "exposure", "c": "adjusted"}

@@ -10,8 +10,8 @@ import pandas as pd
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import and_list
 from engine.core.graph import Edge, Graph
-from engine.effects.checks import Confounder
-from engine.effects.estimator import Estimate
+from engine.effects.estimates.checks import Confounder
+from engine.effects.estimates.estimator import Estimate
 
 Method = Literal["adjustment", "whole graph", "order", "no path", "earlier", "unidentified"]
 
@@ -125,15 +125,18 @@ class Effect:
 
     def _basis(self) -> Iterator[str]:
         latents = [name for name in self.adjusted if name in self.graph.latents]
-        if self.method == "whole graph":
-            yield f"No adjustment blocks the biasing paths, so it comes from fitting the graph to {self.rows:,} rows."
-            yield "It depends on every link that the graph leaves out."
-        elif self.method == "adjustment":
-            yield f"It comes from {self.rows:,} rows, adjusted for {_some(self.adjusted)}, as the graph calls for."
-        elif self.method == "order":
-            yield f"It comes from {self.rows:,} rows, adjusted for what may come before the cause: {_some(self.adjusted)}."
-        elif self.method == "no path":
-            yield f"The graph assumes that. To estimate the effect, give it an arrow from {self.cause} to {self.outcome}."
+        rows, adjusted = f"{self.rows:,} rows", _some(self.adjusted)
+        yield from {
+            "adjustment": [f"It comes from {rows}, adjusted for {adjusted}, as the graph calls for."],
+            "order": [f"It comes from {rows}, adjusted for what may come before the cause: {adjusted}."],
+            "whole graph": [
+                f"No adjustment blocks the biasing paths, so it comes from fitting the graph to {rows}.",
+                "It depends on every link that the graph leaves out.",
+            ],
+            "no path": [
+                f"That is assumed. To estimate it, give the graph an arrow from {self.cause} to {self.outcome}."
+            ],
+        }.get(self.method, ())
         if latents and (noisy := self.others.get(NOISY)):
             yield (
                 f"{and_list(latents)} {'are' if latents[1:] else 'is'} fitted as latent. Adjusting for the noisy "

@@ -7,9 +7,9 @@ from engine.auxiliary.ball import d_separated
 from engine.core.diagnostics import Diagnostic
 from engine.core.graph import Edge, Graph
 from engine.effects.adjustment import BackDoor
-from engine.effects.estimator import UNKNOWN, ZERO, Answer, Estimator
+from engine.effects.estimates.estimator import UNKNOWN, ZERO, Answer, Estimator
+from engine.effects.estimates.result import Method
 from engine.effects.identification import remedies, selected
-from engine.effects.result import Method
 
 MOST_MEDIATORS = 30
 """Each pair of them is a parameter of the fit."""

@@ -9,7 +9,7 @@ def measurement_of(graph: Graph, cause: str, outcome: str, usable: Collection[st
     """Those latents above their indicators, with the links among the indicators.
 
     An indicator is a `usable` child that neither drives the cause or the outcome, nor follows from them through a
-    column. A latent needs three, or two if it is also an ancestor of one of those, which then stands in for the third.
+    column. A latent needs three, or two if it is also a parent of one of those, which then stands in for the third.
     With three that no other latent has, it does without the shared ones. The cause and the outcome may also be
     measured by latents of their own.
     """
@@ -25,7 +25,7 @@ def measurement_of(graph: Graph, cause: str, outcome: str, usable: Collection[st
         own = pure if len(pure) >= 3 else own
         if latent in ends and len(own) < 2:
             own += [name for name in children if name in kept]
-        if len(own) >= (1 if latent in ends else 2 if latent in above else 3):
+        if len(own) >= (1 if latent in ends else 3 if ends.isdisjoint(graph.children(latent)) else 2):
             kept[latent] = own
     items = {name for own in kept.values() for name in own if name in measured}
     loadings = [(latent, name) for latent, own in kept.items() for name in own]

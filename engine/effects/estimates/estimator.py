@@ -16,7 +16,7 @@ from scipy import special
 
 from engine.core.diagnostics import Diagnostic
 from engine.core.graph import Graph, fresh_names
-from engine.effects.variables import Variables
+from engine.effects.estimates.variables import Variables
 from engine.sem import Fit, fit
 from engine.sem.model.categories import expanded_graph
 

@@ -12,14 +12,14 @@ from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph, Mark
 from engine.core.progress import Progress, silent
-from engine.effects import checks
-from engine.effects.drawn import Reached, of_graph
-from engine.effects.estimator import Estimator
-from engine.effects.found import of_search
+from engine.effects.estimates import checks
+from engine.effects.estimates.drawn import Reached, of_graph
+from engine.effects.estimates.estimator import Estimator
+from engine.effects.estimates.found import of_search
+from engine.effects.estimates.measurement import measurement_of
+from engine.effects.estimates.result import NOISY, Effect
+from engine.effects.estimates.variables import Variables
 from engine.effects.identification import ends_of
-from engine.effects.measurement import measurement_of
-from engine.effects.result import NOISY, Effect
-from engine.effects.variables import Variables
 from engine.polingam.steps import Discovery
 
 
@@ -127,11 +127,12 @@ def _checked(result: Effect, reached: Reached, proposed: Sequence[str]) -> Effec
     result = replace(result, others={**result.others, **known})
     if not adjusts:
         return result
+    curved, bend = checks.straightness(estimator, adjusted, result.estimate)
     confounders = checks.Sketch(estimator).confounders(adjusted)
     return replace(
         result,
-        curved=checks.curved(estimator, adjusted, result.estimate),
-        bend=checks.bend(estimator, adjusted),
+        curved=curved,
+        bend=bend,
         robustness=checks.robustness(reached.answer.partial),
         strongest=max(confounders, key=lambda one: one.bias, default=None),
     )

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.arrays import Array, as_correlations
-from engine.effects.estimator import Estimate, Estimator
-from engine.effects.measurement import indicators_of
+from engine.effects.estimates.estimator import UNKNOWN, Estimate, Estimator
+from engine.effects.estimates.measurement import indicators_of
+from engine.effects.estimates.variables import Variables
 
 _ROWS_PER_TERM = 10
 
@@ -81,26 +82,29 @@ def robustness(partial: float) -> float:
     return (math.sqrt(size**2 + 4 * size) - size) / 2
 
 
-def curved(estimator: Estimator, adjusted: Collection[str], straight: float) -> Estimate | None:
-    """What the `straight` estimate becomes if each measurement that is adjusted for may bend at its terciles."""
+def straightness(estimator: Estimator, adjusted: Collection[str], estimate: float) -> tuple[Estimate | None, ...]:
+    """What `estimate` becomes if the adjusted measurements may bend at their terciles, and then the cause's own bend.
+
+    Either is None if there is nothing to bend. Gaps are filled for both, so the first is given as a shift.
+    """
     table = estimator.table.filled
     columns = [name for name in sorted(adjusted) if name in table.columns([name]) and table.frame[name].nunique() > 2]
     knots = [(name, knot) for name in columns for knot in table.frame[name].quantile([1 / 3, 2 / 3])]
     hinges = {f"{name} over {knot}": np.maximum(table.frame[name].to_numpy(), knot) for name, knot in knots}
     hinges = {name: values for name, values in hinges.items() if np.ptp(values)}
-    if not 0 < _ROWS_PER_TERM * len(hinges) <= len(table.frame):
-        return None
-    estimator = replace(estimator, table=table.adding(hinges))
-    plain, bent = (estimator.adjusting([*adjusted, *more]).total for more in ((), hinges))
-    return Estimate(*(one + straight - plain.value for one in bent)) if bent.known else None
+    hinges = hinges if _ROWS_PER_TERM * len(hinges) <= len(table.frame) else {}
+    free, curved = replace(estimator, table=table.adding(hinges)), UNKNOWN
+    if hinges:
+        plain, bent = (free.adjusting([*adjusted, *more]).total for more in ((), hinges))
+        curved = Estimate(*(one + estimate - plain.value for one in bent))
+    return tuple(one if one.known else None for one in (curved, _bend(free, [*adjusted, *hinges], estimator.table)))
 
 
-def bend(estimator: Estimator, adjusted: Collection[str]) -> Estimate | None:
-    """How much steeper the effect is above the cause's median than below. None for a latent or a category."""
-    table, cause = estimator.table.filled, estimator.cause
-    if cause not in table.frame or len(levels := estimator.table.frame[cause].dropna().unique()) < 3:
-        return None
+def _bend(estimator: Estimator, adjusted: Collection[str], seen: Variables) -> Estimate:
+    """How much steeper the effect is above the cause's median than below. A latent or a category has no such thing."""
+    table, cause = estimator.table, estimator.cause
+    if cause not in table.frame or len(levels := seen.frame[cause].dropna().unique()) < 3:
+        return UNKNOWN
     knot, hinge = np.clip(table.frame[cause].median(), *np.sort(levels)[[1, -2]]), f"{cause} above its median"
     table = table.adding({hinge: np.maximum(table.frame[cause].to_numpy(), knot)})
-    found = replace(estimator, table=table, cause=hinge, column=hinge).adjusting([*adjusted, cause]).total
-    return found if found.known else None
+    return replace(estimator, table=table, cause=hinge, column=hinge).adjusting([*adjusted, cause]).total

@@ -6,11 +6,11 @@ from dataclasses import replace
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import quoted
 from engine.core.graph import Edge
-from engine.effects.checks import Sketch
-from engine.effects.drawn import MOST_MEDIATORS, REJECTED, Reached, misfit, of_graph
-from engine.effects.estimator import UNKNOWN, ZERO, Answer, Estimator
-from engine.effects.order import Order, Span, surest
-from engine.effects.result import NOISY
+from engine.effects.estimates.checks import Sketch
+from engine.effects.estimates.drawn import MOST_MEDIATORS, REJECTED, Reached, misfit, of_graph
+from engine.effects.estimates.estimator import UNKNOWN, ZERO, Answer, Estimator
+from engine.effects.estimates.order import Order, Span, surest
+from engine.effects.estimates.result import NOISY
 from engine.polingam.steps import Discovery
 
 _COHERENT = 0.1
