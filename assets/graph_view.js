@@ -88,7 +88,8 @@ export class GraphView {
     const toCome = this.scene.extent.map(([x, y]) => pointBox([x * this.stretch[0], y * this.stretch[1]]));
     const arcs = Object.values(this.network.body.edges).filter((edge) => edge.options.smooth.enabled);
     const crests = arcs.map((edge) => around(edge.edgeType.getPoint(0.5), 0, 0));
-    const boxes = [...this.scene.nodes.map(({ id }) => this.box(id)), ...toCome, ...crests];
+    const withBadge = ({ id, look }) => grown(this.box(id), look.badge?.length > 4 ? 30 : 0);
+    const boxes = [...this.scene.nodes.map(withBadge), ...toCome, ...crests];
     const { left, right, top, bottom } = boxes.length ? union(boxes) : pointBox([0, 0]);
     const scale = Math.min(width / (right - left + 56), height / (bottom - top + 56), MAX_ZOOM);
     this.network.moveTo({ position: { x: (left + right) / 2, y: (top + bottom) / 2 }, scale });

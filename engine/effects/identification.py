@@ -7,6 +7,7 @@ from engine.auxiliary.ball import Names, node_names, require_apart
 from engine.core.errors import InputError, and_list, quoted
 from engine.core.graph import Edge, Graph, Mark
 from engine.effects.adjustment import MOST_SETS, BackDoor, require_ends
+from engine.effects.linear import MOST_EDGES, settled
 from engine.effects.paths import Paths, open_paths
 
 
@@ -114,7 +115,7 @@ def _faults(door: BackDoor, proposed: Collection[str], biasing: Paths) -> Iterat
         if before.more or biasing.texts[0] in before.texts:
             yield f"The biasing path {biasing.texts[0]} is open."
         else:
-            yield f"It opens the path {biasing.texts[0]}, which was blocked where two arrows meet."
+            yield f"It opens the path {biasing.texts[0]}, by holding a common effect of two of its nodes fixed."
 
 
 def _verdict(door: BackDoor, sets: list[frozenset[str]], instruments: Collection[str]) -> Iterator[str]:
@@ -128,6 +129,12 @@ def _verdict(door: BackDoor, sets: list[frozenset[str]], instruments: Collection
         yield from remedies(door)
         if instruments:
             yield f"If the relations are straight lines, {min(instruments)} identifies it as an instrument."
+        elif (
+            not door.given
+            and len(door.model.edges) <= MOST_EDGES
+            and settled(door.graph, door.cause, door.outcome).total
+        ):
+            yield "If the relations are straight lines, fitting the whole graph to a table identifies it all the same."
 
 
 def remedies(door: BackDoor) -> Iterator[str]:

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
         return
     if effect:
         print(f"{effect.paragraph}\n")
-        print(*(f"{title:<38}{effect.spelled(one)}" for title, one in effect.estimates.items()), sep="\n")
+        print(*(f"{title:<40}{effect.spelled(one)}" for title, one in effect.estimates.items()), sep="\n")
         if effect.questions:
             print(
                 "\nTo narrow it: does {} come before {}? Answer with --before EARLIER LATER.".format(
@@ -111,7 +111,7 @@ def _of_effect(found: "Effect") -> dict[str, Any]:
     )
     return {
         **(figures(found.total) or {"estimate": None, "interval": None}),
-        **{name: figures(getattr(found, name)) for name in ("direct", "indirect", "curved", "bend")},
+        **{name: figures(getattr(found, name)) for name in ("direct", "indirect", "ordered", "curved", "bend")},
         **{name: getattr(found, name) for name in names},
         "others": {title: figures(one) for title, one in found.others.items()},
         "robustness": None if math.isnan(found.robustness) else found.robustness,

@@ -75,7 +75,11 @@ def _next_question(table: Dataset, source: Source, effect: Effect) -> None:
     first, second = keys[pair[0]], keys[pair[1]]
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         ask = plain(f"Does {label(table, pair[0])} come before {label(table, pair[1])}?")
-        st.markdown(f"**{ask}** The data cannot tell, and your answer would narrow the interval most.", width="content")
+        st.markdown(
+            f"**{ask}** The data cannot tell, and your answer would narrow the interval most.",
+            width="content",
+            help="To settle many at once, give a time order under Columns and settings.",
+        )
         for text, fields in (
             ("Yes", {"before": (*asked.before, (first, second))}),
             ("No, after it", {"before": (*asked.before, (second, first))}),
@@ -105,7 +109,7 @@ def _evidence(table: Dataset, found: Answered) -> None:
     left, right = st.columns(2, gap="medium")
     with left, st.container(gap="xsmall"):
         if len(effect.table):
-            plot(forest(effect), key="explore.forest", height=64 + 30 * len(effect.table))
+            plot(forest(effect), key="explore.forest", height=76 + 30 * len(effect.table))
         show_notes(said for said in effect.warnings if said.code != "gaps-kept")
         parts = {
             "How was it found?": effect.basis,
@@ -120,7 +124,9 @@ def _evidence(table: Dataset, found: Answered) -> None:
         looks = lit(effect.graph, paths.causal, paths.biasing, effect.undetermined)
         canvas(effect.graph, key="explore.effect", height=height, positions=positions, **looks)
         if found.source in study.SEARCHES:
-            st.caption("The search leaves out weak links, so more is adjusted for than these paths call for.")
+            st.caption(
+                "The search leaves out weak links, so the estimate relies on the order here, and on no absent link."
+            )
         else:
             show_details(paths)
 
@@ -154,6 +160,6 @@ def forest(effect: Effect) -> dict[str, Any]:
             "xaxis": axis,
             "yaxis": {"type": "category", "range": [len(rows) - 0.5, -0.5], "showgrid": False, "ticklabelstandoff": 8},
             "annotations": figures,
-            "margin": {"t": 24, "r": 12 + 7 * max(map(len, texts))},
+            "margin": {"t": 24, "b": 46, "r": 12 + 7 * max(map(len, texts))},
         },
     }

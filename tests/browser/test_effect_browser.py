@@ -71,3 +71,6 @@ def test_an_answer_about_the_order_narrows_the_interval_and_can_be_taken_back(ap
     app.screenshot("effect-answered")
     page.get_by_role("button", name="L1 comes before L2").first.click()
     expect(page.get_by_text("Does L2 come before L1?")).to_be_visible()
+    app.settle()
+    choose(app, "If we change", "behind x7")
+    expect(page.get_by_text("is both the cause and the outcome")).to_be_visible()

@@ -30,11 +30,13 @@ class Sketch:
         ends = map(summary, (estimator.column, estimator.outcome))
         cov = np.cov(np.column_stack([*ends, frame]).T, aweights=table.shares)
         self._cov = as_correlations(cov) + 1e-9 * np.eye(len(cov))
+        self._shared = indicators_of(measurement, [estimator.cause, estimator.outcome])
         self._rivals = [self._at[name] for name in table.columns([estimator.cause]) if name != estimator.column]
 
     def _places(self, names: Collection[str]) -> list[int]:
-        columns = self._estimator.table.columns(indicators_of(self._estimator.measurement, names))
-        return sorted({self._at[name] for name in columns})
+        """An indicator that the cause or the outcome shares stands for that alone."""
+        own = set(indicators_of(self._estimator.measurement, names)).difference(self._shared)
+        return sorted(self._at[name] for name in self._estimator.table.columns(own))
 
     def _regression(self, target: int, terms: list[int]) -> tuple[Array, Array, float]:
         """The weights, the inverse of the terms' covariances, and the variance that is left."""
@@ -48,7 +50,7 @@ class Sketch:
 
     def coherence(self, latent: str) -> float:
         """The median size of the correlations among its indicators."""
-        own = self._places([latent])
+        own = [self._at[name] for name in indicators_of(self._estimator.measurement, [latent])]
         return float(np.median(np.abs(self._cov[np.ix_(own, own)][np.triu_indices(len(own), 1)])))
 
     def confounders(self, adjusted: Collection[str]) -> Iterable["Confounder"]:

@@ -10,6 +10,7 @@ from engine.effects.adjustment import BackDoor
 from engine.effects.estimates.estimator import UNKNOWN, ZERO, Answer, Estimator
 from engine.effects.estimates.result import Method
 from engine.effects.identification import remedies, selected
+from engine.effects.linear import settled
 
 MOST_MEDIATORS = 30
 """Each pair of them is a parameter of the fit."""
@@ -32,8 +33,8 @@ class Reached:
     mediators: Sequence[str] = ()
     rivals: Mapping[str, Answer] = field(default_factory=dict)
     """The other answers that the data allow, by their titles."""
-    spans: tuple[str, ...] = ()
-    """The sentences that say why they stand."""
+    assumptions: tuple[str, ...] = ()
+    """The sentences that say what was taken as known, and why the rivals stand."""
     questions: tuple[Edge, ...] = ()
     warnings: tuple[Diagnostic, ...] = ()
 
@@ -79,7 +80,12 @@ def _whole(estimator: Estimator, door: BackDoor, adjusted: Iterable[str]) -> Ans
     seen = model.ancestors(telling.intersection(graph.measured))
     if door.given or not seen.issuperset(ends):
         return Answer(total=UNKNOWN)
-    return estimator.fitting(graph.without(set(graph.nodes) - seen), list(adjusted))
+    graph = graph.without(set(graph.nodes) - seen)
+    # A fit can stop where some weights are zero, and there an effect can seem settled that is not.
+    if not (can := settled(graph, *ends)).total:
+        return Answer(total=UNKNOWN)
+    answer = estimator.fitting(graph, list(adjusted))
+    return answer if can.direct else replace(answer, direct=UNKNOWN, indirect=UNKNOWN)
 
 
 def misfit(answer: Answer) -> Iterator[Diagnostic]:

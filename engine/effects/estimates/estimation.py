@@ -17,7 +17,7 @@ from engine.effects.estimates.drawn import Reached, of_graph
 from engine.effects.estimates.estimator import Estimator
 from engine.effects.estimates.found import of_search
 from engine.effects.estimates.measurement import measurement_of
-from engine.effects.estimates.result import NOISY, Effect
+from engine.effects.estimates.result import NOISY, REVERSED, Effect
 from engine.effects.estimates.variables import Variables
 from engine.effects.identification import ends_of
 from engine.polingam.steps import Discovery
@@ -92,7 +92,9 @@ def _result(reached: Reached) -> Effect:
     marks |= {name: mark for name, mark in graph.marks.items() if mark == "selected"}
     marks |= {estimator.cause: "exposure", estimator.outcome: "outcome"}
     splits = reached.mediators and direct.known and indirect.known
-    others = {"The likeliest answer alone": answer, **rivals} if reached.spans else {}
+    # Rivals that hardly widen the interval would only crowd the plot.
+    shown = not total.known or total.wider_than(answer.total)
+    others = {"Under the likeliest assumptions": answer, **rivals} if rivals and shown else {}
     fixed = answer.fit.table.block if answer.fit else ()
     return Effect(
         cause=estimator.cause,
@@ -104,7 +106,10 @@ def _result(reached: Reached) -> Effect:
         direct=direct if splits else None,
         indirect=indirect if splits else None,
         others={title: one.total for title, one in others.items() if one.total.known},
-        spans=reached.spans,
+        assumptions=reached.assumptions,
+        ordered=answer.total.spanning([one.total for title, one in rivals.items() if title != REVERSED])
+        if REVERSED in rivals
+        else None,
         questions=reached.questions,
         scales={row.lhs: row.rhs for row in fixed if row.op == "=~" and not row.free},
         graph=graph.replace(marks=marks),

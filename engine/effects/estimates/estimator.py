@@ -33,6 +33,10 @@ class Estimate(NamedTuple):
         _, lows, highs = np.array([self, *others]).T
         return Estimate(self.value, float(lows.min()), float(highs.max())) if np.isfinite(lows).all() else UNKNOWN
 
+    def wider_than(self, other: "Estimate") -> bool:
+        """Noticeably so."""
+        return self.high - self.low > 1.1 * (other.high - other.low)
+
     @property
     def known(self) -> bool:
         return not math.isnan(self.value)

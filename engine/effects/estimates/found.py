@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from engine.core.diagnostics import Diagnostic
-from engine.core.errors import quoted
+from engine.core.errors import and_list, quoted
 from engine.core.graph import Edge
 from engine.effects.estimates.checks import Sketch
 from engine.effects.estimates.drawn import MOST_MEDIATORS, REJECTED, Reached, misfit, of_graph
 from engine.effects.estimates.estimator import UNKNOWN, ZERO, Answer, Estimator
 from engine.effects.estimates.order import Order, Span, surest
-from engine.effects.estimates.result import NOISY
+from engine.effects.estimates.result import NOISY, REVERSED
 from engine.polingam.steps import Discovery
 
 _COHERENT = 0.1
@@ -19,14 +19,15 @@ _MOST_LATENTS = 6
 """Only those that confound most are fitted, as a fit's time grows with the fourth power of its columns."""
 _FEW_INDICATORS = 4
 """More of them may as well be weak confounders that share a cause, and that act by links too weak to draw."""
-_NOTICEABLE = 1.1
-"""An open order is asked about if it widens the interval by this factor."""
 
 
 def of_search(estimator: Estimator, found: Discovery, before: Sequence[Edge]) -> Reached:
     settled = Order.settled(found, before)
     reached = _reached(estimator, found, settled)
-    return replace(reached, undetermined=tuple(edge for edge in reached.graph.edges if not settled.precedes(*edge)))
+    undetermined = tuple(edge for edge in reached.graph.edges if not settled.precedes(*edge))
+    known = [*["the time order"] * (len(found.tiers) > 1), *(f"that {a} comes before {b}" for a, b in before)]
+    said = [f"It takes as known {and_list(known)}."] * bool(known)
+    return replace(reached, undetermined=undetermined, assumptions=(*said, *reached.assumptions))
 
 
 def _reached(estimator: Estimator, found: Discovery, settled: Order) -> Reached:
@@ -90,19 +91,18 @@ def _with_open_orders(reached: Reached, found: Discovery, order: Order, *, rever
         # A fit that failed under another order says nothing of the effect.
         others = sorted((one for one in others if one.total.known), key=lambda one: one.total.value)
         if others and others[0].total.value < total.value:
-            yield "The order with the lowest effect", others[0]
+            yield "Adjusting for the set that gives least", others[0]
         if others and others[-1].total.value > total.value:
-            yield "The order with the highest effect", others[-1]
+            yield "Adjusting for the set that gives most", others[-1]
         if reversible:
-            yield f"If {estimator.outcome} comes first", Answer(total=ZERO, direct=ZERO, indirect=ZERO)
+            yield REVERSED, Answer(total=ZERO, direct=ZERO, indirect=ZERO)
 
     others = dict(rivals())
-    wide = total.spanning([one.total for one in others.values()])
-    if not wide.high - wide.low > _NOTICEABLE * (total.high - total.low):
+    if not total.spanning([one.total for one in others.values()]).wider_than(total):
         return replace(reached, rivals=others)
     said = "The data leave the order of some variables open, and the interval spans the answers of those orders."
     questions = span.questions(estimator.outcome if reversible else None)
-    return replace(reached, rivals=others, questions=questions, spans=(said,))
+    return replace(reached, rivals=others, questions=questions, assumptions=(said,))
 
 
 def _with_indicators(reached: Reached) -> Reached:
@@ -116,7 +116,7 @@ def _with_indicators(reached: Reached) -> Reached:
         return reached
     said = "The indicators may also act by links of their own, so the interval spans that answer too."
     rivals = {**reached.rivals, NOISY: reached.estimator.by_indicators(reached.adjusted)}
-    return replace(reached, rivals=rivals, spans=(said, *reached.spans))
+    return replace(reached, rivals=rivals, assumptions=(said, *reached.assumptions))
 
 
 def _with_hidden_causes(reached: Reached, found: Discovery, dismissed: Collection[str]) -> Reached:
@@ -137,6 +137,9 @@ def _with_hidden_causes(reached: Reached, found: Discovery, dismissed: Collectio
     return replace(
         reached,
         rivals={**reached.rivals, "By the found graph alone": own},
-        spans=(*reached.spans, "The interval also spans what the found graph says with its hidden common cause."),
+        assumptions=(
+            *reached.assumptions,
+            "The interval also spans what the found graph says with its hidden common cause.",
+        ),
         warnings=(*reached.warnings, Diagnostic(f"{said} Measure it, or something that it drives.", "hidden-cause")),
     )

@@ -16,6 +16,7 @@ from engine.effects.estimates.estimator import Estimate
 Method = Literal["adjustment", "whole graph", "order", "no path", "earlier", "unidentified"]
 
 NOISY = "Adjusting for the noisy indicators"
+REVERSED = "If the outcome comes first"
 
 _OWN = ("Total effect", "Direct", "Indirect")
 _MOST_NAMED = 12
@@ -38,8 +39,10 @@ class Effect:
     indirect: Estimate | None = None
     others: Mapping[str, Estimate] = field(default_factory=dict)
     """What other orders and simpler adjustments give, by their titles."""
-    spans: tuple[str, ...] = ()
-    """Why the interval spans some of those."""
+    assumptions: tuple[str, ...] = ()
+    """What was taken as known of a found graph's order, and why the interval spans some of the `others`."""
+    ordered: Estimate | None = None
+    """The effect given that the cause comes before the outcome, if that is open."""
     questions: tuple[Edge, ...] = ()
     """Does the first of a pair come before the second? The answer that would narrow the interval most leads."""
     curved: Estimate | None = None
@@ -75,7 +78,7 @@ class Effect:
     def estimates(self) -> dict[str, Estimate]:
         """The rows of a forest plot: the effect and its parts, and then those that are there for comparison."""
         own = zip(_OWN, (self.total, self.direct, self.indirect), strict=True)
-        every = (*own, *self.others.items(), ("Allowing the covariates to bend", self.curved))
+        every = (*own, *self.others.items(), ("Adjusting along curves", self.curved))
         return {title: one for title, one in every if one and one.known}
 
     @property
@@ -98,25 +101,33 @@ class Effect:
     @property
     def sentence(self) -> str:
         """The answer."""
-        cause, outcome, (value, low, high) = self.cause, self.outcome, self.total
+        cause, outcome = self.cause, self.outcome
         if self.method == "unidentified":
             return f"The effect of {cause} on {outcome} cannot be told from this table."
-        if self.method in ("no path", "earlier"):
-            why = f"{outcome} comes first" if self.method == "earlier" else "the graph has no causal path between them"
-            return f"Changing {cause} does nothing to {outcome}, as {why}."
+        if self.method == "earlier":
+            return f"Changing {cause} does nothing to {outcome}, as {outcome} comes first."
+        if self.method == "no path":
+            return f"This graph assumes that changing {cause} does nothing to {outcome}: no causal path joins them."
+        if self.ordered and self.ordered.low * self.ordered.high > 0:
+            return (
+                f"If {cause} comes before {outcome}, {self._change(self.ordered)}. "
+                "The data also allow the reverse order, under which the effect is zero."
+            )
+        said = self._change(self.total)
+        return f"{said[0].upper()}{said[1:]}."
+
+    def _change(self, one: Estimate) -> str:
         cause, outcome = (
-            f"{n} (on the scale of {self.scales[n]})" if n in self.scales else n for n in (cause, outcome)
+            n + f" (on the scale of {self.scales.get(n)})" * (n in self.scales) for n in (self.cause, self.outcome)
         )
         change = (
-            "Changing {} from {} to {}".format(cause, *self.compared) if self.compared else f"One more unit of {cause}"
+            "changing {} from {} to {}".format(cause, *self.compared) if self.compared else f"one more unit of {cause}"
         )
         outcome = f"the share of “{self.event}” in {outcome}" if self.event else outcome
-        interval = f"95% interval {self.number(low)} to {self.number(high)}"
-        if low <= 0 <= high:
-            return f"{change} may do nothing to {outcome}: the estimate is {self.number(value)} ({interval})."
-        if value < 0:
-            interval = f"95% interval {self.number(-high)} to {self.number(-low)}"
-        return f"{change} {'raises' if value > 0 else 'lowers'} {outcome} by {self.number(abs(value))} ({interval})."
+        value, low, high = map(self.number, (-one.value, -one.high, -one.low) if one.high < 0 else one)
+        if one.low <= 0 <= one.high:
+            return f"{change} may do nothing to {outcome}: the estimate is {value} (95% interval {low} to {high})"
+        return f"{change} {'raises' if one.low > 0 else 'lowers'} {outcome} by {value} (95% interval {low} to {high})"
 
     @property
     def basis(self) -> str:
@@ -133,9 +144,7 @@ class Effect:
                 f"No adjustment blocks the biasing paths, so it comes from fitting the graph to {rows}.",
                 "It depends on every link that the graph leaves out.",
             ],
-            "no path": [
-                f"That is assumed. To estimate it, give the graph an arrow from {self.cause} to {self.outcome}."
-            ],
+            "no path": [f"To estimate the effect, give the graph an arrow from {self.cause} to {self.outcome}."],
         }.get(self.method, ())
         if latents and (noisy := self.others.get(NOISY)):
             yield (
@@ -143,7 +152,7 @@ class Effect:
                 f"indicators instead would have given {self.number(noisy.value)}."
             )
         if self.method == "order":
-            yield from self.spans
+            yield from self.assumptions
         if self.direct and self.indirect:
             through = f"{self.spelled(self.indirect)} passes through {_some(self.mediators)}"
             yield f"Of the effect, {through}, and {self.spelled(self.direct)} is direct."
@@ -179,9 +188,11 @@ class Effect:
         elif self.bend:
             said.append(f"The slope shows no clear change at the median of {self.cause}.")
         if self.curved and self._covariates_bend:
-            said.append(f"If the covariates may bend, it moves to {self.spelled(self.curved)}, which is safer.")
+            said.append(
+                f"If the adjustment may follow curves, it moves to {self.spelled(self.curved)}, which is safer."
+            )
         elif self.curved:
-            said.append(f"If the covariates may bend, it hardly moves ({self.number(self.curved.value)}).")
+            said.append(f"If the adjustment may follow curves, it hardly moves ({self.number(self.curved.value)}).")
         elif not self.bend and (self.method == "whole graph" or self.graph.latents):
             said.append("Where causes are hidden, this table cannot check that.")
         return " ".join(said)
@@ -196,7 +207,8 @@ class Effect:
             f"of what is left unexplained in both {self.cause} and {self.outcome}."
         )
         if one := self.strongest:
-            said += f" The strongest measured one, {one.name}, explains {_share(one.cause)} and {_share(one.outcome)}."
+            name = one.name + " (by its indicators)" * (one.name in self.graph.latents)
+            said += f" The strongest measured one, {name}, explains {_share(one.cause)} and {_share(one.outcome)}."
         return said
 
     @property

@@ -84,7 +84,7 @@ def test_a_latent_is_adjusted_for_itself_beside_its_noisy_indicators(searched):
     noisy = effect.others["Adjusting for the noisy indicators"]
     assert effect.adjusted == ("U",)
     assert noisy == pytest.approx(least_squares(frame, "y", list("xabc"))[0], abs=1e-4)
-    assert near(effect.others.get("The likeliest answer alone", effect.total), 0.4, 0.1)
+    assert near(effect.others.get("Under the likeliest assumptions", effect.total), 0.4, 0.1)
     assert noisy.low > 0.5
 
 
@@ -97,13 +97,15 @@ def test_a_latent_is_adjusted_for_itself_beside_its_noisy_indicators(searched):
         ({}, math.nan),
         ({("U", "a"): 1}, math.nan),
         ({("z", "x"): 0.8, ("z", "y"): 0.3}, math.nan),
+        ({("x", "y"): None, ("x", "V"): 1, ("V", "y"): 0.4, ("z", "x"): 0.8, ("z", "V"): 0.5}, math.nan),
     ],
-    ids=["instrument", "front door", "two indicators", "nothing", "one indicator", "no instrument"],
+    ids=["instrument", "front door", "two indicators", "nothing", "one indicator", "no instrument", "hidden mediator"],
 )
 def test_a_hidden_confounder_is_overcome_just_where_the_graph_allows(weights, truth):
     weights = {("U", "x"): 0.8, ("U", "y"): 0.8, ("x", "y"): 0.4} | weights
     frame, graph = table({edge: weight for edge, weight in weights.items() if weight})
     effect = engine.effect(graph, frame, "x", "y")
+    assert ("identifies it" in engine.effects.identify(graph, "x", "y").verdict) != math.isnan(truth)
     if math.isnan(truth):
         assert np.isnan([effect.estimate, *effect.interval]).all()
         assert "Measure U." in effect.warnings
@@ -182,6 +184,8 @@ def test_open_orders_are_spanned_and_each_answer_narrows_them():
         before.append(tuple(sorted(effect.questions[0], key="zxmy".index)))
         widths.append(effect.interval[1] - effect.interval[0])
     assert before == [("x", "y"), ("z", "x"), ("x", "m")]
+    assert engine.effect(search, frame, "x", "y").sentence.startswith("If x comes before y, one more unit of x raises")
+    assert "It takes as known that x comes before y, that z" in effect.paragraph
     assert widths == sorted(widths, reverse=True)
     assert near(effect.total, 0.6, 0.1)
     assert (effect.adjusted, effect.undetermined) == (("z",), (("m", "y"),))
@@ -267,3 +271,11 @@ def test_quitting_smoking_adds_what_least_squares_says_whatever_the_search_draws
     expected, _ = least_squares(frame.assign(quit=frame["quit"] == "yes"), "weight_change", ["quit", *sample.tiers[0]])
     assert effect.estimate == pytest.approx(expected[0], abs=0.15)
     assert effect.others["Adjusting for nothing"].value < effect.estimate - 0.5
+
+
+def test_an_indicator_of_the_outcome_does_not_count_for_a_confounder():
+    sample = samples.table("holzinger_swineford")
+    text = "v =~ x1 + x2 + x3 + x9; t =~ x4 + x5 + x6; s =~ x7 + x8 + x9; t ~ v; s ~ t + v"
+    strongest = engine.effect(parse_graph(text), sample.frame, "t", "s").strongest
+    assert strongest.name == "v"
+    assert strongest.outcome < 0.25
