@@ -18,7 +18,6 @@ from explorer import ASSETS
 from explorer.explore import figures, fit_tables, fit_wording, published, tables, wording
 from explorer.explore.script import python_lines
 from explorer.explore.study import SEARCHES, TITLES, Answered, Candidate, Findings, label
-from explorer.widgets.lit_paths import MARKED
 
 _MOST_NUMBERED = 26
 
@@ -97,7 +96,7 @@ def _effect_picture(asked: Answered) -> Markup:
     panel = Panel(
         effect.graph,
         undetermined=effect.undetermined,
-        badges={name: MARKED[mark].badge for name, mark in effect.graph.marks.items()},
+        badges=dict.fromkeys(effect.adjusted, "✓"),
         active=(effect.cause, effect.outcome),
         changed=paths.causal.edges,
         ghosts=paths.biasing.edges - paths.causal.edges,

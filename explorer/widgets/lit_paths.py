@@ -12,7 +12,7 @@ from explorer.text import plain
 from explorer.widgets.canvas import EdgeStyle, NodeStyle
 
 _MOST_SHOWN = 20
-MARKED: dict[Mark, NodeStyle] = {
+_MARKED: dict[Mark, NodeStyle] = {
     "exposure": NodeStyle(color="green", badge="cause", active=True),
     "outcome": NodeStyle(color="blue", badge="outcome", active=True),
     "adjusted": NodeStyle(color="grey", badge="✓"),
@@ -29,7 +29,7 @@ def lit(graph: Graph, causal: Paths, biasing: Paths, undetermined: Collection[Ed
         ("undetermined", "undetermined", undetermined),
     )
     return {
-        "nodes": {name: MARKED[mark] for name, mark in graph.marks.items()},
+        "nodes": {name: _MARKED[mark] for name, mark in graph.marks.items()},
         "edges": {
             edge: EdgeStyle(
                 verdict="causal" if edge in causal.edges else "biasing" if edge in biasing.edges else None,

@@ -56,16 +56,18 @@ def effect(
     design: dict[str, Any] = {"types": types, "weights": weights, "cluster": cluster, "time": time}
     data = Dataset.of(frame, **{**(found.design if found else {}), **{k: v for k, v in design.items() if v}})
     data.require(graph.measured if found else ends)
-    absent = [name for name in graph.measured if name not in data.full]
-    graph = graph.replace(latents=[*graph.latents, *absent])
-    data = Dataset.of(data, graph.measured)
+    # A cluster's codes are no amounts. Where a graph names them, it is adjusted for by comparing rows within each.
+    grouping = {data.column_for("cluster")}.intersection(graph.measured).difference(ends)
+    data = Dataset.of(data, [name for name in graph.measured if name in data.full and name not in grouping])
     values = {name: _values(data, name) for name in ends if data.type_of(name) == "category"}
     if len(values.get(outcome, ())) > 2:
         data.numbers([outcome])
     compared = _compared(cause, values.get(cause, []), value)
 
     fits = itertools.count()
-    table = Variables.of(data, ends if found else ()).with_fewer_gaps(but=ends)
+    table = Variables.of(data, ends if found or grouping else ()).with_fewer_gaps(but=ends)
+    absent = [name for name in graph.measured if name not in table.blocks]
+    graph = graph.replace(latents=[*graph.latents, *absent])
     column = table.blocks[cause][values[cause].index(compared[1]) - 1] if compared else cause
     usable = [name for name in data.full.columns if table.columns([name]) == [name]]
     measurement = measurement_of(graph, cause, outcome, usable)
@@ -73,7 +75,7 @@ def effect(
         table, cause, column, outcome, measurement, lambda: progress(1 - 0.8 ** next(fits), "Fitting")
     )
     reached = of_search(estimator, found, before) if found else of_graph(estimator, graph)
-    said = f"The table has no column {quoted(absent)}, so each counts as unmeasured."
+    said = f"The table has no column {quoted(absent)} that can be adjusted for, so each counts as unmeasured."
     notes = [*table.notes, *[Diagnostic(said, "unmeasured", columns=absent)] * bool(absent)]
     result = _result(reached)
     result = replace(
@@ -91,6 +93,7 @@ def _result(reached: Reached) -> Effect:
     marks: dict[str, Mark] = dict.fromkeys(reached.adjusted, "adjusted")
     marks |= {name: mark for name, mark in graph.marks.items() if mark == "selected"}
     marks |= {estimator.cause: "exposure", estimator.outcome: "outcome"}
+    forward = answer.total.spanning([one.total for title, one in rivals.items() if title != REVERSED])
     splits = reached.mediators and direct.known and indirect.known
     # Rivals that hardly widen the interval would only crowd the plot.
     shown = not total.known or total.wider_than(answer.total)
@@ -107,9 +110,7 @@ def _result(reached: Reached) -> Effect:
         indirect=indirect if splits else None,
         others={title: one.total for title, one in others.items() if one.total.known},
         assumptions=reached.assumptions,
-        ordered=answer.total.spanning([one.total for title, one in rivals.items() if title != REVERSED])
-        if REVERSED in rivals
-        else None,
+        ordered=forward if REVERSED in rivals else None,
         questions=reached.questions,
         scales={row.lhs: row.rhs for row in fixed if row.op == "=~" and not row.free},
         graph=graph.replace(marks=marks),

@@ -25,7 +25,7 @@ def of_search(estimator: Estimator, found: Discovery, before: Sequence[Edge]) ->
     settled = Order.settled(found, before)
     reached = _reached(estimator, found, settled)
     undetermined = tuple(edge for edge in reached.graph.edges if not settled.precedes(*edge))
-    known = [*["the time order"] * (len(found.tiers) > 1), *(f"that {a} comes before {b}" for a, b in before)]
+    known = [*["the given time order"] * (len(found.tiers) > 1), *(f"that {a} comes before {b}" for a, b in before)]
     said = [f"It takes as known {and_list(known)}."] * bool(known)
     return replace(reached, undetermined=undetermined, assumptions=(*said, *reached.assumptions))
 

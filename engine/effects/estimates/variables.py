@@ -53,7 +53,7 @@ class Variables:
                 name: [c for c in own if apart[c].var() > _VANISHED * frame[c].var()] for name, own in blocks.items()
             }
             if all(kept[name] == blocks[name] for name in within):
-                frame, blocks = apart, kept
+                frame, blocks = apart, kept | {str(data.column_for("cluster")): []}
                 done["cluster"] = "rows are compared within each, so nothing that a cluster shares can confound"
         clusters = None if data.clusters is None else data.clusters.astype(float)
         said = "Rows with gaps are kept, which assumes that whether a value is missing does not depend on that value."

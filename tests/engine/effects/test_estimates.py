@@ -156,7 +156,7 @@ def test_a_series_is_not_mistaken_for_its_drift():
     assert "earlier rows" in effect.warnings[0]
 
 
-def test_a_search_brings_its_design_and_compares_rows_within_clusters():
+def test_rows_are_compared_within_clusters_after_a_search_or_if_the_graph_names_them():
     frame, level = (
         table({("x", "y"): 0.4, ("z", "y"): 0.5}, 2000)[0],
         np.random.default_rng(1).normal(size=200).repeat(10),
@@ -164,6 +164,17 @@ def test_a_search_brings_its_design_and_compares_rows_within_clusters():
     frame = frame.assign(x=frame["x"] + level, y=frame["y"] + 2 * level, school=np.arange(2000) // 10)
     effect = engine.effect(engine.discover(frame, cluster="school", tiers=[["z"], ["x"], ["y"]]), frame, "x", "y")
     assert near(effect.total, 0.4, 0.15)
+    graph = parse_graph("school -> {x y}; x -> y; z -> y")
+    drawn = engine.effect(graph, frame, "x", "y", cluster="school")
+    assert (drawn.total, drawn.adjusted) == (pytest.approx(effect.total), ("school", "z"))
+    assert math.isnan(engine.effect(graph, frame.assign(x=level), "x", "y", cluster="school").estimate)
+
+
+def test_the_order_of_rows_and_columns_does_not_matter():
+    frame, graph = table(HIDDEN | CONFOUNDED, 500)
+    frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.03)
+    first, other = (engine.effect(graph, one, "x", "y") for one in (frame, frame.sort_values("y").iloc[:, ::-1]))
+    assert other.total == pytest.approx(first.total, abs=1e-4)
 
 
 def test_no_absent_link_of_a_found_graph_is_trusted():
@@ -245,7 +256,10 @@ def test_a_bend_is_noticed_and_a_straight_line_is_not(bent):
 def test_a_node_that_is_no_column_counts_as_unmeasured():
     effect = engine.effect(SIMPLE, table(CONFOUNDED)[0].drop(columns="z"), "x", "y")
     assert math.isnan(effect.estimate)
-    assert list(effect.warnings) == ["The table has no column 'z', so each counts as unmeasured.", "Measure z."]
+    assert list(effect.warnings) == [
+        "The table has no column 'z' that can be adjusted for, so each counts as unmeasured.",
+        "Measure z.",
+    ]
 
 
 @pytest.mark.parametrize(
