@@ -89,6 +89,8 @@ def _graphs(seed):
             yield f"{example.name}, found", engine.discover(frame).graph, frame
     for table in samples.tables():
         frame = table.frame[list(table.columns)]
+        if frame.select_dtypes("number").shape != frame.shape:
+            continue  # lavaan takes no categories
         if table.model:
             yield table.name, table.model, frame
         for only in (False, True):

@@ -427,8 +427,11 @@ def test_the_samples_saved_again_read_the_same(sample):
         frame.to_csv(sep="\t", lineterminator="\r\n").encode("utf-16"),
         frame.to_csv(quoting=1).encode("utf-8-sig"),
     ]
-    for data in files:
-        np.testing.assert_allclose(read_table(data).frame[list(sample.columns)], frame[list(sample.columns)], 1e-14)
+    numbers = frame[list(sample.columns)].select_dtypes("number")
+    words = [name for name in sample.columns if name not in numbers]
+    for table in map(read_table, files):
+        np.testing.assert_allclose(table.frame[numbers.columns], numbers, 1e-14)
+        assert table.full[words].to_numpy().tolist() == frame[words].to_numpy().tolist()
 
 
 def test_formulas_that_were_all_stored_as_zero_are_named():
