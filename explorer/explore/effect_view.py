@@ -140,6 +140,7 @@ def forest(effect: Effect) -> dict[str, Any]:
         "x": rows["estimate"],
         "y": list(rows.index),
         "mode": "markers",
+        "cliponaxis": False,
         "marker": {"symbol": ["circle-open" if aside else "square" for aside in rows["comparison"]], "size": 11},
         "error_x": bars,
         "text": texts,
