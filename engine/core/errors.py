@@ -15,9 +15,12 @@ def quoted(names: Iterable[object], most: int = 8) -> str:
     return and_list(items)
 
 
-def and_list(items: Iterable[str]) -> str:
-    """Join phrases as a sentence would: a, b and c."""
-    *head, last = list(items) or [""]
+def and_list(items: Iterable[str], most: int | None = None) -> str:
+    """Join phrases as a sentence would: a, b and c. Of more than `most`, the last place goes to a count of the rest."""
+    phrases = list(items)
+    if most and len(phrases) > most:
+        phrases[most - 1 :] = [f"{len(phrases) - most + 1} more"]
+    *head, last = phrases or [""]
     return f"{', '.join(head)} and {last}" if head else last
 
 
@@ -28,5 +31,4 @@ def counted(number: int, noun: str) -> str:
 
 def arrows(edges: Iterable[tuple[str, str]], most: int = 6) -> str:
     """Name edges in a sentence."""
-    names = [f"{a} → {b}" for a, b in sorted(edges)]
-    return and_list(names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"])
+    return and_list((f"{a} → {b}" for a, b in sorted(edges)), most)

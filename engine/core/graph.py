@@ -127,6 +127,10 @@ class Graph:
     def marked(self, mark: Mark) -> tuple[str, ...]:
         return tuple(name for name in self.nodes if self.marks.get(name) == mark)
 
+    def bare(self) -> "Graph":
+        """A copy without positions and marks, for work that depends on neither."""
+        return self.replace(positions={}, marks={})
+
     def identical(self, other: "Graph | None") -> bool:
         """Equal, and with the same positions and marks."""
         return other is not None and (self, self.positions, self.marks) == (other, other.positions, other.marks)

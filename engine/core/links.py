@@ -47,6 +47,4 @@ def chosen(undetermined: Collection[Edge], by: str = "A fit", most: int | None =
     if not ways:
         return ""
     which = "these were" if ways[1:] else "this one was"
-    if most and len(ways) > most:
-        ways[most - 1 :] = [f"{len(ways) - most + 1} more"]
-    return f"{by} needs a direction for each undetermined link, so {which} chosen: {and_list(ways)}."
+    return f"{by} needs a direction for each undetermined link, so {which} chosen: {and_list(ways, most)}."

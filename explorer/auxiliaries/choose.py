@@ -92,7 +92,7 @@ def _subsets(current: Workspace, selection: Selection, given: tuple[str, ...]) -
 def _prospects(current: Workspace) -> None:
     graph = current.graph
     st.markdown("##### What should I measure next?")
-    prospects = jobs.compute("aux.prospects", Spec(measure_next, graph.replace(positions={})), title="Comparing")
+    prospects = jobs.compute("aux.prospects", Spec(measure_next, graph.bare()), title="Comparing")
     if not prospects:
         return
     first = prospects[0]

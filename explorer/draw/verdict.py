@@ -52,7 +52,7 @@ class Outcome:
 
 
 def _some(names: tuple[str, ...]) -> str:
-    return and_list(names if len(names) <= 5 else [*names[:4], f"{len(names) - 4} more"])
+    return and_list(names, 5)
 
 
 def ask_oracle(graph: Graph, progress: Progress = silent) -> Outcome:
@@ -97,9 +97,7 @@ def show(graph: Graph, rule: Identifiability) -> None:
         st.caption("On a graph this large it may take a while.")
         return
     with st.container():
-        outcome = jobs.compute(
-            "draw.oracle", Spec(ask_oracle, graph.replace(positions={}, marks={})), title="Exact oracle"
-        )
+        outcome = jobs.compute("draw.oracle", Spec(ask_oracle, graph.bare()), title="Exact oracle")
     if outcome is None:
         return
     if rule.identifiable and outcome.exact:

@@ -77,16 +77,21 @@ def sources(table: Dataset) -> list[str]:
     ]
 
 
+def source_key(table: Dataset) -> str:
+    """The one that was chosen, as long as it is there."""
+    return key if (key := question(table).source) in sources(table) else "plain"
+
+
 def source(table: Dataset, survey: Survey) -> Source | None:
-    key = question(table).source if question(table).source in sources(table) else "plain"
+    key = source_key(table)
     given = state.given_models(table).get(key, workspace().own_graph if key == "own" else None)
     if isinstance(given, Graph):
-        return Source(key, given, given, {name: name for name in given.nodes}, {})
+        return _given(key, given)
     if (model := state.model(table, survey, key)) is None:
         return None
     graph, claims = model.graph, model.claims
     if not model.method:
-        return Source(key, graph, graph, {name: name for name in graph.nodes}, {})
+        return _given(key, graph)
     found = Discovery(
         graph=graph.replace(positions={}),
         steps=(),
@@ -97,6 +102,10 @@ def source(table: Dataset, survey: Survey) -> Source | None:
     )
     keys = latent_names.keys([graph])
     return Source(key, found, graph, {keys.get(name, name): name for name in graph.nodes}, model.first_names)
+
+
+def _given(key: str, graph: Graph) -> Source:
+    return Source(key, graph, graph, {name: name for name in graph.nodes}, {})
 
 
 def values(table: Dataset, cause: str) -> list[str]:

@@ -24,8 +24,7 @@ def show(table: Dataset, survey: Survey) -> None:
     with controls:
         if source:
             _ends(table, source)
-        keys = effect_state.sources(table)
-        chosen = question(table).source if question(table).source in keys else keys[0]
+        keys, chosen = effect_state.sources(table), effect_state.source_key(table)
         st.selectbox(
             "By the graph of", keys, format_func=study.CARDS.__getitem__, width=200, **_tied(table, "source", chosen)
         )

@@ -87,7 +87,7 @@ def model(table: Dataset, found: Survey, key: str) -> Candidate | None:
 
 def typed_mark(table: Dataset) -> str:
     own = workspace().own_graph or Graph()
-    return hashlib.sha256(f"{table.name} {to_dagitty(own.replace(positions={}, marks={}))}".encode()).hexdigest()[:16]
+    return hashlib.sha256(f"{table.name} {to_dagitty(own.bare())}".encode()).hexdigest()[:16]
 
 
 def given_models(table: Dataset) -> dict[str, Graph | str]:

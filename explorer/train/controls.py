@@ -108,7 +108,7 @@ def show(current: Workspace) -> Plan:
         view_picker()
     title = samples.example(current.example).title.partition(":")[0] if current.example else "Your graph"
     size, chosen = 0 if data == OWN else rows.value, tuple(sorted(marks.chosen(current)))
-    return Plan(graph.replace(positions={}, marks={}), title, data, size, SEED.value, method, chosen, options(method))
+    return Plan(graph.bare(), title, data, size, SEED.value, method, chosen, options(method))
 
 
 def view_picker() -> None:

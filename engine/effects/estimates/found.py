@@ -87,7 +87,11 @@ def _with_open_orders(reached: Reached, found: Discovery, order: Order, *, rever
     span = Span(order, estimator.cause, _variables(estimator, found), reached.adjusted, Sketch(estimator).slope)
 
     def rivals() -> Iterator[tuple[str, Answer]]:
-        others = [estimator.adjusting(one, reached.mediators) for one in span.extremes if one != reached.adjusted]
+        others = [
+            estimator.adjusting(one, reached.mediators)
+            for one in dict.fromkeys(span.extremes)
+            if one != reached.adjusted
+        ]
         # A fit that failed under another order says nothing of the effect.
         others = sorted((one for one in others if one.total.known), key=lambda one: one.total.value)
         if others and others[0].total.value < total.value:

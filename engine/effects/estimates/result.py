@@ -218,8 +218,7 @@ class Effect:
 
 
 def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED + 1
-    return and_list(names if more <= 1 else [*names[: _MOST_NAMED - 1], f"{more} more"]) or "nothing"
+    return and_list(names, _MOST_NAMED) or "nothing"
 
 
 def _share(share: float) -> str:
