@@ -144,6 +144,10 @@ class Effect:
                 f"No adjustment blocks the biasing paths, so it comes from fitting the graph to {rows}.",
                 "It depends on every link that the graph leaves out.",
             ],
+            "earlier": [
+                "That order is one that you gave, or else one that the search claims.",
+                "If the search is wrong, a time order overrules it.",
+            ],
             "no path": [f"To estimate the effect, give the graph an arrow from {self.cause} to {self.outcome}."],
         }.get(self.method, ())
         if latents and (noisy := self.others.get(NOISY)):
@@ -194,7 +198,7 @@ class Effect:
         elif self.curved:
             said.append(f"If the adjustment may follow curves, it hardly moves ({self.number(self.curved.value)}).")
         elif not self.bend and (self.method == "whole graph" or self.graph.latents):
-            said.append("Where causes are hidden, this table cannot check that.")
+            said.append("That has not been checked here.")
         return " ".join(said)
 
     @property
