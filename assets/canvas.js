@@ -33,7 +33,8 @@ export default function (root, send) {
     if (plugin) return;
     network.unselectAll();
     const node = network.getNodeAt(pointer.DOM) ?? null;
-    const report = () => view.scene?.clickable && send({ type: "click", node });
+    const edge = node === null ? view.edgeAt(pointer.DOM) : null;
+    const report = () => view.scene?.clickable && send({ type: "click", node, edge });
     clearTimeout(pending[node]);
     // A click on a node that can be renamed may be the first half of a double click.
     if (!view.scene.renamable?.includes(node)) report();
@@ -62,6 +63,8 @@ export default function (root, send) {
     box.select();
   });
   network.on("hoverNode", () => view.surface.classList.toggle("pointing", view.scene.clickable));
+  network.on("hoverEdge", () => view.surface.classList.toggle("pointing", view.scene.clickable));
+  network.on("blurEdge", () => view.surface.classList.remove("pointing"));
   network.on("blurNode", () => view.surface.classList.remove("pointing"));
 
   return {

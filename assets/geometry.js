@@ -8,6 +8,10 @@ export const pointBox = ([x, y]) => around({ x, y }, 23, 21);
 export const grown = (box, by) => ({ left: box.left - by, right: box.right + by, top: box.top - by, bottom: box.bottom + by });
 export const centre = (box) => ({ x: (box.left + box.right) / 2, y: (box.top + box.bottom) / 2 });
 
+/** 1 if `other` lies wholly to the right of `box`, -1 if to its left, and else 0. */
+export const facingSide = (box, other) => (other.left > box.right) - (other.right < box.left);
+export const sidePoint = (box, side) => ({ x: centre(box).x + (side * (box.right - box.left)) / 2, y: centre(box).y });
+
 /** How far to stretch a layout of this span, across and down, so that it fills the surface with large nodes. */
 export function stretch({ span, edges, nodes }, { clientWidth: width, clientHeight: height }) {
   if (!span || !width || !height) return [1, 1];
@@ -28,10 +32,9 @@ export function outline(context, { left, right, top, bottom }, radius) {
 }
 
 /** The roundness nearest to `first` (clockwise when positive) at which an edge passes through the fewest nodes. */
-export function clearBend(from, to, boxes, first, search) {
-  if (!search) return first;
-  const [a, b] = [centre(boxes.get(from)), centre(boxes.get(to))];
-  const others = [...boxes].filter(([id]) => id !== from && id !== to).map(([, box]) => grown(box, 5));
+export function clearBend(a, b, boxes, first) {
+  if (!boxes.length) return first;
+  const others = boxes.map((box) => grown(box, 3));
   const hits = (bend) => {
     // The control point that vis-network gives a curved edge.
     const reach = (0.5 + Math.abs(bend) / 2) * Math.hypot(b.x - a.x, b.y - a.y);

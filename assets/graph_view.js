@@ -1,7 +1,7 @@
 // Draws a scene from explorer/widgets/canvas.py with vis-network, changing only what differs from the last one.
 // Both the app's canvas and the exported slide show use it.
 
-import { MAX_ZOOM, around, centre, clearBend, grown, outline, overlap, pointBox, stretch, union } from "./geometry.js";
+import { MAX_ZOOM, around, centre, clearBend, facingSide, grown, outline, overlap, pointBox, sidePoint, stretch, union } from "./geometry.js";
 import { element, palette } from "./theme.js";
 
 const BALL_MILLISECONDS = 350;
@@ -35,7 +35,7 @@ export class GraphView {
     this.edges = new vis.DataSet();
     this.drawn = new Map();
     this.network = new vis.Network(this.surface, { nodes: this.nodes, edges: this.edges }, { autoResize: false });
-    this.network.on("beforeDrawing", (context) => this.paintable && this.paintBelow(context));
+    this.network.on("beforeDrawing", (context) => this.paintable && (this.attach(), this.paintBelow(context)));
     this.network.on("afterDrawing", (context) => this.paintable && this.paintAbove(context));
     this.network.on("dragEnd", ({ nodes }) => nodes.length && this.drawEdges());
     this.resizing = new ResizeObserver(() => {
@@ -128,7 +128,7 @@ export class GraphView {
       borderWidth: look.active ? 3.5 : 1.5,
       borderWidthSelected: 3,
       margin: shape === "circle" ? 9 : { top: 8, bottom: 8, left: 10, right: 10 },
-      widthConstraint: { minimum: shape === "ellipse" ? 30 : 24 },
+      widthConstraint: { minimum: look.stacked ? 0.92 * look.stacked - 20 : shape === "ellipse" ? 30 : 24 },
       shapeProperties: { borderDashes: look.ghost ? [4, 4] : false, borderRadius: 4 },
       font: { color: tint(text, strength), size: Math.round(15 * this.colors.size), face: font },
     };
@@ -138,27 +138,56 @@ export class GraphView {
     const { edges, nodes } = this.scene;
     const boxes = new Map(nodes.map(({ id }) => [id, this.box(id)]));
     const ends = new Set(edges.filter((edge) => !edge.twoHeaded).map(({ from, to }) => JSON.stringify([from, to])));
+    const stacked = new Set(nodes.filter(({ look }) => look.stacked).map(({ id }) => id));
+    const side = (id, other) => (stacked.has(id) ? facingSide(boxes.get(id), boxes.get(other)) : 0);
+    const point = (id, other) => sidePoint(boxes.get(id), side(id, other));
     const bend = ({ from, to, twoHeaded }) => {
-      const first = twoHeaded ? (boxes.get(from).left <= boxes.get(to).left ? 0.3 : -0.3) : 0;
+      const [a, b] = [point(from, to), point(to, from)];
+      // An arc bows upwards, or to the left between nodes that stand one above the other.
+      const first = !twoHeaded ? 0 : Math.abs(b.x - a.x) > 2 ? 0.3 * Math.sign(b.x - a.x) : 0.44 * Math.sign(a.y - b.y);
       const doubled = !twoHeaded && ends.has(JSON.stringify([to, from]));
-      return clearBend(from, to, boxes, doubled ? 0.18 : first, edges.length * nodes.length < 30000);
+      const others = edges.length * nodes.length < 30000 ? [...boxes].filter(([id]) => id !== from && id !== to) : [];
+      return clearBend(a, b, others.map(([, box]) => box), doubled ? 0.18 : first);
     };
     const items = edges.map((edge) => this.edgeItem(edge, bend(edge)));
     this.labelled = items.filter(({ label, leaning }) => label || leaning);
     this.sync(this.edges, items);
+    this.sides = edges.map(({ id, from, to }) => [id, side(from, to), side(to, from)]);
+  }
+
+  /** An edge meets a stacked box at its side, where the boxes above and below cannot hide the arrowhead. */
+  attach() {
+    for (const [id, ...sides] of this.sides) {
+      const edge = this.network.body.edges[id];
+      const [from, to] = [edge.from, edge.to].map((node, end) => {
+        const port = { x: { value: node.x + (sides[end] * node.shape.width) / 2 }, distanceToBorder: { value: () => 1 } };
+        return sides[end] ? Object.create(node, port) : node;
+      });
+      const line = Object.assign(edge.edgeType, { from, to });
+      const { getDistanceToEdge } = Object.getPrototypeOf(line);
+      line.getDistanceToEdge = (...place) => getDistanceToEdge.call(line, from.x, from.y, to.x, to.y, ...place.slice(4));
+    }
+  }
+
+  /** The edge at this point of the surface, by its label or its line. */
+  edgeAt(pointer) {
+    const at = this.network.DOMtoCanvas(pointer);
+    const labelled = this.spots.find(([, box]) => overlap(box, around(at, 2, 2)));
+    const { from, to } = this.edges.get(labelled?.[0] ?? this.network.getEdgeAt(pointer) ?? "") ?? {};
+    return from === undefined ? null : [from, to];
   }
 
   edgeItem({ id, from, to, twoHeaded, label, leaning, title, look }, bend) {
     const { hue, tint, text, orange, blue } = this.colors;
     const verdict = VERDICTS[look.verdict] ?? {};
-    const own = hue(verdict.hue ?? look.color) ?? (look.changed ? orange : null);
+    const own = look.picked ? blue : (hue(verdict.hue ?? look.color) ?? (look.changed ? orange : null));
     const color = tint(own ?? text, look.faded ? 0.22 : own ? (verdict.strength ?? 1) : 0.6);
     const head = { enabled: true, scaleFactor: 0.62 };
     return {
       id, from, to, twoHeaded, leaning, title, look,
       label: [label, verdict.mark].filter(Boolean).join(" "),
       color: { color, hover: color, highlight: blue, inherit: false },
-      width: look.changed ? 3.4 : (look.width ?? verdict.width ?? (own ? 2.2 : 1.5)),
+      width: look.changed || look.picked ? 3.4 : (look.width ?? verdict.width ?? (own ? 2.2 : 1.5)),
       dashes: verdict.dashes ?? (look.undetermined ? [9, 6] : false),
       arrows: { to: { ...head, enabled: !look.undetermined }, from: { ...head, enabled: twoHeaded } },
       arrowStrikethrough: false,
@@ -238,6 +267,7 @@ export class GraphView {
    */
   paintLabels(context) {
     context.font = `13px ${this.colors.font}`;
+    this.spots = [];
     const taken = this.labelled.length ? this.scene.nodes.map(({ id }) => this.box(id)) : [];
     for (const { id, from, to, label, leaning, font } of this.labelled) {
       const path = Array.from({ length: 25 }, (_, index) => this.network.body.edges[id].edgeType.getPoint(index / 24));
@@ -260,6 +290,7 @@ export class GraphView {
       const spot = spots.reduce((best, box) => (crowding(box) < crowding(best) ? box : best));
       const { x, y } = centre(spot);
       taken.push(spot);
+      this.spots.push([id, spot]);
       // A patch, not a halo: an edge that came near the digits would read as a decimal point or a minus.
       context.fillStyle = this.colors.paper;
       outline(context, around({ x, y }, half + 3, tall + 1), 5);

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -58,11 +58,21 @@ class SampleTable:
     """The order in which its columns were measured."""
     question: tuple[str, str] = ("", "")
     """The cause and the outcome that it is known for."""
+    kinds: tuple[str, str] = ("hidden causes", "columns")
+    """What its field calls its latents and its columns."""
+    remarks: Mapping[str, str] = field(default_factory=dict)
+    """What a reader should know of some columns, to understand what is found."""
+    sequel: tuple[str, str] | None = None
+    """Another sample table, after the question that leads to it."""
+
+    @property
+    def path(self) -> Path:
+        return FOLDER / "tables" / f"{self.name}.csv"
 
     @property
     def frame(self) -> pd.DataFrame:
         """Every column, read afresh."""
-        return pd.read_csv(FOLDER / "tables" / f"{self.name}.csv")
+        return pd.read_csv(self.path)
 
 
 @cache
@@ -100,6 +110,9 @@ def tables() -> tuple[SampleTable, ...]:
             reproduction=entry.get("reproduction", ""),
             tiers=tuple(map(tuple, entry.get("tiers", ()))),
             question=(entry.get("cause", ""), entry.get("outcome", "")),
+            kinds=tuple(entry.get("kinds", SampleTable.kinds)),
+            remarks=entry.get("remarks", {}),
+            sequel=tuple(entry["sequel"]) if "sequel" in entry else None,
         )
         for entry in _catalogue()["table"]
     )

@@ -22,6 +22,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     st.button("New", on_click=lambda: editor().change(Graph(), refit=True, title=""), help="Start on an empty canvas.")
     loading.file_menu()
     graph_download(graph, key="draw.download", stem=current.example or "graph", label="Download")
+    question.fit_button(graph)
     if st.button("Step through it", type="primary", disabled=not graph.measured):
         open_graph(graph)
     for page, label in (("auxiliaries", "Choose auxiliaries"), ("train", "Train on it")):

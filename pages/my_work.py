@@ -1,4 +1,4 @@
-"""The graphs, tables and runs that this browser has made."""
+"""The studies, graphs and runs that this browser has made."""
 
 import streamlit as st
 
@@ -8,9 +8,9 @@ st.subheader("My work", anchor=False)
 view.about()
 left, right = st.columns(2, gap="large")
 with left:
+    view.studies()
     view.graphs()
-    view.models()
-    view.tables()
+    view.loose_models()
 with right:
     view.runs()
 view.the_rest()

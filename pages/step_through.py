@@ -20,7 +20,9 @@ current.suggest(options.FIRST_EXAMPLE)
 def searched(name: str, values: dict[str, object]) -> Run | None:
     with shown_errors():
         run = jobs.compute(name, Spec(carried_out, requested(current, values)), title="Searching")
-        return run and run.renamed(latent_names.given([step.graph for step in run.found.steps]))
+        return run and run.renamed(
+            latent_names.given([step.graph for step in run.found.steps], run.request.table is not None)
+        )
     return None
 
 
@@ -38,7 +40,7 @@ with st.container(gap="xsmall"):
         if request.table is not None:
             table_input.cautions(current.table, "stepper.cautions")
             sample = request.table.sample
-            title = request.table.name
+            title = current.study.title
             intro = f"{samples.table(sample).about} {samples.table(sample).credit}" if sample else ""
         elif current.example is not None:
             title, intro = samples.example(current.example).title, samples.example(current.example).teaches

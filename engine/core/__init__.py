@@ -3,7 +3,7 @@
 from engine.core.dataset import DESIGN, Dataset
 from engine.core.errors import and_list, counted, quoted
 from engine.core.graph import Edge, Mark, Point, fresh_names
-from engine.core.links import chosen, leaning_text, percent, spelled
+from engine.core.links import chosen, leaning_text, leanings, percent, spelled
 from engine.core.numbers import Prepared, standardise
 from engine.core.progress import Progress, part_of, silent
 from engine.core.steps import Step
@@ -22,6 +22,7 @@ __all__ = [
     "counted",
     "fresh_names",
     "leaning_text",
+    "leanings",
     "part_of",
     "percent",
     "quoted",

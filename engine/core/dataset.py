@@ -43,6 +43,8 @@ class Dataset:
     """The places of the rows that only repeat an earlier record."""
     questions: Mapping[str, str] = field(default_factory=dict)
     """What the user must answer about a column before it can be analysed."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """The present name of each column that was renamed. A model may use either."""
 
     @staticmethod
     def of(
@@ -182,7 +184,27 @@ class Dataset:
         places = places[self.counts[places]]
         whole = len(places) == len(self.full) and (np.diff(places) == 1).all()
         full = self.full if whole else self.full.iloc[places]
-        return Dataset(full=full, chosen=self.chosen, types=self.types, roles=self.roles, questions=self.questions)
+        kept: dict[str, Any] = {part: getattr(self, part) for part in ("types", "roles", "questions", "aliases")}
+        return Dataset(full=full, chosen=self.chosen, **kept)
+
+    def renamed(self, names: Mapping[str, str]) -> "Dataset":
+        """With each key of `names` called by its value, in every result. A model may still use the old names."""
+        self.require(names)
+        new = {name: names.get(name, name) for name in self.full.columns}
+        if clashes := [name for name, count in Counter(new.values()).items() if count > 1]:
+            raise InputError(f"Two columns would be named {quoted(clashes)}. Choose another name.")
+        by_column: dict[str, Any] = {
+            part: {new[name]: value for name, value in getattr(self, part).items()}
+            for part in ("types", "roles", "questions")
+        }
+        aliases = {old: new[name] for old, name in (*self.aliases.items(), *zip(new, new, strict=True))}
+        return Dataset(
+            full=self.full.rename(columns=new),
+            chosen=tuple(new[name] for name in self.chosen),
+            repeats=self.repeats,
+            aliases={old: name for old, name in aliases.items() if old not in new.values()},
+            **by_column,
+        )
 
     def without_role(self, name: str | None) -> Self:
         return replace(self, roles={other: role for other, role in self.roles.items() if other != name})

@@ -4,17 +4,22 @@ A two-headed edge `a <-> b` says that something unnamed drives both. It is store
 reads it as one covariance. Simulation, the oracle and d-separation use `Graph.expanded`, where it is a hidden parent.
 """
 
+import importlib
 import itertools
 import math
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import networkx as nx
 
-from engine.core.errors import InputError, quoted
+from engine.core.errors import InputError, and_list, counted, quoted
+from engine.core.shown import Shown
+
+if TYPE_CHECKING:
+    from engine.formats.figures import Figure
 
 Edge = tuple[str, str]
 Point = tuple[float, float]
@@ -27,8 +32,8 @@ def fresh_names(prefix: str, taken: Container[str]) -> Iterator[str]:
     return (name for number in itertools.count(1) if (name := f"{prefix}{number}") not in taken)
 
 
-@dataclass(frozen=True, init=False, eq=False)
-class Graph:
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Graph(Shown):
     """An immutable DAG. Nodes that only edges or `latents` mention are added after `nodes`.
 
     Two graphs are equal when their nodes, latents and edges are; order, positions and marks do not count.
@@ -195,6 +200,22 @@ class Graph:
             latents=[*self.latents, *hidden],
             bidirected=(),
         )
+
+    def figure(self) -> "Figure":
+        # Pictures are built on graphs, so they load only when one is asked for.
+        formats = importlib.import_module("engine.formats")
+        drawn: Figure = formats.Figure.of(formats.Panel.of_result(self))
+        return drawn
+
+    def _summary(self) -> str:
+        links = [*map(" → ".join, self.edges), *map(" ↔ ".join, self.bidirected)]
+        return f"{self.census}: {and_list(links, 6)}" if links else self.census
+
+    @property
+    def census(self) -> str:
+        """How many nodes and links it has, in words."""
+        links = counted(len(self.edges) + len(self.bidirected), "link")
+        return f"{counted(len(self.measured), 'measured node')}, {counted(len(self.latents), 'latent')} and {links}"
 
     def to_networkx(self) -> "nx.DiGraph[str]":
         """The directed edges. Each node has a boolean `latent`; `.graph["bidirected"]` lists the `<->` pairs."""

@@ -23,8 +23,9 @@ from torch import Tensor, nn
 
 from engine.core.arrays import Array
 from engine.core.diagnostics import Diagnostic, Severity
-from engine.core.errors import InputError, quoted
+from engine.core.errors import InputError, and_list, counted, quoted
 from engine.core.graph import Graph
+from engine.core.shown import Shown
 from engine.crl import baselines
 from engine.crl.decoder import SceneDecoder
 from engine.crl.descent import as_array, one_thread
@@ -33,6 +34,8 @@ from engine.crl.inputs import complete, mixtures, numbers
 from engine.crl.reducers import ImageEncoder, TableReducer, reducer_for
 from engine.crl.settings import Settings
 from engine.crl.structure import check_graph
+from engine.formats.figures import Figure
+from engine.formats.picture import Panel
 
 FORMAT, VERSION = "hidden-causes-model", 2
 MAX_BYTES = 500_000_000
@@ -78,8 +81,8 @@ class Networks(nn.Module):
         return (self.encoder.encode(features) - self.centre) / self.spread
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Shown):
     """What `train` returns. `steps` counts the steps behind its weights, which a stopped run leaves short."""
 
     graph: Graph
@@ -97,6 +100,16 @@ class Model:
     @property
     def has_decoder(self) -> bool:
         return self._networks.decoder is not None
+
+    def figure(self) -> Figure:
+        """The graph, with a tag on each auxiliary and an outline around sources that are recovered only together."""
+        blocks = [group for group in self.groups if len(group) > 1]
+        return Figure.of(Panel.of_result(self.graph, badges=dict.fromkeys(self.auxiliaries, "aux"), groups=blocks))
+
+    def _summary(self) -> str:
+        given = f"given {and_list(self.auxiliaries, 6)}" if self.auxiliaries else "with no auxiliary"
+        trained = f"trained for {counted(self.steps, 'step')}" + ", diverged" * self.diverged
+        return f"{counted(len(self.graph.latents), 'hidden source')} {given}, {trained}"
 
     def encode(self, x: Any) -> pd.DataFrame:
         """The sources of each row of x, a column for each node of the graph. A row with a gap gives NaN.

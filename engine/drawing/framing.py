@@ -16,11 +16,12 @@ from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph, Point
 from engine.drawing.layout import NODE_HEIGHT, layered, node_width
 
-__all__ = ["LEGIBLE", "ORIENTATIONS", "fitted", "size", "zoom"]
+__all__ = ["LEGIBLE", "ORIENTATIONS", "filling", "fitted", "size", "zoom"]
 
 ORIENTATIONS = {"auto": "Whatever fits", "down": "Top to bottom", "right": "Left to right"}
 LEGIBLE = 0.75
 """The least zoom at which names are read with ease."""
+_LARGEST = 1.2
 _LINE = 62.0
 _ROW = 46.0
 _MOST_ON_A_GRID = 80
@@ -46,6 +47,14 @@ def size(places: Mapping[str, Point]) -> tuple[float, float]:
 def zoom(places: Mapping[str, Point], width: float, height: float) -> float:
     across, down = size(places)
     return min(width / across, height / down)
+
+
+def filling(places: Mapping[str, Point], width: float, height: float, stacks: bool) -> Places:
+    """Stretched to fill a frame, which makes room for weights. With `stacks` of boxes, the edges run across."""
+    room = np.array([width, height]) / min(zoom(places, width, height), _LARGEST)
+    spans = np.ptp(list(places.values()), axis=0)
+    across, down = np.clip(1 + (room - size(places)) / np.maximum(spans, 1), 1, (3, 1.2) if stacks else (1.7, 2.5))
+    return {name: (round(x * across), round(y * down)) for name, (x, y) in places.items()}
 
 
 @lru_cache(maxsize=256)
@@ -94,14 +103,15 @@ def _winged(graph: Graph, down: Places) -> Places:
     for parent in sorted(families, key=lambda parent: -len(families[parent])):
         min(wings, key=lambda wing: sum(len(families[one]) for one in wing)).append(parent)
     inner = max(map(node_width, [*upper, *families]))
-    near, places = inner + 45, {}
+    outer = max(node_width(name) for family in families.values() for name in family)
+    near, places = inner / 2 + (inner / 2 + 45 if upper else 40), {}
     for side, wing in zip((-1, 1), wings, strict=True):
         y = -(_ROW - 5) * (sum(len(families[parent]) for parent in wing) - 1) / 2
         for parent in wing:
             if parent:
                 places[parent] = (side * near, y + (_ROW - 5) * (len(families[parent]) - 1) / 2)
             for name in families[parent]:
-                places[name] = (side * (near + inner / 2 + 120 + node_width(name) / 2), y)
+                places[name] = (side * (near + inner / 2 + 120 + outer / 2), y)
                 y += _ROW - 5
     return places | {name: (0.0, 110 * (at - len(upper) / 2) + 20) for at, name in enumerate(upper)}
 

@@ -4,7 +4,9 @@ Units are pixels for a 14-pixel font, with x to the right and y downwards. Edges
 pass slides nodes sideways until no edge runs through a node, where there is room for that.
 """
 
+import itertools
 import unicodedata
+from collections.abc import Mapping
 from statistics import fmean
 
 import networkx as nx
@@ -14,7 +16,7 @@ from scipy.spatial.distance import pdist
 
 from engine.core.graph import Graph, Point
 
-__all__ = ["layered", "node_width", "placed"]
+__all__ = ["layered", "node_width", "placed", "stacked"]
 
 NODE_HEIGHT = 36.0
 _GAP = 22.0
@@ -32,6 +34,17 @@ def node_width(name: str) -> float:
         return 0 if unicodedata.combining(letter) else 10 if letter.isupper() else 8.4
 
     return max(44.0, sum(map(width, name)) + 22)
+
+
+def stacked(boxes: Mapping[str, Point], labels: Mapping[str, str]) -> dict[str, float]:
+    """The boxes with long names that stand closely one above another, each with the one width of its stack."""
+    widths: dict[str, float] = {}
+    for _, column in itertools.groupby(sorted(boxes, key=boxes.__getitem__), lambda name: round(boxes[name][0])):
+        names = list(column)
+        width = max(node_width(labels.get(name, name)) for name in names)
+        if width > 80 and (np.diff([boxes[name][1] for name in names]) < 2 * NODE_HEIGHT).any():
+            widths |= dict.fromkeys(names, width)
+    return widths
 
 
 def layered(graph: Graph) -> dict[str, Point]:

@@ -1,10 +1,10 @@
 """Graph files and tables, in and out. docs/formats.md describes each format."""
 
-from engine.formats import limits
+from engine.formats import charts, limits
 from engine.formats.dagitty import write as to_dagitty
 from engine.formats.draft import GraphFile, checked_name
 from engine.formats.export import GRAPH_FORMATS, Export, respelled, to_csv, write_graph
-from engine.formats.figures import FIGURE_FORMATS, figure, svg_as
+from engine.formats.figures import FIGURE_FORMATS, Figure, figure, svg_as
 from engine.formats.graphs import load_graph, parse_graph, parse_model, read_graph, read_model
 from engine.formats.picture import Panel, to_svg
 from engine.formats.source import ChoiceNeeded
@@ -22,11 +22,13 @@ __all__ = [
     "ChoiceNeeded",
     "Column",
     "Export",
+    "Figure",
     "GraphFile",
     "Origin",
     "Panel",
     "Table",
     "Wording",
+    "charts",
     "checked_name",
     "figure",
     "limits",

@@ -1,7 +1,9 @@
 """Save panels, or a chart that is drawn already, in a format for slides or for print."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 from engine.core.errors import InputError, quoted
@@ -11,6 +13,33 @@ from engine.formats.picture import Panel, pdf_of, png_of, svg_of
 
 FIGURE_FORMATS = {"svg": ".svg", "pdf": ".pdf", "png": ".png", "tikz": ".tex"}
 MOST_CHART_LETTERS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A finished picture. A notebook shows it."""
+
+    svg: str = field(repr=False)
+    panel: Panel | None = field(default=None, repr=False)
+    """What it was drawn from, if it is a graph."""
+
+    @classmethod
+    def of(cls, panel: Panel) -> "Figure":
+        return cls(svg_of([panel]), panel)
+
+    def data(self, format: str) -> bytes:
+        """The contents of a file in one of `FIGURE_FORMATS`. Only a graph has TikZ."""
+        return figure([self.panel], format) if self.panel else svg_as(self.svg, format)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """The name's suffix says the format."""
+        formats = {suffix: name for name, suffix in FIGURE_FORMATS.items()}
+        if (suffix := Path(path).suffix.lower()) not in formats:
+            raise InputError(f"A figure cannot be saved as '{Path(path).name}'. End the name in {quoted(formats)}.")
+        Path(path).write_bytes(self.data(formats[suffix]))
+
+    def _repr_svg_(self) -> str:
+        return self.svg
 
 
 def figure(panels: Sequence[Panel], format: str, *, orientation: str = "auto") -> bytes:

@@ -9,7 +9,8 @@ import math
 import re
 import textwrap
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
 from xml.sax.saxutils import escape
 
 import numpy as np
@@ -17,18 +18,25 @@ from numpy.typing import NDArray
 
 from engine.core.graph import Edge, Graph, Point
 from engine.core.links import leaning_text, leanings
-from engine.drawing.framing import fitted
-from engine.drawing.layout import NODE_HEIGHT, node_width, placed
+from engine.drawing.framing import LEGIBLE, filling, fitted, zoom
+from engine.drawing.layout import NODE_HEIGHT, node_width, placed, stacked
 
 Points = NDArray[np.float64]
 
-_INK, _LATENT_FILL = "#1f2933", "#dbe7f6"
-_ACTIVE, _CHANGED, _HALO = "#2563c9", "#c95f00", "#f4d3b5"
+# The light theme's colours in assets/theme.js, blended as assets/graph_view.js blends them.
+INK, _LINE, _OUTLINE = "#1d2433", "#777c85", "#555b66"
+_LATENT, _LATENT_FILL = "#9b73d5", "#eae1f6"
+_ACTIVE, _CHANGED, _HALO, _CAUSAL = "#2563c9", "#c95f00", "#f4d3b5", "#14804a"
+_FILLS = {"green": "#c2ded0", "blue": "#c6d6f1", "grey": "#d7dadf", "red": "#f2c9cf", "orange": "#f1d5bd"}
+_SCREEN = (900, 490)
+"""In pixels: the room for a result's graph on a laptop."""
+MOST_WEIGHTS = 40
+"""The most links of a result that have their weights written on them."""
 PAGE = (720, 1000)
 """In pixels. At the least legible zoom, names on the 17 cm of an A4 page's text are then 7 points high."""
 _WIDEST_ROW = 1250
 _SIZE = r'width="([\d.]+)" height="([\d.]+)"'
-_FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', 'Noto Sans', sans-serif"
+FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', 'Noto Sans', sans-serif"
 _MARGIN = 16.0
 _MOST_PIXELS = 25_000_000
 _STEPS = np.linspace(0, 1, 33)[:, None]
@@ -36,7 +44,7 @@ _LEGEND = "Dashed: the direction is undetermined. The label shows its leaning."
 _COMPASS = "→↘↓↙←↖↑↗"
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     return escape(re.sub("[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", text), {'"': "&quot;"})
 
 
@@ -64,6 +72,11 @@ class Panel:
     changed: Collection[str | Edge] = ()
     ghosts: Collection[str | Edge] = ()
     """Nodes that are assumed or not found, and edges that are missing: their lines are broken."""
+    causal: Collection[Edge] = ()
+    biasing: Collection[Edge] = ()
+    """The edges on the two kinds of path from a cause to its outcome."""
+    colors: Mapping[str, str] = field(default_factory=dict)
+    """The hues of some nodes, by name."""
     groups: Sequence[Sequence[str]] = ()
     title: str = ""
     caption: str = ""
@@ -74,7 +87,27 @@ class Panel:
     @property
     def notes(self) -> list[str]:
         """The caption, and a key to any undetermined edge."""
-        return [self.caption, _LEGEND * any(edge in self.undetermined for edge in self.graph.edges)]
+        paths = "Thick: on a causal path. " * bool(self.causal) + "Dotted: on a biasing path." * bool(self.biasing)
+        return [self.caption, _LEGEND * any(edge in self.undetermined for edge in self.graph.edges), paths]
+
+    @classmethod
+    def of_result(
+        cls, graph: Graph, weights: Mapping[Edge, float] | None = None, frame: tuple[int, int] = _SCREEN, **looks: Any
+    ) -> "Panel":
+        """Laid out to fill a laptop's screen, so that the page, the report and a notebook show one picture."""
+        few = len(graph.edges) + len(graph.bidirected) <= MOST_WEIGHTS
+        texts = {edge: f"{value:z.2f}" for edge, value in (weights or {}).items() if few and math.isfinite(value)}
+        panel = cls(graph, weights=texts, **looks)
+        if graph.positions or not graph.nodes:
+            return panel
+        # Layers would suggest an order among latents where none is claimed.
+        factors = {name for name in graph.latents if set(graph.children(name)).difference(graph.latents)}
+        ordered = [edge for edge in graph.edges if edge not in panel.undetermined or not factors.issuperset(edge)]
+        layers, (width, height) = graph.replace(edges=ordered), frame
+        if zoom(places := fitted(layers, width, height), width, height) < 0.9 * LEGIBLE:
+            places = fitted(layers, width, height := 2 * height)
+        positions = filling(places, width, height, bool(stacked({name: places[name] for name in graph.measured}, {})))
+        return replace(panel, graph=graph.replace(positions=positions))
 
     def places(self, orientation: str = "auto") -> dict[str, Point]:
         """The graph's own positions, unless it has none or another orientation is asked for."""
@@ -96,24 +129,29 @@ class Drawing:
         self.index = {name: number for number, name in enumerate(graph.nodes)}
         self.centres = np.array([points[name] for name in graph.nodes]).reshape(-1, 2)
         self.round = np.array([name in graph.latents for name in graph.nodes], dtype=bool)
-        halves = [(node_width(panel.label(name)) / 2, NODE_HEIGHT / 2) for name in graph.nodes]
+        wide = stacked({name: points[name] for name in graph.measured}, panel.labels)
+        self.stacked = np.array([name in wide for name in graph.nodes], dtype=bool)
+        halves = [((wide.get(name) or node_width(panel.label(name))) / 2, NODE_HEIGHT / 2) for name in graph.nodes]
         self.radii = np.array(halves).reshape(-1, 2)
         self.radii[self.round] *= 1.1
         self.extent = [self.centres - self.radii, self.centres + self.radii]
         self.lines: list[str] = []
+        self.heads: list[str] = []
         self.labels: list[str] = []
         self.label_spots: list[Points] = []
         self.steer = len(graph.nodes) * (len(graph.edges) + len(graph.bidirected)) < 200_000
 
     def route(self, a: int, b: int, bends: Iterable[float]) -> tuple[Points, Points, Points]:
         """The start, control point and end of the first curve from a to b that passes the fewest other nodes."""
-        along = self.centres[b] - self.centres[a]
+        ports = self.port(a, b), self.port(b, a)
+        first, last = (self.centres[node] if port is None else port for node, port in zip((a, b), ports, strict=True))
+        along = last - first
         normal = np.array([along[1], -along[0]]) / max(math.hypot(*along), 1e-9)
-        normal *= -1 if normal[1] > 0 else 1
+        normal *= -1 if (normal[1], normal[0]) > (0, 0) else 1
         routes = []
         for bend in bends:
-            control = (self.centres[a] + self.centres[b]) / 2 + bend * normal
-            start, end = self.border(a, control), self.border(b, control)
+            control = (first + last) / 2 + bend * normal
+            start, end = (self.border(n, control) if at is None else at for n, at in zip((a, b), ports, strict=True))
             curve = start, control if bend else (start + end) / 2, end
             if not self.steer:
                 return curve
@@ -123,6 +161,13 @@ class Drawing:
                 return curve
             routes.append((int(hit.sum()), curve))
         return min(routes, key=lambda route: route[0])[1]
+
+    def port(self, node: int, other: int) -> Points | None:
+        """An edge meets a stacked box at its side, where the boxes above and below cannot hide the arrowhead."""
+        across = self.centres[other, 0] - self.centres[node, 0]
+        if not self.stacked[node] or abs(across) < self.radii[node, 0] + self.radii[other, 0]:
+            return None
+        return np.asarray(self.centres[node] + (np.sign(across) * (self.radii[node, 0] + 2), 0))
 
     def border(self, node: int, towards: Points) -> Points:
         """Where an edge towards a point leaves the node. Edges keep to a box's top and bottom if they can."""
@@ -140,16 +185,18 @@ class Drawing:
         arc = 45 + 0.2 * math.dist(self.centres[a], self.centres[b])
         bends = (arc, -arc, 1.6 * arc, -1.6 * arc) if two_headed else (0, 40, -40, 80, -80, 130, -130)
         start, control, end = self.route(a, b, bends)
-        ghost, changed = (not two_headed and (tail, head) in some for some in (self.panel.ghosts, self.panel.changed))
-        dash = ' stroke-dasharray="6 4"' if leaning else ' stroke-dasharray="2 5"' * ghost
-        paint = f' stroke="{_CHANGED}" stroke-width="2.8"' * changed
+        look, edge = self.panel, (tail, head)
+        ghost, changed, causal = (not two_headed and edge in some for some in (look.ghosts, look.changed, look.causal))
+        biasing = edge in look.biasing and not causal
+        ink = _CAUSAL if causal else _CHANGED if changed or biasing else _LINE
+        dash = ' stroke-dasharray="2 5"' if ghost or biasing else ' stroke-dasharray="8 5"' * bool(leaning)
+        paint = f' stroke="{ink}" stroke-width="2.8"' * (ink != _LINE)
         self.lines.append(f'<path d="M{_pair(start)} Q{_pair(control)} {_pair(end)}" fill="none"{dash}{paint}/>')
         for tip in (end, start) if two_headed else () if leaning else (end,):
             back = (control - tip) / max(math.hypot(*(control - tip)), 1e-9)
             side = np.array([back[1], -back[0]])
-            corners = (tip, tip + 9 * back + 3.5 * side, tip + 9 * back - 3.5 * side)
-            outline = " ".join(map(_pair, corners))
-            self.lines.append(f'<polygon points="{outline}" fill="{_CHANGED if changed else _INK}"{paint}/>')
+            corners = (tip, tip + 10 * back + 4 * side, tip + 10 * back - 4 * side)
+            self.heads.append(f'<polygon points="{" ".join(map(_pair, corners))}" fill="{ink}"{paint}/>')
         self.extent.append(_at(start, control, end, _STEPS))
         if leaning:
             across, down = end - start
@@ -173,8 +220,9 @@ class Drawing:
     def node(self, name: str) -> str:
         number, look = self.index[name], self.panel
         (x, y), (rx, ry) = centre, radii = self.centres[number], self.radii[number]
-        ink, width = (_ACTIVE, 3) if name in look.active else (_INK, 1.3)
+        ink, width = (_ACTIVE, 3) if name in look.active else (_LATENT if self.round[number] else _OUTLINE, 1.5)
         fill = _LATENT_FILL if self.round[number] and name not in look.ghosts else "#fff"
+        fill = _FILLS.get(look.colors.get(name, ""), fill)
         paint = f'fill="{fill}" stroke="{ink}" stroke-width="{width}"' + ' stroke-dasharray="4 4"' * (
             name in look.ghosts
         )
@@ -187,7 +235,7 @@ class Drawing:
         if badge := look.badges.get(name):
             corner, half = centre + radii * (1, -1), np.array([3.4 * len(badge) + 5, 8])
             self.extent.append(np.array([corner - half, corner + half]))
-            drawn += _box(corner, half, f'fill="#fff" stroke="{_INK}"', 8) + _words(corner, badge, 11)
+            drawn += _box(corner, half, f'fill="#fff" stroke="{INK}"', 8) + _words(corner, badge, 11)
         return drawn
 
     def group(self, members: Iterable[str]) -> str:
@@ -202,8 +250,9 @@ def _box(centre: Points, half: Points, paint: str, rounding: int = 3) -> str:
     return f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}" rx="{rounding}" {paint}/>'
 
 
-def _words(centre: Points, text: str, size: int, more: str = "") -> str:
-    return f'<text x="{centre[0]:.1f}" y="{centre[1] + 0.35 * size:.1f}" font-size="{size}"{more}>{_text(text)}</text>'
+def _words(centre: Points, text: str, tall: int, more: str = "") -> str:
+    x, y = centre[0], centre[1] + 0.35 * tall
+    return f'<text x="{x:.1f}" y="{y:.1f}" font-size="{tall}"{more}>{escaped(text)}</text>'
 
 
 def drawn(panel: Panel) -> Drawing:
@@ -225,10 +274,11 @@ def svg_of(panels: Sequence[Panel]) -> str:
     bodies = [
         [
             *map(drawing.group, panel.groups),
-            f'<g stroke="{_INK}" stroke-width="1.3">',
+            f'<g stroke="{_LINE}" stroke-width="1.5">',
             *drawing.lines,
             "</g>",
             *map(drawing.node, panel.graph.nodes),
+            *drawing.heads,
             *drawing.labels,
         ]
         for panel, drawing in zip(panels, drawings, strict=True)
@@ -255,7 +305,7 @@ def svg_of(panels: Sequence[Panel]) -> str:
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
         f'viewBox="{x:.0f} {y:.0f} {width:.0f} {height:.0f}" role="img" aria-label="{title}" '
-        f'font-family="{_FONTS}" text-anchor="middle" fill="{_INK}">',
+        f'font-family="{FONTS}" text-anchor="middle" fill="{INK}">',
         f'<rect x="{x:.0f}" y="{y:.0f}" width="{width:.0f}" height="{height:.0f}" fill="#fff"/>',
     ]
     for number, body in enumerate(bodies):
@@ -269,9 +319,9 @@ def png_of(svg: str, edges: int = 0) -> bytes:
 
     width, height = map(float, re.findall(_SIZE, svg)[0])
     pixels = _MOST_PIXELS / max(1, edges / 500)
-    zoom = min(3.0, math.sqrt(pixels / (width * height)), 16_000 / max(width, height))
-    size = f'width="{max(width * zoom, 1):.0f}" height="{max(height * zoom, 1):.0f}"'
-    return bytes(resvg_py.svg_to_bytes(svg_string=re.sub(_SIZE, size, svg, count=1)))
+    scale = min(3.0, math.sqrt(pixels / (width * height)), 16_000 / max(width, height))
+    larger = f'width="{max(width * scale, 1):.0f}" height="{max(height * scale, 1):.0f}"'
+    return bytes(resvg_py.svg_to_bytes(svg_string=re.sub(_SIZE, larger, svg, count=1)))
 
 
 def pdf_of(svg: str) -> bytes:

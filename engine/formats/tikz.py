@@ -55,7 +55,8 @@ def _picture(panel: Panel) -> Iterator[str]:
             styles += f", label={{[inner sep=1pt]above right:{{{_text(panel.badges[name])}}}}}"
         yield rf"  \node[{styles}] (n{number}) at {_point(drawing.centres[number])} {{{_text(panel.label(name))}}};"
     for edge, two_headed, control, label in drawing.routes:
-        styles = _styles(new=edge in panel.changed, ghost=edge in panel.ghosts, undetermined=edge in panel.undetermined)
+        new, ghost = edge in (*panel.changed, *panel.causal), edge in (*panel.ghosts, *panel.biasing)
+        styles = _styles(new=new, ghost=ghost and edge not in panel.causal, undetermined=edge in panel.undetermined)
         way = "--" if control is None else f".. controls {_point(control)} .."
         weight = f" node[weight] {{{_text(label)}}}" if label else ""
         tail, head = (drawing.index[name] for name in edge)

@@ -51,18 +51,18 @@ class Claims:
             return ""
         return "100%" if (one.ground, one.direction) == ("knowledge", 1) else percent(one.direction)
 
-    def cells(self, edge: Edge, words: Mapping[Ground, str] = GROUNDS) -> dict[str, str]:
-        """The edge's part of a table. `words` are for the grounds."""
+    def cells(self, edge: Edge) -> dict[str, str]:
+        """The edge's part of a table."""
         ground = self.beliefs[edge].ground if edge in self.beliefs else None
         return {
             "Joined": self.link(edge),
             "Direction": self.direction(edge),
-            "Direction rests on": words[ground] if ground else "nothing",
+            "Direction rests on": GROUNDS[ground] if ground else "nothing",
         }
 
-    def described(self, edge: Edge, words: Mapping[Ground, str] = GROUNDS) -> str:
+    def described(self, edge: Edge) -> str:
         """The same in sentences, for a tooltip."""
-        link, direction, ground = self.cells(edge, words).values()
+        link, direction, ground = self.cells(edge).values()
         said = [f"{spelled(edge, self.undetermined)}.", *[f"Directly joined: {link}."] * bool(link)]
         if edge in self.undetermined:
             reverse = f" (to {edge[0]}, {percent(one.reverse)})" if (one := self._weighed(edge)) else ""

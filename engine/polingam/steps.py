@@ -9,7 +9,10 @@ import pandas as pd
 
 from engine.core.diagnostics import Diagnostic
 from engine.core.graph import Edge, Graph
+from engine.core.shown import Shown
 from engine.core.steps import Step
+from engine.formats.figures import Figure
+from engine.formats.picture import Panel
 from engine.gin.base import GinResult
 from engine.polingam.units import Unit
 
@@ -136,8 +139,8 @@ class Belief:
         return Belief(self.link, self.reverse, self.direction)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Discovery:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Discovery(Shown):
     """What a search found, how, and what it could not decide."""
 
     graph: Graph
@@ -176,6 +179,14 @@ class Discovery:
             belief = self.beliefs.get(edge) or Belief(math.nan, math.nan, math.nan, self.grounds.get(edge))
             rows.append((*edge, belief.link, belief.direction, GROUNDS[belief.ground] if belief.ground else "nothing"))
         return pd.DataFrame(rows, columns=["from", "to", "link", "direction", "ground"])
+
+    def figure(self) -> Figure:
+        leanings = {edge: self.beliefs[edge].direction if edge in self.beliefs else None for edge in self.undetermined}
+        return Figure.of(Panel.of_result(self.graph, undetermined=leanings, ghosts=self.assumed))
+
+    def _summary(self) -> str:
+        loose = f" ({len(self.undetermined)} undetermined)" * bool(self.undetermined)
+        return f"{self.graph.census}{loose}, found by {METHODS[self.method]}"
 
     def believing(self, beliefs: Mapping[Edge, Belief]) -> "Discovery":
         """With these probabilities, and the arrows claimed that they allow."""

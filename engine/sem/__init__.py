@@ -6,6 +6,7 @@ from engine.sem.fitting import fit
 from engine.sem.groups import MAX_GROUPS, GroupComparison, compare_groups, split
 from engine.sem.invariance import Fault, Invariance, invariance
 from engine.sem.model.table import EQUALITIES
+from engine.sem.request import columns_of
 from engine.sem.result import Fit
 from engine.sem.results.indices import Measures
 from engine.sem.results.modification import with_parameter
@@ -21,6 +22,7 @@ __all__ = [
     "Invariance",
     "Measures",
     "advise",
+    "columns_of",
     "compare_fits",
     "compare_groups",
     "difference",

@@ -37,14 +37,14 @@ def split(data: Dataset, by: str) -> dict[str, Dataset]:
     return {name: parts[name] for name in data.category(by).cat.categories if name in parts}
 
 
-def compare_groups(graph: Graph, frame: pd.DataFrame | Dataset, by: str) -> GroupComparison:
+def compare_groups(graph: Graph, frame: pd.DataFrame | Dataset, by: str, missing: str | None = None) -> GroupComparison:
     """Fit `graph` apart to the rows of each value of the column `by`, which leaves the graph if it is a node."""
     graph = graph.without([by] if by in graph.measured else [])
     data, fits = Dataset.of(frame), {}
     warnings = list(data.without_role(by).assumption())
     for name, rows in split(data, by).items():
         try:
-            fits[name] = fit(graph, rows)
+            fits[name] = fit(graph, rows, missing=missing)
             warnings += [said.reworded(f"{name}: {said}") for said in fits[name].warnings if said.code != "design"]
         except InputError as error:
             warnings.append(Diagnostic(f"The group '{name}' is left out. {error}", "group-left-out", columns=[by]))

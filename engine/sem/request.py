@@ -1,6 +1,7 @@
 """What a fit was asked for: the model and the data, checked against each other and read once."""
 
 import numbers
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -94,6 +95,10 @@ def read(
     model = bare if isinstance(bare, Graph) else model
     options, notes = chosen(arguments, call)
     notes += [Diagnostic.of(text, "model-text", "note") for text in assumed]
+    if isinstance(source, Dataset) and source.aliases:
+        options = _under_present_names(options, source)
+        if isinstance(bare, Graph):
+            model = bare = bare.renamed(_spellings(source, bare.measured))
     cells = source.full if isinstance(source, Dataset) else source
     if covariance is not None:
         data = Dataset(full=checked_matrix(cells, frame, options.rows), chosen=())
@@ -230,9 +235,7 @@ def _variables(
     if len(parts.latents) > MAX_COLUMNS:
         raise InputError(f"The model has {len(parts.latents)} latents, and {MAX_COLUMNS} is the limit.")
     if absent := set(_columns(syntax, parts.measured)).difference(source.columns.tolist()):
-        # lavaan cannot spell every column's name, so its spelling of one stands for it.
-        spelled = {new: old for old, new in respelled(source.columns, "lavaan").items() if new in absent}
-        syntax = renamed(syntax, spelled)
+        syntax = renamed(syntax, _spellings(data, absent))
         parts = roles(syntax.statements, syntax.products)
     if any(name in parts.latents for factors in syntax.products.values() for name in factors):
         raise InputError("Interactions with a latent variable are not supported. Remove them.")
@@ -240,6 +243,36 @@ def _variables(
         raise InputError(f"The model explains no column. Use some of {quoted(source.columns, 20)}.")
     data.require(_columns(syntax, parts.measured), "Correct the name, or define it as a factor with =~. ")
     return syntax, parts.measured, tuple(parts.exogenous)
+
+
+def _spellings(data: Dataset, used: Iterable[str]) -> dict[str, str]:
+    """The column that each of these names stands for: by its earlier name, or in lavaan's spelling of either."""
+    known = {**data.aliases, **{name: name for name in data.full.columns}}
+    earlier = [next((old for old, new in data.aliases.items() if new == name), name) for name in data.full.columns]
+    for columns in (data.full.columns, earlier):
+        known = {new: known[old] for old, new in respelled(columns, "lavaan").items()} | known
+    return {name: known[name] for name in used if name in known}
+
+
+def _under_present_names(options: Options, data: Dataset) -> Options:
+    def present(name: str) -> str:
+        return data.aliases.get(name, name)
+
+    single: dict[str, Any] = {
+        part: present(name) for part in ("group", "weights", "cluster") if (name := getattr(options, part))
+    }
+    ordered = options.ordered if isinstance(options.ordered, bool) else tuple(map(present, options.ordered))
+    partial = tuple(re.sub(r"[\w.]+", lambda word: present(word[0]), text) for text in options.partial)
+    return replace(options, adjust=tuple(map(present, options.adjust)), ordered=ordered, partial=partial, **single)
+
+
+def columns_of(model: Graph | str, data: Dataset) -> tuple[str, ...]:
+    """The columns that a model uses. This is quick, and raises `InputError` for a slip of syntax or of a name."""
+    bare, _, call = parse_model(model) if isinstance(model, str) else (model, (), None)
+    if isinstance(bare, Graph):
+        bare = bare.renamed(_spellings(data, bare.measured))
+    syntax, measured, _ = _variables(bare, data, chosen({}, call)[0].defaults.composites)
+    return tuple(_columns(syntax, measured) if syntax else measured)
 
 
 def _columns(syntax: Syntax, measured: Iterable[str]) -> list[str]:

@@ -12,8 +12,11 @@ from engine.core.arrays import Array, as_correlations
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Edge, Graph
+from engine.core.shown import Shown
 from engine.formats.export import write_graph
+from engine.formats.figures import Figure
 from engine.formats.lavaan_syntax import Constraint
+from engine.formats.picture import Panel
 from engine.sem.fitter.point import ModelPoint
 from engine.sem.model.categories import collapsed, expanded_graph, owners
 from engine.sem.model.layout import Layout
@@ -27,8 +30,8 @@ from engine.sem.results.inference import Inference
 from engine.sem.results.joint import Joint, Link, joint_links
 
 
-@dataclass(frozen=True, kw_only=True)
-class Fit(Indices):
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Fit(Shown, Indices):
     """A fitted model. Read `warnings` before trusting it."""
 
     graph: Graph
@@ -230,6 +233,19 @@ class Fit(Indices):
         # One value of a category cannot be freed alone.
         parts = list(owners(self.request.blocks))
         return table[~table[["lhs", "rhs"]].isin(parts).any(axis=1)].reset_index(drop=True)
+
+    def panel(self, **looks: Any) -> Panel:
+        """The graph with its standardised weights. `looks` are those of a `Panel`."""
+        return Panel.of_result(self.graph, self.correlations | self.weights, **looks)
+
+    def figure(self) -> Figure:
+        return Figure.of(self.panel())
+
+    def _summary(self) -> str:
+        own = self.reported
+        faults = ", not converged" * (not self.converged) + ", not identified" * (not self.identified)
+        indices = f"χ² = {own.chi2:.3f} on {self.df} df, CFI {own.cfi:.3f}, RMSEA {own.rmsea:.3f}"
+        return f"{indices}, by {self.estimator} on {self.rows:,} rows{faults}"
 
     @property
     def expanded(self) -> Graph:

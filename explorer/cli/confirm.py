@@ -35,5 +35,5 @@ def run(args: argparse.Namespace) -> None:
         return
     from explorer.explore import fit_tables, fit_wording
 
-    tables = (fit_tables.confirmation(result), fit_tables.confirmed_links(result))
-    print(fit_wording.confirmation(result), *(t.to_string(index=False) for t in tables if not t.empty), sep="\n\n")
+    tables = (fit_tables.confirmation(result), fit_tables.confirmed_links(result, {}))
+    print(fit_wording.confirmation(result, {}), *(t.to_string(index=False) for t in tables if not t.empty), sep="\n\n")

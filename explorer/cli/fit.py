@@ -149,7 +149,7 @@ def _sections(
     tables = {
         "Fit": fit_tables.side_by_side(fits, comparison),
         "Estimates": fit_tables.estimates(found),
-        "Standardised loadings": fit_tables.loadings(found.loadings, {}),
+        "Standardised loadings": fit_tables.loadings(found.loadings),
         "Factor correlations": fit_tables.correlations(found.factor_correlations),
         "Reliability": fit_tables.reliability(found.reliability),
         "HTMT": fit_tables.correlations(found.htmt if found.htmt.shape[1] > 1 else found.htmt[:0]),
@@ -157,9 +157,9 @@ def _sections(
     }
     if steps:
         tables["Invariance"] = fit_tables.invariance(steps)
-        tables["Items at fault"] = fit_tables.items_at_fault(steps, {})
+        tables["Items at fault"] = fit_tables.items_at_fault(steps)
         tables["Factor means"] = fit_tables.latent_means(steps)
     yield from (f"{title}\n{table.to_string(index=False)}" for title, table in tables.items() if not table.empty)
     if steps:
-        yield "\n".join(f"{question} {answer}" for question, answer in fit_wording.invariance(steps, {}))
+        yield "\n".join(f"{question} {answer}" for question, answer in fit_wording.invariance(steps))
         yield fit_wording.invariance_method(steps)

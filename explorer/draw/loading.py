@@ -137,7 +137,9 @@ def _read(load: _Load, **answers: object) -> None:
     old, typed = state.present[0], state.text
     graph = found.graph if load.name else retyped(old, found.graph)
     refit = bool(load.name) or not graph.positions or bool(found.graph.positions)
-    another = load.name or set(old.nodes).isdisjoint(graph.nodes)
+    # Nothing tells a pasted graph from an edited one, so whatever drops a part of the old graph goes beside it.
+    parts = ("nodes", "edges", "bidirected")
+    another = load.name or not all(set(getattr(old, part)) <= set(getattr(graph, part)) for part in parts)
     state.change(graph, refit=refit, title=load.name if another else None)
     notes = [note for note in found.notes if getattr(note, "code", "") != "no-latents"]
     load.ask_latents = len(notes) < len(found.notes) or found.format in ("matrix", "edge list")

@@ -9,7 +9,7 @@ import pandas as pd
 from engine.core import spelled
 from engine.evaluation import Confirmation
 from engine.sem import Fit, Invariance
-from explorer.explore.tables import digits, faults, interval, measures, number
+from explorer.explore.tables import digits, faults, interval, measures, number, standings
 from explorer.explore.wording import p_text
 
 _KINDS = {"=~": "Loading", "~": "Regression", "<~": "Weight", "~1": "Intercept", "|": "Threshold", "~*~": "Scale"}
@@ -49,6 +49,11 @@ def side_by_side(fits: Mapping[str, Fit], comparison: pd.DataFrame) -> pd.DataFr
         rows.append(row | {"Note": ", ".join([*kind, *faults(found)])})
     table = pd.DataFrame(rows).fillna("")
     return table if table.empty or table["Note"].any() else table.drop(columns="Note")
+
+
+def ranked(fits: Mapping[str, Fit], comparison: pd.DataFrame) -> pd.DataFrame:
+    table = side_by_side(fits, comparison)
+    return table.assign(Standing=list(standings(fits).values())) if len(fits) > 1 else table
 
 
 def estimates(found: Fit) -> pd.DataFrame:
@@ -94,9 +99,8 @@ def _distinct(table: pd.DataFrame) -> pd.DataFrame:
     return table.set_axis([name + " " * names[:at].count(name) for at, name in enumerate(names)], axis=1)
 
 
-def loadings(table: pd.DataFrame, labels: Mapping[str, str]) -> pd.DataFrame:
-    named = table.rename(index=lambda name: f"{name} {labels.get(name, '')}".strip(), level="indicator")
-    return _distinct(_flat(named.map(lambda value: "" if math.isnan(value) else number(value))))
+def loadings(table: pd.DataFrame) -> pd.DataFrame:
+    return _distinct(_flat(table.map(lambda value: "" if math.isnan(value) else number(value))))
 
 
 def correlations(table: pd.DataFrame) -> pd.DataFrame:
@@ -132,9 +136,9 @@ def invariance(found: Invariance) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def items_at_fault(found: Invariance, labels: Mapping[str, str]) -> pd.DataFrame:
+def items_at_fault(found: Invariance) -> pd.DataFrame:
     return pd.DataFrame(
-        {"Item": f"{fault.item} {labels.get(fault.item, '')}".strip(), "Differs in its": fault.kind}
+        {"Item": fault.item, "Differs in its": fault.kind}
         | {f"In {group}": digits(value, 3) for group, value in fault.values.items()}
         | _test(*fault.test)
         for fault in found.faults
@@ -157,12 +161,13 @@ def confirmation(found: Confirmation) -> pd.DataFrame:
     )
 
 
-def confirmed_links(found: Confirmation) -> pd.DataFrame:
+def confirmed_links(found: Confirmation, names: Mapping[str, str]) -> pd.DataFrame:
+    loose = found.claims.renamed(names).undetermined
     return pd.DataFrame(
-        {"Link": spelled(ends, found.undetermined) if row["kind"] == "weight" else " ↔ ".join(ends)}
+        {"Link": spelled(ends, loose) if row["kind"] == "weight" else " ↔ ".join(ends)}
         | {"Where found": number(row["found"]), "Where tested": number(row["tested"])}
         | {"95% interval": interval(row["lower"], row["upper"]), "p": p_text(row["p"])}
         | {"Verdict": "✓ held" if row["held"] else "not identified" if math.isnan(row["p"]) else "✗ did not hold"}
         for row in found.links.to_dict("records")
-        for ends in [(row["from"], row["to"])]
+        for ends in [(names.get(row["from"], row["from"]), names.get(row["to"], row["to"]))]
     )

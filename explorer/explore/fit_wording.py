@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
+import pandas as pd
+
 from engine.core import and_list, chosen, counted
 from engine.evaluation import Confirmation
 from engine.sem import Fault, Fit, Invariance
+from explorer.explore.fit_tables import link
 from explorer.explore.wording import p_text
 
 ESTIMATORS = {
@@ -68,20 +71,46 @@ def _quality(found: Fit) -> str:
     return f"{word} ({'robust ' * (found.reported_kind == 'robust')}CFI {own.cfi:.3f}, RMSEA {own.rmsea:.3f})"
 
 
+def verdict(name: str, found: Fit, indices: pd.DataFrame) -> str:
+    """Does the model hold? `indices` are its modification indices."""
+    if not found.converged or not found.identified:
+        return (
+            f"“{name}” cannot be judged: {'it is not identified' if found.converged else 'its fit did not converge'}."
+        )
+    if found.df <= 0:
+        return f"“{name}” has no degrees of freedom, so it fits any data and they cannot test it."
+    said = f"“{name}” {(quality := _quality(found))}"
+    if quality.startswith("fits well") or indices.empty:
+        return f"{said}."
+    return f"{said}, and would gain most from {link(*indices.iloc[0][['lhs', 'op', 'rhs']])}."
+
+
+def comparable(found: Invariance) -> str:
+    """Can the groups be compared? In one sentence."""
+    groups = and_list(found.groups, 3)
+    if found.level == "scalar":
+        return f"{groups} can be compared: each column measures its factor alike in every group."
+    if found.level.endswith("scalar"):
+        items = list(dict.fromkeys(fault.item for fault in found.faults))
+        odd = f"{and_list(items, 4)} {'work' if items[1:] else 'works'} differently in them"
+        return f"{groups} can be compared on the factors, but not by sums: {odd}."
+    return f"{groups} cannot safely be compared: a gap between them may be the columns' own, and not the factors'."
+
+
 def _p(p: float) -> str:
     return f"p {p_text(p)}" if p < 0.001 else f"p = {p_text(p)}"
 
 
-def invariance(found: Invariance, labels: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+def invariance(found: Invariance) -> Iterator[tuple[str, str]]:
     """The story, as questions and their answers."""
     groups = and_list(f"{name} ({rows:,} rows)" for name, rows in found.groups.items())
     yield "Do the groups have the same factors?", f"Fitted to {groups}, the model {_quality(found.fits['configural'])}."
-    yield "Is each item tied to its factor equally strongly?", _step(found, "metric", labels)
-    yield "Do people of equal standing get equal scores?", _step(found, "scalar", labels)
+    yield "Is each item tied to its factor equally strongly?", _step(found, "metric")
+    yield "Do people of equal standing get equal scores?", _step(found, "scalar")
     yield "Can the groups' averages be compared?", _means(found)
 
 
-def _step(found: Invariance, step: str, labels: Mapping[str, str]) -> str:
+def _step(found: Invariance, step: str) -> str:
     test, shared = found.tests[step], "loadings" if step == "metric" else "intercepts"
     if step == "metric" and found.fits[step].estimator == "WLSMV":
         shared = "loadings and thresholds"
@@ -99,8 +128,7 @@ def _step(found: Invariance, step: str, labels: Mapping[str, str]) -> str:
     for fault in faults:
         # A higher threshold is a lower answer.
         top = (min if fault.kind == "thresholds" else max)(fault.values, key=lambda group: _size(fault, group))
-        name = f"{fault.item} ({labels[fault.item]})" if fault.item in labels else fault.item
-        named.append(f"{name} {_HOW.get(fault.kind, 'runs higher')} in {top}")
+        named.append(f"{fault.item} {_HOW.get(fault.kind, 'runs higher')} in {top}")
     if named:
         text += f" {'At the same level of the factor, ' * (step == 'scalar')}{and_list(named)}."
     if partial := found.tests.get(f"partial {step}"):
@@ -131,10 +159,10 @@ def _means(found: Invariance) -> str:
     return f"{text} O{listed[1:]}." + " The other gaps are within chance." * (len(gaps) < len(rows))
 
 
-def confirmation(found: Confirmation) -> str:
-    held = found.links["held"]
+def confirmation(found: Confirmation, names: Mapping[str, str]) -> str:
+    held, loose = found.links["held"], found.claims.renamed(names).undetermined
     return (
         f"The graph found in {found.parts[0]} {_quality(found.tested).replace(' (', f' in {found.parts[1]} (', 1)}. "
         f"{held.sum()} of its {counted(len(held), 'link')} held there, with the same sign and p < 0.05. "
-        f"This tests the links, and not which way they point. {chosen(found.undetermined, most=6)}"
+        f"This tests the links, and not which way they point. {chosen(loose, most=3)}"
     ).strip()

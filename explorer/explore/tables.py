@@ -8,11 +8,10 @@ import pandas as pd
 from engine import Graph
 from engine.core import Edge, spelled
 from engine.evaluation import Stability, SweepPoint
-from engine.polingam import METHODS
 from engine.sem import Fit, GroupComparison, Measures
-from explorer.explore.study import Candidate, Survey, label
-from explorer.explore.wording import ground_words, link, p_text
-from explorer.shell.workspace import Dataset
+from explorer.explore.wording import link, p_text
+from explorer.study.checks import Survey
+from explorer.study.found import Found
 
 
 def number(value: float, digits: int = 2) -> str:
@@ -26,10 +25,10 @@ def digits(value: float, count: int) -> str:
     return f"{value:,.0f}" if 999 < abs(value) < 1e12 else f"{value:#.{count}g}".removesuffix(".")
 
 
-def columns(table: Dataset, survey: Survey) -> pd.DataFrame:
+def columns(survey: Survey) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "Column": label(table, str(name)),
+            "Column": name,
             "Mean": digits(row["mean"], 4),
             "SD": digits(row["sd"], 3),
             "Values": f"{row['distinct']:,}",
@@ -70,64 +69,55 @@ def faults(fit: Fit) -> list[str]:
     return [fault for fault, present in possible.items() if present]
 
 
-_ORIGINS: dict[str | None, str] = {
-    **dict.fromkeys(METHODS, "score search"),
-    "phases": "PO-LiNGAM's phases",
-    "measurement": "factor analysis",
-    None: "given",
-}
+def standings(fits: Mapping[str, Fit]) -> dict[str, str]:
+    """lavaan's BIC leaves out measured predictors and may count means, so the gaps come from χ² and df."""
+    footings = {
+        name: (frozenset(f.graph.measured), f.rows, len(f.groups)) for name, f in fits.items() if math.isfinite(f.bic)
+    }
+    scores = {name: fits[name].chi2 - fits[name].df * math.log(fits[name].rows) for name in footings}
+
+    def standing(name: str) -> str:
+        rivals = [scores[other] for other in footings if footings[other] == footings.get(name)]
+        if len(rivals) < 2:
+            return "not comparable"
+        return "best" if (behind := scores[name] - min(rivals)) < 0.05 else f"{behind:,.1f} behind"
+
+    return {name: standing(name) for name in fits}
 
 
-def fits(models: Sequence[Candidate]) -> pd.DataFrame:
-    rivals = [model.bic for model in models if model.comparable]
-    rows = []
-    for model in models:
-        behind = model.bic - min(rivals, default=0)
-        standing = (
-            "not comparable" if not model.comparable else "lowest BIC" if behind < 0.05 else f"BIC +{behind:,.1f}"
-        )
-        rows.append(
-            {"Model": model.title, "Method": _ORIGINS[model.method], "Latents": str(len(model.graph.latents))}
-            | measures(model.fit)
-            | {"BIC": number(model.bic, 1), "Note": ", ".join([standing, *faults(model.fit)])}
-        )
-    return pd.DataFrame(rows)
+def fits(by_name: Mapping[str, Fit]) -> pd.DataFrame:
+    standing = standings(by_name)
+    return pd.DataFrame(
+        {"Graph": name}
+        | measures(fit)
+        | {"BIC": number(fit.bic, 1), "Standing": ", ".join([standing[name], *faults(fit)])}
+        for name, fit in by_name.items()
+    )
 
 
-def edge_labels(fit: Fit) -> dict[Edge, str]:
-    """The weight of each edge and two-headed edge."""
-    return {edge: number(weight) for edge, weight in (fit.correlations | fit.weights).items()}
-
-
-def estimates(model: Candidate) -> pd.DataFrame:
-    """The fit's own, to download. For a search, each weight says whether its direction was only chosen."""
-    table = model.fit.estimates
+def estimates(found: Found) -> pd.DataFrame:
+    """The fit's own, to download. Each weight says whether its direction was only chosen."""
+    table = found.fit.estimates
     rows = zip(table["kind"], table["from"], table["to"], strict=True)
-    loose = [kind == "weight" and (a, b) in model.claims.undetermined for kind, a, b in rows]
-    return table.assign(undetermined=loose) if model.method else table
+    return table.assign(undetermined=[kind == "weight" and (a, b) in found.claims.undetermined for kind, a, b in rows])
 
 
-def transforms(model: Candidate) -> pd.DataFrame:
-    return pd.DataFrame({"Column": curve.column, "Its curve": curve.shape} for curve in model.transforms)
-
-
-def weights(model: Candidate, stability: Stability | None = None) -> pd.DataFrame:
+def weights(found: Found, stability: Stability | None = None) -> pd.DataFrame:
     """Each link with its probabilities and its weight. A column that would be empty is left out."""
-    rows, claims, words = [], model.claims, ground_words(model)
-    for row in model.fit.estimates.to_dict("records"):
+    rows, claims = [], found.claims
+    for row in found.fit.estimates.to_dict("records"):
         edge, directed = (row["from"], row["to"]), row["kind"] == "weight"
         if row["kind"] == "variance":
             continue
         cells = {"Link": spelled(edge, claims.undetermined) if directed else f"{edge[0]} ↔ {edge[1]}"}
-        if model.method:
-            cells |= {name: cell * directed for name, cell in claims.cells(edge, words).items()}
+        cells |= {name: cell * directed for name, cell in claims.cells(edge).items()}
         cells |= {
             "Standardised": number(row["standardised"], 3),
             "SE": number(row["standardised error"], 3),
             "95% interval": interval(row["standardised lower"], row["standardised upper"]),
             "In the data's units": digits(row["estimate"], 4),
         }
-        rows.append(cells | ({"Recurs": f"{stability.links[edge]:.0%}"} if stability else {}))
+        rows.append(cells | {"Recurs": f"{stability.links[edge]:.0%}" if stability and edge in stability.links else ""})
     table = pd.DataFrame(rows)
     return table.loc[:, table.ne("").any()]
 
@@ -159,7 +149,7 @@ def recurrence(stability: Stability) -> pd.DataFrame:
 
 
 def children_text(graph: Graph) -> str:
-    return "; ".join(f"{latent}: {' '.join(graph.children(latent))}" for latent in graph.latents) or "none"
+    return "; ".join(f"{latent}: {', '.join(graph.children(latent))}" for latent in graph.latents) or "none"
 
 
 def sweep(points: Sequence[SweepPoint]) -> pd.DataFrame:

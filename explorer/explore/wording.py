@@ -1,25 +1,25 @@
 """Plain sentences about a table and its models. They hold users' names: show them as text."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
+from statistics import median
 
 import pandas as pd
 
-from engine import Graph
-from engine.core import Edge, and_list, counted, spelled
+from engine import Diagnostic, Graph, samples
+from engine.core import Edge, and_list, chosen, counted, spelled
 from engine.evaluation import SHAPES, Stability
-from engine.polingam import CLAIMED, GROUNDS, METHODS, Ground
+from engine.polingam import CLAIMED, GROUNDS, METHODS
 from engine.sem import GroupComparison
-from explorer.explore.study import Candidate, Survey
+from explorer.study import Study
+from explorer.study.checks import Survey
+from explorer.study.found import Found
 
-ABOUT = {
-    "indicators": "Assumes that no column causes anything, as with the scores of a test battery.",
-    "plain": "Assumes nothing about who may cause whom.",
-    "textbook": "The model that this table is usually given.",
-    "own": "The graph that you drew or typed.",
-    "published": "PO-LiNGAM's three phases and nothing else.",
-    "paper": "The clusters that Jin et al. (2024) report, with the links among them left free.",
-}
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_BACKGROUND = {"approximate", "few-rows", "gaps-kept", "gaussian", "rating-scales", "untestable"}
+"""Warnings that the graph shows by itself, or that ask nothing of the user."""
+_CLEAR_BIC_GAP = 10
+_MOST_LISTED = 5
 REFERENCES = (
     "Jin et al. (2024). Structural estimation of partially observed linear non-Gaussian acyclic model: "
     "a practical approach with identifiability. ICLR.",
@@ -34,6 +34,7 @@ FIT_TERMS = {
     "RMSEA": "Misfit for each degree of freedom, with its 90% interval. Below 0.06 is good.",
     "SRMR": "The typical gap between a real and a modelled correlation. Below 0.08 is good.",
     "BIC": "Misfit plus a charge for each parameter. Lower is better; a gap above 10 is strong evidence.",
+    "Standing": "How far the BIC is behind the best, among models of the same columns and rows, all counted alike.",
 }
 GROUP_TEST = (
     "p tests that all groups have the same standardised weight, corrected for the number of edges. Such a weight also "
@@ -54,59 +55,148 @@ def link(graph: Graph, edge: Edge, undetermined: Collection[Edge]) -> str:
     return spelled(edge, undetermined) if edge in graph.edges else f"{edge[0]} ↔ {edge[1]}"
 
 
-def ground_words(model: Candidate) -> dict[Ground, str]:
-    """One search assumes something that the user never typed."""
-    return {**GROUNDS, "knowledge": "the assumptions made"} if model.key == "indicators" else GROUNDS
+def cautions(said: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Those that should change what the user does."""
+    return [one for one in said if one.severity == "warning" and one.code not in _BACKGROUND]
 
 
-def found_by(model: Candidate) -> str:
+def background(said: Collection[Diagnostic]) -> list[Diagnostic]:
+    return [one for one in said if one not in cautions(said)]
+
+
+def kinds(study: Study) -> tuple[str, str]:
+    """What to call its latents and its columns."""
+    return samples.table(study.table.sample).kinds if study.table.sample else ("hidden causes", "columns")
+
+
+def in_full(study: Study, column: str) -> str:
+    label = study.table.labels.get(column)
+    return f"{column}: {label}" if label else column
+
+
+def _number(count: int) -> str:
+    return _NUMBERS[count] if count < len(_NUMBERS) else f"{count:,}"
+
+
+def contents(study: Study) -> str:
+    table, data = study.table, study.table.described
+    if table.is_matrix:
+        return f"This is a matrix of {len(table.frame)} variables, of which {len(table.columns)} are in use."
+    rows, columns = counted(len(table.frame), "row"), counted(len(data.columns), "column")
+    said = f"{rows}, with {len(table.columns)} of {columns} in use"
+    gaps = f"; {data.incomplete_rows:,} of the rows have gaps, and are kept" * bool(data.incomplete_rows)
+    words = any(column.answers for column in data.columns if column.name in table.columns)
+    return f"The table has {said}{gaps}{'; answers in words are read as numbers' * words}."
+
+
+def headline(study: Study, found: Found) -> str:
+    """What the search found, in one sentence."""
+    graph, (causes, columns) = found.graph, kinds(study)
+    these = f"these {_number(len(graph.measured))} {columns}" if graph.measured[1:] else "this column"
+    if not graph.latents:
+        return f"No hidden cause shows in {these}{_strongest(found)}."
+    factors = [name for name in graph.latents if set(graph.children(name)).difference(graph.latents)]
+    places = {name: study.table.columns.index(found.keys[name]) for name in graph.measured}
+    factors.sort(key=lambda name: median(places[child] for child in graph.children(name) if child in places))
+
+    def sign(name: str) -> str:
+        return f"“{max(places.keys() & graph.children(name), key=lambda c: (abs(found.fit.weights[name, c]), c))}”"
+
+    lie = f"{_number(len(factors)).capitalize()} {causes} lie" if factors[1:] else "One hidden cause lies"
+    named = [name for name in factors if name not in found.unnamed]
+    signs = [sign(name) for name in factors if name in found.unnamed]
+    if len(factors) > _MOST_LISTED:
+        listed = f", among them {and_list(named[:_MOST_LISTED])}" * bool(named)
+    elif named:
+        listed = f": {and_list([*named, *(f'one that shows in {column}' for column in signs)])}"
+    else:
+        listed = f", and {'show' if signs[1:] else 'shows'} most clearly in {and_list(signs)}"
+    above = len(graph.latents) - len(factors)
+    higher = f", with {_number(above)} more general {'ones' if above > 1 else 'one'} behind them" * bool(above)
+    return f"{lie} behind {these}{listed}{higher}."
+
+
+def _strongest(found: Found) -> str:
+    sizes = found.fit.correlations | {edge: found.fit.weights[edge] for edge in found.graph.edges}
+    if not sizes:
+        return ", and no link either"
+    a, b = max(sizes, key=lambda edge: abs(sizes[edge]))
+    directed = len(found.graph.edges) - len(found.claims.undetermined)
+    tie = f"the strongest of their {_number(len(sizes))} links" if len(sizes) > 1 else "their one link"
+    ways = f"{_number(directed) if directed else 'none'} {'have' if directed > 1 else 'has'} a known direction"
+    return f": {tie} joins {a} and {b}" + f", and {ways}" * (len(sizes) > 1)
+
+
+def found_by(found: Found) -> str:
     """The method behind a search's result, what its arrows rest on, and how many links are undetermined."""
-    assert model.method
-    counts, words = Counter(model.claims.grounds.values()), ground_words(model)
-    arrows = and_list(f"{counts[ground]} on {words[ground]}" for ground in GROUNDS if counts[ground])
+    counts = Counter(found.claims.grounds.values())
+    arrows = and_list(f"{counts[ground]} on {words}" for ground, words in GROUNDS.items() if counts[ground])
     claimed = f" Of its arrows, {arrows.replace(' on ', ' rest on ', 1)}." if arrows else ""
-    said = f"Found by {METHODS[model.method]}.{claimed.replace(' 1 rest ', ' 1 rests ')}"
-    if loose := len(model.claims.undetermined):
+    said = f"The graph was found by {METHODS[found.search.result.method]}.{claimed.replace(' 1 rest ', ' 1 rests ')}"
+    if loose := len(found.claims.undetermined):
         verb, each = ("is", "it") if loose == 1 else ("are", "each")
         said += f" {counted(loose, 'link')} {verb} undetermined, and the fit takes {each} the way that it leans."
-    return said
+    return said + " What you said of its hidden causes was put in after the search." * found.edited
 
 
-def headline(model: Candidate, names: Mapping[str, str]) -> str:
-    """What a search found, in one sentence."""
-    graph, own = model.graph, []
-    for latent in graph.latents[:5]:
-        children = [names.get(name, name) for name in graph.children(latent) if name in graph.measured]
-        behind = and_list(children if len(children) <= 5 else [*children[:3], f"{len(children) - 3} more"])
-        own.append(f"{names.get(latent, latent)} behind {behind or 'other latents'}")
-    links = counted(len(graph.edges) + len(graph.bidirected), "link")
-    found = f"{counted(len(graph.latents), 'latent')}: {'; '.join(own)}" if own else f"no latent, and {links}"
-    return f"The search found {found}{'; and more' * (len(graph.latents) > 5)}."
+def links_key(found: Found, probabilities: bool) -> str:
+    errors = "SE is a weight's standard error, which takes the graph as given and the data as roughly Gaussian."
+    return f"{PROBABILITIES * probabilities} {errors} {chosen(found.claims.undetermined)}".strip()
 
 
-def methods(models: Mapping[str, Candidate], alpha: float) -> str:
-    """A paragraph for a paper: what produced each graph, and how it was fitted. It cites `REFERENCES`."""
-    parts = [
-        f"“{model.title}” was found by {METHODS[model.method]}." if model.method else f"“{model.title}” was specified."
-        for model in models.values()
-    ]
-    if any(model.method for model in models.values()):
-        parts.append(
-            "PO-LiNGAM's phases (Jin et al., 2024) place variables by tests of the generalized independent noise (GIN) "
-            f"condition, here at α = {alpha:g}, with a χ² test in place of that paper's HSIC."
-        )
-    if any(model.method not in (None, "phases") for model in models.values()):
-        parts.append(
-            "The score search and the factor analysis are Hidden Causes' own additions, and no part of the published "
-            "algorithm."
-        )
-    if any(model.claims.undetermined for model in models.values()):
-        parts.append("A link whose direction is undetermined was fitted in the direction to which it leans.")
-    parts.append(
-        "Each graph was fitted by maximum likelihood, with lavaan's conventions (Rosseel, 2012), and the graphs are "
-        "compared by BIC. A graph that was found is fitted to the rows in which it was found."
+def methods(study: Study, found: Found) -> str:
+    """A paragraph for a paper. It cites `REFERENCES`."""
+    own = "That method is Hidden Causes' own, and no part of the published algorithm. "
+    return (
+        f"{found_by(found)} {own * (found.search.result.method != 'phases')}"
+        "PO-LiNGAM's phases (Jin et al., 2024) place variables by tests of the generalized independent noise (GIN) "
+        f"condition, here at α = {study.work.search.alpha:g}, with a χ² test in place of that paper's HSIC. "
+        "Models were fitted with lavaan's conventions (Rosseel, 2012). "
+        f"{SAME_ROWS}"
     )
-    return " ".join(parts)
+
+
+def rival(key: str, other: Found, found: Found) -> str:
+    """How another method's graph stands to the study's."""
+    if other.graph == found.graph:
+        return "It gives the same graph" + (
+            ", which so does not rest on that assumption." if key in ("indicators", "plain") else "."
+        )
+    graph, gap = other.graph, other.fit.bic - found.fit.bic
+    among = sum(set(edge) <= set(graph.measured) for edge in graph.edges)
+    said = f"It has {counted(len(graph.latents), 'hidden cause')}, and {counted(among, 'direct link')} between columns."
+    if other.fit.rows != found.fit.rows or set(graph.measured) != set(found.graph.measured):
+        return said
+    if abs(gap) <= _CLEAR_BIC_GAP:
+        return f"{said} It fits about as well as the found graph, so only what you know of the columns can choose."
+    return f"{said} It fits {'worse' if gap > 0 else 'better'} than the found graph, by {abs(gap):,.0f} in BIC."
+
+
+def first_leaf(study: Study, published: Found, found: Found) -> str:
+    """The step at which the published algorithm first makes one column the cause of another."""
+    leaf = published.search.first_leaf
+    assert leaf
+    cause, effect = study.names[leaf.cause], study.names[leaf.effect]
+    both = [
+        f"{study.names[n]} ({n})" if len(n) < len(study.names[n]) else study.names[n] for n in (leaf.effect, leaf.cause)
+    ]
+    said = (
+        f"Phase I looks first for a column that is just an effect of other columns. At step {leaf.step}, {both[0]} "
+        f"passes as an effect of {both[1]}, with p = {leaf.p_value:.2g}."
+    )
+    shared = [
+        name
+        for name in found.graph.parents(effect)
+        if name in found.graph.latents and cause in found.graph.children(name)
+    ]
+    if not shared or set(published.graph.parents(cause)) & set(published.graph.parents(effect)):
+        return said
+    codes = {one.code for one in published.warnings}
+    weak = [f"only {published.fit.rows:,} rows"] * ("few-rows" in codes) + ["nearly Gaussian columns"] * (
+        "gaussian" in codes
+    )
+    power = f" With {and_list(weak)}, the test is too weak to refute that." * bool(weak)
+    return f"{said}{power} The column is then set aside, so Phase II never finds {shared[0]} behind both."
 
 
 def p_text(p: float) -> str:
@@ -133,40 +223,8 @@ def pairs(p_values: pd.DataFrame, alpha: float) -> str:
     return (
         f"{(p_values.to_numpy() > alpha).sum() // 2:,} of {size * (size - 1) // 2:,} pairs pass at α = {alpha:g}: some "
         "mix of the two is independent of all other columns, as when one hidden cause is behind both. Blocks suggest "
-        "clusters. On many rows small flaws reject too, so pale blue marks the nearest misses."
+        "clusters. Numbers are p-values, × is rejected, and pale blue marks the nearest misses."
     )
-
-
-def difference(models: Mapping[str, Candidate]) -> str:
-    """Why the two searches disagree, or that they do not."""
-    plain, limited = models["plain"], models["indicators"]
-    causes = [edge for edge in plain.graph.edges if edge[0] in plain.graph.measured]
-    gap = limited.fit.bic - plain.fit.bic
-    if not causes and _outline(plain.graph) == _outline(limited.graph):
-        agreed = "The two searches group the columns alike, so the grouping does not rest on the assumption."
-        return agreed if abs(gap) < 0.5 else f"{agreed} They differ only in how the hidden causes are linked."
-    if causes:
-        examples = and_list([spelled(edge, plain.claims.undetermined) for edge in causes[:2]])
-        why = (
-            f"The searches differ because the plain one lets columns be causes: it has {counted(len(causes), 'link')} "
-            "in which a column may be the cause "
-            f"({'such as ' * (len(causes) > 2)}{examples}). A chain among columns can mimic a hidden common cause."
-        )
-    else:
-        why = "Neither result has a column as a cause, yet the searches took different paths to different groups."
-    if abs(gap) <= 10:
-        verdict = f"Their BIC is only {abs(gap):.1f} apart, so fit cannot choose: what you know of the columns must."
-    elif gap < 0:
-        verdict = f"The indicators-only model fits better, by {-gap:,.0f} in BIC."
-    else:
-        verdict = f"The plain model fits better, by {gap:,.0f} in BIC" + (
-            ": either columns do affect columns, or some share more than their factor." if causes else "."
-        )
-    return f"{why} {verdict}"
-
-
-def _outline(graph: Graph) -> set[frozenset[str]]:
-    return {frozenset(graph.children(latent)) - set(graph.latents) for latent in graph.latents} - {frozenset()}
 
 
 def steadiness(stability: Stability) -> str:

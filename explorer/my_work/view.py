@@ -2,23 +2,25 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
-from engine import samples
 from engine.core import counted
-from explorer.explore import named
-from explorer.explore.state import VIEW
+from explorer.explore import views
 from explorer.service.config import MB
 from explorer.service.shelf import RUN, Record
 from explorer.service.store import BIN_DAYS
 from explorer.shell import jobs, navigation, server
 from explorer.shell.binding import bound
-from explorer.shell.library import GRAPH, TAB, TABLE, graph_of
+from explorer.shell.library import GRAPH, MODEL, TAB, graph_of
 from explorer.shell.privacy import where_data_go
+from explorer.shell.snapshots import workspace_of
+from explorer.shell.studies import STUDY
 from explorer.shell.tab import tab
-from explorer.shell.workspace import DEFAULT_EXAMPLE, DEFAULT_TABLE, Dataset, replace_workspace, workspace
+from explorer.shell.workspace import DEFAULT_EXAMPLE, DEFAULT_TABLE, change_study, replace_workspace, workspace
+from explorer.study import Study
 from explorer.text import plain
 
 _SHOWN = 8
@@ -56,40 +58,31 @@ def graphs() -> None:
     _section("Graphs", GRAPH, "Those that you draw, load or edit appear here.", details, open_graph)
 
 
-def models() -> None:
-    """Those written in lavaan's syntax. They are renamed, undone and deleted where they are written."""
-    library, listed = tab().library, list(named.everywhere())
-    if not listed:
-        return
-    st.markdown("##### Models")
-    sources: dict[str, Callable[[], Dataset | None]] = {
-        item.content["table"]["name"]: partial(library.table, item.name) for item in reversed(library.items(TABLE))
-    }
-    sources |= {sample.title: partial(Dataset.from_sample, sample.name) for sample in samples.tables()}
-    for number, (table, model) in enumerate(listed):
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            with st.container(gap=None):
-                st.markdown(f"**{plain(model.name)}**")
-                st.caption(plain(f"for {table}" + ", which is not here: upload it again" * (table not in sources)))
-            key = f"my_work.model.{number}"
-            if st.button("Open", key=key, disabled=table not in sources) and (found := sources[table]()):
-                workspace().set_table(found)
-                named.CURRENT.set(model.name)
-                VIEW.set("fit")
-                navigation.go("explore")
-
-
-def tables() -> None:
+def studies() -> None:
     def details(item: Record) -> None:
         rows, columns = item.content["shape"]
-        _caption(item, counted(rows, "row"), counted(columns, "column"))
+        _caption(item, counted(rows, "row"), counted(columns, "column"), counted(item.content["models"], "model"))
 
-    def open_table(item: Record) -> None:
-        if table := tab().library.table(item.name):
-            workspace().set_table(table)
+    def open_study(item: Record) -> None:
+        if kept := tab().studies.get(item.name):
+            workspace().open(kept)
             navigation.go("explore")
 
-    _section("Tables", TABLE, "Those that you upload appear here.", details, open_table)
+    _section("Studies", STUDY, "Each table that you upload or work on appears here.", details, open_study)
+
+
+def loose_models() -> None:
+    """An earlier version kept models apart from their tables, and some of those tables are not here."""
+
+    def add(item: Record) -> None:
+        change_study(Study.with_model, item.content["title"], item.content["text"])
+        views.go("model")
+        navigation.go("explore")
+
+    if tab().library.items(MODEL):
+        _section(
+            "Models without a table", MODEL, "", lambda item: _caption(item, "Open adds it to the current study"), add
+        )
 
 
 def runs() -> None:
@@ -131,7 +124,7 @@ def runs() -> None:
 def the_rest() -> None:
     library = tab().library
     st.space("small")
-    if binned := [item for kind in (GRAPH, TABLE, RUN) for item in library.items(kind, deleted=True)]:
+    if binned := [item for kind in (STUDY, GRAPH, MODEL, RUN) for item in library.items(kind, deleted=True)]:
         with st.expander(f"Deleted ({len(binned)}): kept for {BIN_DAYS} days, unless their room is needed", True):
             for item in binned:
                 with st.container(horizontal=True, vertical_alignment="center"):
@@ -147,7 +140,9 @@ def the_rest() -> None:
                     if st.button("Go back to it", key=f"my_work.tab.{item.name}"):
                         _return_to(item, runs=item.content["workspace"]["runs"])
     with st.popover("Forget my work"), st.container(width=380):
-        st.markdown("This deletes all your graphs, tables, settings and runs from the server. **It cannot be undone.**")
+        st.markdown(
+            "This deletes all your studies, graphs, settings and runs from the server. **It cannot be undone.**"
+        )
         if st.button("Delete everything", type="primary"):
             reason = tab().forget()
             st.toast(plain(f"Not all could be deleted, because {reason}." if reason else "Your work has been deleted."))
@@ -179,13 +174,16 @@ def _changes(item: Record, key: str) -> None:
     library, current = tab().library, workspace()
 
     def rename(title: str) -> None:
-        if title.strip():
+        if title.strip() and item.kind == STUDY and (kept := tab().studies.get(item.name)):
+            kept.change(lambda study: replace(study, title=title.strip()))
+        elif title.strip():
             library.rename(item, title.strip())
 
     st.text_input("Name", max_chars=_LONGEST_TITLE, **bound(f"{key}.name", item.content["title"], rename, typed=True))
     with st.container(horizontal=True):
         hint = "Go back to its earlier name, or to how it was before you last opened and changed it."
-        if st.button("Undo a change", key=f"{key}.undo", disabled=not item.content["earlier"], help=hint):
+        earlier = item.content.get("earlier")  # a study has its Undo under Explore data
+        if earlier is not None and st.button("Undo a change", key=f"{key}.undo", disabled=not earlier, help=hint):
             library.undo(item)
             if item.name == current.graph_id and (restored := library.item(GRAPH, item.name)):
                 _use_graph(restored)
@@ -209,28 +207,23 @@ def _delete(item: Record) -> None:
         if current.example is None:
             current.load_example(DEFAULT_EXAMPLE)
         current.own_graph = None
-    elif item.kind == TABLE and current.own_table and current.own_table.id == item.name:
-        if current.table.sample is None:
-            current.table, current.missing = Dataset.from_sample(DEFAULT_TABLE), item.name
-        current.own_table = None
     elif item.kind == RUN and (job := jobs.run_of(item.name)):
         job.cancel()
     tab().library.set_deleted(item, True)
+    if item.kind == STUDY and item.name == current.study.id:
+        current.open(tab().studies.sample(DEFAULT_TABLE))
 
 
 def _undelete(item: Record) -> None:
-    library = tab().library
-    library.set_deleted(item, False)
-    if workspace().missing == item.name and (table := library.table(item.name)):
-        workspace().set_table(table)
+    tab().library.set_deleted(item, False)
+    if workspace().missing == item.name and (kept := tab().studies.get(item.name)):
+        workspace().open(kept)
 
 
 def _return_to(item: Record, runs: dict[str, list[str]]) -> None:
     """Open a saved workspace on its page. This tab's own goes on as an earlier tab."""
-    found = tab().library.workspace(item.content["workspace"])
+    found = workspace_of(item.content["workspace"], tab().studies, as_it_was=True)
     found.runs = runs
-    if item.kind == RUN:
-        found.settings |= tab().library.lasting()
     tab().branch(found)
     replace_workspace(found)
     navigation.go(item.content["page"] if item.content["page"] in navigation.TITLES else "home")

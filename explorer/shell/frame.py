@@ -22,7 +22,7 @@ def show(page: StreamlitPage) -> None:
     this.page = page.url_path or "home"
 
     def save() -> str:
-        address = opening.address(current)
+        address = opening.address(current, this)
         if linked:
             this.save(current, address)
         return address

@@ -17,9 +17,10 @@ from explorer.service.shelf import RESULT, RUN, NoRoom
 from explorer.service.spec import code_version
 from explorer.service.store import Gone
 from explorer.shell import server
-from explorer.shell.library import described
+from explorer.shell.snapshots import described
 from explorer.shell.tab import tab
 from explorer.shell.workspace import Workspace, replace_workspace, workspace
+from explorer.study import Study
 from explorer.text import plain
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ def compute(name: str, spec: Spec[T], *, title: str = "") -> T | None:
         with st.spinner(plain(title)):
             job.wait(CROWD_PATIENCE)
 
-    results: dict[str, Workspace] = st.session_state.setdefault("jobs.results", {})
+    results: dict[str, tuple[Workspace, Study]] = st.session_state.setdefault("jobs.results", {})
     if job.active:
         show_progress(job, name)
     elif job.state != "done":
@@ -59,10 +60,12 @@ def compute(name: str, spec: Spec[T], *, title: str = "") -> T | None:
         with st.container(horizontal=True):
             if not job.refused:
                 st.button("Run again", key=f"jobs.again.{name}", on_click=_ask_anew, args=(name,))
-            if name in results and described(results[name]) != described(workspace()):
-                st.button("Back to the last result", key=f"jobs.back.{name}", on_click=_go_back, args=(results[name],))
+            if (last := results.get(name)) and (
+                last[1] is not workspace().study or described(last[0]) != described(workspace())
+            ):
+                st.button("Back to the last result", key=f"jobs.back.{name}", on_click=_go_back, args=last)
     else:
-        results[name] = copy.copy(workspace())
+        results[name] = copy.copy(workspace()), workspace().study
         try:
             result: T | None = job.result
         except Gone:  # it has given way to newer work
@@ -104,6 +107,15 @@ def get(name: str, *, about: object = None) -> Job[Any] | None:
     else:
         _shown().pop(name, None)
     return found
+
+
+def asked_for(name: str, spec: Spec[T], *, title: str, label: str) -> Job[T] | None:
+    """The run of `spec`, which is begun if this browser has never made it. None if the user has deleted it."""
+    if tab().library.run(spec.key) is None and run_of(spec.key) is None:
+        return start(name, spec, title=title, label=label)
+    if job := _usable(spec.key):
+        _shown()[name] = job
+    return job
 
 
 def history(name: str) -> list[Job[Any]]:
@@ -202,9 +214,10 @@ def _shown() -> dict[str, Job[Any]]:
     return shown
 
 
-def _go_back(earlier: Workspace) -> None:
-    """What the user leaves is kept as an earlier tab."""
+def _go_back(earlier: Workspace, study: Study) -> None:
+    """What the user leaves is kept as an earlier tab, and in the study's Undo."""
     found = copy.copy(earlier)
+    found.kept.change(lambda now: now.changed("go back to the last result", study.table, **vars(study.work)))
     found.runs = workspace().runs
     tab().branch(found)
     replace_workspace(found)

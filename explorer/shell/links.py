@@ -1,75 +1,120 @@
-"""A workspace as the query of a link: `?example=case2&step=5`. An upload is named by its id, and no more."""
+"""A workspace as the query of a link: `?example=case2&step=5`. An upload is named by its study's id, and no more."""
 
 import base64
 import binascii
 import copy
 import json
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Set
+from dataclasses import replace
+from typing import Any
 from urllib.parse import urlencode
+
+import msgspec
 
 from engine import Graph, InputError, samples
 from engine.formats import parse_graph
-from explorer.shell.workspace import DEFAULT_TABLE, Dataset, Workspace
-from explorer.shell.workspace_file import checked_auxiliaries, checked_graph, checked_settings, parsed_json
+from explorer.shell import upgrade
+from explorer.shell.checking import checked_auxiliaries, checked_graph, checked_settings, parsed_json
+from explorer.shell.library import GRAPH, graph_of
+from explorer.shell.studies import Studies
+from explorer.shell.workspace import DEFAULT_TABLE, Workspace
+from explorer.study import Kept, Search, Study
 
 MAX_LENGTH = 8000
 """Characters in a query. Proxies and mail programs cut longer ones."""
 MAX_UNPACKED = 1_000_000
 
 _PACKED = "1."  # the version of the packed form of a graph
-_RESERVED = {"example", "graph", "table", "upload", "columns", "auxiliaries"}
+_SEARCH = {f"explore.{name}": name for name in vars(Search())}
+_RESERVED = {"example", "graph", "drawing", "table", "upload", "columns", "auxiliaries", "explore.indicators_only"}
 
 
-def query(workspace: Workspace) -> str:
-    """The part of a link after "?" that restores this workspace, less an uploaded table."""
-    graph, table = workspace.graph, workspace.table
+def is_private(workspace: Workspace, private: Set[str]) -> bool:
+    """Whether the graph has a name that is `private`, as one that was found in an upload or drawn for it does."""
+    return not workspace.example and not private.isdisjoint(workspace.graph.nodes)
+
+
+def query(workspace: Workspace, private: Set[str] = frozenset(), with_graph: bool = True) -> str:
+    """The part of a link after "?" that restores this workspace. A `private` graph goes by its id in "My work"."""
+    graph, study, hidden = workspace.graph, workspace.study, is_private(workspace, private)
     fields: dict[str, object] = {"example": workspace.example} if workspace.example else {}
-    if not workspace.example or not graph.identical(samples.example(workspace.example).graph):
+    if hidden:
+        fields |= {"drawing": workspace.graph_id} if with_graph else {}
+    elif not workspace.example or not graph.identical(samples.example(workspace.example).graph):
         fields["graph"] = _packed(graph)
-    if workspace.missing or not table.sample:
-        fields["upload"] = workspace.missing or table.id
-    elif table is not Dataset.from_sample(DEFAULT_TABLE):
-        fields["table"] = table.sample
-        if tuple(table.columns) != samples.table(table.sample).columns:
-            fields["columns"] = list(table.columns)
-    if workspace.auxiliaries is not None:
+    if workspace.missing or not study.table.sample:
+        fields["upload"] = workspace.missing or study.id
+    else:
+        others = study.table.columns != samples.table(study.table.sample).columns
+        fields |= {"table": study.table.sample} if others or study.table.sample != DEFAULT_TABLE else {}
+        fields |= {"columns": list(study.table.columns)} if others else {}
+        fields |= {field: study.arguments[name] for field, name in _SEARCH.items() if name in study.arguments}
+    if workspace.auxiliaries is not None and not hidden:
         fields["auxiliaries"] = list(workspace.auxiliaries)
-    fields |= {name: value for name, value in sorted(workspace.settings.items()) if not name.startswith("_")}
+    for name, value in sorted(workspace.settings.items()):
+        if not name.startswith("_") and not (hidden and any(node in _texts(value) for node in graph.nodes)):
+            fields[name] = value
     text = urlencode({name: _spelled(value) for name, value in fields.items()}, safe=",")
     if len(text) > MAX_LENGTH:
         raise InputError("This graph is too large for a link. Save a workspace file and share that.")
     return text
 
 
-def restored(
-    fields: Mapping[str, str], base: Workspace | None = None, upload: Callable[[str], Dataset | None] = lambda _: None
-) -> Workspace:
-    """The workspace that a link's fields describe, laid over `base`. `upload` finds a table of the user's by its id."""
+def _texts(value: Any) -> list[Any]:
+    """All that a setting holds. One that came in a link and has not been read yet is still text."""
+    if isinstance(value, dict | list | tuple):
+        return [text for item in (value.values() if isinstance(value, dict) else value) for text in _texts(item)]
+    return [value, *value.split(",")] if isinstance(value, str) else []
+
+
+def restored(fields: Mapping[str, str], studies: Studies, base: Workspace | None = None) -> Workspace:
+    """The workspace that a link's fields describe, laid over `base`."""
     if sum(map(len, [*fields, *fields.values()])) > MAX_LENGTH:
         raise InputError(f"The link is longer than {MAX_LENGTH:,} characters. Ask for a workspace file in its place.")
-    result = Workspace() if base is None else copy.copy(base)
+    result = Workspace(kept=studies.sample(DEFAULT_TABLE)) if base is None else copy.copy(base)
     if "example" in fields:
         result.load_example(fields["example"])
     if "graph" in fields:
         text = fields["graph"]
         result.set_graph(_unpacked(text) if text.startswith(_PACKED) else parse_graph(text), title="From a link")
-    if "table" in fields:
-        result.set_table(Dataset.from_sample(fields["table"]))
-    elif "upload" in fields:
-        own = result.own_table
-        if table := (own if own and own.id == fields["upload"] else upload(fields["upload"])):
-            result.set_table(table)
-        else:
-            result.missing = fields["upload"][:40] or "?"
-    if "columns" in fields and not result.missing:
-        result.set_table(result.table.with_columns(_names(fields["columns"], "columns")))
+    if "drawing" in fields:
+        if (item := studies.library.item(GRAPH, fields["drawing"])) is None:
+            raise InputError("Its graph has the names of an uploaded table, so it is only in the browser that made it.")
+        result.example = None
+        result.set_graph(graph_of(item.content["graph"]))
+        result.graph_id = item.name
     if "auxiliaries" in fields:
         result.auxiliaries = checked_auxiliaries(_names(fields["auxiliaries"], "auxiliaries"), result.graph)
-    result.settings |= checked_settings({name: value for name, value in fields.items() if name not in _RESERVED})
+    settings = checked_settings({name: value for name, value in fields.items() if name not in _RESERVED})
+    if kept := _study(fields, studies, result):
+        kept.change(lambda study: upgrade.with_model_shown(study, settings))
+        result.open(kept)
+    elif "upload" in fields:
+        result.missing = fields["upload"][:40] or "?"
+    result.settings |= upgrade.settings_now(settings)
     if "table" in fields and "example" not in fields and "graph" not in fields:
         result.settings.setdefault("source", "table")
     return result
+
+
+def _study(fields: Mapping[str, str], studies: Studies, base: Workspace) -> Kept | None:
+    """A link changes no study: where it asks for other columns or another search, it opens one beside it."""
+    columns = _names(fields["columns"], "columns") if "columns" in fields else None
+    try:
+        asked = {name: fields[field] for field, name in _SEARCH.items() if field in fields}
+        search = msgspec.convert(asked, Search, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"Its settings for the search cannot be used. {error}.") from None
+    if "table" in fields or ((columns is not None or asked) and "upload" not in fields and base.table.sample):
+        return studies.sample(fields.get("table", base.table.sample or ""), columns, search)
+    if (kept := studies.get(fields["upload"]) if "upload" in fields else None if base.missing else base.kept) is None:
+        return None
+    study = kept.study
+    table = study.table if columns is None else study.table.with_columns(columns)
+    if table is study.table and (not asked or search == study.work.search):
+        return kept
+    return studies.add(Study(title=study.title, table=table, work=replace(study.work, search=search)))
 
 
 def _spelled(value: object) -> str:

@@ -8,6 +8,7 @@ from streamlit.navigation.page import StreamlitPage
 
 from explorer import SITE
 from explorer.shell import links
+from explorer.shell.tab import tab
 from explorer.shell.workspace import replace_workspace, workspace
 
 TITLES = {
@@ -48,5 +49,5 @@ def open_link(link: str) -> None:
             del base.settings[setting]
     if name in ("auxiliaries", "train"):
         base.auxiliaries = None
-    replace_workspace(links.restored(dict(parse_qsl(parts.query, keep_blank_values=True)), base))
+    replace_workspace(links.restored(dict(parse_qsl(parts.query, keep_blank_values=True)), tab().studies, base))
     go(name)

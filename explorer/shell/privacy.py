@@ -25,6 +25,6 @@ def warn_if_unsaved() -> None:
         st.warning(
             plain(
                 f"Your latest work is not saved, because {reason}. You can go on, but it will be lost when the app "
-                "stops. Save a workspace file under “Save and share”, or make room under My work."
+                "stops. Save a file under “Save and share”, or make room under My work."
             )
         )

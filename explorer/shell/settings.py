@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import streamlit as st
 
 from explorer.shell.binding import bound
-from explorer.shell.workspace import LASTING, workspace
+from explorer.shell.workspace import workspace
 from explorer.text import plain
 
 T = TypeVar("T")
@@ -34,12 +34,6 @@ class Setting(Generic[T]):
     high: float = _LARGEST
     with_graph: bool = False
     """Whether it returns to its default when the graph changes."""
-    lasting: bool = False
-    """For a dict of things that the user has written: each entry is the browser's, and every new tab starts with it."""
-
-    def __post_init__(self) -> None:
-        if self.lasting:
-            LASTING.add(self.name)
 
     @property
     def value(self) -> T:

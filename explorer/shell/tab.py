@@ -1,7 +1,6 @@
 """A browser tab: whose it is, and the saving of its workspace as it changes."""
 
 import contextlib
-import copy
 import secrets
 import threading
 from collections import Counter
@@ -14,8 +13,10 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from engine import Graph
 from explorer.service.shelf import NoRoom
 from explorer.shell import identity, server
-from explorer.shell.library import GRAPH, TABLE, Library, described
-from explorer.shell.workspace import LASTING, Dataset, Workspace
+from explorer.shell.library import GRAPH, Library
+from explorer.shell.snapshots import described
+from explorer.shell.studies import Studies
+from explorer.shell.workspace import Workspace
 
 _forgettings: Counter[str] = Counter()
 """How often each owner has had their work forgotten, so that their other tabs do not save it again."""
@@ -34,10 +35,8 @@ class Tab:
     """What the browser's tab is known by for as long as it stays loaded, even across a restart of the server."""
     era: int = 0
     _content: dict[str, Any] | None = None
-    _table: Dataset | None = None
     _graphs: dict[str, Graph] = field(default_factory=dict)
     """The last graph that this tab has seen under each name."""
-    _lasting: dict[str, dict[str, Any]] = field(default_factory=dict)
     _written: set[str] = field(default_factory=set)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -46,14 +45,15 @@ class Tab:
         return Library(server.store(), self.owner)
 
     @property
+    def studies(self) -> Studies:
+        return Studies(self.library)
+
+    @property
     def forgotten(self) -> bool:
         return self.era != _forgettings[self.owner]
 
     def begin(self, workspace: Workspace) -> None:
-        """Take a restored workspace's graph and table as saved already: they may since have been changed or deleted."""
-        self._lasting = copy.deepcopy(_lasting_in(workspace))
-        if workspace.own_table and self.library.item(TABLE, workspace.own_table.id):
-            self._table = workspace.own_table
+        """Take a restored workspace's graph as saved already: it may since have been changed or deleted."""
         if workspace.own_graph and self.library.item(GRAPH, workspace.graph_id):
             self._graphs[workspace.graph_id] = workspace.own_graph
             self._written.discard(workspace.graph_id)
@@ -62,7 +62,6 @@ class Tab:
         """Go on with another workspace, and leave the present one saved as an earlier tab."""
         self.name, self._content = secrets.token_hex(8), None
         self.begin(workspace)
-        self._lasting = {}
 
     def save(self, workspace: Workspace, address: str) -> None:
         """Write what has changed. It avoids the session state, so that it also works in a run that is being stopped."""
@@ -70,16 +69,8 @@ class Tab:
             if self.forgotten:
                 return
             # With no room even in memory the work stays in this tab, and the store's `trouble` tells the user.
-            if (table := workspace.own_table) and table is not self._table:
-                self._table = table
-                with contextlib.suppress(NoRoom):
-                    self.library.save_table(table)
             with contextlib.suppress(NoRoom):
                 self._save_graph(workspace)
-                for name, entries in _lasting_in(workspace).items():
-                    if entries != (before := self._lasting.get(name, {})):
-                        self.library.save_lasting(name, before, entries)
-                        self._lasting[name] = copy.deepcopy(entries)
                 place = {"address": address, "page": self.page, "session": self.session, "window": self.window}
                 content = {**place, "workspace": described(workspace)}
                 if content != self._content and (self._content or not workspace.untouched):
@@ -90,6 +81,7 @@ class Tab:
         """Delete all of this browser's work. Gives the reason if some could not be deleted."""
         with self._lock:
             _forgettings[self.owner] += 1
+        self.studies.close()
         return server.pool().forget(self.owner)
 
     def _save_graph(self, workspace: Workspace) -> None:
@@ -101,11 +93,6 @@ class Tab:
             self._graphs[saved] = graph
             if saved == name:
                 self._written.add(name)
-
-
-def _lasting_in(workspace: Workspace) -> dict[str, dict[str, Any]]:
-    values = {name: workspace.settings.get(name, {}) for name in LASTING.copy()}
-    return {name: value for name, value in values.items() if isinstance(value, dict)}
 
 
 def tab() -> Tab:

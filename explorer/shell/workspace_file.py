@@ -1,40 +1,35 @@
-"""A workspace as a versioned JSON file. Reading one runs no code, and checks every part before it replaces anything."""
+"""A study, alone or with its tab's workspace, as a versioned JSON file. Reading one runs no code, and checks it all."""
 
 import base64
 import json
 import re
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, TypedDict, TypeVar
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 import msgspec
 import numpy as np
 import pandas as pd
 
-from engine import Graph, InputError, samples
-from engine.core import quoted
+from engine import InputError, samples
 from engine.formats import Origin, limits
-from explorer.shell.workspace import Dataset, Workspace
+from explorer.shell import upgrade
+from explorer.shell.checking import (
+    MAX_ITEMS,
+    checked,
+    checked_auxiliaries,
+    checked_graph,
+    checked_settings,
+    parsed_json,
+)
+from explorer.shell.workspace import Workspace
+from explorer.study import Kept, Study, StudyTable, Work
 
 FORMAT = "hidden-causes workspace"
-VERSION = 1
-
+VERSION = 2
 MAX_BYTES = 100 * limits.MB
-MAX_ITEMS = 2_000_000
-"""JSON values in a file. A table's cells are packed, and do not count."""
-MAX_SETTINGS = 500
 
-_FILE = "The workspace file"
+_FILE = "The file"
 _PACKINGS = {"float": "<f8", "integer": "<i8", "flag": "|b1", "text": "<i4"}
-_T = TypeVar("_T")
-
-
-class _Graph(msgspec.Struct):
-    nodes: list[str] = []
-    edges: list[tuple[str, str]] = []
-    latents: list[str] = []
-    bidirected: list[tuple[str, str]] = []
-    positions: dict[str, tuple[float, float]] | None = None
-    marks: dict[str, str] | None = None
 
 
 class _Column(msgspec.Struct):
@@ -72,29 +67,51 @@ class _Table(msgspec.Struct):
     cautions: tuple[str, ...] = ()
 
 
-class _Content(msgspec.Struct):
-    graph: Any
+class _Study(msgspec.Struct):
+    id: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{12}$")]
+    title: Annotated[str, msgspec.Meta(max_length=1000)]
     table: _Table
+    work: Work
+
+
+class _Tab(msgspec.Struct):
+    graph: Any
     settings: dict[str, Any]
     example: Any = None
     own_graph: Any = None
-    own_table: _Table | None = None
     auxiliaries: list[str] | None = None
 
 
-def saved(workspace: Workspace) -> bytes:
-    """The file that restores this workspace, with an uploaded table's cells."""
-    content = {
-        "format": FORMAT,
-        "version": VERSION,
-        "graph": workspace.graph.to_dict(),
-        "example": workspace.example,
-        "own_graph": workspace.own_graph and workspace.own_graph.to_dict(),
-        "auxiliaries": workspace.auxiliaries,
-        "settings": workspace.settings,
-        "table": _written(workspace.table),
-        "own_table": _written(workspace.own_table) if workspace.own_table and workspace.table.sample else None,
-    }
+class _Content(msgspec.Struct):
+    study: _Study
+    tab: _Tab | None = None
+
+
+class _Version1(_Tab, kw_only=True):
+    table: _Table
+    own_table: _Table | None = None
+
+
+class Opened(NamedTuple):
+    studies: list[Study]
+    """The one to show comes first."""
+    workspace: Workspace | None
+    loose_models: list[tuple[str, str]]
+
+
+def saved(study: Study, workspace: Workspace | None = None) -> bytes:
+    """The file of a study as it is now, with an uploaded table's cells and without its earlier versions."""
+    content: dict[str, Any] = {"format": FORMAT, "version": VERSION}
+    work = msgspec.to_builtins(study.work)
+    content["study"] = {"id": study.id, "title": study.title, "work": work, "table": _written(study.table)}
+    if workspace:
+        content["tab"] = {
+            "graph": workspace.graph.to_dict(),
+            "example": workspace.example,
+            "own_graph": workspace.own_graph and workspace.own_graph.to_dict(),
+            "auxiliaries": workspace.auxiliaries,
+            "settings": workspace.settings,
+        }
     return json.dumps(content, indent=1).encode()
 
 
@@ -104,28 +121,41 @@ def check_savable(workspace: Workspace) -> None:
         raise InputError(
             "This work is about a table that is not here. Upload it or choose another, under Explore data."
         )
-    if workspace.own_table is None:
-        return
-    frame = pd.concat([workspace.own_table.frame, workspace.own_table.written], axis=1)
+    frame = pd.concat([workspace.table.frame, workspace.table.written], axis=1)
     words = [column.dropna().astype(str).drop_duplicates() for _, column in frame.items() if _kind(column) == "text"]
     size = frame.size * 32 // 3 + sum(len(json.dumps(levels.tolist())) + 8 * len(levels) for levels in words)
     if size > 0.95 * MAX_BYTES or sum(map(len, words)) > MAX_ITEMS // 2:
         raise InputError(
-            f"'{workspace.own_table.name}' would not fit in a workspace file of {MAX_BYTES // limits.MB} MB. "
-            "Upload fewer rows or columns, or keep the table's own file beside a link."
+            f"'{workspace.table.name}' would not fit in a file of {MAX_BYTES // limits.MB} MB. "
+            "Upload fewer rows or columns, or share the table's own file beside the report."
         )
 
 
-def loaded(data: bytes) -> Workspace:
-    """The workspace in a file that `saved` wrote."""
+def is_one(data: bytes) -> bool:
+    return data.lstrip()[:1] == b"{" and FORMAT.encode() in data[:100]
+
+
+def loaded(data: bytes) -> Opened:
+    """What is in a file that `saved` wrote, now or in version 1."""
     if len(data) > MAX_BYTES:
         raise InputError(f"{_FILE} is larger than {MAX_BYTES // limits.MB} MB. Save it again with a smaller table.")
     content = parsed_json(data, _FILE)
     if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise InputError("This is no workspace file. Choose one that 'Save workspace' wrote; graphs load on 'Draw'.")
-    if (version := content.get("version")) != VERSION:
-        raise InputError(f"{_FILE} has version {version!s:.20}, and this app reads version {VERSION}. Update the app.")
-    parts = _checked(content, _Content, _FILE)
+        raise InputError("This is no study or workspace file. Choose one that this menu saved; graphs load on 'Draw'.")
+    if (version := content.get("version")) == 1:
+        old = checked(content, _Version1, _FILE)
+        studies = upgrade.studies_in_file(
+            _read(old.table), _read(old.own_table) if old.own_table else None, old.settings
+        )
+        return Opened(studies, _workspace(old, studies[0]), list(upgrade.loose_models(old.settings, studies)))
+    if version != VERSION:
+        raise InputError(f"{_FILE} has version {version!s:.20}, and this app reads up to {VERSION}. Update the app.")
+    parts = checked(content, _Content, _FILE)
+    study = Study(id=parts.study.id, title=parts.study.title, table=_read(parts.study.table), work=parts.study.work)
+    return Opened([study], _workspace(parts.tab, study) if parts.tab else None, [])
+
+
+def _workspace(parts: _Tab, study: Study) -> Workspace:
     graph = checked_graph(parts.graph, f"{_FILE}'s graph")
     return Workspace(
         graph=graph,
@@ -133,61 +163,10 @@ def loaded(data: bytes) -> Workspace:
         example=next((found.name for found in samples.examples() if found.name == parts.example), None),
         chosen=True,
         own_graph=None if parts.own_graph is None else checked_graph(parts.own_graph, f"{_FILE}'s own graph"),
-        table=_read(parts.table),
-        own_table=_read(parts.own_table) if parts.own_table else None,
+        kept=Kept(study),
         auxiliaries=None if parts.auxiliaries is None else checked_auxiliaries(parts.auxiliaries, graph),
-        settings=checked_settings(parts.settings),
+        settings=upgrade.settings_now(checked_settings(parts.settings)),
     )
-
-
-def _checked(content: Any, kind: type[_T], place: str) -> _T:
-    try:
-        return msgspec.convert(content, kind)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{place} is damaged. {error}. Use one as this app wrote it.") from None
-
-
-def parsed_json(text: str | bytes, place: str) -> Any:
-    data = text.encode(errors="replace") if isinstance(text, str) else text
-    if sum(data.count(mark) for mark in (b",", b"[", b"{")) > MAX_ITEMS:
-        raise InputError(f"{place} holds more than {MAX_ITEMS:,} items. Choose one that this app wrote.")
-    try:
-        level = [content := json.loads(data)]
-        msgspec.json.encode(content)
-    except UnicodeEncodeError:  # JSON can spell half of a surrogate pair, which no page could show.
-        raise InputError(f"{place} holds damaged text. Choose one that this app wrote.") from None
-    except (ValueError, RecursionError):
-        raise InputError(f"{place} is cut short or is not JSON. Choose one that this app wrote.") from None
-    for _ in range(limits.NESTING):
-        lists = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
-        level = [inner for items in lists for inner in items]
-    if level:
-        raise InputError(f"{place} is nested more than {limits.NESTING} deep. Choose one that this app wrote.")
-    return content
-
-
-def checked_graph(content: Any, place: str) -> Graph:
-    """The graph that `Graph.to_dict` wrote."""
-    parts = _checked(content, _Graph, place)
-    fits = max(len(parts.nodes), len(parts.edges), len(parts.latents), len(parts.bidirected)) <= limits.EDGES
-    if not fits or len((graph := Graph(**msgspec.structs.asdict(parts))).nodes) > limits.NODES:
-        raise InputError(f"{place} has over {limits.NODES:,} nodes or {limits.EDGES:,} edges. Use a smaller one.")
-    if any(len(name) > limits.NAME_LENGTH for name in graph.nodes):
-        raise InputError(f"{place} has a name of more than {limits.NAME_LENGTH} characters. Shorten it.")
-    return graph
-
-
-def checked_auxiliaries(names: Iterable[str], graph: Graph) -> tuple[str, ...]:
-    chosen = tuple(dict.fromkeys(names))
-    if unfit := [name for name in chosen if name not in graph.measured]:
-        raise InputError(f"The auxiliaries {quoted(unfit)} are not observed nodes of the graph. Leave them out.")
-    return chosen
-
-
-def checked_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    if len(settings) > MAX_SETTINGS:
-        raise InputError(f"There are more than {MAX_SETTINGS} settings. Use a link or a file as this app wrote it.")
-    return dict(settings)
 
 
 def _kind(column: "pd.Series[Any]") -> str:
@@ -195,7 +174,7 @@ def _kind(column: "pd.Series[Any]") -> str:
     return "float" if kind != "text" and column.hasnans else kind
 
 
-def _written(table: Dataset) -> dict[str, Any]:
+def _written(table: StudyTable) -> dict[str, Any]:
     if table.sample:
         return {"sample": table.sample, "chosen": table.columns}
     return {
@@ -222,14 +201,14 @@ def _packed(frame: pd.DataFrame) -> list[dict[str, Any]]:
     return columns
 
 
-def _read(part: _Table) -> Dataset:
+def _read(part: _Table) -> StudyTable:
     if part.sample is not None:
-        return Dataset.from_sample(part.sample).with_columns(dict.fromkeys(part.chosen))
+        return StudyTable.from_sample(part.sample).with_columns(dict.fromkeys(part.chosen))
     try:
         frame, written = _unpacked(part.columns), _unpacked(part.written) if part.written else None
         if frame.empty or (written is not None and (len(written) != len(frame) or {*written} - {*frame})):
             raise ValueError("Its columns do not fit together")
-        table = Dataset(
+        table = StudyTable(
             name=part.name,
             frame=frame,
             columns=(),

@@ -1,14 +1,11 @@
 """The parts of the "Step through" page, and the ways in from other pages."""
 
-from collections.abc import Iterable
-
 from engine import Graph
-from engine.core import Edge
 from explorer.shell.navigation import go
-from explorer.shell.workspace import Dataset, workspace
-from explorer.stepper import options
+from explorer.shell.workspace import workspace
+from explorer.stepper import options, steering
 
-__all__ = ["open_graph", "open_table"]
+__all__ = ["open_graph", "open_study"]
 
 
 def open_graph(graph: Graph | None = None) -> None:
@@ -21,27 +18,16 @@ def open_graph(graph: Graph | None = None) -> None:
     go("step_through")
 
 
-def open_table(
-    table: Dataset,
-    *,
-    mode: str = "best",
-    alpha: float | None = None,
-    indicators_only: bool = False,
-    refine: bool = True,
-    forbidden: Iterable[Edge] = (),
-    required: Iterable[Edge] = (),
-    tiers: Iterable[Iterable[str]] = (),
-) -> None:
-    """Step through the search that `engine.discover` makes on this table with these arguments."""
-    workspace().set_table(table)
+def open_study(mode: str = "best", step: int = 0) -> None:
+    """Step through the search of the current study."""
+    search = workspace().study.work.search
     options.SOURCE.set("table")
     options.MODE.set(mode)
-    options.ALPHA.set(alpha or options.ALPHA.default)
-    options.INDICATORS_ONLY.set(indicators_only)
-    options.REFINE.set(refine)
-    options.FORBIDDEN.set([list(edge) for edge in forbidden])
-    options.REQUIRED.set([list(edge) for edge in required])
-    options.TIERS.set([list(tier) for tier in tiers])
-    for setting in (options.TEST, options.MAX_PARENTS, options.MAX_UNIT_SIZE, options.STEP, options.PINNED):
+    options.ALPHA.set(search.alpha)
+    options.INDICATORS_ONLY.set(search.indicators_only and mode == "best")
+    options.REFINE.set(search.refine)
+    options.STEP.set(step)
+    for setting in (options.TEST, options.MAX_PARENTS, options.MAX_UNIT_SIZE, options.PINNED):
         setting.reset()
+    steering.forget()
     go("step_through")

@@ -8,8 +8,6 @@ from explorer.shell.frame import PROJECTOR
 from explorer.shell.settings import Setting
 from explorer.shell.workspace import workspace
 from explorer.stepper import options
-from explorer.stepper.request import known_edges
-from explorer.text import plain
 from explorer.widgets.pickers import example_picker, kind_title, table_picker
 from explorer.widgets.table_input import table_input
 
@@ -58,8 +56,8 @@ def toolbar() -> None:
 
 
 def _forget_table() -> None:
-    for setting in (options.STEP, options.FORBIDDEN, options.REQUIRED, options.TIERS, options.PINNED):
-        setting.reset()
+    options.STEP.reset()
+    options.PINNED.reset()
 
 
 def _settings(source: str) -> None:
@@ -97,13 +95,8 @@ def _settings(source: str) -> None:
     with st.container(horizontal=True):
         _number("Most parents of a unit", options.MAX_PARENTS)
         _number("Most latents in a unit", options.MAX_UNIT_SIZE)
-    if source == "table":
-        for word, setting in (("Forbidden", options.FORBIDDEN), ("Required", options.REQUIRED)):
-            if edges := known_edges(setting, workspace().table):
-                st.markdown(plain(f"{word}: " + ", ".join(f"{tail} → {head}" for tail, head in edges)))
-                st.button(f"Forget the {word.lower()} edges", on_click=setting.reset)
-        if options.TIERS.value:
-            st.button("Forget the time order of the columns", on_click=options.TIERS.reset)
+    if source == "table" and workspace().study.work.known.arguments(workspace().table.columns):
+        st.markdown("The search takes what this study knows, which you can change under Explore data.")
     st.toggle("Projector size for text", **PROJECTOR.bind())
     st.caption(
         "**Exact tests** are answered from the graph itself, so they never err. **Samples** draws rows from the graph "

@@ -1,16 +1,16 @@
 """All that a search depends on, read from the tab's settings or from those of a pinned run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from engine import Graph
-from engine.core import Edge
-from engine.polingam import DEFAULT_ALPHA, Move, Overruling
+from engine.polingam import DEFAULT_ALPHA, Move, Overruling, natural
 from engine.simulation import Dial
-from explorer.shell.settings import Setting
-from explorer.shell.workspace import Dataset, Workspace
+from explorer.shell.workspace import Workspace
 from explorer.stepper import options, steering
+from explorer.study import StudyTable
+from explorer.study.names import LONGEST
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +18,9 @@ class Request:
     """Equal requests share one result."""
 
     graph: Graph | None = None
-    table: Dataset | None = None
+    table: StudyTable | None = None
+    names: Mapping[str, str] = field(default_factory=dict)
+    """The study's short names for the table's long ones."""
     sampling: dict[str, Any] | None = None
     """Arguments of `simulate`. With a graph and none of these, the tests are exact."""
     search: dict[str, Any] = field(default_factory=dict)
@@ -50,7 +52,9 @@ class Request:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.table.columns if self.table else self.graph.measured if self.graph else ()
+        """In the order by which links number them."""
+        own = self.table.columns if self.table else self.graph.measured if self.graph else ()
+        return tuple(self.names.get(name, name) for name in sorted(own, key=natural))
 
     @property
     def truth(self) -> Graph | None:
@@ -69,14 +73,14 @@ def requested(workspace: Workspace, values: Mapping[str, Any]) -> Request:
         source != "exact"
     )
     search = {setting.name: setting.within(values) for setting in options.OF_A_RUN if setting.name in names}
-    table = workspace.table if source == "table" else None
-    moves, overrulings = steering.read(values, table, table.columns if table else workspace.graph.measured)
-    if table is not None:
-        search |= {"forbidden": known_edges(options.FORBIDDEN, table), "required": known_edges(options.REQUIRED, table)}
-        tiers = [tier for tier in options.TIERS.value if isinstance(tier, list)]
-        if tiers:
-            search["tiers"] = [[name for name in tier if name in table.columns] for tier in tiers]
-        return Request(table=table, search=search, moves=moves, overrulings=overrulings)
+    study = workspace.study
+    long = {name: short for name, short in study.names.items() if len(name) > LONGEST}
+    asked = Request(table=study.table, names=long) if source == "table" else Request(graph=workspace.graph)
+    moves, overrulings = steering.read(values, asked.table, asked.columns)
+    if asked.table is not None:
+        for kind, said in study.work.known.arguments(study.table.columns).items():
+            search[kind] = [tuple(long.get(name, name) for name in names) for names in said]
+        return replace(asked, search=search, moves=moves, overrulings=overrulings)
     sampling = {setting.name: setting.within(values) for setting in options.OF_A_SAMPLE}
     kind, nodes = options.DIAL.within(values), tuple(map(str, options.DIAL_AT.within(values)))
     return Request(
@@ -87,9 +91,3 @@ def requested(workspace: Workspace, values: Mapping[str, Any]) -> Request:
         moves=moves,
         overrulings=overrulings,
     )
-
-
-def known_edges(setting: Setting[list[Any]], table: Dataset) -> list[Edge]:
-    """A setting's edges between this table's columns. It may date from another table, or come from a damaged file."""
-    pairs = [pair for pair in setting.value if isinstance(pair, list | tuple) and len(pair) == 2]
-    return [(tail, head) for tail, head in pairs if tail in table.columns and head in table.columns]

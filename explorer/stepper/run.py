@@ -10,7 +10,6 @@ import pandas as pd
 from engine import Diagnostic, Graph, InputError, discover, simulate
 from engine.core import Dataset, Progress, quoted, silent
 from engine.evaluation import Comparison, compare
-from engine.formats import Table
 from engine.gin import GinTest, OracleTest, sample_test
 from engine.polingam import Discovery, Mistake, Overruled, discover_with_oracle, drive, mistake, renamed, tempting
 from engine.search import independent_rows
@@ -82,9 +81,9 @@ def _cost(request: Request) -> Cost:
 
 def _searched(request: Request, progress: Progress) -> Discovery:
     graph, truth = request.graph, request.truth
-    source: pd.DataFrame | Table
+    source: pd.DataFrame | Dataset
     if request.table is not None:
-        source = request.table.described
+        source = request.table.described.renamed(request.names)
     elif graph is None or truth is None or not graph.nodes:
         raise InputError("The graph is empty. Choose an example, or add nodes on the Draw page.")
     elif request.sampling is not None:

@@ -8,26 +8,25 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from engine import InputError
-from engine.polingam import Move, Overruling, natural
-from explorer.shell.workspace import Dataset
+from engine.polingam import Move, Overruling
 from explorer.stepper import options
+from explorer.study import StudyTable
 
 Plan = tuple[tuple[int, Move], ...]
 
 
 def spelled(names: Iterable[str], columns: Sequence[str]) -> str:
-    order = sorted(columns, key=natural)
-    return ".".join(str(order.index(name) + 1) for name in names)
+    return ".".join(str(columns.index(name) + 1) for name in names)
 
 
 def named(numbers: str, columns: Sequence[str]) -> tuple[str, ...]:
     """Raises KeyError for what is no column's number."""
-    known = {str(number): name for number, name in enumerate(sorted(columns, key=natural), 1)}
+    known = {str(number): name for number, name in enumerate(columns, 1)}
     return tuple(known[number] for number in numbers.split(".") if number)
 
 
 def read(
-    values: Mapping[str, Any], table: Dataset | None, columns: Sequence[str]
+    values: Mapping[str, Any], table: StudyTable | None, columns: Sequence[str]
 ) -> tuple[Plan, tuple[Overruling, ...]]:
     """What was done to a run on another table, or on a graph and not a table, does not count."""
     if options.STEERED_TABLE.within(values) != _mark(table):
@@ -46,7 +45,7 @@ def read(
         ) from None
 
 
-def write(moves: Plan, overrulings: Iterable[Overruling], table: Dataset | None, columns: Sequence[str]) -> None:
+def write(moves: Plan, overrulings: Iterable[Overruling], table: StudyTable | None, columns: Sequence[str]) -> None:
     options.STEERED_TABLE.set(_mark(table))
     options.MOVES.set("_".join(f"{at}.{move.kind}.{spelled(move.units, columns)}" for at, move in moves))
     tests = ((spelled(one.z, columns), spelled(one.y, columns), "yes" if one.holds else "no") for one in overrulings)
@@ -58,5 +57,5 @@ def forget() -> None:
         setting.reset()
 
 
-def _mark(table: Dataset | None) -> str:
+def _mark(table: StudyTable | None) -> str:
     return table.fingerprint[:8] if table else ""

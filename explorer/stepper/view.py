@@ -87,7 +87,8 @@ def _act(run: Run, index: int, event: Event) -> None:
             options.PINNED.set(run_settings() | {options.SOURCE.name: "exact"})
             options.SOURCE.set("samples")
         case "rename":
-            latent_names.rename([step.graph for step in run.found.steps], event["node"], event["name"])
+            graphs = [step.graph for step in run.found.steps]
+            latent_names.rename(graphs, event["node"], event["name"], run.request.table is not None)
 
 
 def _pick(run: Run, index: int, event: Event) -> None:

@@ -11,7 +11,8 @@ from engine.core import counted
 from engine.crl import estimates_table, id_columns, naming_caveats, split_table
 from explorer.shell import jobs
 from explorer.shell.settings import Setting
-from explorer.shell.workspace import Dataset, Workspace
+from explorer.shell.workspace import Workspace
+from explorer.study import StudyTable
 from explorer.text import plain, shown_errors
 from explorer.train import live, results
 from explorer.train.controls import Plan
@@ -77,7 +78,7 @@ def _sources(current: Workspace, columns: list[str]) -> dict[str, str]:
     return found
 
 
-def _apply(table: Dataset, mixtures: list[str]) -> None:
+def _apply(table: StudyTable, mixtures: list[str]) -> None:
     """A model that knows its columns' names takes those. Any other takes `mixtures`, in their order."""
     file = st.file_uploader("A model that this page or the command line saved", "npz", key="train.saved")
     if file is None:

@@ -1,7 +1,7 @@
 """The graph canvas. pyvis builds the network; assets/canvas.js draws it and stays mounted, so nothing flashes."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,8 +10,9 @@ from cachetools.func import lru_cache
 from pyvis.network import Network
 
 from engine import Graph
-from engine.core import Edge, Point, leaning_text
+from engine.core import Edge, Point, leaning_text, leanings
 from engine.drawing import framing, layout
+from engine.formats import Panel
 from engine.polingam import Claims
 from explorer.widgets.components import Event, mount, style_sheet
 from explorer.widgets.saving import saved_scene
@@ -50,6 +51,7 @@ class NodeStyle:
 @dataclass(frozen=True, kw_only=True)
 class EdgeStyle:
     changed: bool = False
+    picked: bool = False
     faded: bool = False
     undetermined: bool = False
     """Dashed, with no arrowhead. Its label points the way that it leans."""
@@ -104,11 +106,13 @@ def scene(
     ball: Ball | None = None,
     positions: Mapping[str, Point] | None = None,
     legend: Iterable[tuple[str | int, str]] = (),
+    rigid: bool = False,
 ) -> dict[str, Any]:
     """What assets/graph_view.js draws.
 
     `height` is in pixels, or CSS. `pairs` styles the two-headed edges. A styled edge is drawn even if the graph
     lacks it. `positions` may hold nodes that are still to come: the view leaves room for them.
+    A `rigid` layout is not stretched to fill the canvas.
     """
     styles = {name: (nodes or {}).get(name, NodeStyle()) for name in graph.nodes}
     labels = {name: _shortened(style.label or name) for name, style in styles.items()}
@@ -116,13 +120,14 @@ def scene(
     if not places.keys() >= styles.keys():
         places = _places(graph, tuple(graph.positions.items()), tuple(labels.items())) | places
 
+    widths = layout.stacked({name: places[name] for name in graph.measured}, labels)
     network = Network(directed=True)
     network.options = _OPTIONS
     for name, style in styles.items():
         latent = name in graph.latents
         shape = "box" if not latent else "circle" if len(labels[name]) <= 3 else "ellipse"
-        x, y = places[name]
-        network.add_node(name, labels[name], shape, x=x, y=y, title=style.tooltip, look=_look(style, latent=latent))
+        (x, y), own = places[name], _look(style, latent=latent, stacked=widths.get(name))
+        network.add_node(name, labels[name], shape, x=x, y=y, title=style.tooltip, look=own)
     two_headed = {(min(pair), max(pair)): look for pair, look in (pairs or {}).items()}
     for both, drawn, looks in ((False, graph.edges, edges or {}), (True, graph.bidirected, two_headed)):
         for edge, look in (dict.fromkeys(drawn, EdgeStyle()) | dict(looks)).items():
@@ -144,6 +149,7 @@ def scene(
         "legend": list(legend),
         "height": height,
         **frame_around(list(places.values())),
+        **({"span": None} if rigid else {}),
         "description": f"A graph of {len(graph.nodes)} nodes and {len(graph.edges)} edges. {arrows}",
     }
 
@@ -161,7 +167,8 @@ def canvas(
 ) -> None:
     """Draw a graph; `looks` are the arguments of `scene`.
 
-    `on_event` gets {"type": "click", "node": name or None} and {"type": "move", "positions": {name: [x, y]}}.
+    `on_event` gets {"type": "click", "node": name or None, "edge": [tail, head] or None} and
+    {"type": "move", "positions": {name: [x, y]}}.
     A double click on a `renamable` node leads to {"type": "rename", "node": name, "name": text}.
     With `plugin`, assets/<plugin>.js has the mouse and sends its own events, and the view is refitted only when
     `fit_token` changes or a node falls outside it.
@@ -179,6 +186,58 @@ def canvas(
             on_event(event)
 
     mount("canvas", key=key, data=data, on_event=receive, on_save=lambda event: saved_scene(event["scene"], event))
+
+
+def show_panel(
+    panel: Panel,
+    *,
+    key: str,
+    height: int | str = "max(420px, calc(100vh - 228px))",
+    tooltips: Mapping[Any, str] | None = None,
+    picked: Collection[str | Edge] = (),
+    **more: Any,
+) -> None:
+    """A picture that the report and the downloads also draw. `tooltips` and `picked` go by node or edge."""
+    graph, tips, leans = panel.graph, tooltips or {}, leanings(panel.undetermined)
+
+    def node(name: str) -> NodeStyle:
+        color: Any = panel.colors.get(name)
+        looks: dict[str, Any] = {"active": name in (*panel.active, *picked), "ghost": name in panel.ghosts}
+        return NodeStyle(color=color, badge=panel.badges.get(name, ""), tooltip=tips.get(name), **looks)
+
+    def edge(ends: Edge) -> EdgeStyle:
+        return EdgeStyle(
+            undetermined=ends in leans,
+            leaning=leans.get(ends),
+            verdict="causal" if ends in panel.causal else "biasing" if ends in panel.biasing else None,
+            picked=ends in picked,
+            label=panel.weights.get(ends),
+            tooltip=tips.get(ends),
+        )
+
+    keys = (
+        ("latent", "hidden", graph.latents),
+        ("measured", "measured", graph.latents),
+        ("ghost", "assumed", panel.ghosts),
+        ("undetermined", "direction unknown, with its leaning", leans),
+        ("causal", "causal path", panel.causal),
+        ("biasing", "biasing path", panel.biasing),
+        ("grey", "✓ adjusted for", "grey" in panel.colors.values()),
+        ("words", "↔ go together", graph.bidirected),
+        ("words", "numbers are standardised weights", panel.weights),
+    )
+    canvas(
+        graph,
+        key=key,
+        height=height,
+        positions=panel.places(),
+        rigid=True,
+        nodes={name: node(name) for name in graph.nodes},
+        edges={ends: edge(ends) for ends in graph.edges},
+        pairs={ends: edge(ends) for ends in graph.bidirected},
+        legend=[(swatch, words) for swatch, words, present in keys if present],
+        **more,
+    )
 
 
 def frame_around(points: Sequence[Point]) -> dict[str, Any]:
@@ -210,15 +269,6 @@ def screen_places(graph: Graph) -> dict[str, Point]:
     return layout.placed(graph) if graph.positions else framing.fitted(graph, *LAPTOP)
 
 
-def roomy(graph: Graph, width: int, height: int, tallest: int) -> tuple[dict[str, Point], int]:
-    """Positions for a canvas of this width, and the height that they need, from `height` up to `tallest`."""
-    if graph.positions or not graph.nodes:
-        return layout.placed(graph), height
-    places = framing.fitted(graph, width, tallest)
-    zoom = min(framing.zoom(places, width, tallest), 0.9)
-    return places, round(min(max(height, framing.size(places)[1] * zoom + 30), tallest + 30))
-
-
 @lru_cache(maxsize=64)
 def _places(graph: Graph, given: object, labels: tuple[tuple[str, str], ...]) -> dict[str, Point]:
     """`given` is there for the cache alone: graphs are equal whatever their positions."""
@@ -230,7 +280,7 @@ def _places(graph: Graph, given: object, labels: tuple[tuple[str, str], ...]) ->
     return {name: places[long[name]] for name in graph.nodes}
 
 
-def _look(style: NodeStyle | EdgeStyle, **more: bool) -> dict[str, Any]:
+def _look(style: NodeStyle | EdgeStyle, **more: object) -> dict[str, Any]:
     fields = vars(style) | more
     return {
         name: value

@@ -12,19 +12,14 @@ from explorer.shell.binding import bound
 from explorer.shell.settings import Setting
 from explorer.text import plain
 
-FORMAT = Setting("_download.format", "dagitty", choices=tuple(GRAPH_FORMATS))
-
 _USES = {
     "dagitty": "For dagitty.net, R's dagitty and this app. Keeps positions and marks.",
     "lavaan": "A model for lavaan's sem() with exactly these edges.",
     "dot": "For Graphviz.",
     "tetrad": "For Tetrad and causal-learn.",
     "json": "For your own scripts, and this app. Keeps positions and marks.",
-    "svg": "A picture that stays sharp at any size.",
-    "png": "A picture for slides and documents.",
-    "pdf": "A picture for print.",
-    "tikz": "A picture for LaTeX.",
 }
+FORMAT = Setting("_download.format", "dagitty")
 
 
 def graph_download(
@@ -36,15 +31,15 @@ def graph_download(
     label: str = "Download graph",
     estimates: pd.DataFrame | None = None,
 ) -> None:
-    """A menu that saves the graph in any format, shows the text for copying, and says what it changed or chose."""
+    """A menu that saves the graph for another program, shows the text, and says what it changed or chose."""
     menu = st.popover(label, key=f"{key}.menu", on_change="rerun", disabled=not graph.nodes)
     if not menu.open:
         return
     with menu, st.container(width=680):
-        chosen = FORMAT.value
+        chosen = FORMAT.value if FORMAT.value in _USES else FORMAT.default
         st.segmented_control(
             "Format",
-            GRAPH_FORMATS,
+            _USES,
             format_func=lambda name: GRAPH_FORMATS[name].title,
             label_visibility="collapsed",
             **bound(f"{key}.format", chosen, FORMAT.set),
@@ -60,16 +55,12 @@ def graph_download(
                 on_click="ignore",
                 type="primary",
             )
-            st.caption(_USES[chosen])
-        shown = "svg" if chosen in ("png", "pdf") else chosen
-        export = write_graph(graph, shown, undetermined=undetermined, estimates=estimates)
+            st.caption(f"{_USES[chosen]} For a picture, use Save at the corner of the graph.")
+        export = write_graph(graph, chosen, undetermined=undetermined, estimates=estimates)
         with st.container(height=280, border=False):
             if export.notes:
                 st.warning(plain("\n".join(export.notes)))
-            if shown == "svg":
-                st.image(export.text)
-            else:
-                st.code(export.text, language=None)
+            st.code(export.text, language=None)
 
 
 def table_download(

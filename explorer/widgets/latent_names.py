@@ -1,48 +1,39 @@
-"""The names that the user has given to found latents. A latent is known by the columns under it, so that its name
-follows it from page to page and from one search to the next.
-"""
+"""The names that the user gives to found latents: in the study for a table's, and in the tab for a drawn graph's."""
 
-import json
 from collections.abc import Sequence
 
 import streamlit as st
 
 from engine import Graph
 from explorer.shell.settings import Setting
+from explorer.shell.workspace import change_study, workspace
+from explorer.study import Study, names
 from explorer.text import plain
 
 NAMES: Setting[dict[str, str]] = Setting("_latent_names", {})
-LONGEST = 32
 
 
-def keys(graphs: Sequence[Graph]) -> dict[str, str]:
-    """Each latent's key, from the last of these graphs that holds it."""
-    found: dict[str, str] = {}
-    for graph in reversed(graphs):
-        for name in (name for name in graph.latents if name not in found):
-            below = set(graph.children(name)).difference(graph.latents) or graph.descendants([name]) - {*graph.latents}
-            key = json.dumps(sorted(below))
-            found[name] = key + "+" * sum(other.rstrip("+") == key for other in found.values())
-    return found
+def _keys(graphs: Sequence[Graph], of_study: bool) -> dict[str, str]:
+    columns = workspace().study.names if of_study else {}
+    return names.latent_keys(graphs, {short: name for name, short in columns.items()})
 
 
-def given(graphs: Sequence[Graph]) -> dict[str, str]:
+def given(graphs: Sequence[Graph], of_study: bool) -> dict[str, str]:
     """Old name → new, for the latents of one search. A name that another node has is not used."""
-    saved, names = NAMES.value, dict[str, str]()
-    taken = {name for graph in graphs for name in graph.nodes} if saved else set()
-    for old, key in keys(graphs).items() if saved else ():
-        if isinstance(new := saved.get(key), str) and new.strip() and new not in taken:
-            names[old] = new
-            taken.add(new)
-    return names
+    stored = workspace().study.work.latents if of_study else NAMES.value
+    stored = {key: name for key, name in stored.items() if isinstance(name, str)}
+    taken = {name for graph in graphs for name in graph.nodes} if stored else set()
+    return names.given_names(stored, _keys(graphs, of_study), taken) if stored else {}
 
 
-def rename(graphs: Sequence[Graph], latent: str, name: str) -> None:
+def rename(graphs: Sequence[Graph], latent: str, name: str, of_study: bool) -> None:
     """An empty name brings the first one back."""
-    name, key = " ".join(name.split())[:LONGEST], keys(graphs).get(latent)
-    if key is None or name == latent:
+    name, keys = names.tidy(name), _keys(graphs, of_study)
+    if latent not in keys or name == latent:
         return
     if any(name in graph.nodes for graph in graphs):
         st.toast(plain(f"Another node is called '{name}'. Choose another name."))
+    elif of_study:
+        change_study(Study.with_latent_name, keys, latent, name)
     else:
-        NAMES.set({old: text for old, text in (NAMES.value | {key: name}).items() if text})
+        NAMES.set(names.with_name(NAMES.value, keys, latent, name))

@@ -1,12 +1,11 @@
 """How a question about an effect looks on a graph: badges on the marked nodes, and its paths lit."""
 
-from collections.abc import Collection
 from typing import Any
 
 import streamlit as st
 
 from engine import Graph
-from engine.core import Edge, Mark
+from engine.core import Mark
 from engine.effects import Identification, Paths
 from explorer.text import plain
 from explorer.widgets.canvas import EdgeStyle, NodeStyle
@@ -20,20 +19,18 @@ _MARKED: dict[Mark, NodeStyle] = {
 }
 
 
-def lit(graph: Graph, causal: Paths, biasing: Paths, undetermined: Collection[Edge] = ()) -> dict[str, Any]:
+def lit(graph: Graph, causal: Paths, biasing: Paths) -> dict[str, Any]:
     """Keywords for `canvas`. An edge that lies on paths of both kinds shows as causal."""
     keys = (
         ("causal", "causal path", causal.texts),
         ("biasing", "biasing path", biasing.texts),
         ("grey", "✓ adjusted for", graph.marked("adjusted")),
-        ("undetermined", "undetermined", undetermined),
     )
     return {
         "nodes": {name: _MARKED[mark] for name, mark in graph.marks.items()},
         "edges": {
             edge: EdgeStyle(
                 verdict="causal" if edge in causal.edges else "biasing" if edge in biasing.edges else None,
-                undetermined=edge in undetermined,
             )
             for edge in graph.edges
         },

@@ -7,7 +7,8 @@ import streamlit as st
 
 from engine import samples
 from explorer.shell.binding import bound
-from explorer.shell.workspace import Dataset, workspace
+from explorer.shell.tab import tab
+from explorer.shell.workspace import workspace
 
 _OWN, _NONE = "", "-"
 _KIND_TITLES = {
@@ -61,18 +62,19 @@ def table_picker(
     then: Callable[[], None] | None = None,
     width: int | Literal["stretch"] = "stretch",
 ) -> None:
-    """A menu of the sample tables, with the user's own. `then` follows a choice."""
-    current = workspace()
-    own = current.own_table
-    titles = ({_OWN: own.name} if own else {}) | {table.name: table.title for table in samples.tables()}
-
-    if current.missing:
-        titles = {_NONE: "Choose a table"} | titles
+    """A menu of the user's studies, and of the sample tables that they have not worked on. `then` follows a choice."""
+    current, studies = workspace(), tab().studies
+    items = sorted(studies.items(), key=lambda item: (bool(item.content["sample"]), item.content["title"]))
+    titles = {item.name: item.content["title"] for item in items}
+    titles |= {_NONE: "Choose a table"} if current.missing else {current.study.id: current.study.title}
+    begun = {current.table.sample if not current.missing else None, *(item.content["sample"] for item in items)}
+    fresh = {table.name: table.title for table in samples.tables() if table.name not in begun}
 
     def choose(name: str) -> None:
-        current.set_table(own if own and name == _OWN else Dataset.from_sample(name))
+        if kept := studies.sample(name) if name in fresh else studies.get(name):
+            current.open(kept)
 
-    _menu(label, titles, _NONE if current.missing else current.table.sample, choose, key, collapsed, then, width)
+    _menu(label, titles | fresh, _NONE if current.missing else current.study.id, choose, key, collapsed, then, width)
 
 
 def _menu(

@@ -1,4 +1,4 @@
-"""Plotly figures that update in place. `st.plotly_chart` remounts on new data, and so flickers."""
+"""Charts, each with its Save menu. Plotly's update in place, where `st.plotly_chart` remounts and so flickers."""
 
 import json
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from typing import Any
 
 from plotly.io.json import to_json_plotly
 
+from engine.formats import Figure
 from explorer.widgets.components import Event, mount
 from explorer.widgets.saving import saved_chart
 
@@ -19,3 +20,9 @@ def plot(figure: Any, *, key: str, height: int = 300, on_click: Callable[[Event]
     spec.setdefault("layout", {}).pop("template", None)
     data = spec | {"height": height, "clickable": on_click is not None}
     mount("plot", key=key, data=data, on_event=on_click, on_save=saved_chart)
+
+
+def show_figure(figure: Figure, *, key: str, on_click: Callable[[Event], None] | None = None) -> None:
+    """One of the engine's own charts, just as the report has it. `on_click` gets a heatmap's `row` and `column`."""
+    data = {"svg": figure.svg, "clickable": on_click is not None}
+    mount("figure", key=key, data=data, on_event=on_click, on_save=lambda event: saved_chart(event | data))

@@ -23,7 +23,7 @@ def saved_scene(scene: Mapping[str, Any], event: Mapping[str, Any], stem: str = 
     )
     # With the truth laid over a wrong result, a missing edge may run against the others, and no graph has a cycle.
     missing, causal, biasing = (
-        [edge for edge, drawn in arrows.items() if drawn["look"].get("verdict") == verdict]
+        [(edge["from"], edge["to"]) for edge in scene["edges"] if edge["look"].get("verdict") == verdict]
         for verdict in ("missing", "causal", "biasing")
     )
     graph = graph.replace(edges=[edge for edge in arrows if edge not in missing])
@@ -47,8 +47,11 @@ def saved_scene(scene: Mapping[str, Any], event: Mapping[str, Any], stem: str = 
         labels={name: node["label"] for name, node in nodes.items() if labels or node["label"] == "?"},
         badges={name: node["look"]["badge"] for name, node in nodes.items() if labels and "badge" in node["look"]},
         active=having("active"),
-        changed=[*having("changed"), *causal],
-        ghosts=[*having("ghost"), *missing, *biasing],
+        changed=having("changed"),
+        ghosts=[*having("ghost"), *missing],
+        causal=causal,
+        biasing=biasing,
+        colors={name: node["look"]["color"] for name, node in nodes.items() if "color" in node["look"]},
         groups=[group["members"] for group in scene["groups"]],
     )
     content = figure([panel], event["format"], orientation=event["orientation"].replace("screen", "auto"))

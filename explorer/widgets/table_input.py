@@ -1,10 +1,8 @@
 """Upload a table, see what was assumed in reading it, change that, and pick its columns.
 
-The upload is shared by every page of the tab. It becomes the workspace's table each time it is read without error, so a
-failed load leaves the earlier table in place.
+Each file that is read without error begins a study. Reading it in another way is a change to that study.
 """
 
-import contextlib
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,12 +14,12 @@ import streamlit as st
 from engine import InputError
 from engine.core import and_list, counted, quoted
 from engine.formats import DELIMITERS, ChoiceNeeded, Table, limits, read_table, sheet_names
-from explorer.service.shelf import NoRoom
-from explorer.shell import library
+from explorer.shell import menu, workspace_file
 from explorer.shell.binding import bound
 from explorer.shell.privacy import where_data_go
 from explorer.shell.tab import tab
-from explorer.shell.workspace import CODING, Dataset, workspace
+from explorer.shell.workspace import change_study, workspace
+from explorer.study import CODING, Study, StudyTable
 from explorer.text import plain, shown_errors
 
 _GOOD, _FAILED = "table_input.upload", "table_input.failed"
@@ -55,63 +53,66 @@ class _Upload:
     data: bytes
     options: dict[str, Any] = field(default_factory=dict)
     id: str = ""
-    """That of the dataset made from it, if it has been read."""
+    """That of the study made from it, if it has been read."""
     sheets: tuple[str, ...] = ()
     error: InputError | None = None
 
 
-def table_input(key: str, *, label: str = "Upload a table", choose: bool = True) -> None:
-    """Draw the uploader and the preview.
+def table_input(key: str, *, choose: bool = True) -> None:
+    """The uploader, and under it the current upload. With `choose=False` the page has its own column picker."""
+    if uploader(key) and (dataset := workspace().table).sample is None:
+        _summary(dataset, key, choose)
+        reading_options(key)
+        first_rows(dataset.described.full, {c.name for c in dataset.described.columns if dataset.role(c) in _ASIDE})
 
-    With `choose=False` the page has its own column picker.
-    """
+
+def uploader(key: str, then: Callable[[], None] = lambda: None) -> bool:
+    """False while a file that could not be read waits for an answer. `then` follows each that could."""
     st.file_uploader(
-        label,
+        "Upload a table",
         key=f"{key}.file",
         on_change=_receive,
-        args=(f"{key}.file",),
+        args=(f"{key}.file", then),
         max_upload_size=limits.TABLE_BYTES // limits.MB,
         help="CSV, TSV, .dat, Excel, Parquet, SPSS or Stata, with a column for each variable and a row for each case.",
     )
     st.caption(where_data_go())
-    dataset = workspace().table
     if failed := st.session_state.get(_FAILED):
-        _show_error(failed, dataset)
+        _show_error(failed, workspace().table)
         _option_widgets(failed, key)
         st.button("Forget this file", key=f"{key}.forget", on_click=lambda: st.session_state.pop(_FAILED, None))
-    elif dataset.sample is None:
-        if (good := _upload_of(dataset)) and good.error:
-            _show_error(good, dataset)
-        _summary(dataset, key, choose)
-        if good:
-            _option_widgets(good, key)
-        else:
-            st.caption("To change its header, delimiter or encoding, upload its file again.")
-        first_rows(dataset.described.full, {c.name for c in dataset.described.columns if dataset.role(c) in _ASIDE})
+    return not failed
 
 
-def as_read(dataset: Dataset) -> Callable[[], Table]:
+def reading_options(key: str) -> None:
+    """The ways to read the current upload's file otherwise."""
+    if (upload := _upload()) is None:
+        st.caption("To change its header, delimiter or encoding, upload its file again.")
+        return
+    if upload.error:
+        _show_error(upload, workspace().table)
+    _option_widgets(upload, key)
+
+
+def as_read(dataset: StudyTable) -> Callable[[], Table]:
     """A way to the table with the very text of its cells and its skipped rows. Only its file, if at hand, has those."""
-    if upload := _upload_of(dataset):
+    if upload := _upload():
         return partial(read_table, upload.data, name=dataset.name, columns=(), **dataset.reading)
     return lambda: dataset.described
 
 
-def revise(dataset: Dataset) -> None:
-    """Put another reading of the current table in its place."""
-    before = workspace().table
-    if dataset.sample:
-        workspace().set_table(dataset)
-    else:
-        _adopt(dataset, before.id, _upload_of(before))
+def revise(dataset: StudyTable, change: str = "change the columns") -> None:
+    """Put another reading of the study's table in its place."""
+    change_study(Study.changed, change, dataset)
 
 
-def cautions(dataset: Dataset, key: str, *, takes_matrix: bool = False) -> None:
+def cautions(dataset: StudyTable, key: str, *, takes_matrix: bool = False, with_codes: bool = True) -> None:
     """Beside a result: whatever in an uploaded table puts it in doubt, with the two answers to a likely gap code."""
     doubts = [] if dataset.sample else [said for said in dataset.described.warnings if said.severity == "warning"]
     if dataset.described.matrix is not None and not takes_matrix:
         st.warning("This table is a matrix, and this page needs rows of cases. Use it under Explore data.")
-    _assumed_gaps(dataset, key)
+    if with_codes:
+        _assumed_gaps(dataset, key)
     if not doubts:
         return
     named = {name for said in doubts for name in said.columns}
@@ -126,7 +127,7 @@ def cautions(dataset: Dataset, key: str, *, takes_matrix: bool = False) -> None:
             st.button("They are real values", key=f"{key}.real", on_click=lambda: _recode(ranges=spans))
 
 
-def _assumed_gaps(dataset: Dataset, key: str) -> None:
+def _assumed_gaps(dataset: StudyTable, key: str) -> None:
     """The gap codes that nobody declared, with the way back."""
     coded = [c for c in dataset.described.columns if c.assumed_gaps and c.span and c.name in dataset.columns]
     if not coded or dataset.sample:
@@ -148,7 +149,7 @@ def _recode(**changes: dict[str, Any]) -> None:
 def codes_everywhere(key: str) -> None:
     """The gap codes that hold in every column of the current upload."""
     dataset = workspace().table
-    if upload := _upload_of(dataset):
+    if upload := _upload():
         _codes_box(key, dataset.gap_codes.get("*", ()), lambda codes: _reread(upload, "missing", codes))
     else:
         _codes_box(key, dataset.gap_codes.get("*", ()), lambda codes: _recode(missing={"*": codes}))
@@ -167,26 +168,32 @@ def _codes_box(key: str, codes: Iterable[object], change: Callable[[list[str]], 
     )
 
 
-def _upload_of(dataset: Dataset) -> _Upload | None:
-    """The file that gave this table: this tab's latest upload, or else a saved one."""
-    if dataset.sample:
-        return None
+def _upload() -> _Upload | None:
+    """The file that gave the study's table: this tab's latest upload, or else a saved one."""
+    study = workspace().study
     good: _Upload | None = st.session_state.get(_GOOD)
-    if good and good.id == dataset.id:
-        return good
-    if data := tab().library.file(dataset.id):
-        with contextlib.suppress(InputError):
-            table = read_table(data, name=dataset.name, columns=(), **dataset.reading)
-            good = _Upload(dataset.name, data, dict(dataset.reading), dataset.id, table.sheets)
-            st.session_state[_GOOD] = good
-            return good
-    return None
+    if study.table.sample:
+        return None
+    if not (good and good.id == study.id) and (data := tab().studies.file(study.id)):
+        good = st.session_state[_GOOD] = _Upload(study.table.name, data, id=study.id, sheets=sheet_names(data))
+    if not (good and good.id == study.id):
+        return None
+    if not good.error:
+        good.options = dict(study.table.reading)
+    return good
 
 
-def _receive(widget: str) -> None:
+def _receive(widget: str, then: Callable[[], None]) -> None:
     st.session_state.pop(_FAILED, None)
-    if (file := st.session_state[widget]) is not None:
-        _read(_Upload(file.name, file.getvalue()))
+    if (file := st.session_state[widget]) is None:
+        return
+    upload = _Upload(file.name, file.getvalue())
+    try:
+        menu.open_file(upload.name, upload.data) if workspace_file.is_one(upload.data) else _read(upload)
+    except InputError as error:
+        upload.error, st.session_state[_FAILED] = error.with_traceback(None), upload
+    if not upload.error:
+        then()
 
 
 def _reread(upload: _Upload, option: str, value: Any) -> None:
@@ -206,12 +213,16 @@ def _read(upload: _Upload) -> None:
         if not upload.id:
             st.session_state[_FAILED] = upload
         return
-    table = (
-        workspace().table.rechosen(table) if upload.id else table.choose(c.name for c in table.columns if c.suggested)
-    )
-    upload.sheets = table.sheets
+    upload.sheets, upload.error = table.sheets, None
     st.session_state.pop(_FAILED, None)
-    _adopt(Dataset.from_table(upload.name, table, options), upload.id, upload)
+    if upload.id:
+        revise(StudyTable.from_table(upload.name, workspace().table.rechosen(table), options), "read the file anew")
+        return
+    table = table.choose(column.name for column in table.columns if column.suggested)
+    study, studies = Study.of(StudyTable.from_table(upload.name, table, options)), tab().studies
+    # The same file again leads back to its study.
+    workspace().open(studies.get(study.id) or studies.add(study, upload.data))
+    upload.id, st.session_state[_GOOD] = workspace().study.id, upload
 
 
 def _table_of(upload: _Upload) -> tuple[Table, dict[str, Any]]:
@@ -226,19 +237,7 @@ def _table_of(upload: _Upload) -> tuple[Table, dict[str, Any]]:
     return read_table(upload.data, name=upload.name, columns=(), **options), options
 
 
-def _adopt(dataset: Dataset, earlier: str, upload: _Upload | None) -> None:
-    """The `earlier` reading of the same file goes to the bin of "My work"."""
-    with contextlib.suppress(NoRoom):
-        tab().library.save_table(dataset, upload.data if upload else b"")
-    if earlier not in ("", dataset.id) and (item := tab().library.item(library.TABLE, earlier)):
-        tab().library.set_deleted(item, True)
-    if upload:
-        upload.options, upload.id, upload.error = dict(dataset.reading), dataset.id, None
-        st.session_state[_GOOD] = upload
-    workspace().set_table(dataset)
-
-
-def _show_error(upload: _Upload, dataset: Dataset) -> None:
+def _show_error(upload: _Upload, dataset: StudyTable) -> None:
     if isinstance(upload.error, ChoiceNeeded):
         st.warning(plain(upload.error))
     else:
@@ -246,9 +245,8 @@ def _show_error(upload: _Upload, dataset: Dataset) -> None:
         st.error(plain(f"{upload.error} {kept} is still in use."))
 
 
-def _summary(dataset: Dataset, key: str, choose: bool) -> None:
+def _summary(dataset: StudyTable, key: str, choose: bool) -> None:
     table = dataset.described
-    usable = [column.name for column in table.columns if column.usable]
     warnings = [said for said in table.warnings if said.severity == "warning"]
     notes = [note for note in table.notes if note not in warnings]
     complete = len(table.full) - table.incomplete_rows
@@ -260,12 +258,18 @@ def _summary(dataset: Dataset, key: str, choose: bool) -> None:
     if warnings:
         st.warning(plain("\n".join(warnings)))
     if choose:
+        column_picker(key)
 
-        def pick(picked: list[str]) -> None:
-            workspace().set_table(dataset.with_columns(name for name in usable if name in picked))
 
-        shown = [name for name in dataset.columns if name in usable]
-        st.multiselect("Columns to use", usable, **bound(f"{key}.columns", shown, pick))
+def column_picker(key: str) -> None:
+    study = workspace().study
+    usable = [c.name for c in study.table.described.columns if c.usable or c.name in study.table.columns]
+
+    def pick(picked: list[str]) -> None:
+        revise(workspace().table.with_columns(name for name in usable if name in picked), "choose the columns")
+
+    picked = bound(f"{key}.columns", list(study.table.columns), pick)
+    st.multiselect("Columns to use", usable, format_func=study.names.__getitem__, **picked)
 
 
 def first_rows(frame: pd.DataFrame, left_out: Collection[str] = (), height: int = 178) -> None:
@@ -279,7 +283,7 @@ def _option_widgets(upload: _Upload, key: str) -> None:
         change = partial(_reread, upload, option)
         return bound(f"{key}.{option}", upload.options.get(option, empty), change, clearable=True)
 
-    def menu(option: str, label: str, titles: dict[str, str]) -> None:
+    def choice(option: str, label: str, titles: dict[str, str]) -> None:
         titles = {_AUTOMATIC: "Automatic", **titles}
         st.selectbox(label, titles, format_func=titles.__getitem__, width=220, **tied(option, _AUTOMATIC))
 
@@ -302,7 +306,7 @@ def _option_widgets(upload: _Upload, key: str) -> None:
         )
         sheets = upload.sheets if upload.id else sheet_names(upload.data)
         if len(sheets) > 1:
-            menu("sheet", "Sheet", {name: name for name in sheets})
+            choice("sheet", "Sheet", {name: name for name in sheets})
         for option, (label, titles) in _CHOICES.items():
             if not sheets or option == "decimal":
-                menu(option, label, titles)
+                choice(option, label, titles)

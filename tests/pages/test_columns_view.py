@@ -7,13 +7,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from explorer.explore.analysis import example_model
 
 import engine
 from engine import InputError, read_table
 from engine.core import DESIGN, silent
 from engine.polingam import Overruling
 from explorer.explore import column_edits, named, reporting, study
-from explorer.explore.analysis import example_model
 from explorer.explore.report import html_report
 from explorer.shell import workspace_file
 from explorer.shell.library import Library

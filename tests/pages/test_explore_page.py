@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from explorer.explore.placing import in_a_row
 
 import engine
 from engine import Graph, fit, read_table, samples, simulate
@@ -14,7 +15,6 @@ from engine.evaluation.stability import bootstrap, sweep_alpha
 from engine.polingam import Belief, Discovery
 from engine.sem.groups import compare_groups
 from explorer.explore import figures, study, tables, wording
-from explorer.explore.placing import in_a_row
 from explorer.explore.report import html_report
 from explorer.shell.workspace import Dataset, Workspace
 from explorer.text import plain

@@ -10,8 +10,12 @@ import pandas as pd
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import and_list
 from engine.core.graph import Edge, Graph
+from engine.core.shown import Shown
 from engine.effects.estimates.checks import Confounder
 from engine.effects.estimates.estimator import Estimate
+from engine.formats import charts
+from engine.formats.figures import Figure
+from engine.formats.picture import Panel
 
 Method = Literal["adjustment", "whole graph", "order", "no path", "earlier", "unidentified"]
 
@@ -24,8 +28,8 @@ _PLAIN_BEND = 1.5
 """In half-widths of its interval, which is about three standard errors."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Effect:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Effect(Shown):
     """In the outcome's units, for one unit of the cause. Read `warnings` before trusting it."""
 
     cause: str
@@ -86,6 +90,16 @@ class Effect:
         """The same, with a mark on each `comparison`."""
         rows = {title: (*one, title not in _OWN) for title, one in self.estimates.items()}
         return pd.DataFrame.from_dict(rows, "index", columns=["estimate", "lower", "upper", "comparison"])
+
+    def figure(self) -> Figure:
+        """The forest plot, or the graph if there is no estimate."""
+        if not self.estimates:
+            return Figure.of(Panel.of_result(self.graph, undetermined=self.undetermined))
+        texts = {title: self.spelled(one) for title, one in self.estimates.items()}
+        return charts.forest(self.table, texts, f"Change in {self.outcome}, with 95% intervals")
+
+    def _summary(self) -> str:
+        return self.sentence
 
     def number(self, value: float) -> str:
         """With the digits that the narrowest interval supports."""

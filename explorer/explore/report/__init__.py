@@ -1,0 +1,1 @@
+"""The report of a study, and the Python that repeats it."""

@@ -1,0 +1,123 @@
+"""The work on a study that goes beyond one search and its fit. Each function here is a job."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+import engine
+from engine import Graph
+from engine.core import Prepared, Progress
+from engine.effects import Identification, identify
+from engine.effects.estimates import Effect
+from engine.evaluation import (
+    ALPHAS,
+    Confirmation,
+    Stability,
+    SweepPoint,
+    bootstrap,
+    confirm,
+    correlations,
+    pairwise_gin,
+    shapes,
+)
+from engine.formats import Panel, Table
+from engine.gin import sample_test
+from engine.polingam import Discovery, Signal
+from engine.search import independent_rows, whole_rows
+from engine.sem import GroupComparison, Invariance
+from explorer.service import Cost, costs
+from explorer.study.rows import Rows
+from explorer.study.work import Method
+
+_MARKS = {"exposure": ("green", "cause"), "outcome": ("blue", "outcome"), "adjusted": ("grey", "✓")}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    numbers: pd.DataFrame
+    """The chosen columns that can be drawn as numbers, in the rows that count."""
+    tested: Prepared
+    """The rows that the search reads, with any gaps filled, for the GIN tests."""
+    shapes: pd.DataFrame
+    correlations: pd.DataFrame
+    signal: Signal
+
+
+def survey(rows: Rows) -> Survey:
+    independent, counted = independent_rows(rows.data), rows.data.counted()
+    tested, frame = whole_rows(independent.numbers), counted.numbers(counted.numeric).frame
+    seen = [frame[[name]].dropna() for name in frame] if counted.has_gaps else [frame]
+    return Survey(
+        numbers=frame,
+        tested=tested,
+        shapes=pd.concat(map(shapes, seen)),
+        correlations=correlations(frame),
+        signal=Signal.of(sample_test("fast", tested.frame, None), independent.numbers.kinds),
+    )
+
+
+def pairs(frame: pd.DataFrame, alpha: float, progress: Progress) -> pd.DataFrame:
+    return pairwise_gin(sample_test("fast", frame, alpha), progress=progress)
+
+
+def _cost(table: Table, repeats: int) -> Cost:
+    return Cost.of_cells(len(table.full) * len(table.chosen), repeats)
+
+
+@costs(lambda table, keywords, graph: _cost(table, keywords["resamples"]))
+def resampled(
+    table: Table, keywords: dict[str, Any], graph: Graph, progress: Progress, scheduler: str | None
+) -> Stability:
+    return bootstrap(table, graph, progress=progress, scheduler=scheduler, **keywords)
+
+
+@costs(lambda table, keywords: _cost(table, len(ALPHAS)))
+def swept(table: Table, keywords: dict[str, Any], progress: Progress, scheduler: str | None) -> tuple[SweepPoint, ...]:
+    return tuple(engine.sweep_alpha(table, progress=progress, scheduler=scheduler, **keywords))
+
+
+@costs(lambda table, keywords: _cost(table, 1))
+def confirmed(table: Table, keywords: dict[str, Any], progress: Progress) -> Confirmation:
+    return confirm(table, progress=progress, **keywords)
+
+
+class Compared(NamedTuple):
+    """A model with factors is tested for invariance. Of any other, each group's weights are compared."""
+
+    by: str
+    keywords: Mapping[str, Any]
+    result: Invariance | GroupComparison
+
+
+def compared(rows: Rows, model: Graph | str, method: Method, by: str, progress: Progress) -> Compared:
+    data, keywords = rows.of(model), rows.keywords(model, method.ungrouped())
+    if (graph := rows.fitted(model).graph).latents:
+        return Compared(by, keywords, engine.invariance(model, data, by, progress=progress, **keywords))
+    keywords = rows.keywords(graph, Method())
+    return Compared(by, keywords, engine.compare_groups(graph, data, by, **keywords))
+
+
+class Answered(NamedTuple):
+    keywords: Mapping[str, Any]
+    effect: Effect
+    paths: Identification
+    """With nothing adjusted for."""
+    panel: Panel
+
+
+def answered(model: Graph | Discovery, rows: Rows, keywords: dict[str, Any], progress: Progress) -> Answered:
+    effect = engine.effect(model, rows.data, **keywords, progress=progress)
+    paths, marks = identify(effect.graph, adjusted=()), effect.graph.marks.items()
+    panel = Panel.of_result(
+        effect.graph,
+        frame=(620, 420),
+        undetermined=effect.undetermined,
+        active=(effect.cause, effect.outcome),
+        colors={name: _MARKS[mark][0] for name, mark in marks if mark in _MARKS},
+        badges={name: _MARKS[mark][1] for name, mark in marks if mark in _MARKS},
+        causal=paths.causal.edges,
+        biasing=paths.biasing.edges | paths.biasing.pairs,
+    )
+    return Answered(keywords, effect, paths, panel)
