@@ -87,6 +87,10 @@ def bins(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.histogram(values.clip(low, high), edges)[0].astype(float), edges
 
 
+def _end(value: float) -> str:
+    return f"{value:.0f}" if 999 < abs(value) < 1e9 else f"{value:.3g}"
+
+
 def histograms(frame: pd.DataFrame, across: int = 3) -> Figure:
     """A histogram for each column, under the Gaussian curve of the same mean and spread."""
     parts, (width, height) = [], (190, 62)
@@ -103,8 +107,8 @@ def histograms(frame: pd.DataFrame, across: int = 3) -> Figure:
             _words(0, -height - 12, str(name), "start"),
             f'<path d="{outline}" fill="{_BLUE}" fill-opacity=".65"/>',
             f'<polyline points="{line}" fill="none" stroke="{_ORANGE}" stroke-width="1.5"/>',
-            _words(0, 9, f"{max(edges[0], values.min()):.4g}", "start", ' font-size="10"'),
-            _words(width, 9, f"{min(edges[-1], values.max()):.4g}", "end", ' font-size="10"'),
+            _words(0, 9, _end(max(edges[0], values.min())), "start", ' font-size="10"'),
+            _words(width, 9, _end(min(edges[-1], values.max())), "end", ' font-size="10"'),
             "</g>",
         ]
     return _figure(215 * across, 112 * math.ceil(frame.shape[1] / across), "A histogram of each column", parts)

@@ -30,8 +30,8 @@ _ACTIVE, _CHANGED, _HALO, _CAUSAL = "#2563c9", "#c95f00", "#f4d3b5", "#14804a"
 _FILLS = {"green": "#c2ded0", "blue": "#c6d6f1", "grey": "#d7dadf", "red": "#f2c9cf", "orange": "#f1d5bd"}
 _SCREEN = (900, 490)
 """In pixels: the room for a result's graph on a laptop."""
-MOST_WEIGHTS = 40
-"""The most links of a result that have their weights written on them."""
+_MOST_WEIGHTS, _MOST_DOUBLE_LABELS = 40, 10
+"""The most links of a result that have their weights written on them, and the most that also have a leaning."""
 PAGE = (720, 1000)
 """In pixels. At the least legible zoom, names on the 17 cm of an A4 page's text are then 7 points high."""
 _WIDEST_ROW = 1250
@@ -95,8 +95,10 @@ class Panel:
         cls, graph: Graph, weights: Mapping[Edge, float] | None = None, frame: tuple[int, int] = _SCREEN, **looks: Any
     ) -> "Panel":
         """Laid out to fill a laptop's screen, so that the page, the report and a notebook show one picture."""
-        few = len(graph.edges) + len(graph.bidirected) <= MOST_WEIGHTS
-        texts = {edge: f"{value:z.2f}" for edge, value in (weights or {}).items() if few and math.isfinite(value)}
+        few, loose = len(graph.edges) + len(graph.bidirected) <= _MOST_WEIGHTS, looks.get("undetermined", ())
+        unwritten = loose if len(loose) > _MOST_DOUBLE_LABELS else ()
+        written = (item for item in (weights or {}).items() if few and item[0] not in unwritten)
+        texts = {edge: f"{value:z.2f}" for edge, value in written if math.isfinite(value)}
         panel = cls(graph, weights=texts, **looks)
         if graph.positions or not graph.nodes:
             return panel

@@ -20,6 +20,7 @@ _BACKGROUND = {"approximate", "few-rows", "gaps-kept", "gaussian", "rating-scale
 """Warnings that the graph shows by itself, or that ask nothing of the user."""
 _CLEAR_BIC_GAP = 10
 _MOST_LISTED = 5
+_OFTEN = 0.2
 REFERENCES = (
     "Jin et al. (2024). Structural estimation of partially observed linear non-Gaussian acyclic model: "
     "a practical approach with identifiability. ICLR.",
@@ -236,6 +237,17 @@ def steadiness(stability: Stability) -> str:
         steady = sum(share >= 0.8 for share in stability.links.values())
         text += f" {steady} of its {counted(len(stability.links), 'link')} came back in at least 80% of them."
     return text
+
+
+def without_latents(study: Study, stability: Stability) -> str:
+    """What it means if many resamples lose all the hidden causes."""
+    share = stability.latent_counts.get(0, 0)
+    if not stability.graph.latents or study.work.search.indicators_only or share < _OFTEN:
+        return ""
+    return (
+        f"{share:.0%} had none: on fewer rows, direct links between the columns can explain them as well. If you know "
+        "that no column causes another, say so under “What I know”, and resample again."
+    )
 
 
 def group_differences(comparison: GroupComparison, undetermined: Collection[Edge]) -> str:

@@ -21,9 +21,11 @@ from explorer.widgets.plots import plot
 def show(study: Study, found: Found | None) -> None:
     if found:
         st.markdown(plain(wording.found_by(found)))
-        st.markdown("\n".join(f"- {plain(said)}" for said in wording.background(found.warnings)))
         if st.button("Watch the search, step by step"):
             stepper.open_study()
+        if notes := wording.background(found.warnings):
+            with st.expander("What it assumed, and what limits it"):
+                st.markdown("\n".join(f"- {plain(said)}" for said in notes))
         _curves(study, found)
         _runners_up(study, found)
     with st.expander("Settings of the search", expanded=not found):

@@ -49,7 +49,9 @@ def _resampling(study: Study, found: Found) -> None:
     if (steady := results.stability(study, found, watching=True)) is None:
         return
     st.markdown(f"**{plain(wording.steadiness(steady))}**")
-    show_cautions(steady.warnings)
+    if advice := wording.without_latents(study, steady):
+        st.markdown(advice)
+    show_cautions(wording.cautions(steady.warnings))
     left, right = st.columns(2, gap="medium")
     with left:
         show_table(tables.clusters(steady))
