@@ -11,15 +11,12 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
 import networkx as nx
 
 from engine.core.errors import InputError, and_list, counted, quoted
-from engine.core.shown import Shown
-
-if TYPE_CHECKING:
-    from engine.formats.figures import Figure
+from engine.core.shown import Picture, Shown
 
 Edge = tuple[str, str]
 Point = tuple[float, float]
@@ -201,10 +198,10 @@ class Graph(Shown):
             bidirected=(),
         )
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Picture:
         # Pictures are built on graphs, so they load only when one is asked for.
         formats = importlib.import_module("engine.formats")
-        drawn: Figure = formats.Figure.of(formats.Panel.of_result(self))
+        drawn: Picture = formats.Figure.of(formats.Panel.of_result(self))
         return drawn
 
     def _summary(self) -> str:

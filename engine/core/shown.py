@@ -1,15 +1,21 @@
 """How a result shows itself: one line at a prompt, and that line above its picture in a notebook."""
 
 import html
-from typing import TYPE_CHECKING
+import os
+from typing import Protocol
 
-if TYPE_CHECKING:
-    from engine.formats.figures import Figure
+
+class Picture(Protocol):
+    """What `engine.formats.Figure` is to the results that are built before it."""
+
+    @property
+    def svg(self) -> str: ...
+
+    def save(self, path: str | os.PathLike[str]) -> None: ...
 
 
 class Shown:
-    def figure(self) -> "Figure":
-        """The picture, with `.svg` and `.save(path)`."""
+    def figure(self) -> Picture:
         raise NotImplementedError
 
     def _summary(self) -> str:

@@ -13,7 +13,9 @@ from engine.drawing.layout import node_width
 from engine.formats.figures import Figure
 from engine.formats.picture import FONTS, INK, escaped
 
-MOST_NUMBERED = 16
+__all__ = ["heatmap", "histograms", "two_digits"]
+
+_MOST_NUMBERED = 16
 """Past this many columns a heatmap's cells are too small for numbers."""
 _MOST_NAMED = 40
 _SHADES = 8
@@ -50,7 +52,7 @@ def heatmap(
     np.fill_diagonal(values, np.nan)
     shades = np.rint(_SHADES * np.where(np.isnan(values), 0, values if strength is None else strength).clip(-1, 1))
     count, every = len(names), math.ceil(len(names) / _MOST_NAMED)
-    step, left = 28 if count <= MOST_NUMBERED else min(18, 500 / count), _room(names)
+    step, left = 28 if count <= _MOST_NUMBERED else min(18, 500 / count), _room(names)
     parts = [f'<g transform="translate({left:.1f} 4) scale({step:.3f})">']
     for shade in np.unique(shades[shades != 0]):
         squares = "".join(f"M{x} {y}h.96v.96h-.96z" for y, x in np.argwhere(shades == shade))
@@ -64,7 +66,7 @@ def heatmap(
         parts.append(_words(x, y, names[at], "end", f' transform="rotate(-45 {x:.1f} {y:.1f})"'))
     for row, column in np.argwhere(~np.isnan(values)) if count <= _MOST_NAMED else ():
         x, y, text = left + column * step, 4 + row * step, cell(values[row, column])
-        parts += [_words(x + step / 2, y + step / 2, text, more=' font-size="11"')] * (count <= MOST_NUMBERED)
+        parts += [_words(x + step / 2, y + step / 2, text, more=' font-size="11"')] * (count <= _MOST_NUMBERED)
         parts.append(
             f'<rect x="{x:.1f}" y="{y:.1f}" width="{step:.1f}" height="{step:.1f}" fill-opacity="0" '
             f'data-cell="{row} {column}"><title>{escaped(f"{names[row]}, {names[column]}: {text}")}</title></rect>'

@@ -14,7 +14,7 @@ _UPLOAD = "explore.upload"
 
 def show(study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        table_picker(key="explore.table", label="Study", width=300, then=_begin)
+        table_picker(key="explore.table", label="Study", width=300, then=views.PICKED.reset)
         # A closed menu draws nothing: its widgets would miss changes made elsewhere, and later send back old values.
         if (upload := st.popover("Upload", key=_UPLOAD, on_change="rerun")).open:
             with upload, st.container(width=760):
@@ -24,7 +24,7 @@ def show(study: Study) -> None:
                 text = plain(f"{label}: {versions[-1].change[:36]}")
                 st.button(text, key=f"explore.{label.lower()}", type="tertiary", on_click=change_study, args=(how,))
         st.space("stretch")
-        tied = views.VIEW.bind(then=views.PART.reset)
+        tied = views.VIEW.bind(then=lambda: views.go(views.VIEW.value))
         st.segmented_control(
             "View",
             views.VIEWS,
@@ -35,10 +35,6 @@ def show(study: Study) -> None:
         )
 
 
-def _begin() -> None:
-    views.PICKED.reset()
-
-
 def _uploaded() -> None:
     st.session_state[_UPLOAD] = False
-    views.pick()
+    views.go("graph")

@@ -17,6 +17,7 @@ PICKED: Setting[list[str]] = Setting("_explore.picked", [])
 def go(view: str, part: str = "") -> None:
     VIEW.set(view)
     PART.set(part)
+    PICKED.reset()
 
 
 def pick(*keys: str) -> None:
@@ -32,6 +33,6 @@ def answer(sentence: str) -> None:
 
 def parts(titles: Mapping[str, str]) -> str:
     """The row of a view's parts. Gives the one on show, which at first is the first."""
-    tied = PART.bind(among=list(titles))
+    tied = PART.bind(among=list(titles), then=PICKED.reset)
     part = st.pills("Part", titles, format_func=titles.__getitem__, required=True, label_visibility="collapsed", **tied)
     return part or next(iter(titles))

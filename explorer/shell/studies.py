@@ -69,12 +69,13 @@ class Studies:
             return next(alike, None) or self._kept(self._titled(new))
 
     def add(self, study: Study, file: bytes = b"") -> Kept:
-        """Beside all others. `file` is what its table was read from: a small one is kept, to be read in other ways."""
+        """Beside all others, unless one is just the same. A small `file` is kept, to be read in other ways."""
         with _opening:
-            there = self.get(study.id)
-            if there and _same(there.study, study):
+            shape = list(study.table.frame.shape)
+            alike = (self.get(item.name) for item in self.items() if item.content["shape"] == shape)
+            if there := next((kept for kept in alike if kept and _same(kept.study, study)), None):
                 return there
-            if there or self.library.item(STUDY, study.id):
+            if self.get(study.id) or self.library.item(STUDY, study.id):
                 study = Study(title=study.title, table=study.table, work=study.work, past=study.past)
             self._save(study := self._titled(study), file * (len(file) <= KEPT_FILE))
             return self._kept(study)
@@ -147,7 +148,7 @@ def sample_study(name: str, columns: Sequence[str] | None = None, search: Search
 
 
 def _same(one: Study, other: Study) -> bool:
-    return (one.table.fingerprint, one.work) == (other.table.fingerprint, other.work)
+    return one.work == other.work and one.mark == other.mark
 
 
 def _stored(table: StudyTable, parts: dict[str, codec.Part]) -> dict[str, Any]:

@@ -119,7 +119,9 @@ class Study:
     @cached_property
     def mark(self) -> str:
         """Equal for studies whose searches are."""
-        return hashlib.sha256(f"{self.table.fingerprint} {self.arguments}".encode()).hexdigest()[:16]
+        data = self.table.described
+        searched = (self.table.id, data.chosen, dict(data.types), dict(data.roles), self.arguments)
+        return hashlib.sha256(repr(searched).encode()).hexdigest()[:16]
 
     def with_column_name(self, column: str, name: str) -> "Study":
         """An empty name brings back the first one. The models' texts follow."""

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.browser.exploring import upload, view
 from tests.pages.test_columns_view import WORDS, survey_file
 
 HEADER, ROW = 35, 28
@@ -7,13 +8,8 @@ HEADER, ROW = 35, 28
 
 def test_codes_and_words_are_typed_into_the_columns_view(app):
     page = app.open("explore").page
-    page.get_by_role("radio", name="Columns", exact=True).click()
-    page.get_by_role("button", name="Upload").click()
-    file = {"name": "mine.csv", "mimeType": "text/csv", "buffer": survey_file().encode()}
-    page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(file)
-    expect(page.get_by_test_id("stPopoverBody")).to_contain_text("5 of 6 columns chosen")
-    page.mouse.click(1000, 25)
-    expect(page.get_by_test_id("stPopoverBody")).to_be_hidden()
+    upload(app, "mine.csv", survey_file())
+    view(app, "Table")
     main, grids = page.get_by_test_id("stMain"), page.get_by_test_id("stDataFrame")
     expect(main).to_contain_text("Counted as gaps: 9")
     app.screenshot("columns-before")
@@ -43,14 +39,14 @@ def test_codes_and_words_are_typed_into_the_columns_view(app):
         box.press("Enter", delay=100)
         expect(cell(grid, column, row)).to_have_text(text)
 
-    enter(0, 3, 0, "9")
+    enter(0, 4, 0, "9")
     expect(main).not_to_contain_text("Counted as gaps: 9")
-    expect(cell(0, 6, 0)).to_have_text("4")
+    expect(cell(0, 7, 0)).to_have_text("4")
     for row in range(len(WORDS)):
         enter(1, 1, row, str(WORDS.index(cell(1, 0, row).text_content()) + 1))
         page.wait_for_timeout(500)
-    expect(main).to_contain_text("Answers in words were read as numbers")
+    expect(main).to_contain_text("answers in words are read as numbers")
     app.screenshot("columns-after")
-    page.get_by_role("radio", name="Report", exact=True).click()
+    view(app, "Report", "The same in Python")
     expect(page.get_by_test_id("stCode")).to_contain_text("missing={'my a': ['9']}")
     expect(page.get_by_test_id("stCode")).to_contain_text("'Wow': 5")

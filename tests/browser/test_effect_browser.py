@@ -1,18 +1,15 @@
 """Asking about an effect in Chromium: with marks in Draw, and of a table in Explore data."""
 
+import re
 from urllib.parse import quote
 
 from playwright.sync_api import expect
 
+from tests.browser.exploring import button, choose
+
 
 def press(app, name):
-    app.page.get_by_role("button", name=name, exact=True).click()
-    app.settle()
-
-
-def choose(app, label, text):
-    app.page.get_by_role("combobox", name=label).click()
-    app.page.get_by_role("option", name=text).click()
+    button(app, name).click()
     app.settle()
 
 
@@ -50,27 +47,27 @@ def test_marks_light_the_paths_and_a_set_is_judged(app):
 
 def test_the_sample_opens_on_its_answer(app):
     page = app.open("explore?table=nhefs&explore.view=effect").page
-    expect(page.get_by_text("Changing quit from no to yes raises weight_change by")).to_be_in_viewport()
+    expect(page.get_by_text("Changing quitting from no to yes raises weight gain (kg) by")).to_be_in_viewport()
     app.settle()
     app.screenshot("effect-sample")
 
 
 def test_an_answer_about_the_order_narrows_the_interval_and_can_be_taken_back(app):
     page = app.open("explore?explore.view=effect").page
-    choose(app, "If we change", "behind x4")
-    choose(app, "what happens to", "behind x7")
-    expect(page.get_by_text("Does L1 come before L3?")).to_be_visible()
+    choose(app, "If we change", "textual")
+    choose(app, "what happens to", re.compile("^speed$"))
+    expect(page.get_by_text("Does textual come before speed?")).to_be_visible()
     app.settle()
     app.screenshot("effect-question")
     press(app, "Yes")
-    expect(page.get_by_text("Does L2 come before L1?")).to_be_visible()
+    expect(page.get_by_text("Does visual come before textual?")).to_be_visible()
     app.settle()
     press(app, "No, after it")
-    expect(page.get_by_text("raises L3")).to_be_visible()
+    expect(page.get_by_text("raises speed")).to_be_visible()
     app.settle()
     app.screenshot("effect-answered")
-    page.get_by_role("button", name="L1 comes before L2").first.click()
-    expect(page.get_by_text("Does L2 come before L1?")).to_be_visible()
+    page.get_by_role("button", name="textual comes before visual").first.click()
+    expect(page.get_by_text("Does visual come before textual?")).to_be_visible()
     app.settle()
-    choose(app, "If we change", "behind x7")
+    choose(app, "If we change", re.compile("^speed$"))
     expect(page.get_by_text("is both the cause and the outcome")).to_be_visible()

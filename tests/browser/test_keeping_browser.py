@@ -56,7 +56,7 @@ def test_a_saved_file_restores_the_work_and_a_bad_one_keeps_it(new_app):
     with first.page.expect_download() as download:
         first.page.get_by_role("button", name="Save workspace").click()
     saved = download.value.path().read_bytes()
-    assert workspace_file.loaded(saved).example == "case1"
+    assert workspace_file.loaded(saved).workspace.example == "case1"
 
     second = new_app().open("step_through?example=case3&step=1")
     second.page.get_by_role("button", name="Save and share").click()

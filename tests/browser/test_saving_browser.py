@@ -8,10 +8,12 @@ import pytest
 from playwright.sync_api import expect
 
 from engine import parse_graph, simulate
+from tests.browser import exploring
 from tests.browser.driver import App, Server
+from tests.browser.exploring import button, choose_file, view
 
 CSV = simulate(parse_graph("L [latent] L -> {salary debt rent}"), 600, seed=1).round(3).to_csv(index=False)
-SUMMARY = "600 rows; 3 of 3 columns in use"
+SUMMARY = "One hidden cause lies behind these three columns"
 
 # The server's command line, with one change: it is killed halfway through saving a table called "fatal.csv".
 DYING = """
@@ -39,27 +41,14 @@ def own_server(browser, tmp_path):
     assert not app.problems
 
 
-def button(app, name):
-    return app.page.get_by_role("button", name=name, exact=True)
-
-
 def see(app, text):
     expect(app.page.get_by_text(text).first).to_be_visible()
 
 
-def choose_file(app, name, text=CSV):
-    button(app, "Upload").first.click()
-    file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
-    app.page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(file)
-
-
 def upload(app, name="wages.csv", text=CSV):
-    choose_file(app, name, text)
-    expect(app.page.get_by_test_id("stPopoverBody")).to_contain_text(name)
+    exploring.upload(app, name, text)
     see(app, SUMMARY)
-    app.settle()
     app.screenshot("upload-saved")
-    app.page.keyboard.press("Escape")
 
 
 def test_an_upload_survives_a_reload_and_a_second_browser_sees_none_of_it(new_app):
@@ -71,9 +60,8 @@ def test_an_upload_survives_a_reload_and_a_second_browser_sees_none_of_it(new_ap
     assert token["value"] not in link
     app.page.reload()
     see(app, SUMMARY)
-    button(app, "Upload").click()
+    view(app, "Table", "Rows, and where they come from")
     see(app, "Missing-value codes")
-    app.page.keyboard.press("Escape")
 
     other = new_app().open(link.removeprefix(f"{app.url}/"))
     see(other, "The table that this link is about is not here")
@@ -86,7 +74,7 @@ def test_an_upload_survives_a_reload_and_a_second_browser_sees_none_of_it(new_ap
     see(app, "wages.csv")
     button(app, "Forget my work").click()
     button(app, "Delete everything").click()
-    see(app, "Those that you upload appear here")
+    see(app, "Each table that you upload or work on appears here")
     app.page.goto(link)
     see(app, "The table that this link is about is not here")
 
@@ -141,10 +129,10 @@ def test_a_cut_connection_a_kill_and_a_full_disk_lose_nothing_that_was_finished(
     page.get_by_test_id("stTopNavLink").filter(has_text="My work").click()
     see(app, "Interrupted")
     app.screenshot("my-work")
-    page.locator("[class*='st-key-my_work-table']").get_by_role("button", name="Open").first.click()
+    page.locator("[class*='st-key-my_work-study']").get_by_role("button", name="Open").first.click()
     see(app, SUMMARY)
     expect(page).to_have_url(re.compile("upload="))
-    choose_file(app, "fatal.csv")
+    choose_file(app, "fatal.csv", CSV)
     app.until(lambda: server.process.poll() is not None)
     server.start()
     page.reload()
@@ -157,4 +145,5 @@ def test_a_cut_connection_a_kill_and_a_full_disk_lose_nothing_that_was_finished(
         app.screenshot("unsaved")
         page.reload()
         expect(page.locator("[class*='st-key-explore-table'] input")).to_have_value("later.csv")
-        see(app, "The search found 1 latent: L1 behind debt, food and salary.")
+        see(app, SUMMARY)
+        app.until(lambda: "food" in app.canvas("explore").nodes())

@@ -7,21 +7,20 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from explorer.explore.analysis import example_model
 
 import engine
 from engine import InputError, read_table
 from engine.core import DESIGN, silent
 from engine.polingam import Overruling
-from explorer.explore import column_edits, named, reporting, study
-from explorer.explore.report import html_report
+from explorer.explore.table import column_edits
 from explorer.shell import workspace_file
-from explorer.shell.library import Library
-from explorer.shell.workspace import Dataset, Workspace
 from explorer.stepper import run
 from explorer.stepper.request import Request
+from explorer.study import Method, Study, StudyTable
 from explorer.text import plain
-from tests.pages.test_explore_page import VIEWS, explore, settled  # noqa: F401
+from tests.explorer.shell.test_keeping import KEPT
+from tests.explorer.shell.test_studies import studies_in
+from tests.pages.exploring import PLACES, go, press, reported, settled, study_of, words_on
 
 WORDS = ["Ugh", "Meh", "So so", "Nice", "Wow"]
 ITEMS = ["my a", "my b", "my c", "my d"]
@@ -36,7 +35,7 @@ def survey_file():
 
 
 def uploaded(text=None):
-    return Dataset.from_table("mine.csv", read_table((text or survey_file()).encode()), {})
+    return StudyTable.from_table("mine.csv", read_table((text or survey_file()).encode()), {})
 
 
 def cleaned():
@@ -62,7 +61,7 @@ def test_edits_give_what_reading_the_file_with_them_gives():
         5,
         4,
     ]
-    assert study.group_columns(table)[0] == "v1"
+    assert table.group_columns[0] == "v1"
 
 
 def test_an_edit_that_cannot_hold_is_refused():
@@ -71,12 +70,14 @@ def test_an_edit_that_cannot_hold_is_refused():
             column_edits.edited(column_edits.edited(uploaded(), "age", "Highest", 98), name, field, value)
 
 
-@pytest.mark.parametrize("way", ["file", "library"])
-def test_edits_are_saved_and_can_still_be_taken_back(pool, way):
-    table, library = cleaned(), Library(pool.store, "owner")
-    library.save_table(table)
-    from_file = workspace_file.loaded(workspace_file.saved(Workspace(table=table))).table
-    opened = from_file if way == "file" else library.table(table.id)
+def through_a_file(table):
+    return workspace_file.loaded(workspace_file.saved(Study.of(table))).studies[0].table
+
+
+@pytest.mark.parametrize("way", ["file", "store"])
+def test_edits_are_saved_and_can_still_be_taken_back(tmp_path, way):
+    studies_in(tmp_path).add(Study.of(table := cleaned()))
+    opened = through_a_file(table) if way == "file" else studies_in(tmp_path).get(table.id).study.table
     assert (opened.reading, opened.described.notes) == (table.reading, table.described.notes)
     undone = column_edits.edited(opened, "my a", "Gap codes", "")
     assert [said.columns for said in undone.described.notes if said.code == "assumed-gaps"] == [("my a",)]
@@ -84,62 +85,60 @@ def test_edits_are_saved_and_can_still_be_taken_back(pool, way):
 
 
 def test_the_gap_codes_of_a_first_release_file_are_recovered_from_its_note():
-    content = json.loads(workspace_file.saved(Workspace(table=uploaded())))
-    for part in ("reading", "written", "origins", "cautions"):
-        del content["table"][part]
+    content = json.loads((KEPT / "workspace-v1.json").read_bytes())
     content["table"]["notes"] = ["Counted as gaps: '-99', 'don't know' and 'NA'."]
-    assert workspace_file.loaded(json.dumps(content).encode()).table.reading == {"missing": ["-99", "don't know", "NA"]}
+    assert workspace_file.loaded(json.dumps(content).encode()).workspace.table.reading == {
+        "missing": ["-99", "don't know", "NA"]
+    }
 
 
-def test_the_python_of_an_opened_workspace_gives_the_figures_on_screen(explore, tmp_path, monkeypatch):  # noqa: F811
+def test_the_python_of_an_opened_workspace_gives_the_figures_on_screen(explore, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.csv").write_text(survey_file())
-    table = workspace_file.loaded(workspace_file.saved(Workspace(table=cleaned()))).table
-    models = {"mine.csv": [["one", example_model(table.frame, table.columns) + " + my_d", []]]}
-    gathered, gather = [], reporting._gather
-    monkeypatch.setattr(reporting, "_gather", lambda *given: gathered.append(gather(*given)) or gathered[-1])
-    settings = {named.MODELS.name: models, named.METHODS.name: {"mine.csv": {"estimator": "WLSMV"}}}
-    exec(explore("report", table, **settings).code[0].value, names := {})
-    shown = gathered[-1].named.done["one"]
+    study = Study.of(through_a_file(cleaned())).with_model("one", "f =~ my_a + my_b + my_c + my_d")
+    _, findings, names = reported(explore("report", study.noted(method=Method(estimator="WLSMV"))), monkeypatch)
+    shown = findings.models.done["one"]
     assert names["table"].type_of("my b") == "number"
-    assert names["graphs"]["plain"] == gathered[-1].models["plain"].graph
+    assert names["graph"] == findings.found.graph
     assert shown.keywords["ordered"] == ["my a", "my c", "my d"]
-    assert (names["fits"]["one"].rows, names["fits"]["one"].chi2) == (196, shown.fit.chi2)
+    assert (names["fits"]["one"].rows, names["fits"]["one"].chi2) == (200, shown.fit.chi2)
 
 
-def test_a_likely_code_stands_beside_the_results_and_in_the_report(explore, monkeypatch):  # noqa: F811
-    gathered, gather = [], reporting._gather
-    monkeypatch.setattr(reporting, "_gather", lambda *given: gathered.append(gather(*given)) or gathered[-1])
-    page = explore("report", uploaded())
+def test_a_likely_code_stands_beside_the_results_and_in_the_report(explore, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.csv").write_text(survey_file())
+    page = explore("graph", uploaded())
     assert plain("Counted as gaps: 9, in 4 cells") in " ".join(caption.value for caption in page.caption)
-    assert "Counted as gaps: '9', in 4 cells of 'my a'" in html.unescape(html_report(gathered[-1]))
-    page = settled(page.button(key="explore.cautions.keep").click().run())
-    assert page.session_state["workspace"].table.frame["my a"].tolist()[:4] == [9] * 4
+    assert "Counted as gaps: '9', in 4 cells of 'my a'" in html.unescape(reported(page, monkeypatch)[0])
+    page = settled(go(page, "graph").button(key="explore.cautions.keep").click().run())
+    assert study_of(page).table.frame["my a"].tolist()[:4] == [9] * 4
+    assert study_of(press(page, "Undo")).table.frame["my a"].isna().sum() == 4
 
 
-def test_an_unclear_code_is_asked_about_before_any_result(explore):  # noqa: F811
+def test_an_unclear_code_is_asked_about_before_any_result(explore):
     frame = pd.read_csv(io.StringIO(survey_file()))
     unclear = uploaded(frame.assign(**{"my a": [9, *(np.arange(199) % 4)]}).to_csv(index=False))
-    page = explore("models", unclear)
+    page = explore("graph", unclear)
     assert ("Does that mark a gap" in page.warning[0].value, len(page.dataframe), len(page.error)) == (True, 0, 0)
     for key, gaps in (("gaps", 1), ("real", 0)):
-        page = settled(explore("columns", unclear).button(key=f"explore.cautions.{key}").click().run())
+        page = settled(explore("table", unclear).button(key=f"explore.cautions.{key}").click().run())
         assert not page.warning
         assert page.session_state["workspace"].table.frame["my a"].isna().sum() == gaps
 
 
-def test_the_example_model_is_taken_for_names_with_blanks(explore):  # noqa: F811
+def test_the_example_model_is_taken_for_names_with_blanks(explore):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(99, 4)), columns=["a b", "a-b", "if", "ability"])
-    page = explore("models", Dataset(name="t", frame=frame.add(frame.sum(axis=1), axis=0), columns=tuple(frame)))
-    box = page.text_area(key="explore.typed.text")
+    page = explore("model", StudyTable(name="t", frame=frame.add(frame.sum(axis=1), axis=0), columns=tuple(frame)))
+    box = page.text_area[0]
     box.set_value(box.placeholder)
     page = settled(next(button for button in page.button if button.label == "Fit it").click().run())
     assert not page.error
-    assert set(page.session_state["workspace"].own_graph.measured) == {"a b", "a-b", "if"}
+    study = study_of(page)
+    assert set(study.rows.fitted(study.work.models[0].text).graph.measured) == {"a b", "a-b", "if"}
 
 
 def test_a_declared_type_reaches_the_search():
-    frame = cleaned().numbers.dropna()
+    frame = cleaned().described.frame.dropna()
 
     def codes(**types):
         return {said.code for said in engine.discover(frame, **types).warnings}
@@ -161,19 +160,19 @@ def trial():
     return frame.assign(**design, region=["N", "E", "S"] * 100, arm=np.where(person % 2, "on", "off"), w=1 + person % 2)
 
 
-@pytest.mark.parametrize("view", VIEWS)
-def test_every_view_takes_a_study_with_a_design(explore, view):  # noqa: F811
-    table = column_edits.edited(uploaded(trial().to_csv(index=False)), "w", "Role", "Weight")
-    page = explore(view, table)
-    assert not page.error
-    assert sum("50 clusters" in caption.value for caption in page.caption) == (view not in ("columns", "fit"))
+def test_every_view_takes_a_study_with_a_design(explore):
+    page = explore("graph", column_edits.edited(uploaded(trial().to_csv(index=False)), "w", "Role", "Weight"))
+    for place in PLACES:
+        assert not go(page, place).error, place
+    for place in ("table/file", "graph/method", "model/model", "model/estimates"):
+        assert words_on(go(page, place)).count("50 clusters") == 1, place
 
 
 def test_a_design_is_edited_and_saved():
     table = uploaded(trial().to_csv(index=False))
     for name in ("c", "w"):
         table = column_edits.edited(table, name, "Role", "Weight")
-    opened = workspace_file.loaded(workspace_file.saved(Workspace(table=table))).table
+    opened = through_a_file(table)
     assert (opened.id, opened.columns) == (table.id, ("a", "b", "region", "arm"))
     assert [opened.described.column_for(role) for role in DESIGN] == ["w", "subject", "wave"]
     assert opened.described.full["subject"][0] == "0000"

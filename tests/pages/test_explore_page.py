@@ -1,27 +1,23 @@
-"""The "Explore data" page, and the report that it makes."""
+"""The found graph on the "Explore data" page, its effects, and the report."""
 
 import html
+import json
 import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-from explorer.explore.placing import in_a_row
 
 import engine
-from engine import Graph, fit, read_table, samples, simulate
-from engine.core.progress import silent
-from engine.evaluation.stability import bootstrap, sweep_alpha
+from engine import Graph, read_table, simulate
+from engine.formats import Figure
 from engine.polingam import Belief, Discovery
-from engine.sem.groups import compare_groups
-from explorer.explore import figures, study, tables, wording
-from explorer.explore.report import html_report
-from explorer.shell.workspace import Dataset, Workspace
-from explorer.text import plain
+from explorer.study import Known, Search, Study, StudyTable
+from tests.pages.exploring import HS, PLACES, cells_on, changed, go, press, reported, settled, study_of, typed, words_on
 
-VIEWS = ("columns", "overview", "tests", "models", "fit", "stability", "groups", "effect", "report")
-HS = Dataset.from_sample("holzinger_swineford")
 ODD_NAMES = ["<script>alert(1)</script>", "**a** 'b' \"c\"", "L1", "{{ 7*7 }} 身高"]
+VISUAL, TEXTUAL, SPEED = map(json.dumps, (["x1", "x2", "x3", "x9"], ["x4", "x5", "x6"], ["x7", "x8", "x9"]))
 
 
 def odd_frame():
@@ -31,244 +27,158 @@ def odd_frame():
     return frame
 
 
-def settled(page):
-    """Run the page again until none of its jobs is left."""
-    while True:
-        before = dict(page.session_state["jobs"]) if "jobs" in page.session_state else {}
-        assert all(job.wait(120) for job in before.values())
-        assert not page.run().exception
-        if "jobs" not in page.session_state or page.session_state["jobs"] == before:
-            return page
+def picked(page, *keys):
+    page.session_state["workspace"].settings["_explore.picked"] = list(keys)
+    return go(page, "graph/graph")
 
 
-@pytest.fixture
-def explore(open_page):
-    def show(view, table=HS, **settings):
-        workspace = Workspace(table=table)
-        workspace.settings = {"explore.view": view, **settings}
-        return settled(open_page("explore", workspace))
-
-    return show
-
-
-def press(page, label):
-    next(button for button in page.button if button.label == label).click().run()
-    return settled(page)
-
-
-def fit_table(page):
-    return page.dataframe[0].value.set_index("Model")
-
-
-def test_it_opens_on_what_was_found_and_says_how(open_page):
-    page = settled(open_page("explore"))
-    fits = fit_table(page)
-    methods = fits.loc[["Plain search", "As published", "The paper's graph"], "Method"].tolist()
-    assert methods == ["factor analysis", "PO-LiNGAM's phases", "given"]
-    assert fits.loc["The paper's graph", "χ²"] == "85.306"
-    assert any("We could not reproduce that" in part.value for part in page.markdown)
-
-
-def test_the_overview_has_the_real_names(explore):
-    columns = explore("overview").dataframe[0].value
-    assert columns["Column"][1] == "x2 Cubes"
-    assert columns["Mean"][0] == "4.936"
-
-
-@pytest.mark.parametrize("view", VIEWS)
-@pytest.mark.parametrize("count", [0, 1, 2, 4])
-def test_every_view_takes_an_upload_with_odd_names_and_few_columns(explore, view, count):
-    page = explore(view, Dataset(name="<b>.csv", frame=odd_frame(), columns=tuple(ODD_NAMES[:count])))
-    assert not page.error
-    assert any(plain("1 of 400 rows have gaps") in caption.value for caption in page.caption) == (
-        count == 4 and view not in ("columns", "fit")
+def scene(page):
+    return next(
+        data for element in page.get("bidi_component") if "nodes" in (data := json.loads(element.proto.json)["data"])
     )
 
 
+def test_holzinger_swineford_opens_on_its_answer_and_leads_on(explore):
+    page = explore()
+    assert "Three abilities lie behind these nine tests: visual, textual and speed." in words_on(page)
+    assert {"Word meaning", "visual"} < {node["label"] for node in scene(page)["nodes"]}
+    assert not [*page.dataframe, *page.warning, *page.caption]
+    assert "draws on speed (0.45) and visual (0.38)" in words_on(press(page, "Why does Straight and curved capitals"))
+    said = words_on(press(press(page, "← Back"), "Why does the published algorithm fail"))
+    assert "At step 1, Cubes (x2) passes as an effect of Lozenges (x3), with p = 0.38" in said
+    assert "We could not reproduce that" in said
+    said = words_on(press(go(page, "graph/graph"), "Can the two schools be compared"))
+    assert "but not by sums: Lozenges and Speeded addition work differently" in said
+    said = words_on(press(go(page, "graph/graph"), "What changes with the other tests"))
+    assert "spatial, textual, speed, memory and reasoning, with one more general one" in said
+
+
+def test_the_papers_graph_and_the_same_graph_are_told_apart(explore):
+    assert "85.306" in cells_on(explore("graph/rivals", **{"explore.rival": "paper"}))
+    assert "It gives the same graph" in words_on(explore("graph/rivals", **{"explore.rival": "indicators"}))
+
+
+def test_the_table_has_the_real_names(explore):
+    columns = explore("table/look").dataframe[0].value
+    assert (columns["Column"][1], columns["Mean"][0]) == ("Cubes", "4.936")
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 4])
+def test_every_view_takes_an_upload_with_odd_names_and_few_columns(explore, count):
+    page = explore("graph", StudyTable(name="<b>.csv", frame=odd_frame(), columns=tuple(ODD_NAMES[:count])))
+    for place in PLACES:
+        assert not go(page, place).error, place
+    for key in ODD_NAMES[:count]:
+        assert not picked(picked(page, key), key, ODD_NAMES[0]).error
+    assert ("1 of 400 rows have gaps" in words_on(go(page, "graph/method"))) == (count == 4)
+
+
 def test_an_unusable_column_is_named(explore):
-    page = explore("models", Dataset(name="t", frame=odd_frame().assign(flat=1), columns=("L1", "flat")))
-    assert plain("'flat' is constant") in page.error[0].value
+    page = explore("graph", StudyTable(name="t", frame=odd_frame().assign(flat=1), columns=("L1", "flat")))
+    assert "'flat' is constant" in words_on(page)
 
 
 def test_the_bench_runs_the_chosen_test(explore):
-    assert "Holds" in explore("tests").success[0].value
-    assert "Rejected" in explore("tests", **{"_explore.y": ["x1", "x7"]}).warning[0].value
+    assert "Holds" in explore("graph/tests").success[0].value
+    assert (
+        "Rejected"
+        in explore("graph/tests", **{"_explore.y": ["Visual perception", "Speeded addition"]}).warning[0].value
+    )
 
 
 def test_the_bench_says_when_z_is_too_weak_to_decide(explore):
     chosen = {"_explore.y": ["X1", "X5", "X6"], "_explore.z": ["X1"]}
-    page = explore("tests", Dataset.from_sample("second_order_skewed"), **chosen)
+    page = explore("graph/tests", StudyTable.from_sample("second_order_skewed"), **chosen)
     assert "Undecided" in page.info[0].value
     assert not page.success
 
 
-def test_a_typed_model_joins_the_table_of_fit(explore):
-    page = explore("models")
-    assert fit_table(page).loc["Textbook model", ["χ²", "df", "CFI"]].tolist() == ["85.306", "24", "0.931"]
-    page.text_area[0].set_value("v =~ x1 + x2 + nine")
-    next(button for button in page.button if button.label == "Fit it").click().run()
-    assert plain("no column 'nine'") in page.error[0].value
-    assert page.text_area[0].value == "v =~ x1 + x2 + nine"
-    page.text_area[0].set_value("v =~ x1 + x2 + x3 + x9\nt =~ x4 + x5 + x6\ns =~ x7 + x8 + x9")
-    assert fit_table(press(page, "Fit it")).loc["Your model", "χ²"] == "52.382"
-    page.text_area[0].set_value("v =~ x1 + x2 + x3 + x9")
-    assert fit_table(press(page, "Fit it")).loc["Your model", "Note"] == "not comparable"
+def test_a_latents_link_is_forbidden_and_directed_where_it_is_clicked(explore, monkeypatch):
+    page = picked(explore(), "x9", VISUAL)
+    assert re.search(r"weight is 0\.38 .*probability of a direct link is \d+%", words_on(page), re.S)
+    press(picked(press(page, "Forbid it"), TEXTUAL, SPEED), "Direct it: textual causes speed")
+    report, findings, names = reported(page, monkeypatch)
+    graph = findings.found.graph
+    assert ("textual", "speed") in graph.edges
+    assert round(names["fit"].chi2, 3) == round(findings.found.fit.chi2, 3) == 85.306
+    assert "Straight and curved capitals have no direct link" in report
+    assert len(scene(press(press(go(page, "graph/graph"), "Undo"), "Undo"))["edges"]) == 13
 
 
-def test_the_textbook_model_follows_the_chosen_columns():
-    model = study.textbook(HS.with_columns(["x1", "x2", "x3", "x4", "x5"]))
-    assert (set(model.latents), len(model.edges), model.bidirected) == (
-        {"visual", "textual"},
-        5,
-        (("textual", "visual"),),
-    )
-    assert study.textbook(HS.with_columns(["ageyr"])) is None
+def test_what_is_known_of_columns_reaches_the_search_and_stays_with_its_table(explore):
+    known = Known(forbidden=(("x1", "x2"), ("x1", "x9")), before=(("x3", "x1"),), tiers=(("x9",), ("x2", "x3")))
+    study = Study.of(HS.with_columns(["x1", "x2", "x3"])).changed("", known=known)
+    code = explore("report/python", study).code[0].value
+    assert "tiers=[['x2', 'x3']], forbidden=[('x1', 'x2'), ('x1', 'x3')]" in code
 
 
-def test_groups_open_on_the_two_schools(explore):
-    page = explore("groups", **{"explore.group_model": "textbook"})
-    steps, *_, fits, _ = (table.value for table in page.dataframe)
-    assert steps["χ²"].tolist()[:3] == ["115.851", "124.044", "164.103"]
-    assert any(plain("x3 (Lozenges) runs higher in Pasteur") in text.value for text in page.markdown)
-    assert fits[["Rows", "χ²"]].to_numpy().tolist()[2] == ["301", "115.851"]
-    assert fits["Group"].tolist()[:2] == ["Grant-White", "Pasteur"]
-
-
-@pytest.mark.parametrize("between", [[("L1", "L2"), ("L2", "L3")], [("L2", "L1")], [("L3", "L2")]])
-@pytest.mark.parametrize("latents", [("L1", "L2", "L3"), ("L3", "L2", "L1")])
-def test_graphs_of_the_same_factors_do_not_mirror_each_other(between, latents):
-    loadings = [(f"L{n // 3 + 1}", f"x{n + 1}") for n in range(9)]
-    graph = Graph(latents, [*loadings, *between], latents=latents)
-    places = in_a_row(fit(graph, HS.numbers), tuple(between))
-    assert places["L1"][0] < places["L3"][0]
-
-
-def test_the_reason_for_a_difference_names_edges_and_the_better_fit():
-    chain = Graph(edges=[(f"x{n}", f"x{n + 1}") for n in range(1, 9)])
-    textbook = study.stated(HS, "indicators", samples.table(HS.sample).model)
-    text = wording.difference({"indicators": textbook, "plain": study.stated(HS, "plain", chain)})
-    assert "8 links in which a column may be the cause (such as x1 → x2" in text
-    assert "indicators-only model fits better" in text
-    assert "alike" in wording.difference({"indicators": textbook, "plain": textbook})
-
-
-def test_histograms_give_each_step_of_a_scale_its_own_bar():
-    counts, edges = figures.bins(np.array([1.0, 2, 2, 3, 5, 5, 5]))
-    assert (counts.tolist(), edges[0]) == ([1, 2, 1, 0, 3], 0.5)
+def test_knowledge_that_stops_the_search_can_still_be_taken_back(explore):
+    known = Known(required=(("x1", "x2"),))
+    page = explore("graph/known", Study.of(HS).noted(known=known, search=Search(indicators_only=True)))
+    assert page.error
+    assert not press(page, "You said: Visual perception causes Cubes").error
 
 
 @pytest.mark.own_seed
-def test_the_report_keeps_names_as_text_and_its_python_repeats_it(tmp_path, monkeypatch, capsys):
+def test_the_report_keeps_names_as_text_and_its_python_repeats_it(explore, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
     odd_frame().to_csv("it's.csv", index=False, na_rep="-7777")
     reading = {"missing": ["-7777"]}
-    table = Dataset(
-        name="it's.csv",
-        frame=read_table("it's.csv", **reading).full,
-        columns=tuple(ODD_NAMES),
-        notes=("<u>note",),
-        reading=reading,
-    )
-    survey, options = study.survey(table), study.Options(alpha=0.005)
-    frame = table.described
-    models = {key: study.searched(frame, key, options, silent) for key in study.SEARCHES}
-    models["own"] = study.stated(table, "own", Graph(ODD_NAMES, [ODD_NAMES[:2]]))
-    stability = bootstrap(frame, resamples=2, seed=3, workers=1, alpha=0.005)
-    groups = compare_groups(models["own"].graph, frame, "arm")
-    findings = study.Findings(
-        table=table,
-        survey=survey,
-        options=options,
-        pairs=study.pairs(survey.data.frame, 0.005, silent),
-        models=models,
-        resamples=2,
-        seed=3,
-        stability={"plain": stability},
-        sweeps={"plain": sweep_alpha(frame, workers=1)},
-        groups=study.Grouped("own", "arm", groups),
-    )
-    page = html_report(findings)
-    assert not re.search(r"<script|<i>|<u>|src=|url\(|href=\"(?!data:)", page)
-    assert all(text in html.unescape(page) for text in (*ODD_NAMES, "<u>note", "1 of 400 rows have gaps", "=~"))
-
-    names = {}
-    exec(html.unescape(re.search(r'<pre id="python">(.*?)</pre>', page, re.S)[1]), names)
-    assert names["graphs"] == {key: model.graph for key, model in models.items()}
-    printed = capsys.readouterr().out
-    assert all(str(figure) in printed for figure in (models["own"].fit.chi2, stability.links, groups.p_values))
+    table = StudyTable.from_table("it's.csv", read_table("it's.csv", columns=ODD_NAMES, **reading), reading)
+    study = Study.of(replace(table, notes=("<u>note",))).noted(search=Search(alpha=0.005))
+    page = explore("graph/stability", study, **{"explore.resamples": 10, "explore.seed": 3})
+    go(go(press(press(press(page, "Resample"), "Try other α"), "Confirm"), "graph/rivals"), "model/groups")
+    report, findings, names = reported(page, monkeypatch)
+    assert not re.search(r"<script|<i>|<u>|src=|url\(|href=\"(?!data:)", report)
+    assert all(text in html.unescape(report) for text in (*ODD_NAMES, "<u>note", "1 of 400 rows have gaps", "=~"))
+    assert (names["graph"], names["fit"].chi2) == (findings.found.graph, findings.found.fit.chi2)
+    pd.testing.assert_frame_equal(names["steps"].table, findings.compared.result.table, rtol=1e-4)
+    assert names["confirmed"].tested.chi2 == findings.confirmation.tested.chi2
+    assert str(findings.stability.links).replace("Hidden 1", "L2") in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("table", "applies"), [(HS, True), (Dataset.from_sample("political_democracy"), False)])
-def test_known_edges_belong_to_one_table(explore, table, applies):
-    known = {"_explore.forbidden": [["x1", "x2"], 7], "_explore.known_for": HS.name}
-    page = explore("report", table.with_columns(["x1", "x2", "x3"]), **known)
-    assert ("forbidden=[('x1', 'x2')]" in page.code[0].value) == applies
-
-
-def test_factors_in_no_claimed_order_stand_in_one_row():
-    model = study.searched(HS.described, "indicators", study.Options(), silent)
-    graph = model.graph
-    assert len({graph.positions[latent][1] for latent in graph.latents}) == 1
-    assert len({graph.positions[column] for column in graph.measured}) == 9
-    chain = graph.replace(edges=[*graph.edges, ("L1", "L2"), ("L2", "L3")], bidirected=(), positions={})
-    assert in_a_row(engine.fit(chain, HS.numbers), chain.edges)
-    assert in_a_row(engine.fit(chain, HS.numbers), ()) == {}
-    assert set(tables.weights(model)["Direction rests on"]) == {"the assumptions made", ""}
+def test_the_report_has_the_screens_picture(explore, monkeypatch):
+    page = explore()
+    drawn = scene(page)
+    report, findings, _ = reported(page, monkeypatch)
+    panel = findings.found.panel
+    assert Figure.of(panel).svg in report
+    assert {node["id"]: (node["x"], node["y"]) for node in drawn["nodes"]} == panel.places()
+    assert {(edge["from"], edge["to"]): edge["label"] for edge in drawn["edges"]} == panel.weights
 
 
 def test_an_undetermined_link_has_no_arrow_on_the_page_or_in_the_report(explore, monkeypatch):
-    graph = Graph(edges=[("x1", "x2"), ("x2", "x3")])
-    beliefs = {("x1", "x2"): Belief(0.8, 0.62, 0.25, "bends"), ("x2", "x3"): Belief(1.0, 0.97, 0.01, "collider")}
+    graph = Graph(edges=[("a", "b"), ("b", "c")])
+    beliefs = {("a", "b"): Belief(0.8, 0.62, 0.25, "bends"), ("b", "c"): Belief(1.0, 0.97, 0.01, "collider")}
     monkeypatch.setattr(engine, "discover", lambda *_, **__: Discovery(graph=graph, steps=()).believing(beliefs))
-    # Results are kept by their inputs, so these are columns that no other test searches.
-    table = replace(HS.with_columns(["x3", "x2", "x1"]), name="believed")
-    page, findings = explore("models", table), []
-    (links,) = (shown.value for shown in page.dataframe if "Joined" in shown.value)
-    assert links.iloc[:, :4].to_numpy().tolist() == [
-        ["x1 — x2", "80%", "leans to x2, 62%", "bends and changing spread"],
-        ["x2 → x3", "over 99%", "97%", "colliders"],
+    table = StudyTable(name="believed", frame=simulate(graph, 200), columns=tuple("abc"))
+    monkeypatch.setattr(engine, "read_table", lambda *_, **__: table.described)
+    page = explore("graph/links", table)
+    assert page.dataframe[0].value.iloc[:, :4].to_numpy().tolist() == [
+        ["a — b", "80%", "leans to b, 62%", "bends and changing spread"],
+        ["b → c", "over 99%", "97%", "colliders"],
     ]
-    assert any("from x1 to x2" in caption.value for caption in page.caption)
-    assert not any("x1 → x2" in text.value for text in (*page.markdown, *page.caption))
-
-    monkeypatch.setattr("explorer.explore.reporting.python_lines", lambda found: findings.append(found) or "")
-    explore("report", table)
-    report = html_report(findings[-1])
-    assert "x1 → x2" not in report
-    for text in ("x1 — x2", "leans to x2, 62%", "<p>A fit needs", "# A fit needs", "# lavaan needs", "from x1 to x2"):
+    assert "from a to b" in words_on(page)
+    said = words_on(picked(page, "a", "b"))
+    assert "The data cannot tell. a is a cause of b with probability 62%, and the reverse with 25%." in said
+    report = reported(page, monkeypatch)[0]
+    assert "a → b" not in report + said
+    for text in ("a — b", "leans to b, 62%", "# A fit needs", "# direction undetermined", "from a to b"):
         assert text in report
 
 
 def test_a_latents_new_name_reaches_the_tables_and_the_report_with_an_earlier_resampling(explore, monkeypatch):
-    page = explore("stability", **{"explore.resamples": 10})
-    press(page, "Resample")
-    settings = page.session_state["workspace"].settings
-    settings["_latent_names"] = {'["x4", "x5", "x6"]': "Verbal"}
-    for view in ("stability", "models"):
-        settings["explore.view"] = view
-        cells = "".join(table.value.to_string() for table in settled(page).dataframe)
-        assert re.search(r"Verbal → x5.*\d+%", cells)
-        assert not re.search(r"L\d → x5", cells)
-
-    gathered = []
-    monkeypatch.setattr("explorer.explore.reporting.python_lines", lambda findings: gathered.append(findings) or "")
-    settings["explore.view"] = "report"
-    settled(page)
-    assert "indicators" in gathered[-1].stability
-    report = html.unescape(html_report(gathered[-1]))
-    assert "Verbal =~" in report
-    assert "Verbal → x5" in report
-
-
-def effect_report(page, monkeypatch):
-    """The report, and the effect that its Python gives."""
-    gathered, names = [], {}
-    monkeypatch.setattr("explorer.explore.reporting.python_lines", lambda findings: gathered.append(findings) or "")
-    page.session_state["workspace"].settings["explore.view"] = "report"
-    settled(page)
-    report = html_report(gathered[-1])
-    exec(html.unescape(re.search(r'<pre id="python">(.*?)</pre>', report, re.S)[1]), names)
-    return report, names["effect"]
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    page = press(explore("graph/stability", **{"explore.resamples": 10}), "Resample")
+    settled(picked(page, TEXTUAL).text_input[0].set_value("Verbal").run())
+    for place in ("graph/stability", "graph/links"):
+        assert re.search(r"Verbal → Word meaning.*\d+%", cells := cells_on(go(page, place)))
+        assert "textual" not in cells
+    assert "Verbal =~ x4" in go(changed(page, Study.without_model, "Textbook"), "model/model").text_area[0].value
+    report, findings, _ = reported(page, monkeypatch)
+    assert findings.stability.clusters.keys() == {"Verbal", "visual", "speed"}
+    assert "textual" not in report
 
 
 def choose(page, label, value):
@@ -276,18 +186,17 @@ def choose(page, label, value):
 
 
 def test_answers_about_latents_outlast_a_renaming_and_the_reports_python_repeats_them(explore, monkeypatch):
-    textual, speed = '["x4", "x5", "x6"]', '["x7", "x8", "x9"]'
-    page = choose(choose(explore("effect"), "If we change", textual), "what happens to", speed)
+    page = choose(choose(explore("effect"), "If we change", TEXTUAL), "what happens to", SPEED)
     press(press(page, "Yes"), "No, after it")
-    page.session_state["workspace"].settings["_latent_names"] = {textual: "textual"}
-    assert not [button for button in settled(page).button if button.label == "Yes"]
-    report, effect = effect_report(page, monkeypatch)
-    assert (effect.adjusted, effect.questions) == ((), ())
-    assert effect.paragraph.replace(effect.cause, "textual") in html.unescape(report)
+    changed(page, Study.with_latent_name, {"textual": TEXTUAL}, "textual", "reading")
+    assert not [button for button in page.button if button.label == "Yes"]
+    report, _, names = reported(page, monkeypatch)
+    assert (names["effect"].cause, names["effect"].adjusted, names["effect"].questions) == ("reading", (), ())
+    assert names["effect"].paragraph in html.unescape(report)
 
 
 def test_a_question_that_cannot_be_answered_gives_way_to_the_next(explore):
-    page = choose(choose(explore("effect"), "If we change", '["x4", "x5", "x6"]'), "what happens to", "x7")
+    page = choose(choose(explore("effect"), "If we change", TEXTUAL), "what happens to", "x7")
     asked = []
     while any(button.label == "Yes" for button in page.button):
         asked += [text.value for text in page.markdown if "come before" in text.value and "Does" in text.value]
@@ -295,12 +204,22 @@ def test_a_question_that_cannot_be_answered_gives_way_to_the_next(explore):
     assert len(set(asked)) == len(asked) > 0
 
 
+def test_an_effect_goes_by_a_typed_model(explore, monkeypatch):
+    page = go(typed(explore("model"), "x4 ~ x1 + x2\nx1 ~ x2"), "effect")
+    choose(choose(choose(page, "going by", "Textbook"), "If we change", "x1"), "what happens to", "x4")
+    report, _, names = reported(page, monkeypatch)
+    assert names["effect"].adjusted == ("Cubes",)
+    assert names["effect"].paragraph in html.unescape(report)
+
+
 def test_an_effect_among_odd_names_stays_text(explore, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     odd_frame().to_csv("t.csv", index=False)
-    page = explore("effect", Dataset.from_table("t.csv", read_table("t.csv", columns=ODD_NAMES), {}))
+    page = explore("effect", StudyTable.from_table("t.csv", read_table("t.csv", columns=ODD_NAMES), {}))
     choose(choose(page, "If we change", ODD_NAMES[0]), "what happens to", ODD_NAMES[1])
-    assert any(plain(f"One more unit of {ODD_NAMES[0]}") in text.value for text in page.markdown)
-    report, effect = effect_report(page, monkeypatch)
+    assert f"One more unit of {ODD_NAMES[0]}" in words_on(page)
+    assert "<script" not in "".join(text.value for text in page.markdown).replace("\\<", "")
+    report, _, names = reported(page, monkeypatch)
     assert "<script" not in report
-    assert effect.paragraph in html.unescape(report)
+    assert names["effect"].paragraph in html.unescape(report)
+    assert study_of(page).work.question.cause == ODD_NAMES[0]

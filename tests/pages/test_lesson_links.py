@@ -1,17 +1,18 @@
 """Every link in a lesson plan, or on the Learn path, opens its page in the state that it promises."""
 
-import json
 import re
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from streamlit.testing.v1.element_tree import Block
 
 from engine import discover, fit, samples
 from explorer.learn.path import STOPS
 from explorer.shell import links
+from explorer.shell.library import Library
 from explorer.shell.settings import Setting
+from explorer.shell.studies import Studies
+from tests.pages.exploring import words_on
 
 PLANS = {path.stem: path.read_text(encoding="utf-8") for path in Path(__file__).parents[2].glob("docs/lessons/*.md")}
 LINK = re.compile(r'\(http://localhost:8501/(\S+) "([^"]+)"\)')
@@ -20,19 +21,6 @@ CASES = [
     for link, promised in sorted({case for text in PLANS.values() for case in LINK.findall(text)})
 ]
 CASES += [(stop.link, samples.example(re.search(r"example=(\w+)", stop.link)[1]).title) for stop in STOPS.values()]
-
-
-def words_on(page):
-    """All that the page shows, with the data of its figures, less Markdown's escapes."""
-    found = []
-    for element in page.main:
-        if element.type == "bidi_component":
-            found.append(json.dumps(json.loads(element.proto.json), ensure_ascii=False))
-        elif element.type == "selectbox" and element.index is not None:
-            found.append(element.options[element.index])
-        elif not isinstance(element, Block):
-            found += [getattr(element.proto, field, "") for field in ("body", "label", "captions")]
-    return re.sub("[\\\\\u2060]", "", "\n".join(map(str, found)))
 
 
 def jobs_of(page):
@@ -45,15 +33,13 @@ def test_there_are_three_plans_and_each_link_says_what_it_shows():
 
 
 @pytest.mark.parametrize(("link", "promised"), CASES)
-def test_a_link_opens_at_the_right_state(open_page, monkeypatch, link, promised):
+def test_a_link_opens_at_the_right_state(open_page, pool, monkeypatch, link, promised):
     parts = urlsplit(link)
     fields = dict(parse_qsl(parts.query, keep_blank_values=True))
     read, value = set(), Setting.value.fget
     monkeypatch.setattr(Setting, "value", property(lambda setting: read.add(setting.name) or value(setting)))
 
-    workspace = links.restored(fields)
-    if fields.get("explore.view"):
-        workspace.settings["explore.refine"] = False  # it takes time, and only the opening view's link is about it
+    workspace = links.restored(fields, Studies(Library(pool.store, "owner")))
     page = open_page(parts.path, workspace)
     assert not page.toast
     while running := [job for job in jobs_of(page) if job.active]:
@@ -63,12 +49,11 @@ def test_a_link_opens_at_the_right_state(open_page, monkeypatch, link, promised)
         page.run()
 
     assert not [*page.exception, *page.error]
-    assert set(fields) - {"example", "graph", "table", "columns", "auxiliaries"} <= read
+    assert set(fields) - {"example", "graph", "table", "columns", "auxiliaries", "explore.indicators_only"} <= read
     assert promised in words_on(page)
 
 
 def test_holzinger_swineford_gives_what_its_plan_draws_out():
-    """Most links are opened without refinement, so what it finds is held here."""
     table = samples.table("holzinger_swineford")
     frame = table.frame[list(table.columns)]
 

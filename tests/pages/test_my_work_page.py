@@ -2,6 +2,7 @@
 
 import copy
 import uuid
+from dataclasses import replace
 
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -9,7 +10,6 @@ from streamlit.testing.v1 import AppTest
 from engine import Graph
 from explorer.auxiliaries import marks
 from explorer.draw.editor import Editor
-from explorer.explore import named
 from explorer.shell import navigation, server
 from explorer.shell.library import GRAPH
 from explorer.shell.tab import Tab
@@ -105,21 +105,38 @@ def test_a_later_visits_edits_and_a_deletion_can_be_undone(visit):
 
 
 def test_written_models_follow_the_browser_into_a_tab_that_a_link_opens(visit):
-    tabs = [visit("my_work", example=name) for name in ("case1", "case2")]
-    for page, table in zip(tabs, ("holzinger_swineford", "gone.csv"), strict=True):
-        page.session_state["workspace"].settings[named.MODELS.name] = {table: [["Mine", "x1 ~ x2", []]]}
-        page.run()
+    visit("my_work", example="case1").session_state["workspace"].kept.change(lambda s: s.with_model("Mine", "x1 ~ x2"))
     page = visit("my_work", example="case3")
-    assert len(page.session_state["workspace"].settings[named.MODELS.name]) == 2
-    assert [text.value for text in page.markdown].count("**Mine**") == 2
+    assert page.session_state["workspace"].study.model("Mine").text == "x1 ~ x2"
+    assert "2 models" in page.caption[1].value
+
+
+def test_a_study_is_renamed_deleted_and_brought_back_whole(visit):
+    page = visit("my_work", table="nhefs")
+    current = page.session_state["workspace"]
+    current.kept.change(lambda study: replace(study.with_model("Mine", "weight ~ age"), title="Smokers"))
+    press(page.run(), "Delete", f"my_work.study.{current.study.id}.menu")
+    assert current.table.sample == "holzinger_swineford"
+    assert not visit("my_work", table="nhefs").session_state["workspace"].study.work.models
+    press(press(page, "Undo delete"), "Open")
+    assert (current.study.title, len(current.study.work.models)) == ("Smokers", 1)
+
+
+def test_a_model_without_a_table_is_added_to_the_current_study(visit):
+    page = visit("my_work")
+    page.session_state["tab"].library.save_model("Lost", "x1 ~ x2")
+    assert press(page.run(), "Open").session_state["workspace"].study.model("Lost").text == "x1 ~ x2"
 
 
 def test_forgetting_reaches_the_other_tabs_and_old_links_say_so(visit, pool):
     first = visit("my_work", full_workspace())
+    kept = first.session_state["tab"].studies.add(full_workspace().study)
+    first.session_state["workspace"].open(kept)
     press(visit("my_work"), "Delete everything")
+    kept.change(lambda study: study.with_model("Late", "n ~ secret"))
     first.run()
-    assert first.session_state["workspace"].own_table is None
-    assert not pool.store.records(kind="table") + pool.store.records(kind="graph")
+    assert first.session_state["workspace"].table.sample
+    assert not pool.store.records(kind="study") + pool.store.records(kind="graph")
 
 
 def test_a_link_to_a_table_that_is_not_there_shows_no_other(visit):
@@ -150,7 +167,7 @@ def test_a_run_comes_back_after_a_restart_and_a_cancelled_one_leaves_it(visit, r
 
 
 def test_a_learn_button_leaves_other_pages_settings_alone(visit):
-    settings = {"rows": 700, "train.seed": 4, "explore.alpha": 0.01, "_explore.required": [["x1", "x2"]]}
+    settings = {"rows": 700, "train.seed": 4, "explore.seed": 1, "_explore.picked": ["x1"]}
     page = visit("learn", current := Workspace(settings=settings | {"learn.stop": "leaves"}))
     next(button for button in page.button if button.label.endswith("→")).click().run()
     assert {name for name in settings if current.settings.get(name) != settings[name]} == {"rows"}

@@ -6,7 +6,10 @@ import pytest
 import engine
 from engine import Graph, samples
 from engine.teaching.storyboard import with_true_names
-from explorer.shell.workspace import Dataset, Workspace
+from explorer.shell.workspace import Workspace
+from explorer.study import StudyTable
+from tests.explorer.study.test_study import survey
+from tests.pages.exploring import on_table, words_on
 
 
 def searched(page):
@@ -61,8 +64,8 @@ def test_the_result_stays_on_show_when_a_setting_changes_and_another_graph_start
         (lambda: Workspace(graph=Graph()), "The graph is empty"),
         (lambda: Workspace(graph=Graph(latents=["L"])), "no measured node"),
         (
-            lambda: Workspace(
-                table=Dataset(name="t", frame=pd.DataFrame({"a": range(99), "flat": 1.0}), columns=("a", "flat")),
+            lambda: on_table(
+                StudyTable(name="t", frame=pd.DataFrame({"a": range(99), "flat": 1.0}), columns=("a", "flat")),
                 settings={"source": "table"},
             ),
             "flat",
@@ -86,3 +89,9 @@ def test_a_dial_and_a_pinned_run_come_from_a_link(open_page):
 
 def test_moves_that_fit_no_column_are_reported(open_page):
     assert "do not fit" in open_page("step_through", Workspace(settings={"moves": "0.leaf.99"})).error[0].value
+
+
+def test_a_surveys_long_questions_have_their_short_names(open_page):
+    page = searched(open_page("step_through", on_table(survey(), settings={"source": "table"})))
+    assert "I slept well" in words_on(page)
+    assert "Thinking of last week" not in words_on(page)

@@ -5,7 +5,8 @@ from engine import Graph, crl, samples
 from engine.crl import decoder, paper, reducers
 from engine.crl.settings import METHODS
 from explorer.service import Spec
-from explorer.shell.workspace import Dataset, Workspace
+from explorer.shell.workspace import Workspace
+from explorer.study import Kept, Study, StudyTable
 from explorer.train import controls, paper_figures, work
 from tests.explorer import chores
 
@@ -102,16 +103,16 @@ def test_steps_that_are_typed_are_the_steps_that_run(open_page):
 def test_a_run_does_not_stay_under_another_tables_controls_and_keeps_its_model(open_page):
     data, ws = crl.generate(GRAPH, 300), quick(data="own")
     frame = pd.DataFrame(data.x, columns=list("abcd")).join(data.observed)
-    first, second = (Dataset(name=n, frame=frame * k, columns=tuple(frame)) for n, k in (("one", 1), ("two", 2)))
-    ws.set_table(first)
+    first, second = (StudyTable(name=n, frame=frame * k, columns=tuple(frame)) for n, k in (("one", 1), ("two", 2)))
+    ws.open(Kept(Study.of(first)))
     page = open_page("train", ws)
     run(page)
     assert "Finished**, step 10 of 10 · A collider spoils a choice · one (x is a, b, c, d)" in text(page)
     assert "may bear each other's names" in text(page)
-    ws.set_table(second)
+    ws.open(Kept(Study.of(second)))
     assert "Finished" not in text(page.run())
     assert [found.proto.label for found in page.get("download_button")] == ["Download its model"]
-    ws.set_table(first)
+    ws.open(Kept(Study.of(first)))
     assert "Finished" in text(page.run())
 
 
@@ -128,7 +129,7 @@ def test_a_users_table_is_checked_and_not_scored(open_page):
     data = crl.generate(GRAPH, 300)
     frame = pd.DataFrame(data.x, columns=list("abcd")).assign(z2=data.sources["z2"], cause=data.sources["z4"])
     ws = quick(data="own")
-    ws.set_table(Dataset(name="mine", frame=frame, columns=tuple(frame)))
+    ws.open(Kept(Study.of(StudyTable(name="mine", frame=frame, columns=tuple(frame)))))
     page = open_page("train", ws)
     assert button(page, "Start").disabled
     page.selectbox("setting._train.source.z4").select("cause").run()
@@ -149,7 +150,7 @@ def test_the_table_opens_after_a_run_on_generated_data_and_says_why_start_is_off
 def applied(open_page, model, frame, mixtures=()):
     ws = quick(data="own")
     ws.settings["_train.mixtures"] = list(mixtures)
-    ws.set_table(Dataset(name="mine", frame=frame, columns=tuple(name for name in frame if name != "id")))
+    ws.open(Kept(Study.of(StudyTable(name="mine", frame=frame, columns=tuple(name for name in frame if name != "id")))))
     page = open_page("train", ws)
     page.file_uploader(key="train.saved").set_value(("model.npz", model.to_bytes(), "application/zip")).run()
     assert not page.exception

@@ -102,7 +102,7 @@ def on_unknown_words(columns: Sequence[Column]) -> Iterator[Diagnostic]:
     for names, words, _ in unknown_scales(columns):
         text = (
             f"{quoted(names, 3)} hold answers in words whose order is not known: {quoted(words, 11)}. "
-            "To use them, number the words with the option 'answers', or in the app under Columns."
+            "To use them, number the words with the option 'answers', or in the app under Table."
         )
         yield Diagnostic(text, "unknown-answers", columns=names)
 

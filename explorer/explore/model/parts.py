@@ -20,7 +20,13 @@ from explorer.widgets.downloads import table_download
 def estimates(study: Study, name: str, analysis: Analysis) -> None:
     fit = analysis.fit
     show_table(fit_tables.side_by_side({name: fit}, compare_fits({name: fit})))
-    st.caption(plain(" ".join([fit_wording.method(fit), *wording.background(fit.warnings)])))
+    st.caption(
+        plain(
+            " ".join(
+                [fit_wording.method(fit), *(said for said in wording.background(fit.warnings) if said.code != "design")]
+            )
+        )
+    )
     show_table(fit_tables.estimates(fit), most_rows=11)
     table_download(analysis.fit.parameters, key="explore.model.estimates", stem="estimates", label="Download estimates")
 

@@ -83,6 +83,8 @@ def _verdict(study: Study, name: str, model: Graph | str | None) -> Analysis | N
         return None
     views.answer(fit_wording.verdict(name, analysis.fit, analysis.indices))
     show_cautions(wording.cautions(analysis.fit.warnings))
+    for said in (said for said in analysis.fit.warnings if said.code == "design"):
+        st.caption(plain(said))
     if not study.table.is_matrix and not is_script(model):
         method_input.suggestion(study, analysis.fit.explained)
     return analysis

@@ -17,7 +17,9 @@ from explorer.service.config import MB, Config
 from explorer.service.store import Gone, Store
 from explorer.shell import library
 from explorer.shell.opening import opened
+from explorer.shell.studies import Studies
 from explorer.shell.tab import Tab
+from explorer.shell.workspace import Workspace
 from tests.explorer.shell.test_keeping import DRAWN, FRAME, KEPT, assert_same_graph, full_workspace
 
 
@@ -126,6 +128,7 @@ def test_a_saved_tab_comes_back_whole(restart, tmp_path, source):
     original = full_workspace()
     if source == "fresh":
         restart()
+        Tab("owner", "").studies.add(original.study)
         Tab("owner", "").save(original, "step=3")
     else:
         (tmp_path / "data").mkdir()
@@ -133,18 +136,18 @@ def test_a_saved_tab_comes_back_whole(restart, tmp_path, source):
     # No pool here, for it would let the kept file's work expire.
     store = Store(Config(folder=tmp_path / "data"))
     for fields in ({}, {"step": "3"}):
-        restored = opened(library.Library(store, "owner"), fields)
+        restored = opened(Studies(library.Library(store, "owner")), fields)
         assert_same_graph(restored, original)
         assert (restored.settings, restored.table.id) == (original.settings, original.table.id)
         assert vars(replace(restored.table, frame=None)) == vars(replace(original.table, frame=None))
+        assert restored.study.work == original.study.work
         pd.testing.assert_frame_equal(restored.table.frame, FRAME)
 
-    linked = opened(library.Library(store, "owner"), {"example": "case1"})
-    assert (linked.example, linked.settings, linked.own_graph, linked.own_table.name) == (
-        "case1",
-        {},
-        DRAWN,
-        "mine.csv",
+    linked = opened(Studies(library.Library(store, "owner")), {"example": "case1"})
+    assert (linked.example, linked.settings, linked.own_graph) == ("case1", {}, DRAWN)
+    stranger = opened(Studies(library.Library(store, "stranger")), {"upload": original.table.id})
+    assert (stranger.missing, stranger.table.name, stranger.own_graph) == (
+        original.table.id,
+        Workspace().table.name,
+        None,
     )
-    stranger = opened(library.Library(store, "stranger"), {"upload": original.table.id})
-    assert (stranger.missing, stranger.own_table, stranger.own_graph) == (original.table.id, None, None)

@@ -13,8 +13,13 @@ import pandas as pd
 import pytest
 
 from engine import Graph, InputError, samples
+from explorer.service.config import Config
+from explorer.service.store import Store
 from explorer.shell import links, workspace_file
-from explorer.shell.workspace import Dataset, Workspace
+from explorer.shell.library import Library
+from explorer.shell.studies import Studies
+from explorer.shell.workspace import Workspace
+from explorer.study import Kept, Known, Study, StudyTable
 
 KEPT = Path(__file__).parents[1] / "files"
 DRAWN = Graph(
@@ -30,13 +35,19 @@ FRAME = pd.DataFrame(
 
 
 def full_workspace():
-    table = Dataset(name="mine.csv", frame=FRAME, columns=("n", "secret"), labels={"n": "Count"}, notes=("A note.",))
-    settings = {"step": 3, "source": "table", "alpha": 0.01, "truth": True, "_forbidden": [["secret", "n"]]}
-    return Workspace(graph=DRAWN, table=table, auxiliaries=("日本, 語", "=1+1"), settings=settings)
+    table = StudyTable(name="mine.csv", frame=FRAME, columns=("n", "secret"), labels={"n": "Count"}, notes=("A note.",))
+    study = Study.of(table).noted(known=Known(forbidden=(("secret", "n"),)))
+    settings = {"step": 3, "source": "table", "alpha": 0.01, "truth": True}
+    return Workspace(graph=DRAWN, kept=Kept(study), auxiliaries=("日本, 語", "=1+1"), settings=settings)
 
 
-def followed(query):
-    return links.restored(dict(parse_qsl(query, keep_blank_values=True)))
+def followed(query, base=None):
+    studies = Studies(Library(Store(Config(folder=None)), "owner"))
+    return links.restored(dict(parse_qsl(query, keep_blank_values=True)), studies, base)
+
+
+def saved(workspace):
+    return workspace_file.saved(workspace.study, workspace)
 
 
 def assert_same_graph(restored, original):
@@ -55,7 +66,7 @@ def test_a_link_to_an_example_is_short_enough_to_type():
 def test_a_link_can_spell_a_graph_or_a_sample_table():
     assert followed("graph=dag{a->b}").graph == Graph(edges=[("a", "b")])
     restored = followed("table=holzinger_swineford&columns=x1,x2")
-    assert (list(restored.table.numbers), restored.settings) == (["x1", "x2"], {"source": "table"})
+    assert (list(restored.table.columns), restored.settings) == (["x1", "x2"], {"source": "table"})
     assert followed(links.query(restored)).table.columns == ("x1", "x2")
 
 
@@ -88,6 +99,8 @@ def packed(content):
     ("query", "words"),
     [
         ("example=case9", "no example graph called 'case9'"),
+        ("explore.alpha=7", "settings for the search"),
+        ("drawing=0123", "only in the browser that made it"),
         ("table=other", "no sample table"),
         ("table=holzinger_swineford&columns=x1,x99", "no column 'x99'"),
         ("auxiliaries=L1", "'L1' are not observed"),
@@ -105,8 +118,8 @@ def packed(content):
 def test_a_bad_link_is_refused_and_changes_nothing(query, words):
     base = full_workspace()
     with pytest.raises(InputError, match=words):
-        links.restored(dict(parse_qsl(query)), base)
-    assert workspace_file.saved(base) == workspace_file.saved(full_workspace())
+        followed(query, base)
+    assert saved(base) == saved(full_workspace())
 
 
 def test_a_graph_too_large_for_a_link_points_to_the_file():
@@ -118,8 +131,9 @@ def test_a_graph_too_large_for_a_link_points_to_the_file():
 @pytest.mark.parametrize("source", ["fresh", "version 1"])
 def test_a_file_restores_everything(source):
     original = full_workspace()
-    data = workspace_file.saved(original) if source == "fresh" else (KEPT / "workspace-v1.json").read_bytes()
-    restored = workspace_file.loaded(data)
+    data = saved(original) if source == "fresh" else (KEPT / "workspace-v1.json").read_bytes()
+    restored = workspace_file.loaded(data).workspace
+    assert restored.study.work == original.study.work
     assert_same_graph(restored, original)
     assert restored.settings == original.settings
     for part in ("name", "columns", "labels", "notes", "sample"):
@@ -127,17 +141,18 @@ def test_a_file_restores_everything(source):
     pd.testing.assert_frame_equal(restored.table.frame.astype({"école": "str"}), FRAME)
 
 
-def test_a_file_keeps_the_own_graph_and_table_behind_the_examples():
+def test_a_file_keeps_the_own_graph_behind_an_example_and_no_other_table():
     ws = full_workspace()
     ws.load_example("case1")
-    ws.set_table(Dataset.from_sample("holzinger_swineford").with_columns(["x1", "x2"]))
-    restored = workspace_file.loaded(workspace_file.saved(ws))
-    assert (restored.example, restored.table.columns) == ("case1", ("x1", "x2"))
-    assert (restored.own_graph, restored.own_table.name) == (DRAWN, "mine.csv")
+    ws.open(Kept(Study.of(StudyTable.from_sample("holzinger_swineford").with_columns(["x1", "x2"]))))
+    restored = workspace_file.loaded(saved(ws)).workspace
+    assert (restored.example, restored.table.columns, restored.own_graph) == ("case1", ("x1", "x2"), DRAWN)
+    assert b"secret" not in saved(ws)
 
 
-def changed(**parts):
-    return json.dumps(json.loads(workspace_file.saved(full_workspace())) | parts).encode()
+def changed(version=workspace_file.VERSION, **parts):
+    content = json.loads(saved(full_workspace()))
+    return json.dumps(content | {"version": version, "tab": content["tab"] | parts}).encode()
 
 
 @pytest.mark.parametrize(
@@ -146,8 +161,8 @@ def changed(**parts):
         (lambda: b"", "not JSON"),
         (lambda: b"\x80\x04\x95", "not JSON"),
         (lambda: changed()[:-20], "cut short"),
-        (lambda: b'{"nodes": []}', "no workspace file"),
-        (lambda: changed(version=2), "version 2"),
+        (lambda: b'{"nodes": []}', "no study or workspace file"),
+        (lambda: changed(version=3), "version 3"),
         (lambda: changed(graph={"edges": [["a", "b"], ["b", "a"]]}), "cycle"),
         (lambda: changed(graph={"nodes": ["a" * 201]}), "200 characters"),
         (lambda: changed(graph={"nodes": ["\ud800"]}), "damaged text"),
@@ -163,8 +178,9 @@ def test_a_bad_file_is_refused_with_the_reason(make, words):
         workspace_file.loaded(make())
 
 
-def test_a_file_with_any_part_replaced_opens_or_is_refused():
-    good = json.loads(workspace_file.saved(full_workspace()))
+@pytest.mark.parametrize("source", ["fresh", "workspace-v1-models.json"])
+def test_a_file_with_any_part_replaced_opens_or_is_refused(source):
+    good = json.loads(saved(full_workspace()) if source == "fresh" else (KEPT / source).read_bytes())
 
     def paths(node, path=()):
         inside = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
@@ -180,16 +196,17 @@ def test_a_file_with_any_part_replaced_opens_or_is_refused():
                 parent = parent[key]
             parent[last] = junk
             try:
-                workspace_file.saved(workspace_file.loaded(json.dumps(content).encode()))
+                found = workspace_file.loaded(json.dumps(content).encode())
+                workspace_file.saved(found.studies[0], found.workspace)
             except InputError:
                 refused += 1
     assert refused > 400
 
 
 def test_a_table_that_could_not_be_opened_again_is_not_saved(monkeypatch):
-    table = Dataset(name="big.csv", frame=pd.DataFrame(np.zeros((1000, 10))).add_prefix("x"), columns=("x0",))
-    ws = Workspace(table=table)
+    table = StudyTable(name="big.csv", frame=pd.DataFrame(np.zeros((1000, 10))).add_prefix("x"), columns=("x0",))
+    ws = Workspace(kept=Kept(Study.of(table)))
     workspace_file.check_savable(ws)
-    monkeypatch.setattr(workspace_file, "MAX_BYTES", len(workspace_file.saved(ws)) - 1)
+    monkeypatch.setattr(workspace_file, "MAX_BYTES", len(saved(ws)) - 1)
     with pytest.raises(InputError, match=r"'big\.csv' would not fit"):
         workspace_file.check_savable(ws)

@@ -3,7 +3,7 @@ from streamlit.testing.v1 import AppTest
 
 
 @pytest.fixture
-def page():
+def page(pool):
     def script():
         from explorer.widgets.table_input import table_input
 
