@@ -55,6 +55,7 @@ export class GraphView {
     this.scene = scene;
     this.paintable = false; // vis-network redraws in the middle of an update
     this.colors = palette(this.root);
+    this.network.interactionHandler.popup?.hide();
     if (!before) this.network.setOptions(scene.options);
     this.frame.style.height = typeof scene.height === "number" ? `${scene.height}px` : scene.height;
     this.surface.ariaLabel = scene.description;

@@ -34,7 +34,7 @@ _MOST_WEIGHTS, _MOST_DOUBLE_LABELS = 40, 10
 """The most links of a result that have their weights written on them, and the most that also have a leaning."""
 PAGE = (720, 1000)
 """In pixels. At the least legible zoom, names on the 17 cm of an A4 page's text are then 7 points high."""
-_WIDEST_ROW = 1250
+_WIDEST_ROW, _LONG_NAME, _MANY_ITEMS = 1250, 150, 12
 _SIZE = r'width="([\d.]+)" height="([\d.]+)"'
 FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', 'Noto Sans', sans-serif"
 _MARGIN = 16.0
@@ -102,10 +102,7 @@ class Panel:
         panel = cls(graph, weights=texts, **looks)
         if graph.positions or not graph.nodes:
             return panel
-        # Layers would suggest an order among latents where none is claimed.
-        factors = {name for name in graph.latents if set(graph.children(name)).difference(graph.latents)}
-        ordered = [edge for edge in graph.edges if edge not in panel.undetermined or not factors.issuperset(edge)]
-        layers, (width, height) = graph.replace(edges=ordered), frame
+        layers, (width, height) = _skeleton(graph, weights or {}, panel.undetermined), frame
         if zoom(places := fitted(layers, width, height), width, height) < 0.9 * LEGIBLE:
             places = fitted(layers, width, height := 2 * height)
         positions = filling(places, width, height, bool(stacked({name: places[name] for name in graph.measured}, {})))
@@ -121,6 +118,21 @@ class Panel:
         }
         places = fitted(self.graph.renamed(long), *PAGE, orientation)
         return {name: places[long[name]] for name in self.graph.nodes}
+
+
+def _skeleton(graph: Graph, weights: Mapping[Edge, float], undetermined: Collection[Edge]) -> Graph:
+    """The edges that the layout goes by.
+
+    Layers would suggest an order among factors where none is claimed, and long items leave no room for one. Among many
+    such items, each stands by the factor on which it loads most.
+    """
+    factors = {name for name in graph.latents if set(graph.children(name)).difference(graph.latents)}
+    items = not any(map(graph.children, graph.measured)) and max(map(node_width, graph.nodes)) > _LONG_NAME
+    idle = {edge for edge in graph.edges if factors.issuperset(edge) and (items or edge in undetermined)}
+    for name in graph.measured if items and len(graph.measured) > _MANY_ITEMS else ():
+        loadings = sorted(((parent, name) for parent in graph.parents(name)), key=lambda e: -abs(weights.get(e, 0)))
+        idle.update(loadings[1:])
+    return graph.replace(edges=[edge for edge in graph.edges if edge not in idle])
 
 
 class Drawing:
@@ -140,7 +152,7 @@ class Drawing:
         self.lines: list[str] = []
         self.heads: list[str] = []
         self.labels: list[str] = []
-        self.label_spots: list[Points] = []
+        self.label_boxes: list[Points] = []
         self.steer = len(graph.nodes) * (len(graph.edges) + len(graph.bidirected)) < 200_000
 
     def route(self, a: int, b: int, bends: Iterable[float]) -> tuple[Points, Points, Points]:
@@ -184,7 +196,8 @@ class Drawing:
     def edge(self, tail: str, head: str, *, two_headed: bool, label: str, leaning: str = "") -> None:
         """Only an undetermined edge has a `leaning`."""
         a, b = self.index[tail], self.index[head]
-        arc = 45 + 0.2 * math.dist(self.centres[a], self.centres[b])
+        upright = abs(self.centres[a, 0] - self.centres[b, 0]) <= 2
+        arc = max(45, (0.46 if upright else 0.3) * math.dist(self.centres[a], self.centres[b]))
         bends = (arc, -arc, 1.6 * arc, -1.6 * arc) if two_headed else (0, 40, -40, 80, -80, 130, -130)
         start, control, end = self.route(a, b, bends)
         look, edge = self.panel, (tail, head)
@@ -200,24 +213,28 @@ class Drawing:
             corners = (tip, tip + 10 * back + 4 * side, tip + 10 * back - 4 * side)
             self.heads.append(f'<polygon points="{" ".join(map(_pair, corners))}" fill="{ink}"{paint}/>')
         self.extent.append(_at(start, control, end, _STEPS))
-        if leaning:
-            across, down = end - start
-            leans = f"{_COMPASS[round(4 * math.atan2(down, across) / math.pi) % 8]} {leaning}"
-            label = f"{label} ({leans})" if label else leans
-        if label:
-            self.label(label, [_at(start, control, end, t) for t in (0.55, 0.35, 0.72, 0.22)])
+        across, down = end - start
+        leans = f"{_COMPASS[round(4 * math.atan2(down, across) / math.pi) % 8]} {leaning}" * bool(leaning)
+        if lines := list(filter(None, (label, leans))):
+            self.label(lines, [_at(start, control, end, t) for t in (0.5, 0.62, 0.38, 0.72, 0.28, 0.8, 0.2)])
+        label = f"{label} ({leans})" if label and leans else label or leans
         self.routes.append(
             ((tail, head), two_headed, None if np.allclose(control, (start + end) / 2) else control, label)
         )
 
-    def label(self, text: str, spots: list[Points]) -> None:
-        """Write on an edge, at the first of these spots that no other label has taken."""
-        half = np.array([3.4 * len(text) + 3, 8])
-        taken = np.array(self.label_spots[-200:]).reshape(-1, 2)
-        spot = next((s for s in spots if not (np.abs(taken - s) < 2 * half).all(axis=1).any()), spots[0])
-        self.label_spots.append(spot)
+    def label(self, lines: list[str], spots: list[Points]) -> None:
+        """Write on an edge, at the first of these spots that covers the fewest nodes and other labels."""
+        half = np.array([3.7 * max(map(len, lines)) + 3, 7 * len(lines) + 1])
+        taken = np.array([*self.label_boxes[-200:], *np.stack([self.centres, self.radii], axis=1)[: 200 * self.steer]])
+        taken = taken.reshape(-1, 2, 2)
+        spot = min(spots, key=lambda at: int((np.abs(taken[:, 0] - at) < taken[:, 1] + half).all(axis=1).sum()))
+        self.label_boxes.append(np.array([spot, half]))
         self.extent.append(np.array([spot - half, spot + half]))
-        self.labels += [_box(spot, half, 'fill="#fff"'), _words(spot, text, 12)]
+        rows = (spot + np.array([0, 14 * row - 7 * (len(lines) - 1)]) for row in range(len(lines)))
+        self.labels += [
+            _box(spot, half, 'fill="#fff"'),
+            *(_words(at, line, 12) for at, line in zip(rows, lines, strict=True)),
+        ]
 
     def node(self, name: str) -> str:
         number, look = self.index[name], self.panel

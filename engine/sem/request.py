@@ -1,5 +1,6 @@
 """What a fit was asked for: the model and the data, checked against each other and read once."""
 
+import difflib
 import numbers
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -241,8 +242,18 @@ def _variables(
         raise InputError("Interactions with a latent variable are not supported. Remove them.")
     if len(parts.measured) == len(parts.exogenous):
         raise InputError(f"The model explains no column. Use some of {quoted(source.columns, 20)}.")
+    _suggest(data, _columns(syntax, parts.measured), parts.latents)
     data.require(_columns(syntax, parts.measured), "Correct the name, or define it as a factor with =~. ")
     return syntax, parts.measured, tuple(parts.exogenous)
+
+
+def _suggest(data: Dataset, used: Iterable[str], latents: Iterable[str]) -> None:
+    """Raise `InputError` if the first name that the table lacks is nearly one that it has, or a factor's."""
+    if name := next((name for name in used if name not in data.full), None):
+        columns = [str(own) for own in (*data.full.columns, *data.aliases)]
+        spelled = respelled(columns, "lavaan")
+        if near := difflib.get_close_matches(name, [*(spelled.get(own, own) for own in columns), *latents], 1, 0.75):
+            raise InputError(f"The table has no column '{name}'. Did you mean '{near[0]}'?")
 
 
 def _spellings(data: Dataset, used: Iterable[str]) -> dict[str, str]:

@@ -41,6 +41,7 @@ def show(study: Study) -> None:
             return
         if found := results.answered(study, source):
             views.answer(found.effect.sentence)
+            show_cautions([*[wording.BENDS] * found.effect.bends, *wording.cautions(found.effect.warnings)])
     if source.found:
         if found:
             _next_question(study, source, found.effect)
@@ -111,7 +112,6 @@ def _evidence(found: Answered, source: Source) -> None:
     with left, st.container(gap="xsmall", key="explore-side"):
         if effect.estimates:
             show_figure(effect.figure(), key="explore.forest")
-        show_cautions(wording.cautions(effect.warnings))
         parts = {
             "How was it found?": effect.basis,
             "Is it straight?": effect.linearity,
@@ -119,12 +119,12 @@ def _evidence(found: Answered, source: Source) -> None:
         }
         for title, text in parts.items():
             if text:
-                st.markdown(f"**{'⚠ ' * (effect.bends and text == effect.linearity)}{title}** {plain(text)}")
+                st.markdown(f"**{title}** {plain(text)}")
     with right:
         show_panel(found.panel, key="explore.effect", height="max(380px, calc(100vh - 330px))")
-        if source.found:
-            st.caption(
-                "The search leaves out weak links, so the estimate relies on the order here, and on no absent link."
-            )
-        else:
+        order = "Only the order of this graph is trusted, as the search may have missed weak links. " * bool(
+            source.found
+        )
+        st.caption(order + found.panel.caption)
+        if not source.found:
             show_details(found.paths)

@@ -8,7 +8,7 @@ from engine.core import and_list, chosen, counted
 from engine.evaluation import Confirmation
 from engine.sem import Fault, Fit, Invariance
 from explorer.explore.fit_tables import link
-from explorer.explore.wording import p_text
+from explorer.explore.wording import p_text, quality
 
 ESTIMATORS = {
     "ML": "ML: maximum likelihood, for roughly normal columns",
@@ -60,17 +60,6 @@ def _fitted_by(found: Fit) -> str:
     return text + f", adjusted for {and_list(found.covariates)}" * bool(found.covariates) + "."
 
 
-def _quality(found: Fit) -> str:
-    own = found.reported
-    if not (found.converged and found.identified) or found.df <= 0:
-        return "cannot be judged"
-    if own.p_value >= 0.05 or (own.cfi >= 0.95 and own.rmsea <= 0.06):
-        word = "fits well"
-    else:
-        word = "fits only moderately" if own.cfi >= 0.9 and own.rmsea <= 0.1 else "fits poorly"
-    return f"{word} ({'robust ' * (found.reported_kind == 'robust')}CFI {own.cfi:.3f}, RMSEA {own.rmsea:.3f})"
-
-
 def verdict(name: str, found: Fit, indices: pd.DataFrame) -> str:
     """Does the model hold? `indices` are its modification indices."""
     if not found.converged or not found.identified:
@@ -79,8 +68,8 @@ def verdict(name: str, found: Fit, indices: pd.DataFrame) -> str:
         )
     if found.df <= 0:
         return f"“{name}” has no degrees of freedom, so it fits any data and they cannot test it."
-    said = f"“{name}” {(quality := _quality(found))}"
-    if quality.startswith("fits well") or indices.empty:
+    said = f"“{name}” {(judged := quality(found))}"
+    if judged.startswith("fits well") or indices.empty:
         return f"{said}."
     return f"{said}, and would gain most from {link(*indices.iloc[0][['lhs', 'op', 'rhs']])}."
 
@@ -104,7 +93,7 @@ def _p(p: float) -> str:
 def invariance(found: Invariance) -> Iterator[tuple[str, str]]:
     """The story, as questions and their answers."""
     groups = and_list(f"{name} ({rows:,} rows)" for name, rows in found.groups.items())
-    yield "Do the groups have the same factors?", f"Fitted to {groups}, the model {_quality(found.fits['configural'])}."
+    yield "Do the groups have the same factors?", f"Fitted to {groups}, the model {quality(found.fits['configural'])}."
     yield "Is each item tied to its factor equally strongly?", _step(found, "metric")
     yield "Do people of equal standing get equal scores?", _step(found, "scalar")
     yield "Can the groups' averages be compared?", _means(found)
@@ -162,7 +151,7 @@ def _means(found: Invariance) -> str:
 def confirmation(found: Confirmation, names: Mapping[str, str]) -> str:
     held, loose = found.links["held"], found.claims.renamed(names).undetermined
     return (
-        f"The graph found in {found.parts[0]} {_quality(found.tested).replace(' (', f' in {found.parts[1]} (', 1)}. "
+        f"The graph found in {found.parts[0]} {quality(found.tested).replace(' (', f' in {found.parts[1]} (', 1)}. "
         f"{held.sum()} of its {counted(len(held), 'link')} held there, with the same sign and p < 0.05. "
         f"This tests the links, and not which way they point. {chosen(loose, most=3)}"
     ).strip()

@@ -79,7 +79,7 @@ def standings(fits: Mapping[str, Fit]) -> dict[str, str]:
     def standing(name: str) -> str:
         rivals = [scores[other] for other in footings if footings[other] == footings.get(name)]
         if len(rivals) < 2:
-            return "not comparable"
+            return "not comparable" * (len(fits) > 1)
         return "best" if (behind := scores[name] - min(rivals)) < 0.05 else f"{behind:,.1f} behind"
 
     return {name: standing(name) for name in fits}
@@ -90,7 +90,7 @@ def fits(by_name: Mapping[str, Fit]) -> pd.DataFrame:
     return pd.DataFrame(
         {"Graph": name}
         | measures(fit)
-        | {"BIC": number(fit.bic, 1), "Standing": ", ".join([standing[name], *faults(fit)])}
+        | {"BIC": number(fit.bic, 1), "Standing": ", ".join(filter(None, [standing[name], *faults(fit)]))}
         for name, fit in by_name.items()
     )
 
@@ -136,12 +136,12 @@ def recurrence(stability: Stability) -> pd.DataFrame:
             "Link": link(stability.graph, edge, stability.undetermined),
             "In the graph": "yes",
             "Recurs": f"{share:.0%}",
-            "First to second": f"{stability.edges[edge]:.0%}" if edge in stability.edges else "",
+            "This way round": f"{stability.edges[edge]:.0%}" if edge in stability.edges else "",
         }
         for edge, share in stability.links.items()
     ]
     rows += [
-        {"Link": f"{a} — {b}", "In the graph": "no", "Recurs": "", "First to second": f"{share:.0%}"}
+        {"Link": f"{a} — {b}", "In the graph": "no", "Recurs": "", "This way round": f"{share:.0%}"}
         for (a, b), share in stability.absent.items()
         if share >= 0.1
     ]

@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from statistics import median
 
 import pandas as pd
 
 from engine import Diagnostic, Graph, samples
-from engine.core import Edge, and_list, chosen, counted, spelled
+from engine.core import Edge, and_list, chosen, counted, percent, spelled
 from engine.evaluation import SHAPES, Stability
 from engine.polingam import CLAIMED, GROUNDS, METHODS
-from engine.sem import GroupComparison
+from engine.sem import Fit, GroupComparison
 from explorer.study import Study
 from explorer.study.checks import Survey
-from explorer.study.found import Found
+from explorer.study.found import Found, in_order
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _BACKGROUND = {"approximate", "few-rows", "gaps-kept", "gaussian", "rating-scales", "untestable"}
@@ -41,6 +40,7 @@ GROUP_TEST = (
     "p tests that all groups have the same standardised weight, corrected for the number of edges. Such a weight also "
     "changes with a group's spread, so this is a first look and not a test of measurement invariance."
 )
+BENDS = "The relations here are not straight, so do not quote this figure alone: see what the checks of that gave."
 SAME_ROWS = "A graph found in these rows is flattered by its fit to them. Only fresh data can confirm it."
 PROBABILITIES = (
     "“Joined” is the probability that the two are directly linked, and “Direction” that the first is a cause of the "
@@ -96,12 +96,13 @@ def headline(study: Study, found: Found) -> str:
     these = f"these {_number(len(graph.measured))} {columns}" if graph.measured[1:] else "this column"
     if not graph.latents:
         return f"No hidden cause shows in {these}{_strongest(found)}."
-    factors = [name for name in graph.latents if set(graph.children(name)).difference(graph.latents)]
-    places = {name: study.table.columns.index(found.keys[name]) for name in graph.measured}
-    factors.sort(key=lambda name: median(places[child] for child in graph.children(name) if child in places))
+    measured = set(graph.measured)
+    factors = [name for name in in_order(graph, study.rows.data.chosen) if measured.intersection(graph.children(name))]
 
     def sign(name: str) -> str:
-        return f"“{max(places.keys() & graph.children(name), key=lambda c: (abs(found.fit.weights[name, c]), c))}”"
+        return (
+            f"“{max(measured.intersection(graph.children(name)), key=lambda c: (abs(found.fit.weights[name, c]), c))}”"
+        )
 
     lie = f"{_number(len(factors)).capitalize()} {causes} lie" if factors[1:] else "One hidden cause lies"
     named = [name for name in factors if name not in found.unnamed]
@@ -126,6 +127,31 @@ def _strongest(found: Found) -> str:
     tie = f"the strongest of their {_number(len(sizes))} links" if len(sizes) > 1 else "their one link"
     ways = f"{_number(directed) if directed else 'none'} {'have' if directed > 1 else 'has'} a known direction"
     return f": {tie} joins {a} and {b}" + f", and {ways}" * (len(sizes) > 1)
+
+
+def quality(found: Fit) -> str:
+    own = found.reported
+    if not (found.converged and found.identified) or found.df <= 0:
+        return "cannot be judged"
+    if own.p_value >= 0.05 or (own.cfi >= 0.95 and own.rmsea <= 0.06):
+        word = "fits well"
+    else:
+        word = "fits only moderately" if own.cfi >= 0.9 and own.rmsea <= 0.1 else "fits poorly"
+    return f"{word} ({'robust ' * (found.reported_kind == 'robust')}CFI {own.cfi:.3f}, RMSEA {own.rmsea:.3f})"
+
+
+def sureness(found: Found, stability: Stability | None) -> str:
+    """How far to trust the graph as a whole."""
+    said = [f"As a linear model, this graph {quality(found.fit)}."] * (found.fit.df > 0 and found.fit.identified)
+    if odds := [belief.link for edge, belief in found.claims.beliefs.items() if found.claims.link(edge)]:
+        said.append(f"Its links have a probability of {between(odds)}.")
+    if any(one.code == "few-rows" for one in found.warnings):
+        said.append(f"{found.fit.rows:,} rows are few, so read it as a suggestion.")
+    return " ".join([*said, *([steadiness(stability)] if stability else [])])
+
+
+def between(probabilities: Collection[float]) -> str:
+    return " to ".join(dict.fromkeys(map(percent, (min(probabilities), max(probabilities)))))
 
 
 def found_by(found: Found) -> str:

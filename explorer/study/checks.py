@@ -31,6 +31,7 @@ from explorer.service import Cost, costs
 from explorer.study.rows import Rows
 from explorer.study.work import Method
 
+_MOST_DRAWN = 10
 _MARKS = {"exposure": ("green", "cause"), "outcome": ("blue", "outcome"), "adjusted": ("grey", "✓")}
 
 
@@ -110,8 +111,15 @@ class Answered(NamedTuple):
 def answered(model: Graph | Discovery, rows: Rows, keywords: dict[str, Any], progress: Progress) -> Answered:
     effect = engine.effect(model, rows.data, **keywords, progress=progress)
     paths, marks = identify(effect.graph, adjusted=()), effect.graph.marks.items()
+    graph, lit = effect.graph, {name for edge in paths.causal.edges | paths.biasing.edges for name in edge}
+    indicators = [
+        name
+        for name in set(graph.measured).difference(lit, graph.marks)
+        if len(graph.nodes) > _MOST_DRAWN and not graph.children(name) and {*graph.parents(name)} & {*graph.latents}
+    ]
     panel = Panel.of_result(
-        effect.graph,
+        graph.without(indicators),
+        caption="The indicators of the hidden causes are not drawn." * bool(indicators),
         frame=(620, 420),
         undetermined=effect.undetermined,
         active=(effect.cause, effect.outcome),

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Any, NamedTuple
 
 import engine
@@ -104,20 +105,31 @@ def _nodes(stored: Iterable[str], keys: Mapping[str, str], graph: Graph) -> dict
     return {key: found[key] for key in stored for found in (columns, latents) if key in found}
 
 
+def in_order(graph: Graph, columns: Sequence[str]) -> list[str]:
+    """The latents, as their columns stand in the table. Those with none of their own come last."""
+    places = {name: place for place, name in enumerate(columns)}
+    return sorted(
+        graph.latents, key=lambda name: median([places[c] for c in graph.children(name) if c in places] or [math.inf])
+    )
+
+
 def called(graph: Graph, rows: Rows, latents: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
     """What each node of a found graph is called, and the latents that nobody has named."""
     result, unnamed = {name: rows.called(name) for name in graph.measured}, list[str]()
     taken = {*rows.table.full.columns, *rows.names.values()}
     result |= names.given_names(latents, names.latent_keys([graph]), taken)
     stems = {name: names.stem([c for c in graph.children(name) if c in graph.measured]) for name in graph.latents}
-    stems |= {name: "general" for name in graph.latents if set(graph.children(name)) <= set(graph.latents)}
-    for name in (name for name in graph.latents if name not in result):
+    stems |= {name: "general factor" for name in graph.latents if set(graph.children(name)) <= set(graph.latents)}
+    # Each keeps its number while the others are being named.
+    for number, name in enumerate(in_order(graph, rows.table.chosen), 1):
+        if name in result:
+            continue
         stem, others = stems[name], {*taken, *result.values()}
         telling = stem[1:] or not all(column.startswith(stem) for column in graph.measured)
         if telling and stem not in others and list(stems.values()).count(stem) == 1:
             result[name] = stem[: names.LONGEST]
         else:
-            unnamed.append(result.setdefault(name, names.unused(f"Hidden {len(unnamed) + 1}", others)))
+            unnamed.append(result.setdefault(name, names.unused(f"Hidden {number}", others)))
     return result, unnamed
 
 

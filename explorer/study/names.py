@@ -31,6 +31,18 @@ def _cut(text: str, most: int = LONGEST) -> str:
     return (whole_words if len(whole_words) > most / 2 else text[: most - 1]).rstrip(" ,;:.") + "…"
 
 
+def items(columns: Sequence[str], labels: Mapping[str, str]) -> dict[str, str]:
+    """Each column's label or name, less the question that a survey puts before each of its items."""
+    texts = {name: " ".join(labels.get(name, name).split()) for name in columns}
+    parts = {name: list(filter(None, found.groups())) for name in columns if (found := _ITEM.fullmatch(texts[name]))}
+    asked = Counter(question for question, _ in parts.values())
+    return texts | {
+        name: item
+        for name, (question, item) in parts.items()
+        if " " in question and len(item) > 3 and (asked[question] > 1 or texts[name].endswith("]"))
+    }
+
+
 def short_names(columns: Sequence[str], labels: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
     """A distinct name of a few words for each column: the `given` one, or else one made from its label or question.
 
@@ -38,15 +50,10 @@ def short_names(columns: Sequence[str], labels: Mapping[str, str], given: Mappin
     >>> list(short_names(asked, {"Q3": "Age"}, {}).values())
     ['Rested', 'Calm when I wake up in the…', 'Age']
     """
-    texts = {name: " ".join(labels.get(name, name).split()) for name in columns}
-    parts = {name: list(filter(None, found.groups())) for name in columns if (found := _ITEM.fullmatch(texts[name]))}
-    asked = Counter(question for question, _ in parts.values())
+    texts = items(columns, labels)
 
     def wanted(name: str) -> str:
-        question, item = parts.get(name, ("", ""))
-        text = (
-            item if " " in question and (asked[question] > 1 or texts[name].endswith("]")) and item[3:] else texts[name]
-        )
+        text = texts[name]
         a_word = len(name) <= LONGEST and re.search(r"[^\W\d_]{3}", name)
         # A column's own name is better than half of its label, or than a unit.
         return name if (a_word and len(text) > LONGEST) or text[:1] in "([" else text
@@ -59,7 +66,9 @@ def short_names(columns: Sequence[str], labels: Mapping[str, str], given: Mappin
     for name in sorted(columns, key=lambda name: name not in given):
         new = short[name]
         if name not in given and len(others := alike[new]) > 1:
-            places = itertools.zip_longest(*(texts[other].split() for other in (name, *others)), fillvalue="")
+            places = itertools.zip_longest(
+                *(labels.get(other, other).split() for other in (name, *others)), fillvalue=""
+            )
             word = _cut(next((own for own, *rest in places if len(set(rest)) > 1), "").strip("[]?:,."), 10)
             new = name if len(name) <= LONGEST else f"{_cut(wanted(name), LONGEST - 3 - len(word))} ({word})"
         taken.add(result.setdefault(name, new if new == name else unused(new, taken)))

@@ -198,7 +198,8 @@ def show_panel(
     **more: Any,
 ) -> None:
     """A picture that the report and the downloads also draw. `tooltips` and `picked` go by node or edge."""
-    graph, tips, leans = panel.graph, tooltips or {}, leanings(panel.undetermined)
+    graph, tips = panel.graph, tooltips or {}
+    leans = {edge: share for edge, share in leanings(panel.undetermined).items() if edge in graph.edges}
 
     def node(name: str) -> NodeStyle:
         color: Any = panel.colors.get(name)

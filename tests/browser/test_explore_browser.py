@@ -57,7 +57,7 @@ def test_from_the_opening_to_the_report(app, tmp_path):
 
 def test_the_published_algorithms_slip_opens_in_the_stepper(app):
     app.open("explore")
-    press(app, "Why does the published algorithm fail here?")
+    press(app, "Why does the published PO-LiNGAM algorithm fail here?")
     button(app, "Watch step 1").click()
     see(app, "x2 is a leaf under x3")
     expect(app.page.locator(".count")).to_contain_text("Step 1 of")

@@ -59,7 +59,7 @@ def test_no_work_is_lost_to_other_work_or_to_a_restart(own_server):
 
     # A typo, and a deletion
     type_model(app, "f =~ wage + dept")
-    see(app, "no column 'dept'")
+    see(app, "no column 'dept'. Did you mean 'debt'?")
     see(app, "“My model” fits")
     press(app, "Back to the last good text")
     press(app, "More")

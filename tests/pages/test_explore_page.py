@@ -44,7 +44,7 @@ def test_holzinger_swineford_opens_on_its_answer_and_leads_on(explore):
     assert {"Word meaning", "visual"} < {node["label"] for node in scene(page)["nodes"]}
     assert not [*page.dataframe, *page.warning, *page.caption]
     assert "draws on speed (0.45) and visual (0.38)" in words_on(press(page, "Why does Straight and curved capitals"))
-    said = words_on(press(press(page, "← Back"), "Why does the published algorithm fail"))
+    said = words_on(press(press(page, "← Back"), "Why does the published PO-LiNGAM algorithm fail"))
     assert "At step 1, Cubes (x2) passes as an effect of Lozenges (x3), with p = 0.38" in said
     assert "We could not reproduce that" in said
     said = words_on(press(go(page, "graph/graph"), "Can the two schools be compared"))
@@ -110,6 +110,20 @@ def test_what_is_known_of_columns_reaches_the_search_and_stays_with_its_table(ex
     study = Study.of(HS.with_columns(["x1", "x2", "x3"])).changed("", known=known)
     code = explore("report/python", study).code[0].value
     assert "tiers=[['x2', 'x3']], forbidden=[('x1', 'x2'), ('x1', 'x3')]" in code
+
+
+def test_what_comes_first_comes_before_all_else(explore):
+    page = explore("graph/known", HS.with_columns(["x1", "x2", "x3"]))
+    assert study_of(settled(page.multiselect[0].set_value(["x2"]).run())).arguments == {"tiers": [["x2"], ["x1", "x3"]]}
+    assert study_of(settled(page.multiselect[0].set_value([]).run())).arguments == {}
+
+
+def test_latents_keep_their_numbers_while_others_are_named(explore):
+    page = explore("graph", Study.of(HS).noted(latents={}))
+    assert "show most clearly in “Visual perception”, “Sentence completion” and" in words_on(page)
+    settled(press(page, "What is Hidden 1").text_input[0].set_value("seeing").run())
+    edges = {(edge["from"], edge["to"]) for edge in scene(page)["edges"]}
+    assert {("seeing", "Cubes"), ("Hidden 2", "Word meaning"), ("Hidden 3", "Speeded addition")} < edges
 
 
 def test_knowledge_that_stops_the_search_can_still_be_taken_back(explore):

@@ -13,13 +13,14 @@ def summary(page):
     return go(page, "model/compare").dataframe[0].value.set_index("Model")
 
 
-def test_the_textbook_model_is_judged_and_ranked(explore):
+def test_the_textbook_model_is_judged_and_ranked(explore, monkeypatch):
     page = explore("model")
     assert "(CFI 0.931, RMSEA 0.092), and would gain most from visual → Straight and curved capitals" in words_on(page)
     assert summary(page)[["χ²", "df", "Standing"]].to_numpy().tolist() == [
         ["52.382", "23", "best"],
         ["85.306", "24", "27.2 behind"],
     ]
+    assert "<td>27.2 behind</td>" in reported(page, monkeypatch)[0]
     assert summary(typed(page, "v =~ x1 + x2 + x3 + x9")).loc["Textbook", "Standing"] == "not comparable"
 
 

@@ -153,7 +153,11 @@ class Effect(Shown):
         rows, adjusted = f"{self.rows:,} rows", _some(self.adjusted)
         yield from {
             "adjustment": [f"It comes from {rows}, adjusted for {adjusted}, as the graph calls for."],
-            "order": [f"It comes from {rows}, adjusted for what may come before the cause: {adjusted}."],
+            "order": [
+                f"It comes from {rows}, adjusted for what may come before the cause: {adjusted}."
+                if self.adjusted
+                else f"It comes from {rows}, with no adjustment, as nothing is likely to come before the cause."
+            ],
             "whole graph": [
                 f"No adjustment blocks the biasing paths, so it comes from fitting the graph to {rows}.",
                 "It depends on every link that the graph leaves out.",

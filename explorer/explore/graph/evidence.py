@@ -1,6 +1,8 @@
 """What speaks for the link or the node that was clicked, and what the user can say of it."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -57,7 +59,7 @@ def show(study: Study, found: Found, chosen: tuple[str, ...], steady: Stability 
     if len(chosen) == 2:
         _link(study, found, (chosen[0], chosen[1]), steady)
     elif chosen[0] in found.graph.latents:
-        _latent(found, chosen[0], steady)
+        _latent(study, found, chosen[0], steady)
     else:
         _column(study, found, chosen[0])
     st.button("← Back to the questions", type="tertiary", on_click=views.pick)
@@ -89,12 +91,10 @@ def _of_link(found: Found, ends: Edge, steady: Stability | None) -> list[tuple[s
     size, between = row["standardised"], tables.interval(row["standardised lower"], row["standardised upper"])
     figures = f"{size:z.2f}" + f" (95% interval {between})" * bool(between)
     if arrow:
-        # A category's link has a size, and no sign.
-        way = f": more {a} goes with {'more' if size > 0 else 'less'} {b}" * math.isfinite(row["estimate"])
-        said = [("How strong?", f"Its standardised weight is {figures}{way}.")]
+        said = [("How strong?", f"Its standardised weight is {figures}{_sign(row)}.")]
         if joined := found.claims.link(ends):
-            grouping = " That allows for the columns being grouped otherwise." * (a in found.graph.latents)
-            said.append(("How sure?", f"The probability of a direct link is {joined}.{grouping}"))
+            doubt = "The weight takes the graph as given, while this also counts the chance that the graph is wrong."
+            said.append(("How sure?", f"The probability of a direct link is {joined}. {doubt}"))
         said.append(("Which way?", _direction(found, ends)))
     else:
         said = [
@@ -106,12 +106,21 @@ def _of_link(found: Found, ends: Edge, steady: Stability | None) -> list[tuple[s
     return said
 
 
+def _sign(row: Mapping[Any, Any]) -> str:
+    if math.isnan(row["estimate"]):  # a category's link has a size, and no sign
+        return ""
+    if row["standardised lower"] < 0 < row["standardised upper"]:
+        return ", so as a straight line it may be nothing"
+    return f": as one rises, the other {'rises too' if row['standardised'] > 0 else 'falls'}"
+
+
 def _direction(found: Found, edge: Edge) -> str:
     belief, (a, b) = found.claims.beliefs[edge], edge
     known = math.isfinite(belief.direction)
     if edge in found.claims.undetermined and known:
         forth, back = percent(belief.direction), percent(belief.reverse)
-        return f"The data cannot tell. {a} is a cause of {b} with probability {forth}, and the reverse with {back}."
+        odds = f"{a} is a cause of {b} with probability {forth}, and the reverse with {back}"
+        return f"The data cannot tell. {odds}. Otherwise neither causes the other."
     if edge in found.claims.undetermined:
         return "The data cannot tell."
     if belief.ground == "knowledge":
@@ -135,7 +144,7 @@ def _scatter(study: Study, found: Found, ends: Edge) -> None:
     plot({"data": [points], "layout": axes | {"margin": {"t": 4}}}, key="explore.points", height=340)
 
 
-def _latent(found: Found, name: str, steady: Stability | None) -> None:
+def _latent(study: Study, found: Found, name: str, steady: Stability | None) -> None:
     def rename(new: str) -> None:
         change_study(Study.with_latent_name, found.latent_keys, name, new)
 
@@ -145,14 +154,14 @@ def _latent(found: Found, name: str, steady: Stability | None) -> None:
     odds = [found.claims.beliefs[edge].link for edge in edges if found.claims.link(edge)]
     said = "Nobody measured it. It is inferred from what its effects, listed below, have in common."
     if odds:
-        span = " to ".join(dict.fromkeys(map(percent, (min(odds), max(odds)))))
-        said += f" The probability of each of its links is {span}."
+        said += f" Its links have a probability of {wording.between(odds)}."
     if name in found.panel.ghosts:
         said += " It is only assumed: with so few children, no test could confirm it."
     if steady and name in steady.clusters:
         said += f" It came back in {steady.clusters[name]:.0%} of {steady.resamples:,} resamples."
     st.markdown(plain(said))
-    _links_of(found, name)
+    items = names.items(list(study.names), study.table.labels)
+    _links_of(found, name, {short: items[column] if "…" in short else short for column, short in study.names.items()})
 
 
 def _column(study: Study, found: Found, name: str) -> None:
@@ -168,7 +177,7 @@ def _column(study: Study, found: Found, name: str) -> None:
         st.markdown(plain(f"{name} draws on {both}. {why}"))
     if study.table.sample and (remark := samples.table(study.table.sample).remarks.get(column)):
         st.markdown(plain(remark))
-    _links_of(found, name)
+    _links_of(found, name, {})
     tied = bound("explore.column_name", name, lambda new: change_study(Study.with_column_name, column, new), typed=True)
     st.text_input("Its short name", max_chars=names.LONGEST, **tied)
     st.button("Leave this column out", on_click=_leave_out, args=(column, name))
@@ -179,13 +188,14 @@ def _leave_out(column: str, name: str) -> None:
     revise(table.with_columns(other for other in table.columns if other != column), f"leave out {name}")
 
 
-def _links_of(found: Found, name: str) -> None:
+def _links_of(found: Found, name: str, in_full: Mapping[str, str]) -> None:
     sizes = {edge: size for edge, size in (found.fit.weights | found.fit.correlations).items() if name in edge}
     own = [edge for edge in (*found.graph.edges, *found.graph.bidirected) if edge in sizes]
     own.sort(key=lambda edge: (edge not in found.graph.edges, -abs(sizes[edge])))
     with st.container(gap=None, key="explore-choices"):
         for number, edge in enumerate(own[:_MOST_LISTED]):
-            text = plain(f"{wording.link(found.graph, edge, found.claims.undetermined)}: {sizes[edge]:z.2f}")
+            link = in_full.get(edge[1]) or wording.link(found.graph, edge, found.claims.undetermined)
+            text = plain(f"{link}: {sizes[edge]:z.2f}")
             keys = tuple(found.keys[end] for end in edge)
             st.button(text, key=f"explore.link.{number}", type="tertiary", on_click=views.pick, args=keys)
     if len(own) > _MOST_LISTED or not own:

@@ -100,6 +100,9 @@ def _tiers(study: Study) -> None:
             tiers = [[name for name in tier if name not in picked] for tier in (*known.tiers, ())]
             number = min(number, len(tiers) - 1)
             tiers[number] = [*(name for name in tiers[number] if name not in columns), *picked]
+            # One tier alone says nothing. So the first comes with a second, and the second goes with the first.
+            tiers += [[name for name in columns if name not in picked]] * (not known.tiers)
+            tiers *= number > 0 or bool(picked) or len(known.tiers) > 2
             return study.changed(
                 "change the time order", known=replace(known, tiers=tuple(map(tuple, filter(None, tiers))))
             )
@@ -108,7 +111,7 @@ def _tiers(study: Study) -> None:
             "Then" if number else "Time order: the columns that come first",
             columns,
             format_func=study.names.__getitem__,
-            help=None if number else "No column causes an earlier one. Leave out those whose time you do not know.",
+            help=None if number else "No column causes an earlier one. Take out those whose time you do not know.",
             placeholder="Columns",
             **bound(
                 f"explore.tier.{number}", [name for name in tier if name in columns], partial(change_study, placed)

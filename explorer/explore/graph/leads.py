@@ -7,6 +7,7 @@ import streamlit as st
 
 from engine import samples
 from engine.core import and_list
+from engine.evaluation import Stability
 from explorer.explore import results, views, wording
 from explorer.explore.graph import rivals
 from explorer.explore.widgets import show_cautions
@@ -19,9 +20,11 @@ from explorer.text import plain
 _MOST_TO_NAME = 3
 
 
-def show(study: Study, found: Found) -> None:
+def show(study: Study, found: Found, steady: Stability | None) -> None:
     if study.table.sample:
         st.markdown(plain(samples.table(study.table.sample).about))
+    if said := wording.sureness(found, steady):
+        st.markdown(f"**How sure?** {plain(said)}")
     show_cautions(wording.cautions(found.warnings))
     st.markdown("**Ask next**")
     with st.container(gap=None, key="explore-leads"):
@@ -41,8 +44,8 @@ def _leads(study: Study, found: Found) -> Iterator[tuple[str, Callable[[], None]
     for name in shared[:1]:
         yield f"Why does {name} belong to two {wording.kinds(study)[0]}?", partial(views.pick, found.keys[name])
     if results.reported(study):
-        yield "Why does the published algorithm fail here?", rivals.open_published
-    if found.claims.undetermined:
+        yield "Why does the published PO-LiNGAM algorithm fail here?", rivals.open_published
+    if found.claims.undetermined and not study.work.known.tiers:
         yield "Do you know what came first? That settles directions", partial(views.go, "graph", "known")
     for by in ([sample.group] if sample and sample.group else table.with_role("group"))[:1]:
         values = table.described.category(by).cat.categories
@@ -50,9 +53,7 @@ def _leads(study: Study, found: Found) -> Iterator[tuple[str, Callable[[], None]
         yield f"Can {groups} be compared?", partial(views.go, "model", "groups")
     if sample and sample.sequel:
         yield sample.sequel[0], partial(_open_sample, sample.sequel[1])
-    few = any(said.code == "few-rows" for said in found.warnings)
-    rows = f"{found.fit.rows:,} rows are few. " * few
-    yield f"{rows}Would other rows give the same graph?", partial(views.go, "graph", "stability")
+    yield "Would other rows give the same graph?", partial(views.go, "graph", "stability")
     if not graph.latents or study.work.question.cause:
         yield "What would changing one column do to another?", partial(views.go, "effect")
     yield "Get the report", partial(views.go, "report")

@@ -53,7 +53,7 @@ def _beside_the_graph(study: Study, found: Found | None, part: str) -> None:
             method.show(study, found)
         elif found:
             evidence.chooser(found, picked)
-            evidence.show(study, found, picked, steady) if picked else leads.show(study, found)
+            evidence.show(study, found, picked, steady) if picked else leads.show(study, found, steady)
 
 
 def _graph(study: Study, found: Found, picked: tuple[str, ...]) -> None:

@@ -80,5 +80,5 @@ def suggestion(study: Study, columns: tuple[str, ...]) -> None:
     advice = jobs.compute("explore.advice", Spec(_advice, study.rows, columns))
     if advice and advice.estimator != "ML" and advice.reasons and advice.estimator in advice.reasons[0]:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(plain(f"⚠ {advice.reasons[0]}"), width="content")
+            st.markdown(plain(f"{advice.estimator} would be more accurate here. {advice.reasons[0]}"), width="content")
             st.button(f"Use {advice.estimator}", on_click=set_method, kwargs={"estimator": advice.estimator})

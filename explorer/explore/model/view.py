@@ -74,7 +74,8 @@ def show(study: Study) -> None:
 def _verdict(study: Study, name: str, model: Graph | str | None) -> Analysis | None:
     if model is None:
         if name != FOUND:
-            views.answer("Type a model, to see whether it holds.")
+            slipped = (own := study.model(name)) and own.draft
+            views.answer(f"“{name}” has a slip: see below." if slipped else "Type a model, to see whether it holds.")
         return None
     if (fitted := results.analyses(study, {name: model})) is None:
         return None
@@ -102,10 +103,10 @@ def _editor(study: Study, own: Model | None, model: Graph | str | None, analysis
         label = "The model, in lavaan's syntax" if own else "Change this, or type your own: it becomes a new model"
         example = "ability =~ " + " + ".join(study.written[study.names[column]] for column in study.table.columns[:3])
         st.text_area(label, placeholder=example, height=290, help=_SYNTAX, **tied)
+        _buttons(study, own, text, analysis, loose)
         if own and own.draft:
             kept = " The results are still those of its last good text." * bool(own.text)
             st.error(plain(f"{study.slip_in(own.draft)}{kept}"))
-        _buttons(study, own, text, analysis, loose)
         names = (study.names[column] for column in study.table.columns)
         if key := [
             f"{short} is {name}" for name in names if (short := study.written[name]) != name and short in study.names

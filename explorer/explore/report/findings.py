@@ -12,6 +12,7 @@ from explorer.study import Study
 from explorer.study.analysis import Analyses
 from explorer.study.checks import Answered, Compared, Survey
 from explorer.study.found import Found
+from explorer.study.work import FOUND
 
 
 @dataclass(kw_only=True)
@@ -47,7 +48,7 @@ def gather(study: Study) -> Findings:
         own.sweep, own.confirmation = results.sweep(study, found), results.confirmation(study, found)
     texts: dict[str, Graph | str] = {model.name: model.text for model in work.models if model.text}
     if texts and (work.method.rows or not study.table.is_matrix):
-        own.models = results.analyses(study, texts)
+        own.models = results.analyses(study, {FOUND: own.found.graph, **texts} if own.found else texts)
     own.grouped = texts.get(work.current) or (own.found.graph if own.found else None)
     if own.grouped and work.compared in study.names:
         own.compared = results.compared(study, own.grouped, work.compared)
