@@ -35,7 +35,7 @@ from engine.crl.reducers import ImageEncoder, TableReducer, reducer_for
 from engine.crl.settings import Settings
 from engine.crl.structure import check_graph
 from engine.formats.figures import Figure
-from engine.formats.picture import Panel
+from engine.formats.panel import Panel
 
 FORMAT, VERSION = "hidden-causes-model", 2
 MAX_BYTES = 500_000_000

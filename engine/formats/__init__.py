@@ -6,7 +6,8 @@ from engine.formats.draft import GraphFile, checked_name
 from engine.formats.export import GRAPH_FORMATS, Export, respelled, to_csv, write_graph
 from engine.formats.figures import FIGURE_FORMATS, Figure, figure, svg_as
 from engine.formats.graphs import load_graph, parse_graph, parse_model, read_graph, read_model
-from engine.formats.picture import Panel, to_svg
+from engine.formats.panel import Panel
+from engine.formats.picture import to_svg
 from engine.formats.source import ChoiceNeeded
 from engine.formats.tables.delimited import DELIMITERS
 from engine.formats.tables.drafts import Column

@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.formats import tikz
-from engine.formats.picture import Panel, pdf_of, png_of, svg_of
+from engine.formats.panel import Panel
+from engine.formats.picture import pdf_of, png_of, svg_of
 
 FIGURE_FORMATS = {"svg": ".svg", "pdf": ".pdf", "png": ".png", "tikz": ".tex"}
 MOST_CHART_LETTERS = 20_000_000

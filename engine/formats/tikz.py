@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from engine.core.graph import Edge, Graph
-from engine.formats.picture import Panel, Points, drawn
+from engine.formats.panel import Panel
+from engine.formats.picture import Points, drawn
 
 _SPECIAL = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': "{''}"}
 _SPECIAL |= {letter: f"\\{letter}" for letter in "#$%&_{}"} | {letter: f"${letter}$" for letter in "<>|"}

@@ -12,7 +12,7 @@ from engine.core.graph import Edge, Graph
 from engine.core.shown import Shown
 from engine.core.steps import Step
 from engine.formats.figures import Figure
-from engine.formats.picture import Panel
+from engine.formats.panel import Panel
 from engine.gin.base import GinResult
 from engine.polingam.units import Unit
 

@@ -16,7 +16,7 @@ from engine.core.shown import Shown
 from engine.formats.export import write_graph
 from engine.formats.figures import Figure
 from engine.formats.lavaan_syntax import Constraint
-from engine.formats.picture import Panel
+from engine.formats.panel import Panel
 from engine.sem.fitter.point import ModelPoint
 from engine.sem.model.categories import collapsed, expanded_graph, owners
 from engine.sem.model.layout import Layout

@@ -16,7 +16,7 @@ from explorer.shell.workspace import change_study
 from explorer.study import Study
 from explorer.study.checks import Answered
 from explorer.study.work import FOUND
-from explorer.text import plain
+from explorer.text import plain, shown_errors
 from explorer.widgets.canvas import show_panel
 from explorer.widgets.lit_paths import show_details
 from explorer.widgets.plots import show_figure
@@ -24,18 +24,21 @@ from explorer.widgets.plots import show_figure
 
 def show(study: Study) -> None:
     top, controls = st.container(gap="xsmall"), st.container(horizontal=True, vertical_alignment="center")
-    with top:
+    source = None
+    with top, shown_errors():
         source = results.source(study)
     with controls:
-        if source:
-            _ends(study, source)
+        with shown_errors():
+            if source:
+                _ends(study, source)
         if choices := [model.name for model in study.work.models if model.text]:
             chosen = study.work.question.source if study.work.question.source in choices else FOUND
             _choice("going by", [FOUND, *choices], "source", chosen, width=190)
     if not source:
         return
     ends = {study.work.question.cause, study.work.question.outcome}
-    with top:
+    found = None
+    with top, shown_errors():
         if not source.nodes(ends).keys() >= ends:
             views.answer("Choose a cause and an outcome, to see what changing the one would do to the other.")
             return

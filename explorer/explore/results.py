@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from engine import Graph, samples
+from engine import Graph, InputError, samples
 from engine.evaluation import Confirmation, Stability, SweepPoint
 from engine.formats import parse_model
 from engine.polingam import Discovery, renamed
@@ -158,12 +158,16 @@ def source(study: Study) -> Source | None:
         return Source(amended, result.graph, result.keys, result)
     if isinstance(graph := parse_model(model.text).model, Graph):
         graph = graph.renamed({name: study.names[column] for name, column in drawn.columns_in(graph, study).items()})
-    elif (fitted := analyses(study, {model.name: model.text}, Method())) and model.name in fitted.done:
-        graph = fitted.done[model.name].fit.graph
-    else:
+    elif (fitted := analyses(study, {model.name: model.text}, Method())) is None:
         return None
+    elif model.name in fitted.refused:
+        raise InputError(f"“{model.name}” cannot be fitted. {fitted.refused[model.name]}")
+    else:
+        graph = fitted.done[model.name].fit.graph
     columns = {name: column for column, name in study.names.items()}
-    return Source(graph, graph, {name: name if name in graph.latents else columns[name] for name in graph.nodes})
+    return Source(
+        graph, graph, {name: name if name in graph.latents else columns.get(name, name) for name in graph.nodes}
+    )
 
 
 def values(study: Study, cause: str) -> list[str]:

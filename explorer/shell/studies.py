@@ -123,7 +123,7 @@ class Studies:
         earlier = self.library.item(STUDY, study.id)
         held = codec.digest(file) if file else earlier.content["file"] if earlier else ""
         parts |= {codec.digest(body): body} | ({held: file} if file else self.library.store.held([held] * bool(held)))
-        private = [] if study.table.sample else sorted({*study.names, *study.names.values(), *study.written.values()})
+        private = sorted(study.private_names)
         content: dict[str, Any] = {"title": study.title, "sample": study.table.sample, "shape": study.table.frame.shape}
         content |= {"models": len(study.work.models), "private": private, "body": codec.digest(body), "file": held}
         # With no room even in memory the study stays in its tabs, and the store's `trouble` tells the user.

@@ -153,7 +153,8 @@ def upgrade_store(studies: Studies) -> None:
                 found[item.name] = replace(Study.of(table), id=item.name, title=item.content["title"])
         used = [tab["table"].get("sample") for tab in tabs]
         used += [name for settings in (lasting, *(tab["settings"] for tab in tabs)) for name in samples_named(settings)]
-        found |= {sample.name: sample_study(sample.name) for sample in samples.tables() if sample.name in used}
+        for sample in (sample for sample in samples.tables() if sample.name in used):
+            found[sample.name] = replace(study := sample_study(sample.name), id=study.table.id)
 
         for key, first in found.items():
             study = with_models(first, lasting)
@@ -169,10 +170,11 @@ def upgrade_store(studies: Studies) -> None:
         for settings in (lasting, *(tab["settings"] | {"_explore.named": {}} for tab in tabs)):
             for title, text in loose_models(settings, list(found.values())):
                 library.save_model(title, text)
-        library.put(_DONE, STUDY, {})
         # The earlier records go only once the disk has the studies.
-        for item in (*tables, *library.items(_SETTING)) if not store.trouble(library.owner) else ():
-            store.drop(library.owner, item.kind, item.name)
+        if not store.trouble(library.owner):
+            for item in (*tables, *library.items(_SETTING)):
+                store.drop(library.owner, item.kind, item.name)
+            library.put(_DONE, STUDY, {})
 
 
 def studies_in_file(table: StudyTable, other: StudyTable | None, settings: Mapping[str, Any]) -> list[Study]:

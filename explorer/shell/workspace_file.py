@@ -110,7 +110,8 @@ def saved(study: Study, workspace: Workspace | None = None) -> bytes:
             "example": workspace.example,
             "own_graph": workspace.own_graph and workspace.own_graph.to_dict(),
             "auxiliaries": workspace.auxiliaries,
-            "settings": workspace.settings,
+            # Which columns were last looked at may be another table's.
+            "settings": {name: value for name, value in workspace.settings.items() if not name.startswith("_explore.")},
         }
     return json.dumps(content, indent=1).encode()
 

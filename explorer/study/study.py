@@ -6,7 +6,7 @@ import secrets
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from engine import Graph, InputError, samples
@@ -49,15 +49,7 @@ class Study:
             short = {} if table.is_matrix else names.short_names(list(table.frame.columns), table.labels, {})
             work = Work(names={name: new for name, new in short.items() if new != name})
             return cls(title=table.name, table=table, work=work, id=table.id)
-        sample = samples.table(table.sample)
-        question = Question(cause=sample.question[0], outcome=sample.question[1])
-        work = Work(known=Known(tiers=sample.tiers), question=question)
-        if sample.model:
-            latents = {key: name for name, key in names.latent_keys([sample.model]).items()}
-            work = replace(
-                work, models=(Model("Textbook", _lavaan(sample.model)),), current="Textbook", latents=latents
-            )
-        return cls(title=table.name, table=table, work=work)
+        return cls(title=table.name, table=table, work=_textbook_work(table.sample))
 
     def changed(self, change: str, table: StudyTable | None = None, **parts: Any) -> "Study":
         """With another table, or other parts of its work."""
@@ -109,6 +101,11 @@ class Study:
             new: own.get(name, name) if len(name) <= len(new) else called.get(new, new)
             for name, new in self.names.items()
         }
+
+    @property
+    def private_names(self) -> set[str]:
+        """Every way to call a column of an upload. No link may hold one unasked."""
+        return set() if self.table.sample else {*self.names, *self.names.values(), *self.written.values()}
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -205,6 +202,18 @@ class Study:
 
     def _replaced(self, old: Model, new: Model) -> tuple[Model, ...]:
         return tuple(new if model is old else model for model in self.work.models)
+
+
+@cache
+def _textbook_work(name: str) -> Work:
+    sample = samples.table(name)
+    work = Work(
+        known=Known(tiers=sample.tiers), question=Question(cause=sample.question[0], outcome=sample.question[1])
+    )
+    if sample.model is None:
+        return work
+    latents = {key: latent for latent, key in names.latent_keys([sample.model]).items()}
+    return replace(work, models=(Model("Textbook", _lavaan(sample.model)),), current="Textbook", latents=latents)
 
 
 def _lavaan(graph: Graph, undetermined: tuple[Edge, ...] = ()) -> str:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from engine.core import Edge
+from engine.formats import limits
 from engine.polingam import DEFAULT_ALPHA
 
 FOUND = "The found graph"
@@ -32,7 +33,7 @@ class Known:
     required: tuple[Edge, ...] = ()
     before: tuple[Edge, ...] = ()
     """The first of each pair comes before the second."""
-    tiers: tuple[tuple[str, ...], ...] = ()
+    tiers: Annotated[tuple[tuple[str, ...], ...], Meta(max_length=limits.COLUMNS)] = ()
 
     def told(self, relation: Relation | None, *pairs: Edge) -> "Known":
         """With this in place of all that was said of the same two nodes."""
@@ -116,7 +117,7 @@ class Work:
     """Of columns."""
     latents: dict[str, str] = field(default_factory=dict)
     """Their names, by key."""
-    models: tuple[Model, ...] = ()
+    models: Annotated[tuple[Model, ...], Meta(max_length=100)] = ()
     current: str = FOUND
     method: Method = Method()
     compared: str = ""

@@ -1,7 +1,6 @@
-from urllib.parse import parse_qsl
-
 from engine import parse_graph, samples
 from explorer.shell import links, workspace_file
+from tests.explorer.shell.test_keeping import followed, saved
 
 
 def graph(page):
@@ -67,7 +66,14 @@ def test_a_pasted_question_is_answered_and_travels_in_links_and_workspace_files(
     assert "adjust for z" in page.success[0].value
     workspace = page.session_state["workspace"]
     for again in (
-        links.restored(dict(parse_qsl(links.query(workspace)))),
-        workspace_file.loaded(workspace_file.saved(workspace)),
+        followed(links.query(workspace)),
+        workspace_file.loaded(saved(workspace)).workspace,
     ):
         assert again.graph.marks == {"x": "exposure", "y": "outcome"}
+
+
+def test_text_that_only_adds_is_an_edit_and_any_other_is_another_graph(open_page):
+    page, ids = open_page("draw"), []
+    for text in ("dag { a -> b }", "dag { a -> b -> c }", "dag { a -> b  c -> b }"):
+        ids.append(page.text_area[0].set_value(text).run().session_state["workspace"].graph_id)
+    assert ids[0] == ids[1] != ids[2]

@@ -15,7 +15,7 @@ from engine.effects.estimates.checks import Confounder
 from engine.effects.estimates.estimator import Estimate
 from engine.formats import charts
 from engine.formats.figures import Figure
-from engine.formats.picture import Panel
+from engine.formats.panel import Panel
 
 Method = Literal["adjustment", "whole graph", "order", "no path", "earlier", "unidentified"]
 

@@ -13,6 +13,7 @@ from explorer.study.analysis import Analyses
 from explorer.study.checks import Answered, Compared, Survey
 from explorer.study.found import Found
 from explorer.study.work import FOUND
+from explorer.text import shown_errors
 
 
 @dataclass(kw_only=True)
@@ -53,6 +54,7 @@ def gather(study: Study) -> Findings:
     if own.grouped and work.compared in study.names:
         own.compared = results.compared(study, own.grouped, work.compared)
     if work.question.cause and work.question.outcome and (own.found or work.question.source in texts):
-        own.source = None if study.table.is_matrix else results.source(study)
-        own.answered = own.source and results.answered(study, own.source)
+        with shown_errors():
+            own.source = results.source(study)
+            own.answered = own.source and results.answered(study, own.source)
     return own

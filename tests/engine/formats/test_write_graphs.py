@@ -160,7 +160,7 @@ def test_png_shows_the_graph_and_its_marks():
         for doubtful in ([], graph.edges)
     )
     colours = {colour: count for count, colour in plain.getcolors(10_000)}
-    assert colours[0xDB, 0xE7, 0xF6] > 5000  # the latent's fill
+    assert colours[0xEA, 0xE1, 0xF6] > 5000  # the latent's fill
     assert marked.height > plain.height > plain.width  # the legend; the cause above its effect
 
 

@@ -149,9 +149,10 @@ def test_the_tables_and_settings_of_version_1_become_studies(tmp_path):
     assert not studies.library.store.records(kind="table")
 
 
-def test_an_upgrade_that_the_disk_has_no_room_for_keeps_the_old_records(tmp_path):
-    shutil.copy(KEPT / "work-v1-models.sqlite", tmp_path / stores.FILE)
-    cramped = Studies(Library(Store(Config(folder=tmp_path, quota=2000)), "owner"))
+@pytest.mark.parametrize("room", [0, 1000, 6000])
+def test_an_upgrade_that_the_disk_has_no_room_for_keeps_the_old_records(tmp_path, room):
+    used = studies_in(tmp_path, "work-v1-models.sqlite").library.store.used("owner")
+    cramped = Studies(Library(Store(Config(folder=tmp_path, quota=used + room)), "owner"))
     assert opened(cramped, {}).study.title == "two.csv"
     opened(studies := studies_in(tmp_path), {})
     found = by_title(studies)
