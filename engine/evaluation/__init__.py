@@ -5,7 +5,7 @@ from engine.core.parallel import check_cluster
 from engine.evaluation.confirmation import Confirmation, confirm
 from engine.evaluation.experiments import DEFAULT_SEEDS, DEFAULT_SIZES, MODES, Experiment, accuracy_by_rows
 from engine.evaluation.screening import SHAPES, correlations, pairwise_gin, shapes
-from engine.evaluation.stability import ALPHAS, Stability, SweepPoint, bootstrap, matched_names, sweep_alpha
+from engine.evaluation.stability import ALPHAS, Stability, SweepPoint, bootstrap, sweep_alpha
 
 __all__ = [
     "ALPHAS",
@@ -24,7 +24,6 @@ __all__ = [
     "compare",
     "confirm",
     "correlations",
-    "matched_names",
     "pairwise_gin",
     "shapes",
     "sweep_alpha",

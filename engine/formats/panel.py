@@ -11,7 +11,7 @@ from engine.drawing.layout import node_width, placed, stacked
 
 _SCREEN = (900, 490)
 """In pixels: the room for a result's graph on a laptop."""
-_MOST_WEIGHTS, _MOST_DOUBLE_LABELS = 40, 10
+_MOST_WEIGHTS, _MOST_DOUBLE_LABELS = 40, 14
 """The most links of a result that have their weights written on them, and the most that also have a leaning."""
 PAGE = (720, 1000)
 """In pixels. At the least legible zoom, names on the 17 cm of an A4 page's text are then 7 points high."""

@@ -3,7 +3,7 @@
 from engine.sem.advice import Advice, advise
 from engine.sem.comparison import Difference, compare_fits, difference
 from engine.sem.fitting import fit
-from engine.sem.groups import MAX_GROUPS, GroupComparison, compare_groups, split
+from engine.sem.groups import MAX_GROUPS, GroupComparison, compare_groups
 from engine.sem.invariance import Fault, Invariance, invariance
 from engine.sem.model.table import EQUALITIES
 from engine.sem.request import columns_of
@@ -28,6 +28,5 @@ __all__ = [
     "difference",
     "fit",
     "invariance",
-    "split",
     "with_parameter",
 ]

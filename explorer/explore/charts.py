@@ -20,7 +20,7 @@ def residuals(table: pd.DataFrame) -> Figure:
 
 
 def together(stability: Stability) -> Figure:
-    return charts.heatmap(stability.together, "How often two columns shared a hidden cause", cell="{:.0%}".format)
+    return charts.heatmap(stability.together, "How often two columns shared a hidden cause")
 
 
 def pairs(p_values: pd.DataFrame, alpha: float) -> Figure:

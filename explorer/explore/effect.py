@@ -93,7 +93,7 @@ def _next_question(study: Study, source: Source, effect: Effect) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.markdown(
             f"**{plain(f'Does {pair[0]} come before {pair[1]}?')}** "
-            "The data cannot tell, and your answer would narrow the interval most.",
+            "The data cannot tell, and your answer may narrow the interval.",
             width="content",
             help="To settle many at once, give a time order under Graph, What I know.",
         )

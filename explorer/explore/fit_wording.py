@@ -151,7 +151,8 @@ def _means(found: Invariance) -> str:
 def confirmation(found: Confirmation, names: Mapping[str, str]) -> str:
     held, loose = found.links["held"], found.claims.renamed(names).undetermined
     return (
-        f"The graph found in {found.parts[0]} {quality(found.tested).replace(' (', f' in {found.parts[1]} (', 1)}. "
+        f"The graph found in {found.parts[0]}, with {counted(len(found.graph.latents), 'hidden cause')}, "
+        f"{quality(found.tested).replace(' (', f' in {found.parts[1]} (', 1)}. "
         f"{held.sum()} of its {counted(len(held), 'link')} held there, with the same sign and p < 0.05. "
         f"This tests the links, and not which way they point. {chosen(loose, most=3)}"
     ).strip()

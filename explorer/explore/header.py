@@ -1,5 +1,7 @@
 """The row above every view: which study, Upload, Undo, and the views."""
 
+import textwrap
+
 import streamlit as st
 
 from explorer.explore import views
@@ -21,7 +23,7 @@ def show(study: Study) -> None:
                 uploader("explore.input", then=_uploaded)
         for label, versions, how in (("Undo", study.past, Study.undo), ("Redo", study.undone, Study.redo)):
             if versions:
-                text = plain(f"{label}: {versions[-1].change[:36]}")
+                text = plain(f"{label}: {textwrap.shorten(versions[-1].change, 40, placeholder='…')}")
                 st.button(text, key=f"explore.{label.lower()}", type="tertiary", on_click=change_study, args=(how,))
         st.space("stretch")
         tied = views.VIEW.bind(then=lambda: views.go(views.VIEW.value))

@@ -79,7 +79,7 @@ def standings(fits: Mapping[str, Fit]) -> dict[str, str]:
     def standing(name: str) -> str:
         rivals = [scores[other] for other in footings if footings[other] == footings.get(name)]
         if len(rivals) < 2:
-            return "not comparable" * (len(fits) > 1)
+            return "not comparable: other columns, rows or estimator" * (len(fits) > 1)
         return "best" if (behind := scores[name] - min(rivals)) < 0.05 else f"{behind:,.1f} behind"
 
     return {name: standing(name) for name in fits}
@@ -123,8 +123,11 @@ def weights(found: Found, stability: Stability | None = None) -> pd.DataFrame:
 
 
 def clusters(stability: Stability) -> pd.DataFrame:
+    graph = stability.graph
+    claimed = [edge for edge in graph.edges if edge[1] in graph.measured or edge not in stability.undetermined]
+    children = {name: [b for a, b in claimed if a == name] or graph.children(name) for name in stability.clusters}
     return pd.DataFrame(
-        {"Hidden cause": latent, "Children": ", ".join(stability.graph.children(latent)), "Recurs": f"{share:.0%}"}
+        {"Hidden cause": latent, "Children": ", ".join(children[latent]), "Recurs": f"{share:.0%}"}
         for latent, share in stability.clusters.items()
     )
 

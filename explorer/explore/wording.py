@@ -7,17 +7,16 @@ import pandas as pd
 
 from engine import Diagnostic, Graph, samples
 from engine.core import Edge, and_list, chosen, counted, percent, spelled
-from engine.evaluation import SHAPES, Stability
+from engine.evaluation import SHAPES, Stability, SweepPoint
 from engine.polingam import CLAIMED, GROUNDS, METHODS
 from engine.sem import Fit, GroupComparison
 from explorer.study import Study
 from explorer.study.checks import Survey
-from explorer.study.found import Found, in_order
+from explorer.study.found import CLEAR_BIC_GAP, Found, in_order
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-_BACKGROUND = {"approximate", "few-rows", "gaps-kept", "gaussian", "rating-scales", "untestable"}
+_BACKGROUND = {"approximate", "few-rows", "gaps-kept", "gaussian", "nonlinear-link", "rating-scales", "untestable"}
 """Warnings that the graph shows by itself, or that ask nothing of the user."""
-_CLEAR_BIC_GAP = 10
 _MOST_LISTED = 5
 _OFTEN = 0.2
 REFERENCES = (
@@ -48,7 +47,8 @@ PROBABILITIES = (
 )
 RESAMPLING = (
     "The search is repeated on random samples of 63% of the rows. No row is repeated, because repeats would look "
-    "like dependence to the tests. Read the shares as a guide, and not as probabilities."
+    "like dependence to the tests. It takes what you know of columns, but not of hidden causes. Read the shares as a "
+    "guide, and not as probabilities."
 )
 
 
@@ -133,6 +133,8 @@ def quality(found: Fit) -> str:
     own = found.reported
     if not (found.converged and found.identified) or found.df <= 0:
         return "cannot be judged"
+    if own.p_value >= 0.05 and own.cfi < 0.9:  # columns that are hardly related leave CFI nothing to measure
+        return f"fits well (p = {own.p_value:.3f}, RMSEA {own.rmsea:.3f})"
     if own.p_value >= 0.05 or (own.cfi >= 0.95 and own.rmsea <= 0.06):
         word = "fits well"
     else:
@@ -194,7 +196,7 @@ def rival(key: str, other: Found, found: Found) -> str:
     said = f"It has {counted(len(graph.latents), 'hidden cause')}, and {counted(among, 'direct link')} between columns."
     if other.fit.rows != found.fit.rows or set(graph.measured) != set(found.graph.measured):
         return said
-    if abs(gap) <= _CLEAR_BIC_GAP:
+    if abs(gap) <= CLEAR_BIC_GAP:
         return f"{said} It fits about as well as the found graph, so only what you know of the columns can choose."
     return f"{said} It fits {'worse' if gap > 0 else 'better'} than the found graph, by {abs(gap):,.0f} in BIC."
 
@@ -208,8 +210,8 @@ def first_leaf(study: Study, published: Found, found: Found) -> str:
         f"{study.names[n]} ({n})" if len(n) < len(study.names[n]) else study.names[n] for n in (leaf.effect, leaf.cause)
     ]
     said = (
-        f"Phase I looks first for a column that is just an effect of other columns. At step {leaf.step}, {both[0]} "
-        f"passes as an effect of {both[1]}, with p = {leaf.p_value:.2g}."
+        "It works in phases, and the first looks for a column that is just an effect of others. "
+        f"At step {leaf.step}, {both[0]} passes as an effect of {both[1]}, with p = {leaf.p_value:.2g}."
     )
     shared = [
         name
@@ -219,11 +221,10 @@ def first_leaf(study: Study, published: Found, found: Found) -> str:
     if not shared or set(published.graph.parents(cause)) & set(published.graph.parents(effect)):
         return said
     codes = {one.code for one in published.warnings}
-    weak = [f"only {published.fit.rows:,} rows"] * ("few-rows" in codes) + ["nearly Gaussian columns"] * (
-        "gaussian" in codes
-    )
-    power = f" With {and_list(weak)}, the test is too weak to refute that." * bool(weak)
-    return f"{said}{power} The column is then set aside, so Phase II never finds {shared[0]} behind both."
+    causes = {"few-rows": f"only {published.fit.rows:,} rows", "gaussian": "nearly Gaussian columns"}
+    if weak := [words for code, words in causes.items() if code in codes]:
+        said += f" With {and_list(weak)}, the test is too weak to refute that."
+    return f"{said} The column is then set aside, so the phase that looks for hidden causes misses {shared[0]}."
 
 
 def p_text(p: float) -> str:
@@ -274,6 +275,11 @@ def without_latents(study: Study, stability: Stability) -> str:
         f"{share:.0%} had none: on fewer rows, direct links between the columns can explain them as well. If you know "
         "that no column causes another, say so under “What I know”, and resample again."
     )
+
+
+def sweep(points: Collection[SweepPoint]) -> str:
+    count = len({point.graph for point in points})
+    return f"These levels give {count} different graphs." if count > 1 else "Every level gives the same graph."
 
 
 def group_differences(comparison: GroupComparison, undetermined: Collection[Edge]) -> str:

@@ -18,13 +18,15 @@ def suits(graph: Graph, study: Study) -> bool:
     return len(columns_in(graph, study)) >= 2
 
 
-def text_of(graph: Graph, study: Study) -> str:
+def _text(graph: Graph, study: Study) -> str:
+    """In lavaan's syntax, unless it has marks, which only DAGitty's can hold."""
     columns = columns_in(graph, study)
-    return to_dagitty(graph.replace(latents=[name for name in graph.nodes if name not in columns]), positions=False)
+    graph = graph.replace(latents=[name for name in graph.nodes if name not in columns])
+    return to_dagitty(graph, positions=False) if graph.marks else study.as_text(graph)
 
 
 def added(study: Study, graph: Graph) -> Study:
-    text = text_of(graph, study)
+    text = _text(graph, study)
     same = next((model for model in study.work.models if model.text == text), None)
     return study.noted(current=same.name) if same else study.with_model("Drawn graph", text)
 

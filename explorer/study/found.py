@@ -1,7 +1,7 @@
 """A search's result as the study shows it: under the user's names, and with what they have said of its latents."""
 
+import itertools
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
@@ -17,6 +17,8 @@ from engine.sem import Fit
 from explorer.study import names
 from explorer.study.rows import Rows
 from explorer.study.work import Known
+
+CLEAR_BIC_GAP = 10
 
 
 class Leaf(NamedTuple):
@@ -133,12 +135,6 @@ def called(graph: Graph, rows: Rows, latents: Mapping[str, str]) -> tuple[dict[s
     return result, unnamed
 
 
-def reworded(said: Diagnostic, names: Mapping[str, str]) -> Diagnostic:
-    """A diagnostic has its names in quotes."""
-    pattern = "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True))
-    return said.reworded(re.sub(f"'({pattern})'", lambda found: f"'{names[found[1]]}'", said)) if names else said
-
-
 def presented(search: Searched, rows: Rows, latents: Mapping[str, str], known: Known) -> Found:
     result = search.result
     new, unnamed = called(result.graph, rows, latents)
@@ -146,7 +142,10 @@ def presented(search: Searched, rows: Rows, latents: Mapping[str, str], known: K
     keys = {new[name]: own_keys.get(name, name) for name in result.graph.nodes}
     graph, claims, conflicts = _overlaid(result.graph.renamed(new), Claims.of(result).renamed(new), known, keys)
     fit = rows.fitted(graph)
-    said = (*(reworded(one, new) for one in result.warnings), *conflicts, *fit.warnings)
+    if graph != (first := result.graph.renamed(new)) and (loss := fit.bic - rows.fitted(first).bic) > CLEAR_BIC_GAP:
+        text = f"What you said of the hidden causes makes the fit worse, by {loss:,.0f} in BIC."
+        conflicts.append(Diagnostic(f"{text} The Model view shows what the graph now lacks.", "knowledge-conflict"))
+    said = (*(names.reworded(one, new) for one in result.warnings), *conflicts, *fit.warnings)
     return Found(
         search=search,
         names=new,
@@ -169,9 +168,16 @@ def _overlaid(
         for pairs in (known.forbidden, known.required, known.before)
     )
     hidden, beliefs, conflicts = set(graph.latents), dict(claims.beliefs), []
+    had_parents = {name for name in hidden if graph.parents(name)}
     graph = graph.replace(
         edges=[edge for edge in graph.edges if edge not in forbidden or hidden.isdisjoint(edge)],
         bidirected=[(a, b) for a, b in graph.bidirected if not {(a, b), (b, a)} <= set(forbidden)],
+    )
+    # Forbidding one link does not say that a latent is unrelated to all the others.
+    roots = [name for name in graph.latents if not graph.parents(name)]
+    freed = (pair for pair in itertools.combinations(roots, 2) if had_parents.intersection(pair))
+    graph = graph.replace(
+        bidirected=[*graph.bidirected, *(pair for pair in freed if {pair, pair[::-1]}.isdisjoint(forbidden))]
     )
     ordered = [(a, b) for a, b in before if {(a, b), (b, a)} & set(graph.edges)]
     directed = []

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import msgspec
 
-from engine import Graph
+from engine import Diagnostic, Graph
 
 LONGEST = 32
 _ITEM = re.compile(r"(.+) \[(.+)\]|(.+)(?: -|[?:]) (.+)")
@@ -73,6 +73,18 @@ def short_names(columns: Sequence[str], labels: Mapping[str, str], given: Mappin
             new = name if len(name) <= LONGEST else f"{_cut(wanted(name), LONGEST - 3 - len(word))} ({word})"
         taken.add(result.setdefault(name, new if new == name else unused(new, taken)))
     return {name: result[name] for name in columns}
+
+
+def reworded(said: Diagnostic, names: Mapping[str, str]) -> Diagnostic:
+    """A name that could be a word of the sentence counts only in quotes, or among the sentence's `columns`."""
+    own = (name for name in sorted(names, key=len, reverse=True) if name in said)
+    ways = (
+        f"(?<='){name}(?=')" if name.isalpha() and name not in said.columns else rf"(?<!\w){re.escape(name)}(?!\w)"
+        for name in own
+        if not name.isdigit()
+    )
+    pattern = "|".join(ways)
+    return said.reworded(re.sub(pattern, lambda found: names[found[0]], said)) if pattern else said
 
 
 def latent_keys(graphs: Sequence[Graph], columns: Mapping[str, str] | None = None) -> dict[str, str]:

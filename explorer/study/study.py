@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from engine import Graph, InputError, samples
+from engine import Diagnostic, Graph, InputError, samples
 from engine.core import Edge
 from engine.formats import respelled, write_graph
 from engine.sem import columns_of
@@ -101,6 +101,12 @@ class Study:
             new: own.get(name, name) if len(name) <= len(new) else called.get(new, new)
             for name, new in self.names.items()
         }
+
+    @property
+    def notes(self) -> list[Diagnostic]:
+        """How an upload was read, and any doubts. No row is dropped here for its gaps."""
+        said = () if self.table.sample else (Diagnostic.of(note, "file", "note") for note in self.table.described.notes)
+        return [names.reworded(note, self.rows.names) for note in said if note.code != "incomplete-rows"]
 
     @property
     def private_names(self) -> set[str]:

@@ -87,6 +87,7 @@ def uploader(key: str, then: Callable[[], None] = lambda: None) -> bool:
 def reading_options(key: str) -> None:
     """The ways to read the current upload's file otherwise."""
     if (upload := _upload()) is None:
+        _codes_everywhere(key)
         st.caption("To change its header, delimiter or encoding, upload its file again.")
         return
     if upload.error:
@@ -108,7 +109,7 @@ def revise(dataset: StudyTable, change: str = "change the columns") -> None:
 
 def cautions(dataset: StudyTable, key: str, *, takes_matrix: bool = False, with_codes: bool = True) -> None:
     """Beside a result: whatever in an uploaded table puts it in doubt, with the two answers to a likely gap code."""
-    doubts = [] if dataset.sample else [said for said in dataset.described.warnings if said.severity == "warning"]
+    doubts = [said for said in workspace().study.notes if said.severity == "warning"]
     if dataset.described.matrix is not None and not takes_matrix:
         st.warning("This table is a matrix, and this page needs rows of cases. Use it under Explore data.")
     if with_codes:
@@ -136,8 +137,9 @@ def _assumed_gaps(dataset: StudyTable, key: str) -> None:
     spans = {name: [min(own), max(own)] for name, own in values.items()}
     codes = and_list(dict.fromkeys(code for column in coded for code in column.assumed_gaps))
     cells = counted(sum(column.blanked[code] for column in coded for code in column.assumed_gaps), "cell")
+    where = quoted((workspace().study.names[name] for name in values), 3)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(plain(f"Counted as gaps: {codes}, in {cells} of {quoted(values, 3)}."), width="content")
+        st.caption(plain(f"Counted as gaps: {codes}, in {cells} of {where}."), width="content")
         st.button("Keep them as real values", key=f"{key}.keep", on_click=lambda: _recode(ranges=spans))
 
 
@@ -146,7 +148,7 @@ def _recode(**changes: dict[str, Any]) -> None:
         revise(workspace().table.recoded(**changes))
 
 
-def codes_everywhere(key: str) -> None:
+def _codes_everywhere(key: str) -> None:
     """The gap codes that hold in every column of the current upload."""
     dataset = workspace().table
     if upload := _upload():
@@ -292,7 +294,7 @@ def _option_widgets(upload: _Upload, key: str) -> None:
         st.container(horizontal=True),
     ):
         if upload.id:
-            codes_everywhere(key)
+            _codes_everywhere(key)
         else:
             _codes_box(key, upload.options.get("missing", ()), partial(_reread, upload, "missing"))
         st.number_input(

@@ -21,7 +21,7 @@ def test_the_textbook_model_is_judged_and_ranked(explore, monkeypatch):
         ["85.306", "24", "27.2 behind"],
     ]
     assert "<td>27.2 behind</td>" in reported(page, monkeypatch)[0]
-    assert summary(typed(page, "v =~ x1 + x2 + x3 + x9")).loc["Textbook", "Standing"] == "not comparable"
+    assert summary(typed(page, "v =~ x1 + x2 + x3 + x9")).loc["Textbook", "Standing"].startswith("not comparable")
 
 
 def test_the_text_is_fitted_and_not_its_graph(explore):

@@ -13,6 +13,7 @@ from engine.evaluation import Stability
 from engine.polingam import GROUNDS
 from explorer.explore import tables, views, wording
 from explorer.explore.graph.knowledge import said_of, tell
+from explorer.explore.widgets import show_cautions
 from explorer.shell.binding import bound
 from explorer.shell.workspace import change_study, workspace
 from explorer.study import Study, names
@@ -71,6 +72,7 @@ def _link(study: Study, found: Found, ends: Edge, steady: Stability | None) -> N
     for question, answer in _of_link(found, ends, steady) if linked else [("", "These two are not directly linked.")]:
         st.markdown(f"{f'**{question}** ' * bool(question)}{plain(answer)}")
     if said_of(study, found, ends):
+        show_cautions(said for said in found.warnings if said.code == "knowledge-conflict")
         return
     st.markdown("**Do you know better?**")
     with st.container(gap=None, key="explore-choices"):

@@ -45,7 +45,12 @@ def _leads(study: Study, found: Found) -> Iterator[tuple[str, Callable[[], None]
         yield f"Why does {name} belong to two {wording.kinds(study)[0]}?", partial(views.pick, found.keys[name])
     if results.reported(study):
         yield "Why does the published PO-LiNGAM algorithm fail here?", rivals.open_published
-    if found.claims.undetermined and not study.work.known.tiers:
+    if graph.latents and any(set(graph.children(name)) & set(graph.latents) for name in graph.measured):
+        yield "Are these test scores or ratings? Then no column is a cause", partial(views.go, "graph", "known")
+    loose = found.claims.undetermined
+    for a, b in [edge for edge in loose if set(edge) <= set(graph.latents)][:1]:
+        yield f"Do you know which way {a} and {b} are linked?", partial(views.pick, found.keys[a], found.keys[b])
+    if any(set(edge) <= set(graph.measured) for edge in loose) and not study.work.known.tiers:
         yield "Do you know what came first? That settles directions", partial(views.go, "graph", "known")
     for by in ([sample.group] if sample and sample.group else table.with_role("group"))[:1]:
         values = table.described.category(by).cat.categories

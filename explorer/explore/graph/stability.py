@@ -25,6 +25,7 @@ def show(study: Study, found: Found) -> None:
         st.button("Try other α", on_click=results.begin, args=(study, found, "sweep"))
         st.markdown("What comes and goes with the level of the tests should not be trusted.")
     if points := results.sweep(study, found):
+        st.markdown(f"**{wording.sweep(points)}**")
         show_table(tables.sweep(points))
 
 
@@ -59,7 +60,7 @@ def _resampling(study: Study, found: Found) -> None:
         st.caption(wording.RESAMPLING)
     if steady.graph.latents:
         with right:
-            st.markdown("How often two columns had a hidden cause in common")
+            st.markdown("The share of resamples in which two columns had a hidden cause in common")
             show_figure(charts.together(steady), key="explore.together")
 
 

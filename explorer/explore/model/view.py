@@ -100,7 +100,8 @@ def _editor(study: Study, own: Model | None, model: Graph | str | None, analysis
     left, right = st.columns([2, 3])
     with left, st.container(gap="xsmall", key="explore-side"):
         tied = bound("explore.model.text", text, partial(change_study, Study.retyped, name), typed=True)
-        label = "The model, in lavaan's syntax" if own else "Change this, or type your own: it becomes a new model"
+        syntax = "DAGitty" if text.startswith("dag") and "{" in text else "lavaan"
+        label = f"The model, in {syntax}'s syntax" if own else "Change this, or type your own: it becomes a new model"
         example = "ability =~ " + " + ".join(study.written[study.names[column]] for column in study.table.columns[:3])
         st.text_area(label, placeholder=example, height=290, help=_SYNTAX, **tied)
         _buttons(study, own, text, analysis, loose)

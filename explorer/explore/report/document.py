@@ -28,7 +28,6 @@ def html_report(findings: Findings) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    doubts = [note for note in table.described.warnings if note.severity == "warning" and not table.sample]
     fits = {name: part.fit for name, part in findings.models.done.items()} if findings.models else {}
     rivals = {results.RIVALS[key]: rival.fit for key, rival in findings.rivals.items()}
     confirmed = findings.confirmation
@@ -37,8 +36,8 @@ def html_report(findings: Findings) -> str:
         findings=findings,
         sample=samples.table(table.sample) if table.sample else None,
         settings=dict(_settings(findings)),
-        doubts=doubts,
-        notes=[] if table.sample else [note for note in table.described.notes if note not in doubts],
+        doubts=[note for note in study.notes if note.severity == "warning"],
+        notes=[note for note in study.notes if note.severity == "note"],
         renamed={
             name: wording.in_full(study, column)
             for column, name in study.names.items()

@@ -51,7 +51,7 @@ def _file(study: Study) -> None:
     if table.sample:
         st.markdown(plain(f"{samples.table(table.sample).about} {samples.table(table.sample).credit}"))
     else:
-        notes = (note for note in table.described.notes if getattr(note, "severity", "") != "warning")
+        notes = (note for note in study.notes if note.severity == "note")
         st.markdown("\n".join(f"- {plain(note)}" for note in notes))
         reading_options("explore.input")
     st.markdown("**The first rows**, as they are analysed")

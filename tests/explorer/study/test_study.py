@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine import Graph, InputError, read_table, simulate
+from engine import Diagnostic, Graph, InputError, read_table, simulate
 from engine.polingam import Discovery
 from explorer.study import Known, Method, Study, StudyTable, drawn, names
 from explorer.study.found import Searched, presented
@@ -83,6 +83,12 @@ def test_questions_that_begin_alike_are_told_apart_by_where_they_differ():
     ]
 
 
+def test_a_warning_gets_the_short_names_and_keeps_its_words():
+    said = Diagnostic("x1 and 'rows' lack 3 rows, as does x10.", "gaps-kept")
+    new = names.reworded(said, {"x1": "Cubes", "rows": "Lines", "3": "Third"})
+    assert (new, new.code) == ("Cubes and 'Lines' lack 3 rows, as does x10.", "gaps-kept")
+
+
 def test_a_latent_keeps_its_name_when_a_column_moves_and_no_other_takes_it():
     stored = {json.dumps(list("abc")): "mood"}
     keys = {"L1": json.dumps(list("abcd")), "L2": json.dumps(list("cde"))}
@@ -91,15 +97,28 @@ def test_a_latent_keeps_its_name_when_a_column_moves_and_no_other_takes_it():
     assert names.with_name(stored, keys, "L1", "temper") == {keys["L1"]: "temper"}
 
 
-def test_a_direction_that_would_close_a_loop_is_not_taken_silently():
+def chain_given(known):
     groups = {"L1": "abc", "L2": "def", "L3": "ghi"}
     loadings = [(latent, column) for latent, columns in groups.items() for column in columns]
     graph = Graph(edges=[*loadings, ("L1", "L2"), ("L2", "L3")], latents=groups)
     study = Study.of(StudyTable(name="t", frame=simulate(graph, 300), columns=graph.measured))
-    known = Known(required=((json.dumps(list("ghi")), json.dumps(list("abc"))),))
-    found = presented(Searched(Discovery(graph=graph, steps=()), None), study.rows, {}, known)
+    return presented(Searched(Discovery(graph=graph, steps=()), None), study.rows, {}, known)
+
+
+def key(columns):
+    return json.dumps(list(columns))
+
+
+def test_a_direction_that_would_close_a_loop_is_not_taken_silently():
+    found = chain_given(Known(required=((key("ghi"), key("abc")),)))
     assert not found.edited
-    assert "knowledge-conflict" in {said.code for said in found.warnings}
+    assert any("close a loop" in said for said in found.warnings)
+
+
+def test_a_forbidden_link_cuts_nothing_else_and_its_cost_is_said():
+    found = chain_given(Known().told("forbidden", (key("def"), key("ghi")), (key("ghi"), key("def"))))
+    assert found.graph.bidirected == (("Hidden 1", "Hidden 3"),)
+    assert any("makes the fit worse" in said for said in chain_given(Known(forbidden=((key("abc"), "a"),))).warnings)
 
 
 def test_a_series_gives_its_models_the_searchs_rows_unless_they_name_the_time():
