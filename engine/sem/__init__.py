@@ -6,7 +6,7 @@ from engine.sem.fitting import fit
 from engine.sem.groups import MAX_GROUPS, GroupComparison, compare_groups
 from engine.sem.invariance import Fault, Invariance, invariance
 from engine.sem.model.table import EQUALITIES
-from engine.sem.request import columns_of
+from engine.sem.request import used_by
 from engine.sem.result import Fit
 from engine.sem.results.indices import Measures
 from engine.sem.results.modification import with_parameter
@@ -22,11 +22,11 @@ __all__ = [
     "Invariance",
     "Measures",
     "advise",
-    "columns_of",
     "compare_fits",
     "compare_groups",
     "difference",
     "fit",
     "invariance",
+    "used_by",
     "with_parameter",
 ]

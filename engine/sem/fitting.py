@@ -47,6 +47,7 @@ def fit(
     equal: Iterable[str] = (),
     partial: Iterable[str] = (),
     adjust: Iterable[str] = (),
+    fixed_x: bool | None = None,
     weights: str | None = None,
     cluster: str | None = None,
     bootstrap: int | None = None,
@@ -64,7 +65,8 @@ def fit(
     `estimator` is "ML", the default, or "MLR". `missing` is "listwise", the default, or "fiml". `ordered` names ordinal
     columns and implies WLSMV, for which `missing` may be "pairwise". Each value of the column `group`, or each of
     `groups`, gets parameters of its own, but for the kinds in `equal`; `partial` exempts single ones, such as "x3 ~ 1".
-    Every column is regressed on those in `adjust`.
+    Every column is regressed on those in `adjust`. With `fixed_x=False` the predictors are fitted too, as by lavaan's
+    `fixed.x = FALSE`, so that FIML also keeps the rows that lack one.
 
     `weights` and `cluster` name columns, in place of those that a table from `read_table` has for them. Either makes
     the errors and χ² robust. `bootstrap` is the number of samples for percentile intervals, which `seed` chooses.
@@ -81,6 +83,7 @@ def fit(
         equal=equal,
         partial=partial,
         adjust=adjust,
+        fixed_x=fixed_x,
         weights=weights,
         cluster=cluster,
         bootstrap=bootstrap,

@@ -102,6 +102,7 @@ def invariance(
     ordered: Iterable[str] | bool = (),
     groups: Iterable[str] = (),
     adjust: Iterable[str] = (),
+    fixed_x: bool | None = None,
     weights: str | None = None,
     cluster: str | None = None,
     progress: Progress | None = None,
@@ -122,6 +123,7 @@ def invariance(
         group=group,
         groups=groups,
         adjust=adjust,
+        fixed_x=fixed_x,
         weights=weights,
         cluster=cluster,
     )

@@ -47,8 +47,11 @@ def chosen(arguments: Mapping[str, Any], call: Call | None) -> tuple[Options, li
     """With notes on what was taken from the script, and on what was not. None and an empty list are silent."""
     given = {name: _plain(name, value) for name, value in arguments.items() if value is not None}
     given = {name: value for name, value in given.items() if value != ()}
+    fixed_x = given.pop("fixed_x", None)
     asked = {name: _plain(name, value) for name, value in script.obeyed(call).items()} if call else {}
     options = Options(**asked | given)
+    if fixed_x is not None:
+        options = dataclasses.replace(options, defaults=dataclasses.replace(options.defaults, fixed_x=bool(fixed_x)))
     if options.estimator not in ESTIMATORS:
         raise InputError(f"The estimator '{options.estimator}' is not supported. Choose among {quoted(ESTIMATORS)}.")
     if options.missing not in MISSING:

@@ -5,7 +5,7 @@ import numbers
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -277,13 +277,19 @@ def _under_present_names(options: Options, data: Dataset) -> Options:
     return replace(options, adjust=tuple(map(present, options.adjust)), ordered=ordered, partial=partial, **single)
 
 
-def columns_of(model: Graph | str, data: Dataset) -> tuple[str, ...]:
-    """The columns that a model uses. This is quick, and raises `InputError` for a slip of syntax or of a name."""
+class Used(NamedTuple):
+    columns: tuple[str, ...]
+    predictors: tuple[str, ...]
+    """Those of them that the model does not explain."""
+
+
+def used_by(model: Graph | str, data: Dataset) -> Used:
+    """This is quick, and raises `InputError` for a slip of syntax or of a name."""
     bare, _, call = parse_model(model) if isinstance(model, str) else (model, (), None)
     if isinstance(bare, Graph):
         bare = bare.renamed(_spellings(data, bare.measured))
-    syntax, measured, _ = _variables(bare, data, chosen({}, call)[0].defaults.composites)
-    return tuple(_columns(syntax, measured) if syntax else measured)
+    syntax, measured, predictors = _variables(bare, data, chosen({}, call)[0].defaults.composites)
+    return Used(*(tuple(_columns(syntax, own) if syntax else own) for own in (measured, predictors)))
 
 
 def _columns(syntax: Syntax, measured: Iterable[str]) -> list[str]:

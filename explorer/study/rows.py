@@ -10,7 +10,7 @@ from engine import Graph, InputError
 from engine.core import Dataset, Progress, silent
 from engine.formats import Table, parse_model
 from engine.search import unlagged
-from engine.sem import Fit, columns_of
+from engine.sem import Fit, used_by
 from explorer.study.work import Method
 
 BOOTSTRAP_SAMPLES = 1000
@@ -39,7 +39,7 @@ class Rows:
 
     def unlagged_for(self, model: Graph | str) -> bool:
         """A model of the searched columns gets the search's rows. One that names others, such as the time, cannot."""
-        searched = not is_script(model) and set(columns_of(model, self.data)) <= set(self.data.chosen)
+        searched = not is_script(model) and set(used_by(model, self.data).columns) <= set(self.data.chosen)
         return searched and self.series is not None
 
     def of(self, model: Graph | str) -> Dataset:
@@ -47,7 +47,7 @@ class Rows:
 
     def keywords(self, model: Graph | str, method: Method) -> dict[str, Any]:
         """For `engine.fit`, less those that say nothing. Rows with gaps are kept, unless a script says otherwise."""
-        data, used = self.data, columns_of(model, self.data)
+        data, (used, predictors) = self.data, used_by(model, self.data)
         adjust = [self.called(name) for name in method.adjust if name in self.table.full]
         if self.table.matrix is not None:
             return {"rows": method.rows} | ({"adjust": adjust} if adjust else {})
@@ -56,8 +56,10 @@ class Rows:
             wanted["ordered"] = [name for name in used if data.type_of(name) == "ordinal"]
             if not wanted["ordered"]:
                 raise InputError("WLSMV is for ordinal items, and this model has none. Set their type under Table.")
-        if not is_script(model) and data.full[list(used)].isna().any(axis=None):
+        if not is_script(model) and data.full[[*used, *adjust]].isna().any(axis=None):
             wanted["missing"] = "pairwise" if method.estimator == "WLSMV" else "fiml"
+            if wanted["missing"] == "fiml" and data.full[[*predictors, *adjust]].isna().any(axis=None):
+                wanted["fixed_x"] = False
         group = self.called(method.group) if method.group in self.table.full else ""
         more = {"adjust": adjust, "group": group, "equal": list(method.equal) if group else []}
         wanted |= {"bootstrap": BOOTSTRAP_SAMPLES} if method.bootstrap else {}

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from engine import Diagnostic, Graph, InputError, samples
 from engine.core import Edge
 from engine.formats import respelled, write_graph
-from engine.sem import columns_of
+from engine.sem import used_by
 from explorer.study import names
 from explorer.study.rows import Rows
 from explorer.study.table import StudyTable
@@ -171,7 +171,7 @@ class Study:
         try:
             if not text.strip():
                 raise InputError("The box is empty.")
-            columns_of(text, self.rows.data)
+            used_by(text, self.rows.data)
         except InputError as error:
             return str(error)
         return ""

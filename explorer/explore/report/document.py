@@ -18,20 +18,21 @@ from explorer.explore.report.script import python_lines
 from explorer.study.found import called
 from explorer.study.work import FOUND
 
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(ASSETS),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
 
 def html_report(findings: Findings) -> str:
     study, found, table = findings.study, findings.found, findings.study.table
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(ASSETS),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     fits = {name: part.fit for name, part in findings.models.done.items()} if findings.models else {}
     rivals = {results.RIVALS[key]: rival.fit for key, rival in findings.rivals.items()}
     confirmed = findings.confirmation
-    return environment.get_template("report.html").render(
+    return _TEMPLATES.get_template("report.html").render(
         vars(findings),
         findings=findings,
         sample=samples.table(table.sample) if table.sample else None,

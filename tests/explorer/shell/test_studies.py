@@ -41,6 +41,11 @@ def worked_on():
     return study.noted(checks={"stability": Check(mark=study.mark, resamples=20, seed=3)})
 
 
+def save_work(studies):
+    content = described(Workspace(kept=studies.add(worked_on(), b"the file")))
+    studies.library.save_tab("tab", {"address": "", "session": "", "window": "w", "workspace": content}, new=True)
+
+
 def assert_worked_on(study):
     work = study.work
     assert (work.models[0].text, work.models[0].draft) == ("f =~ sleep + I_ate_well + I_was_calm", "f =~ typo")
@@ -52,9 +57,9 @@ def assert_worked_on(study):
 @pytest.mark.parametrize("source", ["fresh", "kept"])
 def test_a_study_comes_back_with_its_undo(tmp_path, source):
     if source == "fresh":
-        studies_in(tmp_path).add(worked_on(), b"the file")
+        save_work(studies_in(tmp_path))
     studies = studies_in(tmp_path, "work-v1-studies.sqlite" * (source == "kept"))
-    (study,) = by_title(studies).values()
+    study = opened(studies, {}).study
     assert_worked_on(study)
     assert (studies.file(study.id), len(study.past)) == (b"the file", 6)
     assert study.undo().table.frame[ASKED[2]].notna().all()

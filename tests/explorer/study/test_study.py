@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine import Diagnostic, Graph, InputError, read_table, simulate
+from engine.core import silent
 from engine.polingam import Discovery
-from explorer.study import Known, Method, Study, StudyTable, drawn, names
+from explorer.study import Known, Method, Study, StudyTable, checks, drawn, names
 from explorer.study.found import Searched, presented
 
 ASKED = [
@@ -119,6 +120,18 @@ def test_a_forbidden_link_cuts_nothing_else_and_its_cost_is_said():
     found = chain_given(Known().told("forbidden", (key("def"), key("ghi")), (key("ghi"), key("def"))))
     assert found.graph.bidirected == (("Hidden 1", "Hidden 3"),)
     assert any("makes the fit worse" in said for said in chain_given(Known(forbidden=((key("abc"), "a"),))).warnings)
+
+
+def test_gaps_in_predictors_cost_a_typed_model_no_rows():
+    graph = Graph(edges=[("a", "b"), ("b", "c"), ("d", "c")], bidirected=[("a", "d")])
+    frame = simulate(graph, 420)
+    frame = frame.mask(np.arange(frame.size).reshape(frame.shape) % 11 == 0).assign(arm=np.arange(420) % 2)
+    rows = Study.of(StudyTable(name="t", frame=frame, columns=tuple("abcd"))).rows
+    as_graph, as_text = rows.fitted(graph), rows.fitted("b ~ a\nc ~ b + d")
+    assert (as_text.rows, as_text.df, as_text.chi2) == (420, as_graph.df, pytest.approx(as_graph.chi2, abs=1e-4))
+    adjusted = Method(adjust=("d",))
+    assert rows.fitted("b ~ a", adjusted).rows == rows.fitted(Graph(edges=[("a", "b")]), adjusted).rows == 420
+    assert checks.compared(rows, "f =~ a + b + c", adjusted, "arm", silent).result.fits["configural"].rows == 420
 
 
 def test_a_series_gives_its_models_the_searchs_rows_unless_they_name_the_time():
