@@ -6,7 +6,7 @@ from engine.formats.draft import GraphFile, checked_name
 from engine.formats.export import GRAPH_FORMATS, Export, respelled, to_csv, write_graph
 from engine.formats.figures import FIGURE_FORMATS, Figure, figure, svg_as
 from engine.formats.graphs import load_graph, parse_graph, parse_model, read_graph, read_model
-from engine.formats.panel import Panel
+from engine.formats.panel import MARKS, Panel
 from engine.formats.picture import to_svg
 from engine.formats.source import ChoiceNeeded
 from engine.formats.tables.delimited import DELIMITERS
@@ -20,6 +20,7 @@ __all__ = [
     "DELIMITERS",
     "FIGURE_FORMATS",
     "GRAPH_FORMATS",
+    "MARKS",
     "ChoiceNeeded",
     "Column",
     "Export",

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
-from engine.core.graph import Edge, Graph, Point
+from engine.core.graph import Edge, Graph, Mark, Point
 from engine.drawing.framing import LEGIBLE, filling, fitted, zoom
 from engine.drawing.layout import node_width, placed, stacked
 
@@ -17,6 +17,13 @@ PAGE = (720, 1000)
 """In pixels. At the least legible zoom, names on the 17 cm of an A4 page's text are then 7 points high."""
 _LEGEND = "Dashed: the direction is undetermined. The label shows its leaning."
 _LONG_NAME, _MANY_ITEMS = 150, 12
+MARKS: dict[Mark, tuple[str, str]] = {
+    "exposure": ("green", "cause"),
+    "outcome": ("blue", "outcome"),
+    "adjusted": ("grey", "✓"),
+    "selected": ("red", "selected"),
+}
+"""The hue and the badge of a marked node."""
 
 
 @dataclass(frozen=True)

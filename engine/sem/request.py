@@ -259,7 +259,8 @@ def _suggest(data: Dataset, used: Iterable[str], latents: Iterable[str]) -> None
 def _spellings(data: Dataset, used: Iterable[str]) -> dict[str, str]:
     """The column that each of these names stands for: by its earlier name, or in lavaan's spelling of either."""
     known = {**data.aliases, **{name: name for name in data.full.columns}}
-    earlier = [next((old for old, new in data.aliases.items() if new == name), name) for name in data.full.columns]
+    first = {new: old for old, new in reversed(list(data.aliases.items()))}
+    earlier = [first.get(name, name) for name in data.full.columns]
     for columns in (data.full.columns, earlier):
         known = {new: known[old] for old, new in respelled(columns, "lavaan").items()} | known
     return {name: known[name] for name in used if name in known}

@@ -1,5 +1,7 @@
 """What the graph says of the effect of its marked cause on its marked outcome, and the ways to try it on a table."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from engine import Graph
@@ -8,18 +10,22 @@ from explorer.explore import views
 from explorer.service import Spec
 from explorer.shell import jobs, navigation
 from explorer.shell.workspace import change_study, workspace
-from explorer.study import drawn
+from explorer.study import Study, drawn
 from explorer.text import plain
 from explorer.widgets.lit_paths import show_details
 
 
-def fit_button(graph: Graph) -> None:
+def _way_to_the_study(label: str, graph: Graph, how: Callable[[Study, Graph], Study], view: str) -> None:
     current = workspace()
     suits = current.example is None and not current.missing and drawn.suits(graph, current.study)
-    if suits and st.button("Fit it to the table", help=plain(f"It is added to the models of {current.study.title}.")):
-        change_study(drawn.added, graph)
-        views.go("model")
+    if suits and st.button(label, help=plain(f"It is added to the models of {current.study.title}.")):
+        change_study(how, graph)
+        views.go(view)
         navigation.go("explore")
+
+
+def fit_button(graph: Graph) -> None:
+    _way_to_the_study("Fit it to the table", graph, drawn.added, "model")
 
 
 def show(graph: Graph) -> Identification | None:
@@ -36,10 +42,5 @@ def show(graph: Graph) -> Identification | None:
     elif found.faults:
         st.caption("Click a node and press **Adjust for** to try a set of your own.")
     show_details(found)
-    current = workspace()
-    suits = current.example is None and not current.missing and drawn.suits(graph, current.study)
-    if suits and st.button("Estimate it from the table"):
-        change_study(drawn.asked_of, graph)
-        views.go("effect")
-        navigation.go("explore")
+    _way_to_the_study("Estimate it from the table", graph, drawn.asked_of, "effect")
     return found

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from engine import Graph, InputError, samples
+from engine.core import Edge
 from engine.evaluation import Confirmation, Stability, SweepPoint
 from engine.formats import parse_model
 from engine.polingam import Discovery, renamed
@@ -62,6 +63,12 @@ def model_of(study: Study, name: str) -> Graph | str | None:
         return model.text or None
     result = None if study.table.is_matrix else found(study)
     return result.graph if result else None
+
+
+def undetermined(study: Study, model: Graph | str) -> tuple[Edge, ...]:
+    """Only the found graph, which is the one model that is no text, has such links."""
+    result = found(study) if isinstance(model, Graph) else None
+    return result.claims.undetermined if result else ()
 
 
 def analyses(study: Study, models: Mapping[str, Graph | str], method: Method | None = None) -> Analyses | None:

@@ -1,6 +1,8 @@
 """What several views of the page draw."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -13,14 +15,13 @@ from explorer.draw.loading import announce_chosen
 from explorer.explore import charts
 from explorer.explore.wording import FIT_TERMS
 from explorer.shell import navigation
-from explorer.shell.workspace import workspace
+from explorer.shell.binding import bound
+from explorer.shell.workspace import change_study, workspace
 from explorer.study import Study
 from explorer.text import plain
 from explorer.widgets.plots import show_figure
 from explorer.widgets.table_input import as_read
 
-SIDE = [27, 11]
-"""The widths of a graph, and of the text beside it."""
 _ROW_HEIGHT = 28
 
 
@@ -39,6 +40,15 @@ def show_cautions(said: Iterable[str]) -> None:
 def show_residuals(residuals: pd.DataFrame, *, key: str) -> None:
     st.markdown("**Correlations left unexplained.** Beyond ±0.10 they point to a missing link.")
     show_figure(charts.residuals(residuals), key=key)
+
+
+def search_setting(study: Study, field: str, change: str = "change a setting of the search") -> dict[str, Any]:
+    """Keyword arguments that tie a widget to a field of the study's `Search`."""
+
+    def changed(study: Study, value: Any) -> Study:
+        return study.changed(change, search=replace(study.work.search, **{field: value}))
+
+    return bound(f"explore.{field}", getattr(study.work.search, field), partial(change_study, changed))
 
 
 def scores_download(study: Study, fit: Fit, *, key: str) -> None:

@@ -62,7 +62,8 @@ def cautions(said: Iterable[Diagnostic]) -> list[Diagnostic]:
 
 
 def background(said: Collection[Diagnostic]) -> list[Diagnostic]:
-    return [one for one in said if one not in cautions(said)]
+    pressing = cautions(said)
+    return [one for one in said if one not in pressing]
 
 
 def kinds(study: Study) -> tuple[str, str]:
@@ -286,5 +287,4 @@ def group_differences(comparison: GroupComparison, undetermined: Collection[Edge
     differing = [spelled(edge, undetermined) for edge, p in comparison.p_values.items() if p < 0.05]
     if not differing:
         return "No weight differs between the groups by more than chance would explain."
-    shown = differing if len(differing) <= 5 else [*differing[:4], f"{len(differing) - 4} more"]
-    return f"The groups differ by more than chance (p < 0.05) in {and_list(shown)}."
+    return f"The groups differ by more than chance (p < 0.05) in {and_list(differing, 5)}."

@@ -50,7 +50,7 @@ def show() -> None:
 
 def _link(current: Workspace) -> None:
     st.markdown("**Link** to this page, with its graph, settings and step")
-    place, private = st.container(), tab().studies.private_names() | current.study.private_names
+    place, private = st.container(), tab().studies.private_names(current.study)
     asked = links.is_private(current, private) and st.checkbox("Put in the graph, with my table's names")
     with place, shown_errors():
         query = links.query(current, set() if asked else private, with_graph=tab().page != "explore")

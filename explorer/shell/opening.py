@@ -62,7 +62,7 @@ def opened(studies: Studies, fields: Mapping[str, str], window: str = "") -> Wor
 
 def address(current: Workspace, this: Tab) -> str:
     """The query that the address bar should show. It holds nothing of an upload."""
-    private = set() if current.example else this.studies.private_names() | current.study.private_names
+    private = set() if current.example else this.studies.private_names(current.study)
     try:
         return "" if current.untouched else links.query(current, private, with_graph=this.page != "explore")
     except InputError:

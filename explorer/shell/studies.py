@@ -84,10 +84,10 @@ class Studies:
         item = self.library.item(STUDY, name)
         return self.library.store.part(item.content["file"]) if item and item.content["file"] else None
 
-    def private_names(self) -> set[str]:
-        """What the columns of all uploads are called."""
+    def private_names(self, current: Study) -> set[str]:
+        """What the columns of all uploads are called. The store may have had no room for the `current` one."""
         records = self.library.store.records(owner=self.library.owner, kind=STUDY)
-        return {name for item in records for name in item.content["private"]}
+        return current.private_names.union(*(item.content["private"] for item in records))
 
     def close(self) -> None:
         """No study that is open is saved again."""

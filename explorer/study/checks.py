@@ -22,7 +22,7 @@ from engine.evaluation import (
     pairwise_gin,
     shapes,
 )
-from engine.formats import Panel, Table
+from engine.formats import MARKS, Panel, Table
 from engine.gin import sample_test
 from engine.polingam import Discovery, Signal
 from engine.search import independent_rows, whole_rows
@@ -32,7 +32,6 @@ from explorer.study.rows import Rows
 from explorer.study.work import Method
 
 _MOST_DRAWN = 10
-_MARKS = {"exposure": ("green", "cause"), "outcome": ("blue", "outcome"), "adjusted": ("grey", "✓")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,8 +122,8 @@ def answered(model: Graph | Discovery, rows: Rows, keywords: dict[str, Any], pro
         frame=(620, 420),
         undetermined=effect.undetermined,
         active=(effect.cause, effect.outcome),
-        colors={name: _MARKS[mark][0] for name, mark in marks if mark in _MARKS},
-        badges={name: _MARKS[mark][1] for name, mark in marks if mark in _MARKS},
+        colors={name: MARKS[mark][0] for name, mark in marks},
+        badges={name: MARKS[mark][1] for name, mark in marks},
         causal=paths.causal.edges,
         biasing=paths.biasing.edges | paths.biasing.pairs,
     )

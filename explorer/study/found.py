@@ -140,9 +140,10 @@ def presented(search: Searched, rows: Rows, latents: Mapping[str, str], known: K
     new, unnamed = called(result.graph, rows, latents)
     own_keys = names.latent_keys([result.graph])
     keys = {new[name]: own_keys.get(name, name) for name in result.graph.nodes}
-    graph, claims, conflicts = _overlaid(result.graph.renamed(new), Claims.of(result).renamed(new), known, keys)
+    first = result.graph.renamed(new)
+    graph, claims, conflicts = _overlaid(first, Claims.of(result).renamed(new), known, keys)
     fit = rows.fitted(graph)
-    if graph != (first := result.graph.renamed(new)) and (loss := fit.bic - rows.fitted(first).bic) > CLEAR_BIC_GAP:
+    if graph != first and (loss := fit.bic - rows.fitted(first).bic) > CLEAR_BIC_GAP:
         text = f"What you said of the hidden causes makes the fit worse, by {loss:,.0f} in BIC."
         conflicts.append(Diagnostic(f"{text} The Model view shows what the graph now lacks.", "knowledge-conflict"))
     said = (*(names.reworded(one, new) for one in result.warnings), *conflicts, *fit.warnings)

@@ -102,7 +102,7 @@ def latent_keys(graphs: Sequence[Graph], columns: Mapping[str, str] | None = Non
 
 
 def columns_in(key: str) -> set[str]:
-    """None, if this is no latent's key."""
+    """The set is empty if this is no latent's key."""
     try:
         return set(msgspec.json.decode(key.rstrip("+"), type=list[str]))
     except msgspec.DecodeError:

@@ -66,10 +66,10 @@ class Rows:
         return wanted | {name: value for name, value in more.items() if value}
 
     def fitted(self, model: Graph | str, method: Method = Method(), progress: Progress = silent) -> Fit:
-        keywords = self.keywords(model, method)
-        source: dict[str, Any] = {"covariance" if "rows" in keywords else "frame": self.of(model)}
+        keywords, data = self.keywords(model, method), self.of(model)
+        source: dict[str, Any] = {"covariance" if "rows" in keywords else "frame": data}
         found = engine.fit(model, **source, **keywords, progress=progress)
-        if not self.unlagged_for(model):
+        if data is self.data:
             return found
         said = self.data.assumption(time="trends and earlier rows are taken out")
         return replace(found, warnings=(*said, *(other for other in found.warnings if other.code != "design")))

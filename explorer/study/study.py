@@ -102,13 +102,13 @@ class Study:
             for name, new in self.names.items()
         }
 
-    @property
+    @cached_property
     def notes(self) -> list[Diagnostic]:
         """How an upload was read, and any doubts. No row is dropped here for its gaps."""
         said = () if self.table.sample else (Diagnostic.of(note, "file", "note") for note in self.table.described.notes)
         return [names.reworded(note, self.rows.names) for note in said if note.code != "incomplete-rows"]
 
-    @property
+    @cached_property
     def private_names(self) -> set[str]:
         """Every way to call a column of an upload. No link may hold one unasked."""
         return set() if self.table.sample else {*self.names, *self.names.values(), *self.written.values()}

@@ -1,22 +1,22 @@
 """How a question about an effect looks on a graph: badges on the marked nodes, and its paths lit."""
 
-from typing import Any
+from typing import Any, cast
 
 import streamlit as st
 
 from engine import Graph
 from engine.core import Mark
 from engine.effects import Identification, Paths
+from engine.formats import MARKS
 from explorer.text import plain
-from explorer.widgets.canvas import EdgeStyle, NodeStyle
+from explorer.widgets.canvas import Color, EdgeStyle, NodeStyle
 
 _MOST_SHOWN = 20
-_MARKED: dict[Mark, NodeStyle] = {
-    "exposure": NodeStyle(color="green", badge="cause", active=True),
-    "outcome": NodeStyle(color="blue", badge="outcome", active=True),
-    "adjusted": NodeStyle(color="grey", badge="✓"),
-    "selected": NodeStyle(color="red", badge="selected"),
-}
+
+
+def _marked(mark: Mark) -> NodeStyle:
+    hue, badge = MARKS[mark]
+    return NodeStyle(color=cast(Color, hue), badge=badge, active=mark in ("exposure", "outcome"))
 
 
 def lit(graph: Graph, causal: Paths, biasing: Paths) -> dict[str, Any]:
@@ -27,7 +27,7 @@ def lit(graph: Graph, causal: Paths, biasing: Paths) -> dict[str, Any]:
         ("grey", "✓ adjusted for", graph.marked("adjusted")),
     )
     return {
-        "nodes": {name: _MARKED[mark] for name, mark in graph.marks.items()},
+        "nodes": {name: _marked(mark) for name, mark in graph.marks.items()},
         "edges": {
             edge: EdgeStyle(
                 verdict="causal" if edge in causal.edges else "biasing" if edge in biasing.edges else None,

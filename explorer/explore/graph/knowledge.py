@@ -7,6 +7,7 @@ from functools import partial
 import streamlit as st
 
 from engine.core import Edge
+from explorer.explore.widgets import search_setting
 from explorer.shell.binding import bound
 from explorer.shell.workspace import change_study
 from explorer.study import Known, Study
@@ -60,12 +61,7 @@ def said_of(study: Study, found: Found | None, ends: Edge | None = None, only: R
 def show(study: Study, found: Found | None) -> None:
     st.markdown("The search obeys what you say here. To direct or forbid a link of the graph, you can also click it.")
     _tiers(study)
-
-    def assume(chosen: bool) -> None:
-        search = replace(study.work.search, indicators_only=chosen)
-        change_study(Study.changed, "change what columns may cause", search=search)
-
-    tied = bound("explore.indicators_only", study.work.search.indicators_only, assume)
+    tied = search_setting(study, "indicators_only", "change what columns may cause")
     st.toggle("No column causes anything, as with test scores", **tied)
     with st.expander("Any two columns"):
         cause, effect = (
@@ -101,8 +97,10 @@ def _tiers(study: Study) -> None:
             number = min(number, len(tiers) - 1)
             tiers[number] = [*(name for name in tiers[number] if name not in columns), *picked]
             # One tier alone says nothing. So the first comes with a second, and the second goes with the first.
-            tiers += [[name for name in columns if name not in picked]] * (not known.tiers)
-            tiers *= number > 0 or bool(picked) or len(known.tiers) > 2
+            if not known.tiers:
+                tiers.append([name for name in columns if name not in picked])
+            if number == 0 and not picked and len(known.tiers) <= 2:
+                tiers = []
             return study.changed(
                 "change the time order", known=replace(known, tiers=tuple(map(tuple, filter(None, tiers))))
             )

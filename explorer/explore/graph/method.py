@@ -1,17 +1,12 @@
 """How the graph was found, and the search's settings."""
 
-from dataclasses import replace
-from typing import Any
-
 import streamlit as st
 
 from engine.core import counted
 from engine.evaluation import ALPHAS
 from explorer import stepper
 from explorer.explore import wording
-from explorer.explore.widgets import edit_in_draw
-from explorer.shell.binding import bound
-from explorer.shell.workspace import change_study
+from explorer.explore.widgets import edit_in_draw, search_setting
 from explorer.study import Study
 from explorer.study.found import Found, called
 from explorer.text import plain
@@ -31,15 +26,8 @@ def show(study: Study, found: Found | None) -> None:
     with st.expander("Settings of the search", expanded=not found):
         levels = sorted({*ALPHAS, study.work.search.alpha})
         label = "α: a GIN test is rejected below this p-value"
-        st.selectbox(label, levels, format_func="{:g}".format, **_tied(study, "alpha"))
-        st.toggle("Refine the result by its fit (beyond the paper)", **_tied(study, "refine"))
-
-
-def _tied(study: Study, field: str) -> dict[str, Any]:
-    def changed(study: Study, value: Any) -> Study:
-        return study.changed("change a setting of the search", search=replace(study.work.search, **{field: value}))
-
-    return bound(f"explore.{field}", getattr(study.work.search, field), lambda value: change_study(changed, value))
+        st.selectbox(label, levels, format_func="{:g}".format, **search_setting(study, "alpha"))
+        st.toggle("Refine the result by its fit (beyond the paper)", **search_setting(study, "refine"))
 
 
 def _curves(study: Study, found: Found) -> None:

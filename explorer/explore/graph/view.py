@@ -5,7 +5,7 @@ import streamlit as st
 from engine.evaluation import Stability
 from explorer.explore import results, tables, views, wording
 from explorer.explore.graph import bench, evidence, knowledge, leads, method, rivals, stability
-from explorer.explore.widgets import SIDE, edit_in_draw, scores_download, show_residuals, show_table
+from explorer.explore.widgets import edit_in_draw, scores_download, show_residuals, show_table
 from explorer.shell.workspace import change_study
 from explorer.study import Study
 from explorer.study.found import Found
@@ -40,7 +40,7 @@ def show(study: Study) -> None:
 
 def _beside_the_graph(study: Study, found: Found | None, part: str) -> None:
     """What the user knows, and the settings, stay within reach when they are why there is no graph."""
-    left, right = st.columns(SIDE)
+    left, right = st.columns([27, 11])
     picked = evidence.picked(found) if found and part == "graph" else ()
     steady = results.stability(study, found) if found else None
     with left:

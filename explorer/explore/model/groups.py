@@ -30,17 +30,12 @@ def show(study: Study, model: Graph | str, top: DeltaGenerator) -> None:
         if (compared := results.compared(study, model, by)) is None:
             return
         found = compared.result
-        loose = undetermined(study, model)
+        loose = results.undetermined(study, model)
         views.answer(
             fit_wording.comparable(found) if isinstance(found, Invariance) else wording.group_differences(found, loose)
         )
     show_cautions(wording.cautions(found.warnings))
     _invariance(found) if isinstance(found, Invariance) else _weights(found, loose)
-
-
-def undetermined(study: Study, model: Graph | str) -> tuple[Edge, ...]:
-    found = results.found(study) if isinstance(model, Graph) else None
-    return found.claims.undetermined if found else ()
 
 
 def _invariance(steps: Invariance) -> None:

@@ -34,7 +34,6 @@ def html_report(findings: Findings) -> str:
     confirmed = findings.confirmation
     return _TEMPLATES.get_template("report.html").render(
         vars(findings),
-        findings=findings,
         sample=samples.table(table.sample) if table.sample else None,
         settings=dict(_settings(findings)),
         doubts=[note for note in study.notes if note.severity == "warning"],

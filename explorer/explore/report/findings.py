@@ -30,12 +30,9 @@ class Findings:
     grouped: Graph | str | None = None
     """The model by which the groups are `compared`."""
     compared: Compared | None = None
+    loose_in_groups: tuple[Edge, ...] = ()
     source: results.Source | None = None
     answered: Answered | None = None
-
-    @property
-    def loose_in_groups(self) -> tuple[Edge, ...]:
-        return self.found.claims.undetermined if self.found and isinstance(self.grouped, Graph) else ()
 
 
 def gather(study: Study) -> Findings:
@@ -53,6 +50,7 @@ def gather(study: Study) -> Findings:
     own.grouped = texts.get(work.current) or (own.found.graph if own.found else None)
     if own.grouped and work.compared in study.names:
         own.compared = results.compared(study, own.grouped, work.compared)
+        own.loose_in_groups = results.undetermined(study, own.grouped)
     if work.question.cause and work.question.outcome and (own.found or work.question.source in texts):
         with shown_errors():
             own.source = results.source(study)

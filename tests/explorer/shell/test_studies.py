@@ -194,7 +194,7 @@ def test_a_graph_with_an_uploads_names_stays_out_of_a_link(tmp_path):
         graph, kept=studies.add(survey()), auxiliaries=("mood",), settings={"dial_at": "I_slept_well,mood", "step": 2}
     )
     current.open(studies.sample(HS))
-    assert links.query(current, studies.private_names()) == f"drawing={current.graph_id}&step=2"
+    assert links.query(current, studies.private_names(current.study)) == f"drawing={current.graph_id}&step=2"
     studies.library.save_graph(current.graph_id, graph, "", None)
     assert links.restored({"drawing": current.graph_id}, studies).graph == graph
     assert "graph=" in links.query(current)
