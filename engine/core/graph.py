@@ -7,6 +7,7 @@ reads it as one covariance. Simulation, the oracle and d-separation use `Graph.e
 import importlib
 import itertools
 import math
+import numbers
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,8 +34,9 @@ def fresh_names(prefix: str, taken: Container[str]) -> Iterator[str]:
 class Graph(Shown):
     """An immutable DAG. Nodes that only edges or `latents` mention are added after `nodes`.
 
-    Two graphs are equal when their nodes, latents and edges are; order, positions and marks do not count.
-    Positions have x to the right and y downwards, in any unit.
+    Two graphs are equal when their nodes, latents and edges are; order, positions, marks and weights do not count.
+    Positions have x to the right and y downwards, in any unit. A weight is the coefficient of an edge's tail in the
+    equation of its head, for data that are drawn from the graph. Any of the directed edges may have one.
 
     >>> graph = Graph(edges=[("L", "a"), ("L", "b")], latents=["L"])
     >>> graph.measured, graph.children("L")
@@ -47,6 +49,7 @@ class Graph(Shown):
     bidirected: tuple[Edge, ...]
     positions: Mapping[str, Point]
     marks: Mapping[str, Mark]
+    weights: Mapping[Edge, float]
 
     def __init__(
         self,
@@ -57,6 +60,7 @@ class Graph(Shown):
         bidirected: Iterable[Edge] = (),
         positions: Mapping[str, Point] | None = None,
         marks: Mapping[str, Mark] | None = None,
+        weights: Mapping[Edge, float] | Iterable[tuple[str, str, float]] | None = None,
     ) -> None:
         arrows = tuple(dict.fromkeys((tail, head) for tail, head in edges))
         pairs = [(a, b) for a, b in bidirected]
@@ -80,6 +84,7 @@ class Graph(Shown):
             bidirected=tuple(dict.fromkeys((min(pair), max(pair)) for pair in pairs)),
             positions=places,
             marks={name: mark for name, mark in (marks or {}).items() if name in names},
+            weights=_checked_weights(weights, arrows),
         )
         try:
             self.order  # noqa: B018
@@ -130,12 +135,17 @@ class Graph(Shown):
         return tuple(name for name in self.nodes if self.marks.get(name) == mark)
 
     def bare(self) -> "Graph":
-        """A copy without positions and marks, for work that depends on neither."""
+        """A copy without positions and marks, for work that depends on neither. It keeps the weights."""
         return self.replace(positions={}, marks={})
 
+    def same_model(self, other: "Graph | None") -> bool:
+        """Equal, and with the same weights, so that both give the same data."""
+        return other is not None and (self, self.weights) == (other, other.weights)
+
     def identical(self, other: "Graph | None") -> bool:
-        """Equal, and with the same positions and marks."""
-        return other is not None and (self, self.positions, self.marks) == (other, other.positions, other.marks)
+        """Equal, and with the same positions, marks and weights."""
+        alike = other is not None and (self.positions, self.marks) == (other.positions, other.marks)
+        return alike and self.same_model(other)
 
     def parents(self, name: str) -> tuple[str, ...]:
         return self._parents[name]
@@ -157,7 +167,7 @@ class Graph(Shown):
             raise InputError(f"The graph has no node {quoted(unknown)}. Its nodes are {quoted(self.nodes, 20)}.")
 
     def replace(self, **changes: Any) -> "Graph":
-        """A copy with other `nodes`, `edges`, `latents`, `bidirected`, `positions` or `marks`."""
+        """A copy with other `nodes`, `edges`, `latents`, `bidirected`, `positions`, `marks` or `weights`."""
         return Graph(**(self.to_dict() | changes))
 
     def renamed(self, names: Mapping[str, str]) -> "Graph":
@@ -173,6 +183,7 @@ class Graph(Shown):
             bidirected=[(new[a], new[b]) for a, b in self.bidirected],
             positions={new[name]: point for name, point in self.positions.items()},
             marks={new[name]: mark for name, mark in self.marks.items()},
+            weights={(new[a], new[b]): weight for (a, b), weight in self.weights.items()},
         )
 
     def without(self, names: Iterable[str]) -> "Graph":
@@ -185,6 +196,7 @@ class Graph(Shown):
             bidirected=[pair for pair in self.bidirected if gone.isdisjoint(pair)],
             positions=self.positions,
             marks=self.marks,
+            weights=self.weights,
         )
 
     def expanded(self) -> "Graph":
@@ -223,14 +235,39 @@ class Graph(Shown):
         return result
 
     def to_dict(self) -> dict[str, Any]:
-        """The constructor's arguments, as JSON can hold them."""
+        """The constructor's arguments, as JSON can hold them. Each weight is `[tail, head, weight]`."""
+        optional = {"marks": dict(self.marks), "weights": [[*edge, weight] for edge, weight in self.weights.items()]}
         return {
             "nodes": list(self.nodes),
             "edges": [list(edge) for edge in self.edges],
             "latents": list(self.latents),
             "bidirected": [list(pair) for pair in self.bidirected],
             "positions": {name: list(point) for name, point in self.positions.items()},
-        } | ({"marks": dict(self.marks)} if self.marks else {})
+        } | {name: part for name, part in optional.items() if part}
+
+
+def _checked_weights(given: Any, edges: Iterable[Edge]) -> dict[Edge, float]:
+    """The weights of these edges, in their order, from a mapping or from the rows that `to_dict` writes."""
+    if given is None:
+        return {}
+    try:
+        rows = given.items() if isinstance(given, Mapping) else [((a, b), weight) for a, b, weight in given]
+        weights = dict(rows)
+        if not all(isinstance(edge, tuple) and len(edge) == 2 for edge in weights):
+            raise TypeError(weights)
+    except (TypeError, ValueError):
+        raise InputError("Weights go by an edge's tail and head. Write them as {('a', 'b'): 0.5}.") from None
+    for (a, b), weight in weights.items():
+        if isinstance(weight, bool) or not isinstance(weight, numbers.Real) or not _is_finite(weight):
+            raise InputError(f"The weight of {a} → {b} is {weight!r:.40}, not a finite number. Correct or remove it.")
+    return {edge: float(weights[edge]) for edge in edges if edge in weights}
+
+
+def _is_finite(number: Any) -> bool:
+    try:
+        return math.isfinite(number)
+    except OverflowError:
+        return False
 
 
 def _reach(names: Iterable[str], neighbours: Mapping[str, tuple[str, ...]]) -> set[str]:

@@ -189,6 +189,11 @@ class _Parser:
             if "undetermined" in attributes:
                 for a, mark, b in edges:
                     self.draft.edge(a, mark, b, undetermined=True)
+            if "beta" in attributes:
+                # A decimal comma ends the value, and its digits would pass for another attribute.
+                beta = ",".join([attributes["beta"] or "", *filter(str.isdigit, attributes)])
+                for a, mark, b in edges:
+                    self.draft.weight(a, mark, b, beta)
         return list(names)
 
     def term(self, depth: int) -> list[str]:
@@ -268,7 +273,10 @@ def write(graph: Graph, undetermined: Collection[Edge] = (), *, positions: bool 
             marks.append('pos="{}"'.format(",".join(repr(v).removesuffix(".0") for v in graph.positions[name])))
         if marks or name not in implied:
             lines.append(f"{_spell(name)} [{','.join(marks)}]" if marks else _spell(name))
-    lines += [f"{_spell(a)} {'--' if (a, b) in undetermined else '->'} {_spell(b)}" for a, b in graph.edges]
+    for a, b in graph.edges:
+        weight = repr(graph.weights.get((a, b))).removesuffix(".0").replace("+", "")
+        beta = f" [beta={weight}]" if (a, b) in graph.weights else ""
+        lines.append(f"{_spell(a)} {'--' if (a, b) in undetermined else '->'} {_spell(b)}{beta}")
     lines += [f"{_spell(a)} <-> {_spell(b)}" for a, b in graph.bidirected]
     header = "pdag" if any(edge in undetermined for edge in graph.edges) else "dag"
     return "\n".join([f"{header} {{", *lines, "}\n"])

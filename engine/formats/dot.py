@@ -199,6 +199,8 @@ def read(text: str, draft: Draft) -> None:
     for tail, head, attributes in shown:
         doubtful = attributes.get("undetermined") == "true"
         draft.edge(names[tail], walker.mark(attributes), names[head], undetermined=doubtful)
+        if "beta" in attributes:
+            draft.weight(names[tail], walker.mark(attributes), names[head], attributes["beta"])
     if len(shown) < len(walker.edges):
         draft.notes.append("Invisible edges only steer the layout, and were left out.")
     if any(attributes.get("label") and "undetermined" not in attributes for _, _, attributes in shown):

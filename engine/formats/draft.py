@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
-from engine.core.errors import InputError
+from engine.core.errors import InputError, quoted
 from engine.core.graph import Edge, Graph, Mark, Point
 from engine.core.links import chosen
 from engine.formats import limits
@@ -47,9 +47,11 @@ class Draft:
         self.undetermined: dict[Edge, None] = {}
         self.positions: dict[str, Point] = {}
         self.marks: dict[str, Mark] = {}
+        self.weights: dict[Edge, float] = {}
         self.notes: list[str] = []
         self.losses: list[str] = []
         self._written = 0
+        self._unweighted: dict[str, dict[str, None]] = {}
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.place}: {message}" if self.place else message)
@@ -125,6 +127,23 @@ class Draft:
         if (first := self.marks.setdefault(self.node(name), mark)) != mark:
             self.notes.append(f"A node has one mark, so '{name}' is marked as {first}, and not also as {mark}.")
 
+    def weight(self, left: str, mark: str, right: str, text: str) -> None:
+        """Give `left mark right` the weight that DAGitty calls `beta`, or say why it cannot have it."""
+        edge = (self.node(right), self.node(left)) if mark == "<-" else (self.node(left), self.node(right))
+        try:
+            weight = float(text)
+        except ValueError:
+            weight = math.nan
+        if mark == "<->":
+            why = "only an arrow has a weight. Draw a latent parent of the two, and give its edges weights"
+        elif not math.isfinite(weight):
+            why = "it is not a finite number. Write it as beta=0.5"
+        elif self.weights.setdefault(edge, weight) != weight:
+            why = f"that edge has the weight {self.weights[edge]:g} already"
+        else:
+            return
+        self._unweighted.setdefault(why, {})[f"{left} {mark} {right}"] = None
+
     def _turn_from_cycles(self) -> None:
         """If the undetermined edges close a cycle as written, point them all along an order that the arrows allow."""
         sorter = TopologicalSorter[str]()
@@ -143,6 +162,10 @@ class Draft:
         if self.undetermined:
             self._turn_from_cycles()
             self.lose(chosen(self.undetermined, "A graph"))
+        if turned := {f"{a} -- {b}": None for a, b in self.weights if (a, b) not in self.edges}:
+            self._unweighted["that edge had to be turned round. Write it as an arrow"] = turned
+        for why, edges in self._unweighted.items():
+            self.lose(f"A beta on {quoted(edges)} was left out, as {why}.")
         graph = Graph(
             self.nodes,
             self.edges,
@@ -150,5 +173,6 @@ class Draft:
             bidirected=self.bidirected,
             positions=self.positions,
             marks=self.marks,
+            weights=self.weights,
         )
         return GraphFile(graph, format, tuple(self.notes), tuple(self.undetermined), tuple(self.losses))

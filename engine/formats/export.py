@@ -108,6 +108,9 @@ def write_graph(
     notes = [f"{kind.title} cannot spell '{old}', so it is written '{new}'." for old, new in renamed.items()]
     if graph.marks and format not in ("dagitty", "json"):
         notes.append(f"{kind.title} leaves out the marks on {quoted(graph.marks)}. DAGitty and JSON keep them.")
+    if graph.weights and format not in ("dagitty", "json"):
+        weighted = quoted(map(" → ".join, graph.weights))
+        notes.append(f"{kind.title} leaves out the weights of {weighted}. DAGitty and JSON keep them.")
     if format == "lavaan":
         values = None if estimates is None else estimates.replace({"lhs": renamed, "rhs": renamed})
         comments = "".join(lavaan_writing.comment(f"{new} stands for {_one_line(old)}") for old, new in renamed.items())

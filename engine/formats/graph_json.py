@@ -26,6 +26,7 @@ class _Content(msgspec.Struct):
     undetermined: set[Edge] = set()
     positions: dict[str, Point] = {}
     marks: dict[str, Mark] = {}
+    weights: list[tuple[str, str, float]] = []
 
 
 def read(text: str, draft: Draft) -> None:
@@ -53,6 +54,10 @@ def read(text: str, draft: Draft) -> None:
         draft.position(draft.declared(name), f"{x},{y}")
     for name, mark in data.marks.items():
         draft.mark(draft.declared(name), mark)
+    for a, b, weight in data.weights:
+        if (draft.declared(a), draft.declared(b)) not in draft.edges:
+            raise draft.error(f"'{a} -> {b}' has a weight, and is not among the edges. Add it, or remove the weight.")
+        draft.weight(a, "->", b, repr(weight))
 
 
 def write(graph: Graph, undetermined: Collection[Edge] = ()) -> str:

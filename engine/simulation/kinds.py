@@ -39,20 +39,31 @@ def draw(model: Graph, rows: int, kind: str, gaussian: Container[str], rng: np.r
     # Streams of their own, so that all kinds and sizes with one seed share their weights and their families of noise.
     names = sorted(model.nodes)
     own = dict(zip(names, rng.spawn(len(names)), strict=True))
+    # `plain` has drawn weights alone, and variance 1. `values` has the same equations with the given weights put in.
+    # Bends and curves are made for variance 1, so they act on a node in its `units`.
+    plain: dict[str, Column] = {}
     values: dict[str, Column] = {}
+    units = dict.fromkeys(names, 1.0)
     for name in model.order:
         design, noise, bends = own[name].spawn(3)
         parents = sorted(model.parents(name))
         share = design.uniform(0.35, 0.7) if parents else 0.0
         weights = design.uniform(0.5, 1, len(parents)) * design.choice((-1, 1), len(parents))
+        acts = {parent: _bend(bends) if kind == "curved" else lambda x: x for parent in parents}
         effect = np.zeros(rows)
         for weight, parent in zip(weights, parents, strict=True):
-            effect += weight * (_bent(values[parent], bends) if kind == "curved" else values[parent])
+            effect += weight * acts[parent](plain[parent])
         part = noise.standard_normal(rows) if name in gaussian else _mild_noise(design, noise, rows)
-        values[name] = np.sqrt(share) * _standard(effect) + np.sqrt(1 - share) * part
+        values[name] = plain[name] = np.sqrt(share) * _standard(effect) + np.sqrt(1 - share) * part
+        for drawn, parent in zip(weights * np.sqrt(share) / (effect.std() or 1), parents, strict=True):
+            if (parent, name) in model.weights or values[parent] is not plain[parent]:
+                weight, act, unit = model.weights.get((parent, name), drawn), acts[parent], units[parent]
+                values[name] = values[name] + (weight * unit * act(values[parent] / unit) - drawn * act(plain[parent]))
+                units[name] = values[name].std() or 1
     order = sorted(model.measured)
     for place, at in enumerate(rng.permutation(len(order))):
-        values[order[at]] = _flawed(values[order[at]], kind, place / len(order), own[order[at]])
+        name = order[at]
+        values[name] = _flawed(values[name], units[name], kind, place / len(order), own[name])
     return values
 
 
@@ -74,18 +85,23 @@ def _mild_noise(design: np.random.Generator, rng: np.random.Generator, rows: int
     return np.asarray(sign * humps / np.sqrt(1 + gap**2 * chance * (1 - chance)))
 
 
-def _bent(x: Column, rng: np.random.Generator) -> Column:
-    """x plus a bend that is uncorrelated with it, and holds 5-10% of the variance."""
-    bend = _standard(_BENDS[rng.integers(len(_BENDS))](x, rng.uniform(-1, 1)))
-    bend = _standard(bend - np.mean(bend * _standard(x)) * _standard(x))
-    share = rng.uniform(0.05, 0.1)
-    return np.asarray(np.sqrt(1 - share) * x + rng.choice((-1, 1)) * np.sqrt(share) * bend)
+def _bend(rng: np.random.Generator) -> Callable[[Column], Column]:
+    """Gives x plus a bend that is uncorrelated with it, and holds 5-10% of the variance."""
+    shape, shift = _BENDS[rng.integers(len(_BENDS))], rng.uniform(-1, 1)
+    share, sign = rng.uniform(0.05, 0.1), rng.choice((-1, 1))
+
+    def bent(x: Column) -> Column:
+        bend = _standard(shape(x, shift))
+        bend = _standard(bend - np.mean(bend * _standard(x)) * _standard(x))
+        return np.asarray(np.sqrt(1 - share) * x + sign * np.sqrt(share) * bend)
+
+    return bent
 
 
-def _flawed(x: Column, kind: str, place: float, rng: np.random.Generator) -> Column:
+def _flawed(x: Column, unit: float, kind: str, place: float, rng: np.random.Generator) -> Column:
     """`place` is the column's place in a random order, from 0 up to 1."""
     if kind == "monotone" and place < 1 / 2:
-        return _CURVES[rng.integers(len(_CURVES))](x)
+        return _CURVES[rng.integers(len(_CURVES))](x / unit)
     if kind == "gaps":
         return np.where(rng.random(len(x)) < 0.1, np.nan, x)
     if kind == "outliers":

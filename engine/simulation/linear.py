@@ -37,6 +37,9 @@ def simulate(
     In the kind "paper", weights are uniform on [-2, -0.5] ∪ [0.5, 2] and every noise is of the family `noise`. The
     other `KINDS` resemble real tables, and each node draws a mild noise of its own. Weights depend on the seed and
     the graph alone, not on the order in which it was written. The nodes named in `gaussian` get Gaussian noise.
+
+    An edge in `graph.weights` has that weight in place of a drawn one. It is the coefficient of the parent in the
+    child's equation, in the units of the table: no column is rescaled afterwards.
     """
     gaussian = {gaussian} if isinstance(gaussian, str) else set(gaussian)
     graph.require(sorted(gaussian))
@@ -54,12 +57,24 @@ def simulate(
         raise InputError(f"{rows:,} rows were asked for. Choose between 1 and {most:,} for this graph.")
 
     rng = np.random.default_rng(seed)
-    if kind != "paper":
-        values = draw(model, rows, kind, model.nodes if noise == "gaussian" else gaussian, rng)
-        return pd.DataFrame({name: values[name] for name in graph.measured})
-    weights = {edge: rng.uniform(0.5, 2) * rng.choice((-1, 1)) for edge in sorted(model.edges)}
+    try:
+        with np.errstate(over="raise"):
+            if kind == "paper":
+                values = _as_published(model, rows, noise, gaussian, rng)
+            else:
+                values = draw(model, rows, kind, model.nodes if noise == "gaussian" else gaussian, rng)
+    except FloatingPointError:
+        raise InputError("The weights multiply to values that are too large to hold. Give smaller weights.") from None
+    return pd.DataFrame({name: values[name] for name in graph.measured})
+
+
+def _as_published(
+    model: Graph, rows: int, noise: str, gaussian: set[str], rng: np.random.Generator
+) -> dict[str, NDArray[np.float64]]:
+    # Every edge takes its draw, so that a given weight leaves the other weights and the noise as they were.
+    weights = {edge: rng.uniform(0.5, 2) * rng.choice((-1, 1)) for edge in sorted(model.edges)} | dict(model.weights)
     values = {name: _DRAWS["gaussian" if name in gaussian else noise](rng, rows) for name in sorted(model.nodes)}
     for name in model.order:
         for parent in sorted(model.parents(name)):
             values[name] += weights[parent, name] * values[parent]
-    return pd.DataFrame({name: values[name] for name in graph.measured})
+    return values

@@ -37,11 +37,11 @@ def cycle(current: Workspace, node: str) -> None:
 
 def mark_unobserved(current: Workspace, names: Iterable[str]) -> None:
     """Change which nodes are latent. Marking up an example does not displace a graph that the user has drawn."""
-    drawn = current.own_graph if current.own_graph != current.graph else None
+    drawn = None if current.graph.same_model(current.own_graph) else current.own_graph
     graph, drawn_id = current.graph.replace(latents=names), current.graph_id
     current.set_graph(graph, edit=True)
     if drawn:
         current.own_graph, current.graph_id = drawn, drawn_id
     for example in samples.examples("crl"):
-        if example.graph == graph:
+        if example.graph.same_model(graph):
             current.example, current.own_graph = example.name, drawn

@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import streamlit as st
 
@@ -51,8 +51,12 @@ class Editor:
             self.future.clear()
             self.fits += 1
             self.refusal = ""
-        self.present = current.graph, current.example, current.graph_id * (current.graph == current.own_graph)
-        if self.text_of is None or (self.text_of, self.text_of.marks) != (current.graph, current.graph.marks):
+        self.present = current.graph, current.example, current.graph_id * current.graph.same_model(current.own_graph)
+        if (
+            self.text_of is None
+            or not self.text_of.same_model(current.graph)
+            or self.text_of.marks != current.graph.marks
+        ):
             self.write_text()
 
     def write_text(self) -> None:
@@ -118,6 +122,8 @@ def show_canvas(short: Iterable[tuple[str, int]], paths: Identification | None) 
     if not graph.marks and (flagged := {name: NodeStyle(color="orange", badge=f"+{n}") for name, n in short}):
         looks |= {"nodes": flagged, "legend": [("orange", "+n: needs n more pure children")]}
     looks["legend"][:0] = [("measured", "measured"), ("latent", "latent")]
+    for edge, weight in graph.weights.items():
+        looks["edges"][edge] = replace(looks["edges"][edge], label=f"{weight:g}")
     history = {"undo": bool(state.past), "redo": bool(state.future), "refusal": state.refusal}
     canvas(
         graph,

@@ -52,7 +52,8 @@ def edited(graph: Graph, event: Mapping[str, Any]) -> Graph:
             return pinned.replace(bidirected=[pair for pair in graph.bidirected if set(pair) != {a, b}])
         case {"type": "delete" | "reverse" as kind, "nodes": [a, b]}:
             cut = pinned.replace(edges=[edge for edge in graph.edges if edge != (a, b)])
-            return cut if kind == "delete" else _with_edge(cut, b, a)
+            turned = {(b, a): graph.weights[a, b]} if (a, b) in graph.weights else {}
+            return cut if kind == "delete" else _with_edge(cut, b, a).replace(weights={**cut.weights, **turned})
     return graph
 
 

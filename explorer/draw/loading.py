@@ -55,6 +55,7 @@ def text_pane() -> None:
         height=520,
         help="DAGitty syntax: `a -> b` is an edge, `a <-> b` a two-headed one, and `L [latent]` a hidden cause. "
         "`a [exposure]` and `b [outcome]` ask about an effect. "
+        "`a -> b [beta=0.5]` gives an edge its weight in simulated data. "
         "Put names with spaces in double quotes. You can also paste lavaan, Tetrad, DOT or CSV here.",
         **bound("draw.text", editor().text, _receive_text, typed=True),
     )
@@ -138,7 +139,7 @@ def _read(load: _Load, **answers: object) -> None:
     graph = found.graph if load.name else retyped(old, found.graph)
     refit = bool(load.name) or not graph.positions or bool(found.graph.positions)
     # Nothing tells a pasted graph from an edited one, so whatever drops a part of the old graph goes beside it.
-    parts = ("nodes", "edges", "bidirected")
+    parts = ("nodes", "edges", "bidirected", "weights")
     another = load.name or not all(set(getattr(old, part)) <= set(getattr(graph, part)) for part in parts)
     state.change(graph, refit=refit, title=load.name if another else None)
     notes = [note for note in found.notes if getattr(note, "code", "") != "no-latents"]

@@ -77,13 +77,13 @@ def show(plan: Plan) -> None:
         jobs.watch(jobs.get(_JOB))
     finished = next((job for job in reversed(jobs.history(_JOB)) if job.state == "done"), None)
     if finished and (result := finished.result):
-        if finished.about != plan:
+        if finished.about != plan or not plan.graph.same_model(finished.about.graph):
             st.warning("These results are for an earlier graph or earlier settings. Press **Run** to renew them.")
         _result(result)
     elif not jobs.busy(_JOB):
         st.info(
-            "Press **Run**. Data are simulated from the graph with random weights, the search sees only the measured "
-            "columns, and what it finds is scored against the graph."
+            "Press **Run**. Data are simulated from the graph with random weights where it gives none, the search sees "
+            "only the measured columns, and what it finds is scored against the graph."
         )
 
 

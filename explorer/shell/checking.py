@@ -24,6 +24,7 @@ class _Graph(msgspec.Struct):
     bidirected: list[tuple[str, str]] = []
     positions: dict[str, tuple[float, float]] | None = None
     marks: dict[str, str] | None = None
+    weights: list[tuple[str, str, float]] = []
 
 
 def checked(content: Any, kind: type[_T], place: str) -> _T:

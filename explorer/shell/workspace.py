@@ -46,7 +46,7 @@ class Workspace:
     """The keys of the runs that were started under each name, the latest last."""
 
     def __post_init__(self) -> None:
-        if self.example is None or self.graph != samples.example(self.example).graph:
+        if self.example is None or not self.graph.same_model(samples.example(self.example).graph):
             self.example, self.own_graph, self.chosen = None, self.graph, True
 
     @property
@@ -82,14 +82,16 @@ class Workspace:
 
         An `edit` of the user's own graph changes it in "My work". Any other graph is added there, under `title`.
         """
-        editing = edit and self.example is None and self.graph == self.own_graph
+        editing = edit and self.example is None and self.graph.same_model(self.own_graph)
+        if not graph.same_model(self.graph):
+            self.example = None
         if graph != self.graph:
-            self.example = self.auxiliaries = None
+            self.auxiliaries = None
             for name in self.graph_settings:
                 self.settings.pop(name, None)
         self.graph, self.chosen = graph, True
         if self.example is None:
-            if not editing and graph != self.own_graph:
+            if not editing and not graph.same_model(self.own_graph):
                 self.graph_id, self.graph_title = secrets.token_hex(6), title
             self.own_graph = graph
 

@@ -13,11 +13,11 @@ from explorer.shell.settings import Setting
 from explorer.text import plain
 
 _USES = {
-    "dagitty": "For dagitty.net, R's dagitty and this app. Keeps positions and marks.",
+    "dagitty": "For dagitty.net, R's dagitty and this app. Keeps positions, marks and weights.",
     "lavaan": "A model for lavaan's sem() with exactly these edges.",
     "dot": "For Graphviz.",
     "tetrad": "For Tetrad and causal-learn.",
-    "json": "For your own scripts, and this app. Keeps positions and marks.",
+    "json": "For your own scripts, and this app. Keeps positions, marks and weights.",
 }
 FORMAT = Setting("_download.format", "dagitty")
 

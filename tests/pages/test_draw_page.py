@@ -72,6 +72,17 @@ def test_a_pasted_question_is_answered_and_travels_in_links_and_workspace_files(
         assert again.graph.marks == {"x": "exposure", "y": "outcome"}
 
 
+def test_typed_weights_are_drawn_make_an_example_the_users_own_and_travel(open_page):
+    page = open_page("draw")
+    edge = graph(page).edges[0]
+    line = " -> ".join(edge)
+    page.text_area[0].set_value(page.text_area[0].value.replace(line, f"{line} [beta=-0.25]")).run()
+    assert '"label": "-0.25"' in page.get("bidi_component")[0].proto.json
+    workspace = page.session_state["workspace"]
+    for again in (workspace, followed(links.query(workspace)), workspace_file.loaded(saved(workspace)).workspace):
+        assert (again.example, again.graph.weights, again.own_graph.weights) == (None, {edge: -0.25}, {edge: -0.25})
+
+
 def test_text_that_only_adds_is_an_edit_and_any_other_is_another_graph(open_page):
     page, ids = open_page("draw"), []
     for text in ("dag { a -> b }", "dag { a -> b -> c }", "dag { a -> b  c -> b }"):

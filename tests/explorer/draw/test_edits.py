@@ -70,3 +70,15 @@ def test_there_is_one_cause_and_a_second_press_takes_a_mark_off():
     for name, mark in (("a", "exposure"), ("b", "exposure"), ("a", "adjusted"), ("c", "adjusted"), ("a", "adjusted")):
         graph = edited(graph, {"type": "mark", "nodes": [name], "mark": mark})
     assert graph.marks == {"b": "exposure", "c": "adjusted"}
+
+
+def test_weights_follow_edits_and_undo_into_the_text():
+    graph = parse_graph("a -> b [beta=2]  b -> c [beta=3]")
+    editor = Editor(Workspace(graph), (graph, None, ""))
+    editor.handle({"type": "rename", "nodes": ["a"], "name": "x"})
+    editor.handle({"type": "reverse", "nodes": ["b", "c"]})
+    assert parse_graph(editor.text).weights == {("x", "b"): 2, ("c", "b"): 3}
+    editor.change(editor.present[0].replace(weights={}))
+    assert "beta" not in editor.text
+    editor.handle({"type": "undo"})
+    assert "x -> b [beta=2]" in editor.text
