@@ -1,5 +1,6 @@
 """Compare a choice of auxiliaries with the best one, and name what spoils it."""
 
+import itertools
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -12,6 +13,8 @@ from engine.core.errors import and_list, counted
 from engine.core.graph import Graph
 
 Verdict = Literal["best", "wasteful", "worse", "empty"]
+MOST_CROSSINGS = 200
+"""Paths that each look for faults reads. Twenty unobserved sources have fewer pairs."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Review:
     verdict: Verdict
     why: str
     faults: tuple[Fault, ...]
-    """Colliders first. Empty unless the choice gives fewer groups than the best."""
+    """Colliders first. Empty unless the choice gives fewer groups than the best. A large graph may have more."""
 
 
 def review(graph: Graph, chosen: Names, selection: Selection | None = None) -> Review:
@@ -61,12 +64,13 @@ def _faults(graph: Graph, chosen: tuple[str, ...], best: Selection) -> tuple[Fau
     model = graph.expanded()
     upstream = model.ancestors(graph.latents)
     open_anyway = model.ancestors(best.selected)
+    wanted, held = set(best.selected), set(chosen)
     found: dict[tuple[str, str], Fault] = {}
     # A shortest path shows one fault and may hide another. So look also with the best auxiliaries added, which leaves
     # only colliders to blame, and with the downstream ones dropped, which leaves the unblocked paths.
     for given in ({*chosen, *best.selected}, upstream.intersection(chosen), set(chosen)):
-        for nodes in _crossings(model, best.groups, given):
-            path = read_path(model, nodes, chosen)
+        for nodes in itertools.islice(_crossings(model, best.groups, partition(graph, given), given), MOST_CROSSINGS):
+            path = read_path(model, nodes, held)
             if path.blockers:
                 continue
             joins = f"which joins {nodes[0]} and {nodes[-1]}"
@@ -75,14 +79,16 @@ def _faults(graph: Graph, chosen: tuple[str, ...], best: Selection) -> tuple[Fau
                     by = "it" if node in chosen else f"{and_list(openers(model, node, chosen))}, below it,"
                     why = f"The collider {node} is to blame: using {by} opens {path.text}, {joins}."
                     found.setdefault(("collider", node), Fault("collider", node, path, why))
-                elif node not in path.colliders and node in best.selected:
+                elif node not in path.colliders and node in wanted:
                     why = f"Leaving out {node} keeps {path.text} open, {joins}."
                     found.setdefault(("unblocked", node), Fault("unblocked", node, path, why))
     return tuple(found[key] for key in sorted(found))
 
 
-def _crossings(model: Graph, groups: Groups, given: Collection[str]) -> Iterator[tuple[str, ...]]:
-    """Yield open paths from one of `groups` to a later one."""
+def _crossings(model: Graph, groups: Groups, merged: Groups, given: Collection[str]) -> Iterator[tuple[str, ...]]:
+    """Yield open paths from one of `groups` to a later one. `merged` are the groups under `given`."""
     number = {name: place for place, group in enumerate(groups) for name in group}
+    last = {name: place for group in merged for place in [max(map(number.__getitem__, group))] for name in group}
     for source, place in number.items():
-        yield from (nodes for nodes in open_paths(model, source, given) if number.get(nodes[-1], -1) > place)
+        if place < last[source]:
+            yield from (nodes for nodes in open_paths(model, source, given) if number.get(nodes[-1], -1) > place)

@@ -19,10 +19,9 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import networkx as nx
 import numpy as np
 
-from engine.auxiliary.groups import Groups, Splitter
+from engine.auxiliary.groups import Groups, Splitter, pieces, places, union
 
 EXACT_LIMIT = 20
 """Sources. Their subsets are scored at once, at a bit each, and each source more doubles the cost."""
@@ -60,17 +59,32 @@ def rank_all(splitter: Splitter, options: Sequence[str], limit: int, always: Sub
 
 def rank_pruned(splitter: Splitter, observed: Sequence[str], limit: int) -> Ranking:
     """Rank only the choices that pruning leaves; by a greedy search if they are still too many."""
-    above = splitter.model.ancestors(splitter.sources)
-    upstream = [name for name in observed if name in above]
-    finest = splitter.groups(upstream)
-    if splitter.groups(()) == finest:
+    upstream = splitter.bits(observed) & splitter.above
+    finest = splitter.regions(upstream)
+    if splitter.count(()) == len(finest):
         return _rank_these(splitter, {(name,) for name in observed}, limit, exact=True)
     needed, doubtful = _prune(splitter, upstream, finest)
     if len(doubtful) <= EXACT_LIMIT:
         return rank_all(splitter, doubtful, limit, needed)
     rng = random.Random(0)
-    tries = (_thin(splitter, needed, rng.sample(doubtful, len(doubtful)), finest) for _ in range(GREEDY_TRIES))
+    tries = (_thin(splitter, needed, rng.sample(doubtful, len(doubtful))) for _ in range(GREEDY_TRIES))
     return _rank_these(splitter, set(tries), limit, exact=False)
+
+
+def best_choice(splitter: Splitter, observed: Sequence[str]) -> tuple[Subset, bool]:
+    """The first of `rank_pruned` for the sorted `observed`, and whether it is exact."""
+    most = len(splitter.regions(splitter.bits(observed) & splitter.above))
+    # By rule 5, and because no choice gives more, the first single source that gives as many is the best.
+    if splitter.count(()) == most and (name := next((n for n in observed if splitter.count([n]) == most), None)):
+        return (name,), True
+    found = rank_pruned(splitter, observed, 1)
+    return found.subsets[0], found.exact
+
+
+def best_groups(splitter: Splitter, observed: Sequence[str]) -> Groups:
+    """The groups that the best choice gives. By rule 2 they need no search if any source is upstream."""
+    upstream = splitter.named(splitter.bits(observed) & splitter.above)
+    return splitter.groups(upstream or (best_choice(splitter, observed)[0] if observed else ()))
 
 
 def widened(splitter: Splitter, ranking: Ranking, observed: Sequence[str], limit: int) -> Ranking:
@@ -83,34 +97,43 @@ def widened(splitter: Splitter, ranking: Ranking, observed: Sequence[str], limit
 
 
 def _rank_these(splitter: Splitter, subsets: set[Subset], limit: int, *, exact: bool) -> Ranking:
-    scored = sorted(((-len(splitter.groups(subset)), len(subset)), subset) for subset in subsets)
+    scored = sorted(((-splitter.count(subset), len(subset)), subset) for subset in subsets)
     return Ranking([subset for _, subset in scored[:limit]], sum(score == scored[0][0] for score, _ in scored), exact)
 
 
-def _prune(splitter: Splitter, upstream: Sequence[str], finest: Groups) -> tuple[Subset, Subset]:
+def _prune(splitter: Splitter, upstream: int, finest: list[int]) -> tuple[Subset, Subset]:
     """Rules 3 and 4: the sources that every best choice holds, and those that one might hold."""
-    model = splitter.model
-    moral: nx.Graph[str] = nx.Graph()
-    for name in model.ancestors(splitter.sources):
-        moral.add_node(name)
-        moral.add_edges_from(itertools.combinations((name, *model.parents(name)), 2))
-    rest = moral.subgraph(set(moral) - set(upstream))
-    group_of = {name: group for group in finest for name in nx.node_connected_component(rest, group[0])}
+    inside, owner = sum(finest), _owners(finest)
 
-    def joins_groups(names: set[str]) -> bool:
-        return len({group_of[other] for name in names for other in moral[name] if other in group_of}) > 1
+    def joins_groups(nodes: int) -> bool:
+        touched = union(splitter.moral, nodes) & inside
+        return bool(touched and touched & ~finest[owner[touched.bit_length() - 1]])
 
-    needed = tuple(name for name in upstream if joins_groups({name}))
-    between = moral.subgraph(set(moral) - set(group_of) - set(needed))
-    useful = {name for piece in nx.connected_components(between) if joins_groups(piece) for name in piece}
-    return needed, tuple(name for name in upstream if name in useful)
+    needed = sum(1 << place for place in places(upstream) if joins_groups(1 << place))
+    useful = sum(filter(joins_groups, pieces(splitter.moral, upstream & ~needed, ~inside & ~needed)))
+    return splitter.named(needed), splitter.named(useful & upstream)
 
 
-def _thin(splitter: Splitter, needed: Subset, order: list[str], finest: Groups) -> Subset:
-    """Start from all of `order`, and drop each source in turn unless two groups would then merge."""
-    kept = list(order)
-    for name in order:
-        fewer = [other for other in kept if other != name]
-        if len(splitter.groups((*needed, *fewer))) == len(finest):
-            kept = fewer
-    return tuple(sorted((*needed, *kept)))
+def _owners(regions: list[int]) -> dict[int, int]:
+    return {place: number for number, region in enumerate(regions) for place in places(region)}
+
+
+def _thin(splitter: Splitter, needed: Subset, order: list[str]) -> Subset:
+    """Start from all of `order`, and drop each source in turn unless two groups would then merge.
+
+    A dropped source joins the region that it touches, and brings along the free nodes that were in none.
+    """
+    given = splitter.bits((*needed, *order))
+    regions = splitter.regions(given)
+    inside, owner = sum(regions), _owners(regions)
+    for place in map(splitter.place.__getitem__, order):
+        if touched := splitter.moral[place] & inside:
+            number = owner[touched.bit_length() - 1]
+            if touched & ~regions[number]:
+                continue
+            (joining,) = pieces(splitter.moral, 1 << place, ~given & ~inside)
+            regions[number] |= joining
+            inside |= joining
+            owner |= dict.fromkeys(places(joining), number)
+        given ^= 1 << place
+    return splitter.named(given)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from engine.auxiliary.groups import Groups, Splitter
-from engine.auxiliary.search import EXACT_LIMIT, rank_all, rank_pruned, widened
+from engine.auxiliary.search import EXACT_LIMIT, best_choice, best_groups, rank_all, rank_pruned, widened
 from engine.core.errors import InputError
 from engine.core.graph import Graph
 from engine.core.progress import Progress, silent
@@ -114,29 +114,34 @@ def select_auxiliaries(graph: Graph, *, limit: int = 300) -> Selection:
     )
 
 
-def measure_next(graph: Graph, *, progress: Progress = silent) -> tuple[Prospect, ...]:
+def measure_next(graph: Graph, *, limit: int | None = None, progress: Progress = silent) -> tuple[Prospect, ...]:
     """For each unobserved source, how the others would split if it were observed too; the largest gain first.
 
+    With a `limit` only so many are given, and the search for the smallest choice is spared for the rest.
     The graph may have no observed source yet. With one unobserved source there are no others, and no prospects.
     """
     _require_unobserved(graph)
+    if limit is not None and limit < 1:
+        raise InputError(f"The limit is {limit}. Ask for at least one prospect.")
     if len(graph.latents) == 1:
         return ()
-    today = _best(graph)[0].groups if graph.measured else Splitter(graph).groups(())
+    splitter = Splitter(graph)
+    today = set(best_groups(splitter, sorted(graph.measured)))
     prospects = []
     for done, source in enumerate(graph.latents):
-        progress(done / len(graph.latents), f"Trying {source} as observed")
-        choice, exact = _best(graph.replace(latents=[name for name in graph.latents if name != source]))
-        gain = len(choice.groups) - sum(group != (source,) for group in today)
-        freed = tuple(group[0] for group in choice.groups if len(group) == 1 and group not in today)
-        prospects.append(Prospect(source, choice, gain, freed, exact))
-    return tuple(sorted(prospects, key=lambda p: (-p.gain, -len(p.freed), -len(p.choice.groups), p.source)))
-
-
-def _best(graph: Graph) -> tuple[Choice, bool]:
-    splitter = Splitter(graph)
-    found = rank_pruned(splitter, sorted(graph.measured), 1)
-    return Choice(found.subsets[0], splitter.groups(found.subsets[0])), found.exact
+        progress(done / len(graph.latents) / 2, f"Trying {source} as observed")
+        groups = best_groups(splitter.observing(source), sorted((*graph.measured, source)))
+        gain = len(groups) - len(today) + ((source,) in today)
+        freed = tuple(group[0] for group in groups if len(group) == 1 and group not in today)
+        prospects.append((source, gain, freed, len(groups)))
+    leading = sorted(prospects, key=lambda p: (-p[1], -len(p[2]), -p[3], p[0]))[:limit]
+    found = []
+    for done, (source, gain, freed, _) in enumerate(leading):
+        progress((1 + done / len(leading)) / 2, f"Choosing auxiliaries with {source} observed")
+        changed = splitter.observing(source)
+        selected, exact = best_choice(changed, sorted((*graph.measured, source)))
+        found.append(Prospect(source, Choice(selected, changed.groups(selected)), gain, freed, exact))
+    return tuple(found)
 
 
 def _require_unobserved(graph: Graph) -> None:

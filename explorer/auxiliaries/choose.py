@@ -1,6 +1,7 @@
 """Mark the nodes, see the groups, and compare the choice with all the others."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,6 +19,9 @@ from explorer.train import comparison
 from explorer.widgets.components import mount
 
 MOST_FAULTS = 2
+LARGE, LARGE_ROWS = 60, 20
+"""A graph of more nodes has only so many rows in a table, since a row may name every node."""
+LONGEST_TEXT = 400
 _LEAVING = "aux.leaving"
 HIDE = Setting("aux.hide", False)
 
@@ -60,14 +64,23 @@ def show_review(judged: Review) -> None:
     """The groups, what they allow, and how the choice stands."""
     count = len(judged.groups)
     named = ", ".join(f"G{number} = {braced(group)}" for number, group in enumerate(judged.groups, 1))
-    st.markdown(f"**{counted(count, 'group')}:** {plain(named)}  \n{plain(recoverable(judged.groups))}")
+    st.markdown(f"**{counted(count, 'group')}:** {plain(_cut(named))}  \n{plain(_cut(recoverable(judged.groups)))}")
     sentences = [judged.why, *(fault.why for fault in judged.faults[:MOST_FAULTS])]
-    {"best": st.success, "wasteful": st.info}.get(judged.verdict, st.warning)(plain(" ".join(sentences)))
+    {"best": st.success, "wasteful": st.info}.get(judged.verdict, st.warning)(plain(" ".join(map(_cut, sentences))))
+
+
+def _cut(text: str) -> str:
+    """A sentence that lists hundreds of nodes loses its middle, as both ends say what the list is."""
+    if len(text) <= LONGEST_TEXT:
+        return text
+    return f"{text[: LONGEST_TEXT // 2].rpartition(' ')[0]} … {text[-LONGEST_TEXT // 2 :].partition(' ')[2]}"
 
 
 def _subsets(current: Workspace, selection: Selection, given: tuple[str, ...]) -> None:
     for note in selection.notes:
         st.info(plain(note))
+    if len(current.graph.nodes) > LARGE:
+        selection = replace(selection, ranking=selection.ranking[:LARGE_ROWS], ties=selection.ties[: LARGE_ROWS - 1])
     rows = selection.marked()
     observed = len(selection.everything.selected)
     if len(rows) == 2**observed - 1:
@@ -92,17 +105,20 @@ def _subsets(current: Workspace, selection: Selection, given: tuple[str, ...]) -
 def _prospects(current: Workspace) -> None:
     graph = current.graph
     st.markdown("##### What should I measure next?")
-    prospects = jobs.compute("aux.prospects", Spec(measure_next, graph.bare()), title="Comparing")
+    limit = LARGE_ROWS if len(graph.nodes) > LARGE else None
+    prospects = jobs.compute("aux.prospects", Spec(measure_next, graph.bare(), limit=limit), title="Comparing")
     if not prospects:
         return
     first = prospects[0]
     if first.gain > 0:
         advice = f"Observing {first.source} too helps most: the others gain {counted(first.gain, 'group')}."
     elif first.freed:
-        advice = f"Observing {first.source} too would let {and_list(first.freed)} be recovered singly."
+        advice = f"Observing {first.source} too would let {and_list(first.freed, 12)} be recovered singly."
     else:
         advice = "No single further measurement splits the other sources more finely."
     caveat = "" if all(p.exact for p in prospects) else " Fewer auxiliaries than those shown may do."
+    if len(prospects) < len(graph.latents):
+        caveat += f" These are the best {len(prospects)} of {len(graph.latents):,}."
     st.caption(plain(f"{advice}{caveat} Click a row to train with and without it, and see the gain."))
 
     if st.session_state.pop(_LEAVING, False):

@@ -30,10 +30,15 @@ _MOVES = {
 }
 _HEIGHT = 420
 _MOST_PILLS = 12
+MOST_BALL_EDGES = 1_000
+"""Each step holds all the edges walked before it, so memory grows as their square."""
 
 
 def show_ball(current: Workspace) -> None:
     graph, given, free = current.graph, marks.chosen(current), _free(current)
+    if len(graph.edges) + 2 * len(graph.bidirected) > MOST_BALL_EDGES:
+        st.info(f"The ball is traced on up to {MOST_BALL_EDGES:,} edges. Here, use “Paths between two nodes”.")
+        return
     left, right = st.columns([11, 10], gap="medium")
     with right:
         _given(current)

@@ -278,3 +278,16 @@ def test_each_prospect_is_the_selection_with_that_source_observed():
         for prospect in measure_next(graph):
             then = engine.select_auxiliaries(graph.replace(latents=set(graph.latents) - {prospect.source}), limit=1)
             assert prospect.choice == then.ranking[0]
+
+
+def test_a_long_chain_is_cut_once_between_each_two_unobserved_sources():
+    names = [f"n{i:03}" for i in range(990)]
+    graph = Graph(edges=itertools.pairwise(names), latents=names[::3])
+    selection = engine.select_auxiliaries(graph, limit=1)
+    assert (len(selection.selected), selection.groups) == (329, tuple((name,) for name in graph.latents))
+    assert review(graph, selection.selected[1:], selection).faults[0].node == selection.selected[0]
+
+
+def test_a_limit_keeps_the_best_prospects():
+    graph = dag("a>b a>c c>d c>e c>f u>a", "a b c d e f")
+    assert [(p.source, p.gain) for p in measure_next(graph, limit=2)] == [("c", 3), ("a", 1)]
