@@ -11,6 +11,7 @@ from explorer.service.config import Config
 from explorer.service.pool import Pool
 from explorer.service.store import Store
 from explorer.service.worker import import_app
+from explorer.shell.media import hold_downloads
 
 _lock = threading.Lock()
 _pool: Pool | None = None
@@ -48,6 +49,7 @@ def _is_present(owner: str) -> bool:
 @contextlib.asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
     """Load everything before the first visitor comes, for a class comes all at once."""
+    hold_downloads(runtime.get_instance().media_file_mgr)
     warming = threading.Thread(target=pool().warm)
     warming.start()
     import_app()
