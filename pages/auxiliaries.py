@@ -5,6 +5,7 @@ import streamlit as st
 from engine import samples
 from explorer.auxiliaries import choose, marks, trace
 from explorer.shell import navigation
+from explorer.shell.binding import bound
 from explorer.shell.settings import Setting
 from explorer.shell.workspace import workspace
 from explorer.text import plain
@@ -19,20 +20,22 @@ VIEW = Setting("aux.view", "choose", choices=tuple(VIEWS))
 
 current = workspace()
 current.suggest("crl_fig1c")
+hidden = marks.HIDE.value
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    example_picker("crl", key="aux.example", collapsed=True)
+    example_picker("crl", key="aux.example", collapsed=True, numbered=hidden)
     st.segmented_control(
         "View", VIEWS, format_func=lambda name: VIEWS[name][0], label_visibility="collapsed", **VIEW.bind()
     )
-    ready = bool(current.graph.latents and marks.chosen(current))
+    st.toggle("Hide the answer", **bound("aux.hide", hidden, lambda on: marks.hide(current, on)))
+    ready = bool(current.graph.latents and marks.shown(current))
     hint = None if ready else "Training needs an unobserved source and at least one auxiliary."
     if st.button("Train with this choice", type="primary", disabled=not ready, help=hint):
-        marks.choose(current, marks.chosen(current))
+        marks.choose(current, marks.shown(current))
         navigation.go("train")
 # Always one line, so that the graph stays under the mouse when a click turns an example into the user's own.
 about = samples.example(current.example).teaches if current.example else "Your own graph, or your own marks."
-st.caption("Work it out from the graph." if VIEW.value == "choose" and choose.HIDE.value else plain(about))
+st.caption("Work it out from the graph." if hidden else plain(about))
 
 if current.graph.nodes:
     VIEWS[VIEW.value][1](current)

@@ -12,7 +12,6 @@ from engine.core import and_list, counted
 from explorer.auxiliaries import marks, picture
 from explorer.service import Spec
 from explorer.shell import jobs, navigation
-from explorer.shell.settings import Setting
 from explorer.shell.workspace import Workspace
 from explorer.text import plain, shown_errors
 from explorer.train import comparison
@@ -23,14 +22,13 @@ LARGE, LARGE_ROWS = 60, 20
 """A graph of more nodes has only so many rows in a table, since a row may name every node."""
 LONGEST_TEXT = 400
 _LEAVING = "aux.leaving"
-HIDE = Setting("aux.hide", False)
 
 
 def show(current: Workspace) -> None:
-    graph, given = current.graph, marks.chosen(current)
+    graph, given = current.graph, marks.shown(current)
     left, right = st.columns([11, 10], gap="medium")
     faults: Sequence[Fault] = ()
-    hidden = right.toggle("Hide the answer", **HIDE.bind())
+    hidden = marks.hidden(current)
     with right, shown_errors():
         selection = marks.selection_of(graph)
         if hidden:
@@ -53,7 +51,6 @@ def show(current: Workspace) -> None:
             lit=[fault.node for fault in faults],
             lit_means="to blame",
             path=[edge for fault in faults for edge in fault.path.edges],
-            grouped=not hidden,
         )
     if len(graph.latents) > 1 and not hidden:
         with right:

@@ -6,7 +6,10 @@ from cachetools.func import lru_cache
 
 from engine import Graph, samples
 from engine.auxiliary import Selection, select_auxiliaries
+from explorer.shell.settings import Setting
 from explorer.shell.workspace import Workspace
+
+HIDE = Setting("aux.hide", False)
 
 
 @lru_cache(maxsize=32)
@@ -21,13 +24,29 @@ def chosen(current: Workspace) -> tuple[str, ...]:
     return selection_of(current.graph).selected if current.graph.latents and current.graph.measured else ()
 
 
+def hidden(current: Workspace) -> bool:
+    return HIDE.within(current.settings)
+
+
+def shown(current: Workspace) -> tuple[str, ...]:
+    """The auxiliaries on the Auxiliaries page. While its answer is hidden, only the user's own."""
+    return (current.auxiliaries or ()) if hidden(current) else chosen(current)
+
+
+def hide(current: Workspace, on: bool) -> None:
+    """Hiding also clears the choice, which may have been made with the answer in sight."""
+    HIDE.set(on)
+    if on:
+        current.auxiliaries = None
+
+
 def choose(current: Workspace, names: Iterable[str]) -> None:
     current.auxiliaries = tuple(sorted(set(names).intersection(current.graph.measured)))
 
 
 def cycle(current: Workspace, node: str) -> None:
     """Unobserved, then observed, then an auxiliary, then unobserved again. The other nodes keep their roles."""
-    given, latents = set(chosen(current)), set(current.graph.latents)
+    given, latents = set(shown(current)), set(current.graph.latents)
     if node in latents or node in given:
         mark_unobserved(current, latents ^ {node})
         choose(current, given - {node})

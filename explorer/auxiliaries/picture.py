@@ -6,12 +6,13 @@ from dataclasses import replace
 from engine import Graph
 from engine.auxiliary import partition
 from engine.core import Edge
+from explorer.auxiliaries.marks import HIDE
 from explorer.widgets.canvas import Ball, Color, EdgeStyle, NodeStyle, canvas
 from explorer.widgets.components import Event
 
 # No blue or orange: those mark an auxiliary and the place to look.
 _GROUP_HUES: tuple[Color, ...] = ("green", "violet", 5, 6, 7, "red")
-_LEGEND = (("latent", "latent (G1, G2…: its group)"), ("measured", "measured"), ("active", "auxiliary"))
+_LEGEND = (("measured", "measured"), ("active", "auxiliary"))
 
 
 def draw(
@@ -27,10 +28,9 @@ def draw(
     walked: Iterable[Edge] = (),
     faded: Collection[str] = (),
     ball: Ball | None = None,
-    grouped: bool = True,
 ) -> None:
-    """Draw the sources in their groups. A two-headed edge appears as the hidden parent that it stands for."""
-    model = graph.expanded()
+    """Draw the sources in their groups, unless the answer is hidden. A `<->` edge appears as a hidden parent."""
+    model, grouped = graph.expanded(), not HIDE.value
     styles = dict.fromkeys(model.nodes, NodeStyle(ghost=True, tooltip="Stands for a two-headed edge; in no group"))
     styles |= dict.fromkeys(graph.nodes, NodeStyle())
     styles |= dict.fromkeys(given, NodeStyle(active=True, color="blue", badge="aux"))
@@ -50,5 +50,9 @@ def draw(
         nodes={name: replace(style, changed=name in lit, faded=name in faded) for name, style in styles.items()},
         edges=dict.fromkeys(walked, EdgeStyle(color="red")) | dict.fromkeys(path, EdgeStyle(changed=True)),
         ball=ball,
-        legend=[*_LEGEND, *([("changed", lit_means)] if lit and lit_means else ())],
+        legend=[
+            ("latent", "latent" + " (G1, G2…: its group)" * grouped),
+            *_LEGEND,
+            *([("changed", lit_means)] if lit and lit_means else ()),
+        ],
     )

@@ -35,7 +35,7 @@ MOST_BALL_EDGES = 1_000
 
 
 def show_ball(current: Workspace) -> None:
-    graph, given, free = current.graph, marks.chosen(current), _free(current)
+    graph, given, free = current.graph, marks.shown(current), _free(current)
     if len(graph.edges) + 2 * len(graph.bidirected) > MOST_BALL_EDGES:
         st.info(f"The ball is traced on up to {MOST_BALL_EDGES:,} edges. Here, use “Paths between two nodes”.")
         return
@@ -80,7 +80,7 @@ def show_ball(current: Workspace) -> None:
 
 
 def show_paths(current: Workspace) -> None:
-    graph, given, free = current.graph, marks.chosen(current), _free(current)
+    graph, given, free = current.graph, marks.shown(current), _free(current)
     left, right = st.columns([11, 10], gap="medium")
     with right:
         _given(current)
@@ -147,7 +147,7 @@ def _node_menu(label: str, names: list[str], setting: Setting[str]) -> str:
 
 def _free(current: Workspace) -> list[str]:
     """The nodes that are not given, the unobserved ones first."""
-    given = marks.chosen(current)
+    given = marks.shown(current)
     return [*current.graph.latents, *(name for name in current.graph.measured if name not in given)]
 
 
@@ -169,7 +169,7 @@ def _given(current: Workspace) -> None:
         STEP.reset()
         PATH.reset()
 
-    label, tie = "Given (the auxiliaries)", bound("aux.given", list(marks.chosen(current)), keep)
+    label, tie = "Given (the auxiliaries)", bound("aux.given", list(marks.shown(current)), keep)
     if len(observed) <= _MOST_PILLS:
         st.pills(label, observed, selection_mode="multi", format_func=plain, **tie)
     else:

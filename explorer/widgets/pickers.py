@@ -34,13 +34,19 @@ def example_picker(
     key: str,
     label: str = "Graph",
     collapsed: bool = False,
+    numbered: bool = False,
     then: Callable[[], None] | None = None,
 ) -> None:
-    """A menu of the examples of one kind, with the current graph and the user's own. `then` follows a choice."""
+    """A menu of the examples of one kind, with the current graph and the user's own. `then` follows a choice.
+
+    `numbered` leaves out the titles, which say what each example teaches.
+    """
     current = workspace()
     titles = {found.name: found.title for found in samples.examples(kind)}
     if current.example is not None:
         titles.setdefault(current.example, samples.example(current.example).title)
+    if numbered:
+        titles, key = {name: f"Example {number}" for number, name in enumerate(titles, 1)}, f"{key}.numbered"
     if current.example is None or current.own_graph is not None:
         titles = {_OWN: "Your graph", **titles}
 

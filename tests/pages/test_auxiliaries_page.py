@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from engine import Graph, samples
+from explorer.auxiliaries import marks
 from explorer.shell.workspace import Workspace
 from explorer.text import plain
 
@@ -23,14 +26,29 @@ def test_a_fresh_tab_opens_on_the_best_choice_for_the_collider_example(open_page
     assert {example.title for example in samples.examples("crl")} == set(page.selectbox[0].options)
 
 
-def test_a_hidden_answer_is_nowhere_on_the_page_until_it_is_shown(open_page):
-    page = open_page("auxiliaries", on(FIG_1C, hide=True))
-    (drawn,) = page.get("bidi_component")
-    assert '"G1"' not in drawn.proto.json
+def badges(page):
+    return set(re.findall(r'"badge": "(\w+)"', page.get("bidi_component")[0].proto.json))
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_hidden_answer_is_nowhere_on_the_page_until_it_is_shown(open_page, view):
+    workspace = on(FIG_1C, view)
+    workspace.load_example("crl_fig1c")
+    marks.choose(workspace, ["z4"])
+    page = open_page("auxiliaries", workspace)
+    page.toggle[0].set_value(True).run()
+    assert badges(page) == set()
     assert not page.success
+    assert page.selectbox[0].options[1:] == [f"Example {number}" for number in range(1, 6)]
+    assert page.caption[0].value == "Work it out from the graph."
     page.toggle[0].set_value(False).run()
-    assert '"G1"' in page.get("bidi_component")[0].proto.json
-    assert page.success[0].value == plain("This is the best choice.")
+    assert badges(page) == {"aux", "G1", "G2"}
+
+
+def test_with_the_answer_hidden_a_click_marks_that_node_alone(open_page):
+    workspace = on(FIG_1C, hide=True)
+    marks.cycle(workspace, "z2")
+    assert (workspace.auxiliaries, badges(open_page("auxiliaries", workspace))) == (("z2",), {"aux"})
 
 
 @pytest.mark.parametrize(("latents", "cure"), [((), "as unobserved"), (("a", "b"), "as observed")])
