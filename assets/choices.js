@@ -23,8 +23,9 @@ export default function (root, send) {
 
   function line({ cells, names, current }) {
     const [first, ...rest] = cells.map(String);
-    const lead = element("td", { title: first }, element("button", {}, element("span", {}, first)));
-    const properties = { ariaCurrent: String(current), onclick: () => send({ names }) };
+    const words = element("span", {}, first);
+    const lead = element("td", { title: first }, table.pickable ? element("button", {}, words) : words);
+    const properties = table.pickable ? { ariaCurrent: String(current), onclick: () => send({ names }) } : {};
     const others = rest.map((text) => element("td", { title: text }, element("span", {}, text)));
     return element("tr", properties, lead, ...others);
   }

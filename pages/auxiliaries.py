@@ -4,12 +4,12 @@ import streamlit as st
 
 from engine import samples
 from explorer.auxiliaries import choose, marks, trace
-from explorer.shell import navigation
 from explorer.shell.binding import bound
 from explorer.shell.settings import Setting
 from explorer.shell.workspace import workspace
 from explorer.text import plain
 from explorer.widgets.pickers import example_picker
+from explorer.widgets.training import go_train, train_button
 
 VIEWS = {
     "choose": ("Choose auxiliaries", choose.show),
@@ -28,11 +28,10 @@ with st.container(horizontal=True, vertical_alignment="center"):
         "View", VIEWS, format_func=lambda name: VIEWS[name][0], label_visibility="collapsed", **VIEW.bind()
     )
     st.toggle("Hide the answer", **bound("aux.hide", hidden, lambda on: marks.hide(current, on)))
-    ready = bool(current.graph.latents and marks.shown(current))
-    hint = None if ready else "Training needs an unobserved source and at least one auxiliary."
-    if st.button("Train with this choice", type="primary", disabled=not ready, help=hint):
+    lacking = "" if marks.shown(current) else "Training needs at least one auxiliary."
+    if train_button("Train with this choice", current.graph, lacking=lacking, type="primary"):
         marks.choose(current, marks.shown(current))
-        navigation.go("train")
+        go_train()
 # Always one line, so that the graph stays under the mouse when a click turns an example into the user's own.
 about = samples.example(current.example).teaches if current.example else "Your own graph, or your own marks."
 st.caption("Work it out from the graph." if hidden else plain(about))

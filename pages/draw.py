@@ -12,6 +12,7 @@ from explorer.stepper import open_graph
 from explorer.text import plain
 from explorer.widgets.downloads import graph_download
 from explorer.widgets.pickers import example_picker
+from explorer.widgets.training import go_train, train_button
 
 current = workspace()
 graph = current.graph
@@ -25,10 +26,13 @@ with st.container(horizontal=True, vertical_alignment="center"):
     question.fit_button(graph)
     if st.button("Step through it", type="primary", disabled=not graph.measured):
         open_graph(graph)
-    for page, label in (("auxiliaries", "Choose auxiliaries"), ("train", "Train on it")):
-        if st.button(label, disabled=not graph.nodes):
-            current.set_graph(graph)  # so that the page does not open on an example of its own
-            navigation.go(page)
+    hint = None if graph.latents and graph.measured else "This needs a latent node and a measured one."
+    if st.button("Choose auxiliaries", disabled=bool(hint), help=hint):
+        current.set_graph(graph)  # so that the page does not open on an example of its own
+        navigation.go("auxiliaries")
+    if train_button("Train on it", graph):
+        current.set_graph(graph)
+        go_train()
 if current.example:
     st.caption(plain(samples.example(current.example).teaches))
 else:

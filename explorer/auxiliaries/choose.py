@@ -16,6 +16,7 @@ from explorer.shell.workspace import Workspace
 from explorer.text import plain, shown_errors
 from explorer.train import comparison
 from explorer.widgets.components import mount
+from explorer.widgets.training import obstacle
 
 MOST_FAULTS = 2
 LARGE, LARGE_ROWS = 60, 20
@@ -116,7 +117,8 @@ def _prospects(current: Workspace) -> None:
     caveat = "" if all(p.exact for p in prospects) else " Fewer auxiliaries than those shown may do."
     if len(prospects) < len(graph.latents):
         caveat += f" These are the best {len(prospects)} of {len(graph.latents):,}."
-    st.caption(plain(f"{advice}{caveat} Click a row to train with and without it, and see the gain."))
+    trainable = not obstacle(graph)
+    st.caption(plain(advice + caveat + " Click a row to train with and without it, and see the gain." * trainable))
 
     if st.session_state.pop(_LEAVING, False):
         navigation.go("train")
@@ -133,7 +135,7 @@ def _prospects(current: Workspace) -> None:
             for p in prospects
         ],
         names=[(p.source,) for p in prospects],
-        on_pick=try_out,
+        on_pick=try_out if trainable else None,
     )
 
 
@@ -143,7 +145,7 @@ def _table(
     cells: list[list[Any]],
     *,
     names: list[tuple[str, ...]],
-    on_pick: Callable[[list[str]], None],
+    on_pick: Callable[[list[str]], None] | None,
     current: tuple[str, ...] | None = None,
 ) -> None:
     """A sortable table. Picking a row gives `on_pick` that row's `names`."""
@@ -151,5 +153,5 @@ def _table(
         {"cells": row, "names": held, "current": current is not None and set(held) == set(current)}
         for row, held in zip(cells, names, strict=True)
     ]
-    data = {"headings": headings, "rows": rows}
-    mount("choices", key=key, data=data, on_event=lambda event: on_pick(event["names"]))
+    data = {"headings": headings, "rows": rows, "pickable": on_pick is not None}
+    mount("choices", key=key, data=data, on_event=lambda event: on_pick(event["names"]) if on_pick else None)

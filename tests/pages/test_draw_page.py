@@ -1,5 +1,5 @@
 from engine import parse_graph, samples
-from explorer.shell import links, workspace_file
+from explorer.shell import links, navigation, workspace_file
 from tests.explorer.shell.test_keeping import followed, saved
 
 
@@ -58,6 +58,27 @@ def test_an_empty_graph_cannot_be_carried_on(open_page):
     press(page, "New")
     assert not graph(page).nodes
     assert {button.label for button in page.button if button.disabled} >= {"Step through it", "Train on it"}
+
+
+def test_training_is_offered_only_where_it_can_work(open_page, monkeypatch):
+    page, opened = open_page("draw"), []
+    monkeypatch.setattr(navigation, "go", opened.append)
+
+    def disabled(text):
+        page.text_area[0].set_value(text).run()
+        return {button.label: button.help for button in page.button if button.disabled}
+
+    assert disabled("a -> b").keys() >= {"Choose auxiliaries", "Train on it"}
+    wide = disabled(f"L [latent] L -> {{{' '.join(f'x{n}' for n in range(40))}}}")
+    assert "at most 40" in wide["Train on it"]
+    assert "Choose auxiliaries" not in wide
+
+    workspace = page.session_state["workspace"]
+    for columns, data in ((workspace.table.columns[:2], "own"), (workspace.table.columns, None)):
+        workspace.settings["train.data"] = "own"
+        disabled(f"L [latent] L -> {{{' '.join(columns)}}}")
+        press(page, "Train on it")
+        assert (opened.pop(), workspace.settings.get("train.data")) == ("train", data)
 
 
 def test_a_pasted_question_is_answered_and_travels_in_links_and_workspace_files(open_page):
