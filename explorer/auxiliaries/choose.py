@@ -21,7 +21,7 @@ from explorer.widgets.training import obstacle
 MOST_FAULTS = 2
 LARGE, LARGE_ROWS = 60, 20
 """A graph of more nodes has only so many rows in a table, since a row may name every node."""
-LONGEST_TEXT = 400
+LONGEST_TEXT = 300
 _LEAVING = "aux.leaving"
 
 
@@ -33,7 +33,10 @@ def show(current: Workspace) -> None:
     with right, shown_errors():
         selection = marks.selection_of(graph)
         if hidden:
-            st.info("Into which independent groups do the unobserved sources fall? Would other auxiliaries give more?")
+            st.info(
+                "Click the auxiliaries that you would use. Into which independent groups do the unobserved sources "
+                "then fall? Would other auxiliaries give more?"
+            )
         else:
             judged = review(graph, given, selection)
             faults = judged.faults[:MOST_FAULTS]
@@ -62,7 +65,8 @@ def show_review(judged: Review) -> None:
     """The groups, what they allow, and how the choice stands."""
     count = len(judged.groups)
     named = ", ".join(f"G{number} = {braced(group)}" for number, group in enumerate(judged.groups, 1))
-    st.markdown(f"**{counted(count, 'group')}:** {plain(_cut(named))}  \n{plain(_cut(recoverable(judged.groups)))}")
+    allowed = "; ".join(map(_cut, recoverable(judged.groups).split("; ")))
+    st.markdown(f"**{counted(count, 'group')}:** {plain(_cut(named))}  \n{plain(allowed)}")
     sentences = [judged.why, *(fault.why for fault in judged.faults[:MOST_FAULTS])]
     {"best": st.success, "wasteful": st.info}.get(judged.verdict, st.warning)(plain(" ".join(map(_cut, sentences))))
 
