@@ -39,6 +39,7 @@ BENCHMARKS = [
     Benchmark("auxiliary_selection"),
     Benchmark("crl_recovery", quick="figures --seeds 1"),
     Benchmark("crl_robustness", quick="hard --seeds 1"),
+    Benchmark("crl_contest", quick="random --graphs 1"),
     Benchmark("table_limits"),
     Benchmark("table_speed"),
     Benchmark("crl_first_heatmap", needs="Chromium"),

@@ -2,9 +2,8 @@
 
 python -m benchmarks.crl_recovery [PART ...] [--seeds N]
 
-The parts are figures, auxiliaries, pictures and methods. Each run is printed to standard error as it ends,
-and each row of the table to standard output. The exit status is 1 if a target is missed. "Given all" is conditional
-MCC with every observed source regressed out, which is the fair way to compare two choices of auxiliaries.
+The parts are figures, pictures and methods. Each run is printed to standard error as it ends, and each row of the table
+to standard output. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -15,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from engine import Graph, crl, samples
+from engine import Graph, samples
 from engine.crl import study
 from engine.crl.settings import METHODS
 
@@ -42,11 +41,6 @@ def cases(part: str, seeds: int) -> Iterator[Case]:
     elif part == "pictures":
         yield Case("Flow", same("flow"), study.PICTURES, target=("conditional_mcc", 0.95), limit=180)
         yield Case("Pendulum", same("pendulum"), study.PICTURES, target=("conditional_mcc", 0.85), limit=180)
-        everything = {"auxiliaries": same("flow")[0].measured, "decoder": False}
-        yield Case("Flow, all observed sources", same("flow"), study.PICTURES, everything)
-    elif part == "auxiliaries":
-        for names in (["z4"], ["z2", "z4"]):
-            yield Case(f"Fig. 1c, given {', '.join(names)}", same("fig1c"), options={"auxiliaries": names})
     else:
         for process in ("default", "gaussian", "paper", "squashed"):
             for method, title in METHODS.items():
@@ -56,16 +50,12 @@ def cases(part: str, seeds: int) -> Iterator[Case]:
 
 def measure(case: Case) -> bool:
     """Print the case's row, and say whether it meets its target. The time includes making the data."""
-    ends, fair, seconds = [], [], []
+    ends, seconds = [], []
     for seed, graph in enumerate(case.graphs, FIRST_SEED):
         start = time.process_time()
         data = study.make_data(graph, case.process, ROWS, seed)
-        *_, last = study.watch_scored(data, seed=seed, live=False, **case.options)
+        *_, last = study.watch(data, seed=seed, live=False, **case.options)
         seconds.append(time.process_time() - start)
-        test = study.split(data)[1]
-        fair.append(
-            crl.score(test.sources, last.model.encode(test.x), last.model.groups, graph.measured).conditional_mcc
-        )
         assert last.scores
         assert last.floors
         ends.append({"trained": last.scores, **last.floors})
@@ -78,27 +68,32 @@ def measure(case: Case) -> bool:
     cells = [
         case.title,
         f"{median('conditional_mcc'):.3f} ({min(each):.3f}-{max(each):.3f})",
-        f"{statistics.median(fair):.3f} ({min(fair):.3f}-{max(fair):.3f})",
         *(f"{median('conditional_mcc', floor):.2f}" for floor in ("linear", "untrained")),
         *(f"{median(score):.3f}" for score in ("block", "mcc", "disentanglement", "completeness")),
-        f"{statistics.median(seconds):.0f} ({max(seconds):.0f})",
+        f"{statistics.median(seconds):.1f} ({max(seconds):.0f})",
     ]
     print(f"| {' | '.join(cells)} |", flush=True)
     return median(case.target[0]) >= case.target[1] and max(seconds) <= case.limit
 
 
+def warm_up() -> None:
+    """Load torch and its optimisers, so that this is not timed."""
+    data = study.make_data(samples.example("crl_fig1a").graph, "default", 300, 0)
+    list(study.watch(data, steps=1))
+
+
 def main() -> int:
-    parts = ["figures", "auxiliaries", "pictures", "methods"]
+    parts = ["figures", "pictures", "methods"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART")
     parser.add_argument("--seeds", type=int, default=5)
     args = parser.parse_args()
     if unknown := set(args.parts) - set(parts):
         parser.error(f"there is no part {', '.join(unknown)}; choose among {', '.join(parts)}")
-    import engine.crl.training  # noqa: F401 (so that loading torch is not timed)
+    warm_up()
 
-    print("| case | conditional MCC | given all | linear | untrained | block | raw | D | C | CPU s (slowest) |")
-    print("|---" * 10 + "|")
+    print("| case | conditional MCC | linear | untrained | block | raw | D | C | CPU s (slowest) |")
+    print("|---" * 9 + "|")
     missed = [case.title for part in args.parts or parts for case in cases(part, args.seeds) if not measure(case)]
     if missed:
         print(f"Missed the target: {'; '.join(missed)}")

@@ -2,9 +2,9 @@
 
 python -m benchmarks.crl_robustness [PART ...] [--seeds N] [--graphs N]
 
-The parts are leaky, leaky-curved, random and hard. The last adds runs that should fail, or nearly, so that the measure
-of trust has some to flag. Sources that `undecided` names beforehand are left out of a run's score and of its flag.
-The exit status is 1 if a target is missed.
+The parts are leaky, leaky-curved, classes, classes-ill, random and hard. The last adds runs that should fail, or
+nearly, so that the measure of trust has some to flag. Sources that `undecided` names beforehand are left out of a run's
+score and of its flag. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -12,18 +12,19 @@ import itertools
 import statistics
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 
-from benchmarks.crl_recovery import FIRST_SEED, ROWS
-from engine import Graph, samples, select_auxiliaries
+from benchmarks.crl_recovery import FIRST_SEED, ROWS, warm_up
+from engine import Graph, crl, samples, select_auxiliaries
+from engine.core.arrays import Array
 from engine.crl import study, trust
-from engine.crl.structure import undecided
+from engine.crl.trust import undecided
 
-TARGETS = {"leaky": 0.97, "leaky-curved": 0.93, "random": 0.90, "hard": 0.0}
+TARGETS = {"leaky": 0.97, "leaky-curved": 0.93, "classes": 0.97, "classes-ill": 0.0, "random": 0.93, "hard": 0.0}
 BAD, GOOD = 0.85, 0.95
 HARD: list[tuple[str, int, dict[str, Any]]] = [
     ("paper", 3000, {"steps": 600}),
@@ -58,34 +59,56 @@ def random_graph(seed: int) -> Graph:
             return graph
 
 
-def cases(part: str, seeds: int, graphs: int) -> Iterator[tuple[Graph, str, int, int, dict[str, Any]]]:
-    figure = samples.example("crl_fig1a").graph
+def ill_conditioned(seed: int) -> Callable[[Array], Array]:
+    """Three leaky layers whose matrices are uniform at random, and only better conditioned than three in four.
+
+    That is how Khemakhem et al. (2020) draw theirs. Ours for the process "classes" have a condition number below 3.
+    """
+
+    def mix(x: Array) -> Array:
+        drawn = np.random.default_rng(seed).uniform(-1, 1, (1000, x.shape[1], x.shape[1]))
+        drawn /= np.linalg.norm(drawn, axis=1, keepdims=True)
+        for matrix in drawn[np.linalg.cond(drawn) < np.percentile(np.linalg.cond(drawn), 25)][:3]:
+            x = np.maximum(x @ matrix, 0.2 * x @ matrix)
+        return x
+
+    return mix
+
+
+def cases(part: str, seeds: int, graphs: int) -> Iterator[tuple[crl.Data, int, dict[str, Any]]]:
+    figure, labelled = (samples.example(name).graph for name in ("crl_fig1a", "crl_classes"))
     count = {"random": graphs, "hard": 2 * seeds}.get(part, seeds)
     for place, seed in enumerate(range(FIRST_SEED, FIRST_SEED + count)):
         if part == "random":
-            yield random_graph(seed), "default", ROWS, seed, {}
+            yield crl.generate(random_graph(seed), ROWS, seed=seed), seed, {}
         elif part == "hard":
             process, rows, options = HARD[place % len(HARD)]
-            yield figure, process, rows, seed, options
+            yield crl.generate(figure, rows, process=process, seed=seed), seed, options
+        elif part.startswith("classes"):
+            mixing = None if part == "classes" else ill_conditioned(seed)
+            yield crl.generate(labelled, ROWS, process="classes", seed=seed, mixing=mixing), seed, {}
         else:
-            yield figure, part, ROWS, seed, {}
+            yield crl.generate(figure, ROWS, process=part, seed=seed), seed, {}
 
 
-def measure(graph: Graph, process: str, rows: int, seed: int, options: dict[str, Any]) -> Run | None:
+def measure(data: crl.Data, seed: int, options: dict[str, Any]) -> Run | None:
     """None if the graph leaves every hidden source open."""
+    graph, start = data.graph, time.process_time()
     if not (kept := [name for name in graph.latents if name not in undecided(graph)]):
-        print(f"{process}, seed {seed}: every source is declared open", file=sys.stderr)
+        print(f"seed {seed}: every source is declared open", file=sys.stderr)
         return None
-    start = time.process_time()
-    *_, last = study.watch_scored(study.make_data(graph, process, rows, seed), seed=seed, live=False, **options)
+    *_, last = study.watch(data, seed=seed, live=False, **options)
     assert last.scores
     places = [last.scores.sources.index(name) for name in kept]
-    agreement = {name: last.model.checks.agreement[name] for name in (last.scores.matched[p] for p in places)}
+    agreement = min(last.model.checks.agreement[last.scores.matched[place]] for place in places)
     score = float(last.scores.conditional_matrix.diagonal()[places].mean())
-    run = Run(score, bool(trust.distrusted(agreement)), time.process_time() - start)
+    run = Run(score, agreement < trust.TRUSTED, time.process_time() - start)
+    test = study.split(data)[1]
+    given_all = crl.score(test.sources, last.model.encode(test.x), last.model.groups, graph.measured).conditional_mcc
     print(
-        f"{process}, seed {seed}: {score:.3f} on {len(kept)} of {len(graph.latents)} sources "
-        f"({last.scores.conditional_mcc:.3f} on all), agreement {min(agreement.values()):.3f}, {run.seconds:.0f} s",
+        f"seed {seed}: {score:.3f} on {len(kept)} of {len(graph.latents)} sources ({last.scores.conditional_mcc:.3f} "
+        f"on all, {given_all:.3f} with all observed ones regressed out), floor {last.floor[1]:.2f}, "
+        f"agreement {agreement:.3f}, {last.step} steps, {run.seconds:.0f} s",
         file=sys.stderr,
     )
     return run
@@ -99,7 +122,7 @@ def main() -> int:
     args = parser.parse_args()
     if unknown := set(args.parts) - set(TARGETS):
         parser.error(f"there is no part {', '.join(unknown)}; choose among {', '.join(TARGETS)}")
-    import engine.crl.training  # noqa: F401 (so that loading torch is not timed)
+    warm_up()
 
     print("| part | runs | worst | median | target | CPU s |\n" + "|---" * 6 + "|")
     every, met = [], True

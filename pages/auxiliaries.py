@@ -9,7 +9,7 @@ from explorer.shell.settings import Setting
 from explorer.shell.workspace import workspace
 from explorer.text import plain
 from explorer.widgets.pickers import example_picker
-from explorer.widgets.training import go_train, train_button
+from explorer.widgets.training import go_train, path, train_button
 
 VIEWS = {
     "choose": ("Choose auxiliaries", choose.show),
@@ -21,6 +21,7 @@ VIEW = Setting("aux.view", "choose", choices=tuple(VIEWS))
 current = workspace()
 current.suggest("crl_fig1c")
 hidden = marks.HIDE.value
+path("auxiliaries")
 
 with st.container(horizontal=True, vertical_alignment="center"):
     example_picker("crl", key="aux.example", collapsed=True, numbered=hidden)

@@ -82,7 +82,7 @@ def is_public(module, name):
 def test_the_app_uses_only_the_engines_public_names():
     app = [path for path in SOURCES if not module_name(path).startswith("engine")]
     used = {(module_name(path), *taken) for path in app for taken in from_engine(path)}
-    assert ("explorer.train.work", "engine.crl.study", "watch_scored") in used
+    assert ("explorer.train.work", "engine.crl.study", "watch") in used
     assert not is_public("engine.sem.fitting", "fit")
     assert sorted(use for use in used if not is_public(*use[1:])) == []
 

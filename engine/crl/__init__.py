@@ -10,19 +10,21 @@ Importing this package does not load torch. Asking for `train`, `snapshots`, `lo
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from engine.crl import paper, study
-from engine.crl.ranking import headline, shared_sources, verdict
-from engine.crl.scenes import MAX_IMAGES, generate_images
+from engine.crl import contest, paper, study, walks
+from engine.crl.data.scenes import MAX_IMAGES, generate_images
+from engine.crl.data.synthetic import MIN_DRAWN_ROWS, PROCESSES, Data, generate
+from engine.crl.data.variability import assumption_3
+from engine.crl.inputs import check_inputs
+from engine.crl.record import Record
 from engine.crl.scores import Scores, score
 from engine.crl.settings import METHODS, VOLUMES, Settings
-from engine.crl.structure import check_graph, undecided
-from engine.crl.synthetic import MIN_DRAWN_ROWS, PROCESSES, generate
-from engine.crl.tables import estimates_table, id_columns, naming_caveats, split_table
-from engine.crl.trust import TRUSTED, distrusted
-from engine.crl.variability import assumption_3
+from engine.crl.structure import check_graph
+from engine.crl.tables import estimates_table, from_table
+from engine.crl.verdict import Comparison, compare
 
 if TYPE_CHECKING:
-    from engine.crl.model import Model, load
+    from engine.crl.model import Model
+    from engine.crl.storage import load
     from engine.crl.training import snapshots, train
 
 __all__ = [
@@ -30,33 +32,32 @@ __all__ = [
     "METHODS",
     "MIN_DRAWN_ROWS",
     "PROCESSES",
-    "TRUSTED",
     "VOLUMES",
+    "Comparison",
+    "Data",
     "Model",
+    "Record",
     "Scores",
     "Settings",
     "assumption_3",
     "check_graph",
-    "distrusted",
+    "check_inputs",
+    "compare",
+    "contest",
     "estimates_table",
+    "from_table",
     "generate",
     "generate_images",
-    "headline",
-    "id_columns",
     "load",
-    "naming_caveats",
     "paper",
     "score",
-    "shared_sources",
     "snapshots",
-    "split_table",
     "study",
     "train",
-    "undecided",
-    "verdict",
+    "walks",
 ]
 
-_HOMES = {"Model": "model", "load": "model", "snapshots": "training", "train": "training"}
+_HOMES = {"Model": "model", "load": "storage", "snapshots": "training", "train": "training"}
 
 
 def __getattr__(name: str) -> Any:

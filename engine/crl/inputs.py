@@ -1,5 +1,6 @@
 """Check what a user hands to training, and turn it into arrays."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,9 @@ from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.core.numbers import FEW_VALUES
-from engine.crl.linear import standardised
+from engine.crl import columns
+from engine.crl.linear import MAX_CLASSES, classes_in
+from engine.crl.structure import check_graph
 
 MIN_TRAINING_ROWS = 100
 """A tenth are kept for validation, and fewer than ten cannot choose among starts."""
@@ -22,15 +25,24 @@ ADVISED_ROWS = 2000
 
 @dataclass(frozen=True)
 class Inputs:
-    """Complete rows only. `columns` are x's names, if it came as a DataFrame."""
+    """Complete rows only, and x without the stray columns whose places are `left_out`.
+
+    `shape` and `columns` are those of x as it came, and it has `columns` if it came as a DataFrame. `labels` has a
+    column for each observed source, and `outside` names those that are not mixed into x.
+    """
 
     x: NDArray[Any]
     labels: Array
+    outside: tuple[str, ...]
+    shape: tuple[int, ...]
     columns: tuple[str, ...] | None
+    left_out: tuple[int, ...]
     warnings: tuple[Diagnostic, ...]
 
 
-def check_inputs(graph: Graph, x: Any, observed: Any) -> Inputs:
+def check_inputs(graph: Graph, x: Any, observed: Any, outside: Collection[str] | None = None) -> Inputs:
+    """Raise `InputError` unless these can be trained on. `outside` is worked out from the data if it is not given."""
+    check_graph(graph)
     if not isinstance(observed, pd.DataFrame):
         raise InputError(f"The observed sources must be a DataFrame with a column for {quoted(graph.measured)}.")
     if missing := [name for name in graph.measured if name not in observed.columns]:
@@ -38,56 +50,79 @@ def check_inputs(graph: Graph, x: Any, observed: Any) -> Inputs:
             f"There is no column for the observed source {quoted(missing)}; there are {quoted(observed.columns)}. "
             "Name the columns as the graph does, or mark that source as hidden."
         )
-    labels = numbers(observed[list(graph.measured)], "the observed sources")
-    values = mixtures(x)
-    columns = tuple(map(str, x.columns)) if isinstance(x, pd.DataFrame) else None
+    labels, values = coded(observed[list(graph.measured)]), mixtures(x)
+    shape, names = values.shape[1:], tuple(map(str, x.columns)) if isinstance(x, pd.DataFrame) else None
     if len(values) != len(labels):
         raise InputError(f"x has {len(values):,} rows and the observed sources {len(labels):,}. Give the same rows.")
-    if values[:1].size < len(graph.nodes) and len(values):
+    if len(shape) == 1 and shape[0] < len(graph.latents):
         raise InputError(
-            f"x has {values[0].size} columns, and the graph has {len(graph.nodes)} sources. Every source, observed or "
-            "not, must be mixed into x: add columns to x (an observed source itself will do), or remove sources."
+            f"x has {shape[0]} columns, and the graph has {len(graph.latents)} hidden sources. "
+            "Give x at least a column for each, or remove sources."
         )
 
-    warnings = []
+    warnings: list[Diagnostic] = []
+    left_out: tuple[int, ...] = ()
     keep = complete(values) & complete(labels)
+    if len(shape) == 1 and keep.sum() >= MIN_TRAINING_ROWS:
+        called = names or tuple(map(str, range(1, shape[0] + 1)))
+        left_out, warnings = columns.strays(values[keep], labels[keep], called, len(graph.latents))
+        values = np.delete(values, left_out, axis=1)
+        keep = complete(values) & complete(labels)
     if not keep.all():
-        warnings.append(
-            Diagnostic(f"{int((~keep).sum()):,} of {len(keep):,} rows have gaps and were left out.", "dropped-rows")
-        )
+        gaps = f"{int((~keep).sum()):,} of {len(keep):,} rows have gaps and were left out."
+        warnings.append(Diagnostic(gaps, "dropped-rows", "note"))
         values, labels = values[keep], labels[keep]
+    warnings += _few_rows(graph, labels)
+
+    words = [name for name in graph.measured if not _numeric(observed[name]) and observed[name].nunique() > 2]
+    if outside is None:
+        outside, guesses = columns.outside(graph, values, labels, words)
+        warnings += guesses
+    elif odd := [name for name in ([outside] if isinstance(outside, str) else outside) if name not in graph.measured]:
+        raise InputError(
+            f"Only an observed source can be outside x, and not {quoted(odd)}. Use {quoted(graph.measured)}."
+        )
+    beyond = tuple(name for name in graph.measured if name in words or name in {*outside} or name == outside)
+    for name, column in zip(graph.measured, labels.T, strict=True):
+        if name in words and classes_in(column) is None:
+            raise InputError(
+                f"'{name}' has {len(np.unique(column)):,} classes in {len(column):,} rows. A class label may have up "
+                f"to {MAX_CLASSES}, with five rows each on average. Merge some, or give it as numbers."
+            )
+        if name not in beyond and (distinct := len(np.unique(column))) <= FEW_VALUES:
+            few = f"'{name}' takes only {distinct} values, and a source that is mixed into x should be continuous."
+            warnings.append(Diagnostic(few, "few-values", columns=[name]))
+    return Inputs(values, labels, beyond, shape, names, left_out, tuple(warnings))
+
+
+def _few_rows(graph: Graph, labels: Array) -> Iterator[Diagnostic]:
     if len(labels) < MIN_TRAINING_ROWS:
         raise InputError(
             f"There are {len(labels)} complete rows. Training needs {MIN_TRAINING_ROWS}, and does well on thousands."
         )
+    if flat := [name for name, column in zip(graph.measured, labels.T, strict=True) if not np.ptp(column)]:
+        raise InputError(
+            f"The observed source {quoted(flat)} is constant, so it says nothing. Remove it from the graph."
+        )
     if len(labels) < ADVISED_ROWS:
-        warnings.append(
-            Diagnostic(
-                f"{len(labels):,} rows are few for this: the sources may be far off. Use {ADVISED_ROWS:,} or more.",
-                "few-rows",
-            )
-        )
-    for name, column in zip(graph.measured, labels.T, strict=True):
-        if (distinct := len(np.unique(column))) == 1:
-            raise InputError(f"The observed source '{name}' is constant, so it says nothing. Remove it from the graph.")
-        if distinct <= FEW_VALUES:
-            warnings.append(
-                Diagnostic(
-                    f"'{name}' takes only {distinct} values, and the methods assume continuous sources.",
-                    "few-values",
-                    columns=[name],
-                )
-            )
-    if columns and len(columns) < len(values) / 10 and (alone := np.array(columns)[_unrelated(values, labels)]).size:
-        warnings.append(
-            Diagnostic(
-                f"In x, {quoted(alone.tolist())} is unrelated to every other column, which a mixture seldom is. "
-                "If it is an id or a label, leave it out: it takes the place of a source.",
-                "unrelated-column",
-                columns=alone.tolist(),
-            )
-        )
-    return Inputs(values, labels, columns, tuple(warnings))
+        few = f"{len(labels):,} rows are few for this: the sources may be far off. Use {ADVISED_ROWS:,} or more."
+        yield Diagnostic(few, "few-rows")
+
+
+def coded(observed: pd.DataFrame) -> Array:
+    """Observed sources as floats. Text and categories are numbered in the order in which their classes first appear."""
+    frame = observed.copy()
+    for place, (_, column) in enumerate(observed.items()):
+        if not _numeric(column):
+            frame.isetitem(place, np.where(column.isna(), np.nan, pd.factorize(column)[0]))
+    return numbers(frame, "the observed sources")
+
+
+def _numeric(column: pd.Series) -> bool:
+    """Whether it holds numbers, even as text. A `category` column holds classes, whatever they are called."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    return column.dtype.kind != "O" or bool(pd.to_numeric(column.dropna(), errors="coerce").notna().all())
 
 
 def mixtures(x: Any) -> NDArray[Any]:
@@ -134,12 +169,3 @@ def complete(values: NDArray[Any]) -> NDArray[np.bool_]:
     if values.dtype.kind != "f":
         return np.ones(len(values), bool)
     return ~np.asarray(np.isnan(values).any(axis=tuple(range(1, values.ndim))))
-
-
-def _unrelated(values: Array, labels: Array) -> NDArray[np.bool_]:
-    """Which columns of x the other columns and the observed sources predict no better than chance would."""
-    table = standardised(np.hstack([values, labels])[:20_000])
-    rows, width = table.shape
-    inverse = np.linalg.inv(table.T @ table / rows + 1e-9 * np.eye(width))
-    explained = 1 - 1 / np.diag(inverse)[: values.shape[1]]
-    return np.asarray((explained < (width + 5 * np.sqrt(2 * width)) / rows) & (np.ptp(values, axis=0) > 0))

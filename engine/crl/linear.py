@@ -9,6 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from engine.core.arrays import Array
 
+FLAT = 1e-10
+"""A principal component with this share of the first one's variance is rounding error."""
+MAX_CLASSES = 100
+
 
 def standardised(values: Array) -> Array:
     """Columns with mean 0 and variance 1. A constant column becomes 0."""
@@ -22,15 +26,24 @@ def correlations(left: Array, right: Array) -> Array:
     return np.clip(standardised(left).T @ standardised(right) / len(left), -1, 1)
 
 
+def classes_in(column: Array) -> Array | None:
+    """An indicator for each of the column's values, if they are so few that it may be a class label."""
+    values = np.unique(column)
+    return (column[:, None] == values).astype(float) if len(values) <= min(MAX_CLASSES, len(column) / 5) else None
+
+
 def residuals(values: Array, given: Array) -> Array:
     """What a smooth function of `given` leaves of `values`.
 
     The function has a linear term and a quintic in tanh(u/2) for each standardised column u, and, for each pair
-    of columns, their products up to degree 4 as long as there are 20 rows for every term.
+    of columns, their products up to degree 4 as long as there are 20 rows for every term. A class label has a mean
+    for each class instead.
     """
-    u = standardised(given)
+    tables = [classes_in(column) for column in given.T]
+    u = standardised(given[:, [table is None for table in tables]])
     squashed = np.tanh(u / 2)
     terms = [np.ones((len(u), 1)), u, *(squashed**power for power in range(1, 6))]
+    terms += [table for table in tables if table is not None]
     pairs = list(itertools.combinations(squashed.T, 2))
     if 20 * 6 * (len(pairs) + u.shape[1]) <= len(u):
         terms += [(a**i * b**j)[:, None] for a, b in pairs for i in range(1, 4) for j in range(1, 5 - i)]

@@ -17,6 +17,7 @@ from scipy.special import entr
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError, quoted
+from engine.crl.inputs import coded, complete, numbers
 from engine.crl.linear import correlations, fast_ica, residuals, standardised, whitener
 
 # As a share of the picture's side.
@@ -58,7 +59,8 @@ def score(
     """Score the hidden sources in `groups`, regressing out the columns of `truth` named in `given`.
 
     `estimates` that bear the name of an observed source are left out. D and C (Eq. 10-11) come from `weight_matrix`,
-    squared and normalised, with entropy in base K. The truth gets 1 on every score, whatever is `given`.
+    squared and normalised, with entropy in base K. The truth gets 1 on every score, whatever is `given`. Rows with
+    gaps are left out.
     """
     sources, given = [name for group in groups for name in group], list(given)
     if missing := [name for name in (*sources, *given) if name not in truth]:
@@ -66,7 +68,10 @@ def score(
     names = [name for name in estimates.columns if name in sources or name not in truth]
     if len(truth) != len(estimates) or len(names) < len(sources):
         raise InputError("The estimates do not fit the truth. Give the same rows, and a column for each hidden source.")
-    true, found, known = (frame.to_numpy(float) for frame in (truth[sources], estimates[names], truth[given]))
+    table = numbers(truth[sources], "the true sources"), estimates[names].to_numpy(float), coded(truth[given])
+    true, found, known = (part[complete(np.hstack(table))] for part in table)
+    if len(true) < 2 * len(sources) + 10:
+        raise InputError(f"Only {len(true)} rows have every true source and its estimate. Give more to score on.")
     true_left, found_left = residuals(true, known), residuals(found, known)
     conditional, raw = np.abs(correlations(true_left, found_left)), np.abs(correlations(true, found))
     match = linear_sum_assignment(-conditional)[1]
@@ -87,7 +92,7 @@ def score(
     )
 
 
-def linear_floor(x: NDArray[Any], auxiliaries: Array, sources: int) -> pd.DataFrame:
+def linear_floor(x: NDArray[Any], auxiliaries: Array, components: int) -> pd.DataFrame:
     """What no network is needed for: regress out the auxiliaries, then PCA and FastICA.
 
     Pictures are first shrunk and blurred. Scoring picks the best of the components.
@@ -97,7 +102,7 @@ def linear_floor(x: NDArray[Any], auxiliaries: Array, sources: int) -> pd.DataFr
         x = np.stack([(down @ picture @ across.T).ravel() for picture in x]).astype(float)
     else:
         x = standardised(x)
-    found, _ = fast_ica(residuals(x, auxiliaries), sources - auxiliaries.shape[1], np.random.default_rng(0))
+    found, _ = fast_ica(residuals(x, auxiliaries), components, np.random.default_rng(0))
     return pd.DataFrame(found)
 
 

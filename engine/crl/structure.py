@@ -1,131 +1,89 @@
-"""What a graph and a choice of auxiliaries claim about the sources, by position in `graph.nodes`."""
+"""What a run is told about the sources: which have a coordinate in the flow, and how their density factorises."""
 
-from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
-import networkx as nx
-
-from engine.auxiliary import partition, select_auxiliaries
-from engine.core.diagnostics import Diagnostic
+from engine.auxiliary import d_separated, partition, select_auxiliaries
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 
 MAX_SOURCES = 40
 
+Parents = dict[str, list[str]]
+"""In an order that puts parents first."""
+
 
 @dataclass(frozen=True)
 class Structure:
-    """`parents` is the factorisation that the graph-prior flow fits, and `order` puts parents first.
+    """`names` are the sources that are mixed into x, and a source's place among them is its coordinate.
 
-    For the selected auxiliaries it is the graph's own. For any other choice it is what that choice claims: the hidden
-    sources are independent given the chosen ones, and nothing is said of the other observed sources.
+    `parents` holds coordinates, and `context` the observed sources outside x on which each coordinate depends.
+    With `whole` they are the graph's own. Otherwise they are what Bayes-ball says of the `auxiliaries`, and no more.
     """
 
     graph: Graph
     auxiliaries: tuple[str, ...]
     groups: tuple[tuple[str, ...], ...]
+    whole: bool
+    names: tuple[str, ...]
     parents: tuple[tuple[int, ...], ...]
+    context: tuple[tuple[str, ...], ...]
     order: tuple[int, ...]
 
     @classmethod
-    def of(cls, graph: Graph, auxiliaries: Iterable[str] | None = None) -> "Structure":
+    def of(cls, graph: Graph, auxiliaries: Iterable[str] | None = None, outside: Collection[str] = ()) -> "Structure":
+        """With no `auxiliaries` named, the whole graph, and its selection."""
         check_graph(graph)
-        selected = select_auxiliaries(graph).selected
-        chosen = selected if auxiliaries is None else _checked_choice(graph, auxiliaries)
-        if set(chosen) == set(selected):
-            order, parents = list(graph.order), _graph_parents(graph)
-        else:
-            first = [name for name in graph.order if name in chosen]
-            order = [*first, *graph.latents, *(n for n in graph.order if n in graph.measured and n not in chosen)]
-            parents = {name: first if name in graph.latents else order[:place] for place, name in enumerate(order)}
-        at = graph.nodes.index
+        chosen = select_auxiliaries(graph).selected if auxiliaries is None else _checked_choice(graph, auxiliaries)
+        groups = partition(graph, chosen)
+        parents = _of_graph(graph, outside) if auxiliaries is None else _of_choice(graph, chosen, groups, outside)
+        names = tuple(name for name in graph.nodes if name not in outside)
         return cls(
             graph,
             tuple(sorted(chosen)),
-            tuple(tuple(group) for group in partition(graph, chosen)),
-            tuple(tuple(sorted(map(at, parents[name]))) for name in graph.nodes),
-            tuple(map(at, order)),
+            groups,
+            auxiliaries is None,
+            names,
+            tuple(tuple(place for place, other in enumerate(names) if other in parents[name]) for name in names),
+            tuple(tuple(other for other in parents[name] if other in outside) for name in names),
+            tuple(names.index(name) for name in parents if name in names),
         )
 
     @property
     def size(self) -> int:
-        return len(self.graph.nodes)
+        return len(self.names)
 
-    @property
+    @cached_property
     def hidden(self) -> list[int]:
         return self.places(self.graph.latents)
 
-    @property
+    @cached_property
     def observed(self) -> list[int]:
         return self.places(self.graph.measured)
 
-    @property
+    @cached_property
     def upstream(self) -> list[int]:
-        """The observed sources that no hidden source affects."""
+        """The observed sources that depend on no hidden one."""
         found: list[int] = []
         for node in self.order:
             if node in self.observed and all(parent in found for parent in self.parents[node]):
                 found.append(node)
         return found
 
-    def places(self, names: Iterable[str]) -> list[int]:
-        return [self.graph.nodes.index(name) for name in names]
+    @property
+    def outside(self) -> list[str]:
+        """The observed sources outside x on which some coordinate depends."""
+        return [name for name in self.graph.measured if any(name in names for names in self.context)]
 
+    def movers(self, node: int) -> list[int]:
+        """The parents that may move a source's spread: the observed ones, or for a choice only the auxiliaries."""
+        able = self.observed if self.whole else self.places(self.auxiliaries)
+        return [parent for parent in self.parents[node] if parent in able]
 
-def undecided(graph: Graph) -> dict[str, list[str]]:
-    """The hidden sources that may trade places with an observed child's noise, each with those children."""
-    found: dict[str, list[str]] = {}
-    for name in graph.latents:
-        parents, children = set(graph.parents(name)), set(graph.children(name))
-        for child in graph.children(name):
-            others, feeds = children - {child}, {name, child, *graph.parents(child)}
-            if (
-                child in graph.measured
-                and parents <= feeds
-                and all(feeds <= set(graph.parents(other)) for other in others)
-            ):
-                found.setdefault(name, []).append(child)
-    return found
-
-
-def interchangeable(graph: Graph) -> list[tuple[str, ...]]:
-    """The sets of hidden sources whose names training may exchange: those with the same observed descendants.
-
-    Parents do not tell them apart, because a source that the graph gives a parent need not depend on it much.
-    """
-    dag, alike = graph.to_networkx(), defaultdict(list)
-    for name in graph.latents:
-        alike[frozenset(nx.descendants(dag, name).intersection(graph.measured))].append(name)
-    return [tuple(names) for names in alike.values() if len(names) > 1]
-
-
-def open_questions(graph: Graph, auxiliaries: Container[str]) -> list[Diagnostic]:
-    """The commonest things that the likelihood cannot settle about a graph's hidden sources, in plain sentences."""
-    found, swaps = [], undecided(graph)
-    for name in graph.latents:
-        children = graph.children(name)
-        found += [
-            Diagnostic(
-                f"The data may not tell '{name}' from the noise of '{child}'. "
-                f"Observing another effect of '{name}' helps.",
-                "source-or-noise",
-                columns=[name],
-            )
-            for child in swaps.get(name, ())
-        ]
-        found += [
-            Diagnostic(
-                f"The data cannot say how much of '{parent}' is in '{name}'. Regress '{parent}' out before you use it.",
-                "mixed-with-parent",
-                columns=[name],
-            )
-            for parent in graph.parents(name)
-            if parent in graph.measured
-            and parent not in auxiliaries
-            and all(parent in graph.parents(child) for child in children)
-        ]
-    return found
+    def places(self, names: Collection[str]) -> list[int]:
+        """The coordinates of those of these sources that have one, in rising order."""
+        return [place for place, name in enumerate(self.names) if name in names]
 
 
 def check_graph(graph: Graph) -> None:
@@ -150,12 +108,32 @@ def _checked_choice(graph: Graph, auxiliaries: Iterable[str]) -> tuple[str, ...]
     return chosen
 
 
-def _graph_parents(graph: Graph) -> dict[str, list[str]]:
-    """Each node's parents. Along `<->` edges, a node also depends on the earlier nodes it is joined to, and theirs."""
-    joined: nx.Graph[str] = nx.Graph(graph.bidirected)
-    joined.add_nodes_from(graph.nodes)
-    parents = {}
-    for place, name in enumerate(graph.order):
-        district = nx.node_connected_component(joined.subgraph(graph.order[: place + 1]), name)
-        parents[name] = sorted(district.union(*map(graph.parents, district)) - {name})
+def _of_choice(
+    graph: Graph, chosen: Collection[str], groups: Iterable[Collection[str]], outside: Collection[str]
+) -> Parents:
+    """The one rule for every set: given the set, its groups are independent, and all else may depend in any way.
+
+    No edge is read. The other observed sources come last, and those outside x are not used.
+    """
+    given = sorted((name for name in graph.nodes if name in chosen), key=lambda name: name not in outside)
+    parents = {name: given[:place] for place, name in enumerate(given)}
+    for name in graph.latents:
+        group = next(group for group in groups if name in group)
+        parents[name] = [*given, *(other for other in parents if other in group)]
+    for name in graph.measured:
+        if name not in chosen and name not in outside:
+            parents[name] = list(parents)
     return parents
+
+
+def _of_graph(graph: Graph, outside: Collection[str]) -> Parents:
+    """For each source, the earlier ones from which the rest of them do not part it: in a plain graph, its parents.
+
+    Sources outside x come first, as they are given. Those that cause nothing in x would only join their parents.
+    """
+    causes = graph.ancestors(name for name in graph.nodes if name not in outside)
+    order = sorted((name for name in graph.order if name in causes), key=lambda name: name not in outside)
+    return {
+        name: [one for one in order[:place] if not d_separated(graph, name, one, {*order[:place]} - {one})]
+        for place, name in enumerate(order)
+    }

@@ -1,45 +1,28 @@
-"""Train on generated data and score against the truth: one run watched throughout, or several compared.
+"""One run, watched throughout, and scored against the true sources where they are known.
 
-The last 15% of the rows are held out for scoring, and training never sees them or any hidden source.
+15% of the rows are then held out for scoring. Training never sees them, or any hidden source.
 """
 
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from engine.auxiliary import select_auxiliaries
-from engine.auxiliary.groups import braced
 from engine.core.arrays import Array
+from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.graph import Graph
-from engine.core.progress import Progress, part_of, silent
+from engine.core.progress import Progress, silent
+from engine.crl.data.scenes import SCENES, generate_images
+from engine.crl.data.synthetic import Data, generate
+from engine.crl.inputs import coded, mixtures
 from engine.crl.linear import residuals, standardised
-from engine.crl.scenes import SCENES, generate_images
+from engine.crl.record import Record
 from engine.crl.scores import Scores, linear_floor, score
-from engine.crl.settings import METHODS
-from engine.crl.structure import Structure, check_graph
-from engine.crl.synthetic import Data, generate
 
-__all__ = [
-    "PICTURES",
-    "Frame",
-    "Result",
-    "below_floor",
-    "by_auxiliaries",
-    "by_measuring",
-    "by_method",
-    "compare",
-    "make_data",
-    "predicted",
-    "scene_of",
-    "split",
-    "watch",
-    "watch_scored",
-]
+__all__ = ["PICTURES", "Frame", "make_data", "scene_of", "split", "watch"]
 
 if TYPE_CHECKING:
     from engine.crl.model import Model
@@ -50,44 +33,31 @@ THINNING = 1.02
 POINTS = 400
 PICTURES = "pictures"
 
+M = TypeVar("M", bound=Record)
+
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    """A snapshot with its scores. `points` are some held-out rows, true and recovered, with `given` regressed out."""
+class Frame(Generic[M]):
+    """A snapshot, with its scores and their floors if there is a truth.
+
+    `points` are some rows, standardised: of the true sources and their matches, with what is given regressed out, or
+    with no truth, of the auxiliaries and the hidden sources' estimates.
+    """
 
     step: int
     steps: int
     stage: str
     loss: float
-    model: "Model"
+    model: M
+    points: tuple[Array, Array]
     scores: Scores | None = None
     floors: Mapping[str, Scores] | None = None
-    points: tuple[Array, Array] | None = None
 
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    """The end of one run of a comparison. `seconds` is the CPU time of the thread that trained."""
-
-    label: str
-    seed: int
-    scores: Scores
-    floors: Mapping[str, Scores]
-    seconds: float
-    diverged: bool
-
-
-def below_floor(scores: Scores | None, floors: Mapping[str, Scores] | None) -> str | None:
-    """A sentence if a scored run did no better than one of its floors."""
-    if scores is None or not floors:
-        return None
-    name = max(floors, key=lambda floor: floors[floor].conditional_mcc)
-    if scores.conditional_mcc > floors[name].conditional_mcc:
-        return None
-    return (
-        f"This run did not beat its {name} floor: conditional MCC {scores.conditional_mcc:.3f} against "
-        f"{floors[name].conditional_mcc:.3f}. Training gained nothing here."
-    )
+    @property
+    def floor(self) -> tuple[str, float]:
+        """The name and the conditional MCC of the higher floor."""
+        assert self.floors
+        return max(((name, one.conditional_mcc) for name, one in self.floors.items()), key=lambda floor: floor[1])
 
 
 def scene_of(graph: Graph) -> str | None:
@@ -105,96 +75,68 @@ def make_data(graph: Graph, process: str, rows: int, seed: int, progress: Progre
 
 
 def split(data: Data) -> tuple[Data, Data]:
-    """The rows to train on, and the rows to score on."""
+    """The rows to train on, and the complete rows to score on. A table may be sorted, so its rows are drawn."""
     cut = len(data.x) - min(round(HELD_OUT * len(data.x)), MAX_HELD_OUT)
-    return data.rows(slice(cut)), data.rows(slice(cut, None))
+    if not isinstance(data.x, pd.DataFrame):
+        return data.rows(slice(cut)), data.rows(slice(cut, None))
+    training, test = np.split(np.random.default_rng(0).permutation(len(data.x)), [cut])
+    whole = ~np.hstack([data.x.isna(), data.sources.isna()])[test].any(axis=1)
+    return data.rows(np.sort(np.concatenate([training, test[~whole]]))), data.rows(test[whole])
 
 
-def watch(graph: Graph, x: Any, observed: pd.DataFrame, *, live: bool = True, **options: Any) -> Iterator[Frame]:
-    """The first and the last snapshot of a run, and if `live` those between. `options` go to `snapshots`."""
+def watch(
+    data: Data, *, given: Sequence[str] | None = None, live: bool = True, **options: Any
+) -> Iterator["Frame[Model]"]:
+    """The first and the last snapshot of a run, and if `live` those between. `options` go to `snapshots`.
+
+    `given` is what to regress out before scoring: by default, the run's auxiliaries.
+    """
     from engine.crl.training import snapshots
 
-    due = 0.0
-    for snapshot in snapshots(graph, x, observed, **options):
-        if due <= snapshot.step < snapshot.steps or snapshot.stage in ("Finished", "Diverged"):
-            due = snapshot.step * THINNING if live else snapshot.steps
-            yield Frame(snapshot.step, snapshot.steps, snapshot.stage, snapshot.loss, snapshot.model)
-
-
-def watch_scored(data: Data, *, given: Sequence[str] | None = None, **options: Any) -> Iterator[Frame]:
-    """The same, with scores. `given` is what to regress out: by default, the run's auxiliaries."""
     training, test = split(data)
-    floors: dict[str, Scores] = {}
-    for frame in watch(data.graph, training.x, training.observed, **options):
-        model = frame.model
-        known = list(model.auxiliaries if given is None else given)
-        estimates = model.encode(test.x)
-        scores = score(test.sources, estimates, model.groups, known)
-        if not floors:
-            linear = linear_floor(test.x, test.sources[list(model.auxiliaries)].to_numpy(), len(data.graph.nodes))
-            floors = {"untrained": scores, "linear": score(test.sources, linear, model.groups, known)}
-        true, found = (
-            standardised(residuals(table[list(names)].to_numpy(), test.sources[known].to_numpy()))
+    training = training if data.has_truth else data
+    due, floors = 0.0, None
+    for snapshot in snapshots(data.graph, training.x, training.observed, **options):
+        last = snapshot.stage in ("Finished", "Diverged")
+        if last or due <= snapshot.step < snapshot.steps:
+            due, model = snapshot.step * THINNING if live else np.inf, snapshot.model
+            estimates, known, scores = model.encode(test.x), list(model.auxiliaries if given is None else given), None
+            if data.has_truth:
+                scores = score(test.sources, estimates, model.groups, known)
+                floors = floors or {
+                    "untrained": scores,
+                    "linear": score(test.sources, _linear(model, test), model.groups, known),
+                }
+            points = _points(test, estimates, known, scores)
+            frame = Frame(snapshot.step, snapshot.steps, snapshot.stage, snapshot.loss, model, points, scores, floors)
+            yield _judged(frame) if last else frame
+
+
+def _linear(model: Record, test: Data) -> pd.DataFrame:
+    x = np.delete(mixtures(test.x), model.left_out, axis=1) if model.left_out else mixtures(test.x)
+    return linear_floor(x, coded(test.sources[list(model.auxiliaries)]), len({*model.sources} - {*model.auxiliaries}))
+
+
+def _points(test: Data, estimates: pd.DataFrame, known: list[str], scores: Scores | None) -> tuple[Array, Array]:
+    given = coded(test.sources[known])
+    if scores is None:
+        across, up = standardised(given), standardised(estimates[list(test.graph.latents)].to_numpy())
+    else:
+        across, up = (
+            standardised(residuals(table[list(names)].to_numpy(float), given))
             for table, names in ((test.sources, scores.sources), (estimates, scores.matched))
         )
-        found *= np.where((true * found).sum(axis=0) < 0, -1, 1)
-        points = true[:POINTS].copy(), found[:POINTS].copy()
-        yield Frame(frame.step, frame.steps, frame.stage, frame.loss, model, scores, floors, points)
+        up *= np.where((across * up).sum(axis=0) < 0, -1, 1)
+    return across[:POINTS].copy(), up[:POINTS].copy()
 
 
-def by_method() -> dict[str, dict[str, Any]]:
-    """Variants for `compare`: the four methods, each with its own defaults."""
-    return {title: {"method": method} for method, title in METHODS.items()}
-
-
-def by_auxiliaries(graph: Graph, sets: Iterable[Iterable[str]]) -> dict[str, dict[str, Any]]:
-    """Variants for `compare`: one for each set of auxiliaries. To be fair, all observed sources are regressed out."""
-    chosen = (tuple(sorted(names)) for names in sets)
-    return {braced(names): {"auxiliaries": names, "given": graph.measured} for names in chosen}
-
-
-def by_measuring(graph: Graph, source: str) -> tuple[Graph, dict[str, dict[str, Any]]]:
-    """The graph in which `source` is observed too, and variants for `compare` on it: without that column, and with."""
-    richer = graph.replace(latents=set(graph.latents) - {source})
-    check_graph(richer)
-    variants = {}
-    for title, own in (("Today", graph), (f"With {source} observed", richer)):
-        names = select_auxiliaries(own).selected
-        variants[f"{title}: {braced(names)}"] = {"auxiliaries": names, "given": own.measured, "latents": own.latents}
-    return richer, variants
-
-
-def predicted(graph: Graph, variant: Mapping[str, Any]) -> tuple[tuple[str, ...], ...]:
-    """The groups that Bayes-ball finds for a variant."""
-    return Structure.of(graph.replace(latents=variant.get("latents", graph.latents)), variant.get("auxiliaries")).groups
-
-
-def compare(
-    graph: Graph,
-    variants: Mapping[str, Mapping[str, Any]],
-    seeds: Sequence[int],
-    *,
-    process: str = "default",
-    rows: int = 20_000,
-    progress: Progress = silent,
-    **options: Any,
-) -> Iterator[Result]:
-    """Run every variant (options of `watch_scored`, over `options`) on the same data for each seed.
-
-    A variant's `latents` hide more of the graph's sources from its run.
-    """
-    total = len(seeds) * len(variants)
-    for round_, seed in enumerate(seeds):
-        before = round_ * len(variants)
-        data = make_data(graph, process, rows, seed, part_of(progress, before / total, before / total))
-        for done, (label, variant) in enumerate(variants.items(), before):
-
-            def report(share: float, _: str, done: int = done, what: str = f"{label}, seed {seed}") -> None:
-                progress((done + share) / total, f"Run {done + 1} of {total}: {what}")
-
-            start, chosen = time.thread_time(), {**options, **variant}
-            seen = replace(data, graph=graph.replace(latents=chosen.pop("latents", graph.latents)))
-            *_, last = watch_scored(seen, seed=seed, live=False, decoder=False, progress=report, **chosen)
-            assert last.scores
-            assert last.floors
-            yield Result(label, seed, last.scores, last.floors, time.thread_time() - start, last.model.diverged)
+def _judged(frame: "Frame[Model]") -> "Frame[Model]":
+    """A run that did no better than a floor says so among its model's warnings."""
+    if frame.scores is None or frame.scores.conditional_mcc > frame.floor[1]:
+        return frame
+    said = Diagnostic(
+        f"This run did not beat its {frame.floor[0]} floor: conditional MCC {frame.scores.conditional_mcc:.3f} against "
+        f"{frame.floor[1]:.3f}. Training gained nothing here.",
+        "below-floor",
+    )
+    return replace(frame, model=replace(frame.model, warnings=(*frame.model.warnings, said)))

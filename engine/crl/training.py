@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,26 +11,28 @@ import numpy as np
 import pandas as pd
 import torch
 
+from engine.auxiliary import select_auxiliaries
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.core.progress import Progress, part_of, silent
-from engine.crl import baselines, graph_prior, trust
-from engine.crl.decoder import FIT_ROWS, SceneDecoder
-from engine.crl.descent import OVERFIT, Checkpoint, Task, as_array, one_thread
+from engine.crl import trust
 from engine.crl.inputs import Inputs, check_inputs
-from engine.crl.linear import correlations, standardised
-from engine.crl.model import Checks, Model, Networks
-from engine.crl.reducers import reducer_for
+from engine.crl.linear import classes_in, correlations, standardised
+from engine.crl.methods import baselines, graph_prior
+from engine.crl.methods.task import OVERFIT, Checkpoint, Rows, Task
+from engine.crl.model import Model, Networks
+from engine.crl.nets.decoder import FIT_ROWS, SceneDecoder
+from engine.crl.nets.encoder import Encoder
+from engine.crl.nets.reducers import reducer_for
+from engine.crl.nets.tensors import as_array, one_thread
 from engine.crl.scores import dependence
 from engine.crl.settings import Settings
-from engine.crl.structure import Structure, open_questions
+from engine.crl.structure import Structure
 
 VALIDATION_SHARE, MAX_VALIDATION = 0.1, 2000
 # A run has diverged once its validation loss is this far above the untrained model's, in so many reports in a row.
 BLOWN_UP, PATIENCE = 5.0, 3
-WEAK_TIE = 0.9
-"""An observed source is in x, so a model that works reads it with a higher correlation than this."""
 # With fewer rows than this, the default number of steps shrinks in proportion, or the rows are learned by heart.
 FULL_ROWS = 5000
 
@@ -71,6 +73,7 @@ def snapshots(
     seed: int = 0,
     method: str = "graph-prior",
     auxiliaries: Iterable[str] | None = None,
+    outside: Collection[str] | None = None,
     decoder: bool = True,
     device: str = "cpu",
     progress: Progress = silent,
@@ -79,15 +82,18 @@ def snapshots(
     """Train, yielding the untrained model, a snapshot every 50 steps, and the final model.
 
     `x` is rows × columns, or pictures as rows × channels × height × width. `observed` has a column for each node
-    that is not latent; other columns are never read. `auxiliaries` default to the graph's selection. `settings` are
-    fields of `Settings`. With `decoder`, pictures also get a decoder. On the CPU, a seed repeats exactly.
+    that is not latent; other columns are never read. With no `auxiliaries` the graph-prior flow is told the whole
+    graph, and the other methods take its selection. `outside` names the observed sources that are not mixed into x,
+    if x is not to say. `settings` are fields of `Settings`. With `decoder`, pictures also get a decoder. On the CPU, a
+    seed repeats exactly.
     """
-    chosen = Settings.of(method, seed=seed, **settings)
-    structure = Structure.of(graph, auxiliaries)
-    inputs = check_inputs(graph, x, observed)
+    chosen, inputs = Settings.of(method, seed=seed, **settings), check_inputs(graph, x, observed, outside)
+    if auxiliaries is None and method != "graph-prior":
+        auxiliaries = select_auxiliaries(graph).selected
+    structure = Structure.of(graph, auxiliaries, inputs.outside)
     if settings.get("steps") is None:
         # On pictures the graph-prior flow starts close to its answer.
-        most = 1 / 3 if inputs.x.ndim > 2 and method == "graph-prior" else 1
+        most = 1 / 2 if inputs.x.ndim > 2 and method == "graph-prior" else 1
         chosen = replace(chosen, steps=round(chosen.steps * float(np.clip(len(inputs.x) / FULL_ROWS, 0.2, most))))
     run = _run(inputs, structure, chosen, _device(device), decoder and inputs.x.ndim > 2, progress)
     while True:
@@ -118,10 +124,11 @@ def _run(
     prepared = _Prepared(inputs, structure, settings, device, rng, part_of(progress, 0, start))
 
     def snapshot(checkpoint: Checkpoint, stage: str, build: Callable[[], Model]) -> Snapshot:
-        return Snapshot(checkpoint.step, settings.steps, stage, checkpoint.loss, build)
+        return Snapshot(checkpoint.step, checkpoint.steps, stage, checkpoint.loss, build)
 
     good: list[Checkpoint] = []
     bad = step = 0
+    share = start
     try:
         for checkpoint in (graph_prior if settings.method == "graph-prior" else baselines).fit(prepared.task, settings):
             step = checkpoint.step
@@ -131,7 +138,8 @@ def _run(
                 yield snapshot(checkpoint, checkpoint.stage, partial(prepared.model, checkpoint))
             elif bad == PATIENCE or not math.isfinite(checkpoint.loss):
                 break
-            progress(start + (end - start) * step / settings.steps, checkpoint.stage)
+            share = max(share, start + (end - start) * step / checkpoint.steps)
+            progress(share, checkpoint.stage)
     except (np.linalg.LinAlgError, torch.linalg.LinAlgError):
         if not good:
             raise
@@ -150,30 +158,17 @@ def _run(
     best = min((checkpoint for checkpoint in good if checkpoint.stage == last.stage), key=lambda kept: kept.loss)
     kept = best if best.loss < last.loss - OVERFIT else last
     model = prepared.model(kept, last.rivals[: trust.RIVALS])
-    model = replace(model, warnings=(*model.warnings, *_doubts(model)))
+    read = {"graph-prior": structure.names, "paper": model.auxiliaries}.get(settings.method, ())
+    doubts = trust.doubts(structure, model.checks, [name for name in model.checks.tied if name in read])
+    model = replace(model, warnings=(*model.warnings, *doubts), has_decoder=decoder)
     if decoder:
         rows = prepared.rows[:FIT_ROWS]
         with torch.no_grad():
             sources = model._networks.standard(prepared.features[rows])
-        model._networks.decoder = SceneDecoder(model.shape, model.graph, rng)
+        model._networks.decoder = SceneDecoder(model.shape, model.graph, structure.names, rng)
         model._networks.decoder.fit(sources, inputs.x[rows], rng, part_of(progress, end, 1))
     progress(1.0, "Finished")
     yield Snapshot(last.step, last.step, "Finished", kept.loss, lambda: model)
-
-
-def _doubts(model: Model) -> Iterator[Diagnostic]:
-    yield from trust.doubts(model.checks.agreement)
-    yield from open_questions(model.graph, model.auxiliaries)
-    tied = {"graph-prior": model.graph.measured, "paper": model.auxiliaries}.get(model.settings.method, ())
-    if loose := [name for name in tied if model.checks.tied[name] < WEAK_TIE]:
-        yield (
-            Diagnostic(
-                f"The model cannot read {quoted(loose)} well from x, though every observed source should be mixed into "
-                "x. Train for longer, or add that source to x as a column.",
-                "unread-source",
-                columns=loose,
-            )
-        )
 
 
 class _Prepared:
@@ -188,55 +183,62 @@ class _Prepared:
         rng: np.random.Generator,
         progress: Progress,
     ) -> None:
-        self.structure, self.settings = structure, settings
-        self.shape, self.columns = inputs.x.shape[1:], inputs.columns
+        graph, self.settings = structure.graph, settings
+        self.about: dict[str, Any] = {
+            name: getattr(inputs, name) for name in ("outside", "shape", "columns", "left_out")
+        }
         order = rng.permutation(len(inputs.x))
         self.held_out, self.rows = np.split(order, [min(round(VALIDATION_SHARE * len(order)), MAX_VALIDATION)])
-        self.labels = standardised(inputs.labels)
-        self.units = np.array([np.zeros(structure.size), np.ones(structure.size)])
-        self.units[:, structure.observed] = inputs.labels.mean(axis=0), inputs.labels.std(axis=0)
+        inside = [name not in inputs.outside for name in graph.measured]
+        labels, self.units = standardised(inputs.labels), np.array([np.zeros(structure.size), np.ones(structure.size)])
+        self.units[:, structure.observed] = inputs.labels[:, inside].mean(axis=0), inputs.labels[:, inside].std(axis=0)
 
-        self.reducer = reducer_for(self.shape, structure.graph)
-        self.features, geometry, notes = self.reducer.fit(inputs.x, self.labels, self.rows, structure, rng, progress)
+        self.reducer = reducer_for(inputs.x.shape[1:], len(structure.observed), len(structure.hidden))
+        tied = labels[:, inside]
+        self.features, geometry, notes = self.reducer.fit(inputs.x, tied, self.rows, structure, rng, progress)
         self.warnings = (*inputs.warnings, *notes)
-        table = torch.cat([self.features, torch.tensor(self.labels).float()], 1).to(device)
+        context, owners = [labels[:, :0]], []
+        for name in inputs.outside:
+            label = labels[:, graph.measured.index(name)]
+            context.append(label[:, None] if (table := classes_in(label)) is None else table)
+            owners += [name] * context[-1].shape[1]
+        parts = self.features.numpy(), tied, np.hstack(context), labels
+        every = Rows(*(torch.tensor(part, dtype=torch.float32, device=device).T for part in parts))
+        training, validation = (every.at(torch.from_numpy(rows)) for rows in (self.rows, self.held_out))
         self.task = Task(
-            structure, table[self.rows], table[self.held_out], geometry if geometry is None else geometry.to(device)
+            structure, tuple(owners), training, validation, geometry if geometry is None else geometry.to(device)
         )
 
     @torch.no_grad()
-    def model(self, checkpoint: Checkpoint, rivals: Sequence[Callable[[], Any]] = ()) -> Model:
-        structure, graph = self.structure, self.structure.graph
-        networks = Networks(self.reducer, checkpoint.export(), structure.size)  # type: ignore[arg-type]
-        rows = self.rows[:5000]
-        raw = networks.encoder.encode(self.features[rows])
+    def model(self, checkpoint: Checkpoint, rivals: Sequence[Callable[[], Encoder]] = ()) -> Model:
+        task, structure = self.task, self.task.structure
+        networks, some = Networks(self.reducer, checkpoint.export()), task.training.at(slice(5000))
+        raw = networks.encoder.encode(some.x.T.cpu())
         networks.centre.copy_(raw.mean(0))
         networks.spread.copy_(raw.std(0).clamp(min=1e-9))
         networks.units.copy_(torch.tensor(self.units))
-        upside_down = correlations(as_array(raw[:, structure.observed]), self.labels[rows]).diagonal() < 0
+        upside_down = correlations(as_array(raw[:, structure.observed]), as_array(some.tied.T)).diagonal() < 0
         networks.spread[structure.observed] *= torch.tensor(np.where(upside_down, -1, 1))
 
-        found, labels = as_array(networks.standard(self.features[self.held_out])), self.labels[self.held_out]
-        tied = correlations(found[:, structure.observed], labels).diagonal()
-        auxiliaries = labels[:, [graph.measured.index(name) for name in structure.auxiliaries]]
-        left = dependence(pd.DataFrame(found, columns=graph.nodes), auxiliaries, structure.groups)
+        x, given = task.validation.x.T.cpu(), task.labels(task.validation, structure.auxiliaries)
+        found = as_array(networks.standard(x))
+        tied = correlations(found[:, structure.observed], as_array(task.validation.tied.T)).diagonal()
         agreement: dict[str, float] = {}
         if rivals:
-            theirs = [as_array(build().encode(self.features[self.held_out]))[:, structure.hidden] for build in rivals]
-            shared = trust.agreement(found[:, structure.hidden], theirs, auxiliaries)
-            agreement = dict(zip(graph.latents, shared.tolist(), strict=True))
-        readable = dict(zip(graph.measured, tied.tolist(), strict=True))
-        checks = Checks(len(found), checkpoint.loss, readable, left, agreement)
+            theirs = [as_array(build().encode(x))[:, structure.hidden] for build in rivals]
+            shared = trust.agreement(found[:, structure.hidden], theirs, as_array(task.validation.labels.T))
+            agreement = dict(zip(structure.graph.latents, shared.tolist(), strict=True))
+        readable = {structure.names[node]: value for node, value in zip(structure.observed, tied.tolist(), strict=True)}
+        left = dependence(pd.DataFrame(found, columns=structure.names), given, structure.groups)
         return Model(
-            graph,
-            structure.auxiliaries,
-            structure.groups,
-            self.settings,
-            checkpoint.step,
-            checks,
-            self.warnings,
-            False,
-            self.shape,
-            self.columns,
-            networks,
+            graph=structure.graph,
+            auxiliaries=structure.auxiliaries,
+            groups=structure.groups,
+            whole_graph=structure.whole,
+            settings=self.settings,
+            steps=checkpoint.step,
+            checks=trust.Checks(len(found), checkpoint.loss, readable, left, agreement),
+            warnings=self.warnings,
+            _networks=networks,
+            **self.about,
         )

@@ -3,7 +3,7 @@
 import argparse
 import dataclasses
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +13,24 @@ from explorer.cli import _graph_input, _output, _table_input
 if TYPE_CHECKING:
     import pandas as pd
 
-    from engine.crl import Model
+    from engine.crl import Data, Model
     from engine.crl.study import Frame
     from engine.formats import Table
 
 HELP = "recover a graph's hidden (latent) sources from their mixtures"
 
-_DATA = ("default", "paper", "gaussian", "laplace", "curved", "squashed", "leaky", "leaky-curved", "pictures")
+_DATA = (
+    "default",
+    "paper",
+    "gaussian",
+    "laplace",
+    "curved",
+    "squashed",
+    "leaky",
+    "leaky-curved",
+    "classes",
+    "pictures",
+)
 _SCORES = {
     "conditional_mcc": "conditional MCC",
     "mcc": "raw MCC",
@@ -43,13 +54,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     own.add_argument("--table", metavar="FILE", help="a table with the mixtures and the observed sources")
     own.add_argument("--columns", type=_output.names, metavar="A,B,C", help="the mixtures (default: the other numbers)")
     pair: dict[str, Any] = {"nargs": 2, "action": "append", "default": [], "metavar": ("SOURCE", "COLUMN")}
-    own.add_argument("--source", **pair, help="an observed source's column, if named otherwise; may be repeated")
+    own.add_argument("--source", **pair, help="a source's column, if named otherwise; may be repeated")
+    outside = "the observed sources that are not mixed in (default: as the table shows)"
+    own.add_argument("--outside", type=_output.names, metavar="A,B", help=outside)
     own.add_argument("--load", type=Path, metavar="FILE", help="apply this saved model to the table, with no training")
     _table_input.add_arguments(parser)
 
     how = parser.add_argument_group("training (the sizes default to each method's own)")
     how.add_argument("--method", choices=("graph-prior", "paper", "gin", "ivae"), default="graph-prior")
-    how.add_argument("--auxiliaries", type=_output.names, metavar="A,B", help="default: the graph's selection")
+    how.add_argument("--auxiliaries", type=_output.names, metavar="A,B", help="default: use the whole graph")
     how.add_argument("--seed", type=int, default=0, metavar="N")
     for name in ("steps", "batch", "layers", "width", "starts"):
         how.add_argument(f"--{name}", type=int, metavar="N")
@@ -59,7 +72,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from engine.crl.study import below_floor
     from engine.formats import to_csv
 
     _check(args)
@@ -67,14 +79,20 @@ def run(args: argparse.Namespace) -> None:
     if args.load:
         _output.write(to_csv(_apply(args, graph)), args.output)
         return
-    last, x, table, assumption = _train(args, graph)
-    model = last.model
-    _output.tell("Warning", [*model.warnings, *filter(None, [below_floor(last.scores, last.floors)])])
+    last, data, table = _train(args, graph)
+    model, assumption = last.model, _assumption(args, graph)
+    _tell(model)
     if args.save:
         model.save(args.save)
     if args.output:
-        _output.write(to_csv(model.encode(x) if table is None else _estimates(model, table, list(x))), args.output)
+        estimates = model.encode(data.x) if table is None else _estimates(model, table, model.mixtures or ())
+        _output.write(to_csv(estimates), args.output)
     print(json.dumps(_summary(last, assumption)) if args.json else "\n".join(_report(last, assumption)))
+
+
+def _tell(model: "Model") -> None:
+    for severity in ("note", "warning"):
+        _output.tell(severity.title(), [said for said in model.warnings if said.severity == severity])
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -102,56 +120,62 @@ def _read(args: argparse.Namespace, named: list[str]) -> "Table":
     return table
 
 
-def _estimates(model: "Model", table: "Table", mixtures: list[str]) -> "pd.DataFrame":
-    from engine.crl import estimates_table, naming_caveats
+def _estimates(model: "Model", table: "Table", mixtures: Sequence[str]) -> "pd.DataFrame":
+    from engine.crl import estimates_table
 
-    # The columns are in the model's order, whatever they are called.
-    estimates = estimates_table(lambda x: model.encode(x.to_numpy()), table, mixtures)
-    _output.tell("Note", naming_caveats(model.graph))
-    return estimates
+    _output.tell("Note", model.caveats)
+    return estimates_table(lambda x: model.encode(_as_trained(model, x)), table, mixtures)
+
+
+def _as_trained(model: "Model", x: "pd.DataFrame") -> Any:
+    """The columns are in the model's order, whatever they are called."""
+    return x.set_axis(model.mixtures, axis=1) if model.mixtures and len(model.mixtures) == x.shape[1] else x.to_numpy()
 
 
 def _apply(args: argparse.Namespace, graph: Graph) -> "pd.DataFrame":
-    from engine.crl import id_columns, load
+    from engine.crl import load
 
     model = load(args.load)
     if model.graph != graph:
         raise InputError(f"'{args.load}' was trained on another graph than '{args.graph}'. Give the same graph.")
-    table = _read(args, list(args.columns or model.columns or ()))
-    mixtures = list(args.columns or model.columns or table.frame.columns.drop(id_columns(table.frame)))
-    x = table.numbers(mixtures).frame
-    _output.tell("Warning", model.mismatch(x.to_numpy()))
+    table = _read(args, list(args.columns or model.mixtures or ()))
+    mixtures = list(args.columns or model.mixtures or table.frame.columns)
+    _tell(model)
+    _output.tell("Warning", model.mismatch(_as_trained(model, table.numbers(mixtures).frame)))
     return _estimates(model, table, mixtures)
 
 
-def _train(args: argparse.Namespace, graph: Graph) -> tuple["Frame", Any, "Table | None", Any]:
-    """The last frame, x, the user's table, and what assumption 3 comes to where that is known."""
-    from engine.crl import assumption_3, id_columns, split_table, study
+def _train(args: argparse.Namespace, graph: Graph) -> tuple["Frame[Model]", "Data", "Table | None"]:
+    """The last frame, the data, and the user's table."""
+    from engine.crl import from_table, study
 
-    names = ("method", "auxiliaries", "seed", "steps", "batch", "layers", "width", "starts", "learning_rate", "volume")
-    options: dict[str, Any] = {name: getattr(args, name) for name in (*names, "device")}
-    options |= {"live": False, "decoder": bool(args.save)}
-    if args.table is not None:
-        sources = dict(args.source)
-        table = _read(args, [*graph.measured, *sources.values(), *(args.columns or ())])
-        x, observed = split_table(graph, table, sources, args.columns)
-        ids = [name for name in id_columns(table.frame) if name not in (*x, *graph.measured, *sources.values())]
-        _output.tell("Note", [f"Left out of x, as it looks like an id: '{name}'." for name in ids])
-        _output.tell("Note", [f"The mixtures are {', '.join(x.columns)}."])
+    names = ("method", "auxiliaries", "outside", "seed", "steps", "batch", "layers", "width", "starts", "learning_rate")
+    options, table = {name: getattr(args, name) for name in (*names, "volume", "device")}, None
+    if args.table is None:
         with _output.progress_bar() as progress:
-            *_, last = study.watch(graph, x, observed, progress=progress, **options)
-        return last, x, table, None
-    process = args.data or "default"
+            rows = 20_000 if args.rows is None else args.rows
+            data = study.make_data(graph, args.data or "default", rows, args.seed, progress)
+    else:
+        sources = dict(args.source)
+        table = _read(args, [*graph.nodes, *sources.values(), *(args.columns or ())])
+        data = from_table(graph, table, sources, args.columns)
     with _output.progress_bar() as progress:
-        data = study.make_data(graph, process, 20_000 if args.rows is None else args.rows, args.seed, progress)
-    with _output.progress_bar() as progress:
-        *_, last = study.watch_scored(data, progress=progress, **options)
-    if process == study.PICTURES:
-        return last, data.x, None, None
-    return last, data.x, None, assumption_3(graph, process=process, seed=args.seed, auxiliaries=args.auxiliaries)
+        *_, last = study.watch(data, live=False, decoder=bool(args.save), progress=progress, **options)
+    if table is not None:
+        _output.tell("Note", [f"The mixtures are {', '.join(last.model.mixtures or ())}."])
+    return last, data, table
 
 
-def _summary(last: "Frame", assumption: Any) -> dict[str, Any]:
+def _assumption(args: argparse.Namespace, graph: Graph) -> Any:
+    """What assumption 3 comes to, where that is known."""
+    from engine.crl import assumption_3, study
+
+    if args.table is not None or args.data == study.PICTURES:
+        return None
+    return assumption_3(graph, process=args.data or "default", seed=args.seed, auxiliaries=args.auxiliaries)
+
+
+def _summary(last: "Frame[Model]", assumption: Any) -> dict[str, Any]:
     model = last.model
     rows = {"trained": last.scores, **last.floors} if last.scores and last.floors else {}
     return {
@@ -159,6 +183,9 @@ def _summary(last: "Frame", assumption: Any) -> dict[str, Any]:
         "settings": dataclasses.asdict(model.settings),
         "auxiliaries": model.auxiliaries,
         "groups": model.groups,
+        "whole_graph": model.whole_graph,
+        "outside": model.outside,
+        "verdicts": model.verdicts,
         "diverged": model.diverged,
         "warnings": model.warnings,
         "checks": dataclasses.asdict(model.checks),
@@ -167,22 +194,26 @@ def _summary(last: "Frame", assumption: Any) -> dict[str, Any]:
     }
 
 
-def _report(last: "Frame", assumption: Any) -> Iterator[str]:
+def _report(last: "Frame[Model]", assumption: Any) -> Iterator[str]:
     from engine.crl import METHODS
 
     model, checks = last.model, last.model.checks
     yield f"{METHODS[model.settings.method]}, {model.steps:,} steps, seed {model.settings.seed}"
-    yield f"Auxiliaries: {', '.join(model.auxiliaries)}"
+    yield f"Auxiliaries: {', '.join(model.auxiliaries)}" + " (and told the whole graph)" * model.whole_graph
+    if model.outside:
+        yield f"Not mixed into x: {', '.join(model.outside)}"
     yield f"Groups: {', '.join('{' + ', '.join(group) + '}' for group in model.groups)}"
     if assumption:
         yield str(assumption)
     yield f"Held-out loss: {checks.loss:.3f} on {checks.rows:,} rows"
-    yield f"Observed sources against their coordinates: {', '.join(f'{n} {r:.3f}' for n, r in checks.tied.items())}"
+    if checks.tied:
+        yield f"Observed sources against their coordinates: {', '.join(f'{n} {r:.3f}' for n, r in checks.tied.items())}"
     if checks.dependence:
         first, second, *found = max(checks.dependence, key=lambda pair: max(pair[2:]))
         yield f"Most dependence left between groups: {max(found):.3f}, between {{{first}}} and {{{second}}}"
     if checks.agreement:
         yield f"Agreement between starts: {', '.join(f'{n} {r:.3f}' for n, r in checks.agreement.items())}"
+    yield from (f"{name}: {verdict}" for name, verdict in model.verdicts.items())
     if last.scores and last.floors:
         yield ""
         yield " " * 15 + "".join(f"  {title:>5}" for title in _SCORES.values())

@@ -1,18 +1,14 @@
 """A comparison's board: for each entry, what Bayes-ball predicts beside what training measures."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
-from engine import Graph
 from engine.auxiliary import spelled
 from engine.core import counted
-from engine.crl import headline, shared_sources, study, verdict
-from engine.crl.study import Result
+from engine.crl import Comparison
+from engine.crl.contest import Entry
 from explorer.text import plain
 from explorer.train import figures, results
 from explorer.widgets.downloads import table_download
@@ -21,70 +17,51 @@ from explorer.widgets.plots import plot
 ACROSS = 4
 
 
-@dataclass(frozen=True)
-class Contest:
-    """A comparison. With `by_groups`, its variants differ in what they condition on."""
-
-    title: str
-    graph: Graph
-    variants: dict[str, dict[str, Any]]
-    seeds: tuple[int, ...]
-    data: str
-    rows: int
-    by_groups: bool
-
-
-def show(contest: Contest, found: Sequence[Result]) -> None:
-    groups = {label: study.predicted(contest.graph, variant) for label, variant in contest.variants.items()}
-    sources = shared_sources(groups)
-    if sentence := verdict(found, groups, by_groups=contest.by_groups):
+def show(found: Comparison, seeds: int) -> None:
+    if sentence := found.verdict:
         st.info(plain(sentence))
-    runs = {label: [run for run in found if run.label == label] for label in groups}
-    for place, label in enumerate(groups):
+    findings = found.findings
+    for place, entry in enumerate(found.entries):
         if place % ACROSS == 0:
-            columns = st.columns(max(3, min(ACROSS, len(groups))))
-        with columns[place % ACROSS].container(border=True, gap=None):
-            _card(label, groups[label], runs[label], sources, len(contest.seeds), key=f"train.compare.{place}")
-    st.caption(
-        f"{plain(contest.title)}. Each square is a true source's own part in an estimate, in the median run. "
-        "Bayes-ball predicts that it stays inside the outlines. The true sources would get 1 on every score."
-    )
-    if not found:
-        return
-    every = pd.DataFrame(
-        {"run": run.label, "predicted groups": spelled(groups[run.label]), "seed": run.seed}
-        | results.score_row(run.scores)
-        | {"Conditional MCC": headline(run, sources), "Linear floor": headline(run, sources, "linear")}
-        | {"diverged": run.diverged, "CPU seconds": run.seconds}
-        for run in found
-    )
-    scores = every.drop(columns=["predicted groups", "seed", "diverged", "CPU seconds"])
-    results.table(scores.groupby("run", sort=False).agg(spread).reset_index())
-    st.caption("Median (lowest to highest) on held-out rows.")
-    if diverged := [f"{run.label}, seed {run.seed}" for run in found if run.diverged]:
-        st.warning(plain(f"These runs diverged, and their last good states are scored: {'; '.join(diverged)}."))
-    table_download(every, key="train.compare.csv", stem="comparison", label="Download every run's scores")
+            columns = st.columns(max(3, min(ACROSS, len(found.entries))))
+        with columns[place % ACROSS].container(border=True, gap=None, height="stretch"):
+            _card(found, entry, seeds, findings.get(entry.label, ""), key=f"train.compare.{place}")
+    with st.expander("How it is kept fair, and every run's scores"):
+        st.markdown(
+            "Every run of a seed trains on the same data, and no choice shapes them. Every set of auxiliaries is told "
+            "only the groups that Bayes-ball finds for it, and is scored with all observed sources regressed out. "
+            "A square is a true source's own part in an estimate, in the median run. Bayes-ball predicts that it stays "
+            "inside the outlines, and that the entries with the most groups lead."
+        )
+        if found.results:
+            results.table(table := found.table)
+            table_download(table, key="train.compare.csv", stem="comparison", label="Download every run's scores")
 
 
-def _card(
-    label: str, groups: tuple[tuple[str, ...], ...], runs: Sequence[Result], sources: set[str], seeds: int, key: str
-) -> None:
-    measured, matrix = "not yet run", None
+def _card(found: Comparison, entry: Entry, seeds: int, finding: str, key: str) -> None:
+    runs, measured, matrix = sorted(found.runs(entry), key=found.value), "Not yet run", None
     if runs:
-        ranked = sorted(runs, key=lambda run: headline(run, sources))
-        matrix = ranked[(len(runs) - 1) // 2].scores.weight_matrix
-        measured = f"{spread([headline(run, sources) for run in runs])}, {len(runs)} of {counted(seeds, 'seed')}"
-        if low := sum(bool(study.below_floor(run.scores, run.floors)) for run in runs):
-            measured += f", {low} below a floor"
-    st.markdown(
-        f"**{plain(label)}**  \nPredicted: {counted(len(groups), 'group')}, {plain(spelled(groups))}  \n"
-        f"Measured: {measured}",
-        help="The groups are Bayes-ball's. The measure is conditional MCC: the median, then the lowest and highest.",
-    )
-    plot(figures.blocks(groups, matrix), key=key, height=215)
+        measured = f"**{_spread([found.value(run) for run in runs])}**, {len(runs)} of {counted(seeds, 'seed')}"
+        matrix = scores.weight_matrix if (scores := runs[(len(runs) - 1) // 2].scores) else None
+        if diverged := sum(run.record.diverged for run in runs):
+            measured += f", {diverged} diverged"
+    lines = [
+        f"**{plain(entry.label)}**",
+        f"{counted(len(entry.groups), 'group')}: {plain(spelled(entry.groups))}",
+        measured,
+    ]
+    st.markdown("  \n".join(lines))
+    if found.scored:
+        plot(figures.blocks(entry.groups, matrix), key=key, height=170)
+    elif runs:
+        checks = (
+            found.table[found.table["entry"] == entry.label][["dependence left", "held-out loss"]].median().dropna()
+        )
+        st.caption(" · ".join(f"{name} {value:.3f}" for name, value in checks.items()))
+    st.caption(plain(finding))
 
 
-def spread(values: Any) -> str:
+def _spread(values: Any) -> str:
     """The median, and the range if there is one."""
     median = f"{np.median(values):.3f}"
     return f"{median} ({min(values):.3f}–{max(values):.3f})" if len(values) > 1 else median

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
-from cachetools.func import lru_cache
 
 from engine import Graph, samples
-from engine.crl import MAX_IMAGES, METHODS, MIN_DRAWN_ROWS, PROCESSES, VOLUMES, Settings, assumption_3, study
+from engine.crl import MAX_IMAGES, METHODS, MIN_DRAWN_ROWS, VOLUMES, Settings, study
 from explorer.auxiliaries import marks
 from explorer.shell.binding import bound
 from explorer.shell.settings import Setting
@@ -18,6 +17,7 @@ OWN = "own"
 DATA_TITLES = {
     study.PICTURES: "Pictures",
     "default": "Default mixture",
+    "classes": "20 classes, leaky mixing",
     "paper": "The paper's Gaussian data",
     "gaussian": "Gaussian, changing spread",
     "laplace": "Laplace noise",
@@ -27,9 +27,7 @@ DATA_TITLES = {
     "leaky-curved": "Leaky ReLU, curved",
     OWN: "Your own table",
 }
-VIEWS = {"run": "One run", "compare": "Compare", "paper": "The paper"}
 
-VIEW = Setting("train.view", "run", choices=tuple(VIEWS))
 DATA = Setting("train.data", "", choices=("", *DATA_TITLES))
 METHOD = Setting("train.method", "graph-prior", choices=tuple(METHODS))
 SEED = Setting("train.seed", 0, low=0, high=1_000_000)
@@ -51,68 +49,71 @@ _VOLUME_TITLES = {"auto": "Let the data decide", "keep": "Keep it", "free": "Let
 
 
 @dataclass(frozen=True)
-class Plan:
-    """What Start would run. A run is shown only while the controls give the plan that it was started with."""
+class Material:
+    """What is trained on. `weights` are the graph's, which do not count when graphs are compared.
+
+    For the user's own table, `about` has its name, `cells` its fingerprint, and `choices` what was taken from it.
+    """
 
     graph: Graph
+    weights: dict[tuple[str, str], float]
     title: str
-    data: str
+    kind: str
     rows: int
-    seed: int
-    method: str
-    auxiliaries: tuple[str, ...]
-    options: dict[str, Any]
-    table: str = ""
-    """For the user's own table, its name and the columns taken from it."""
+    about: str
     cells: str = ""
-    """And its fingerprint."""
+    choices: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        given = f"given {', '.join(self.auxiliaries)}"
-        data = self.table or f"{DATA_TITLES[self.data]}, {self.rows:,} rows"
-        sizes = [f"{_SIZES[name][0].lower()} {value:,}" for name, value in self.options.items() if name in _SIZES]
-        return " · ".join([self.title, data, METHODS[self.method], given, f"seed {self.seed}", *sizes])
+        return f"{self.title} · {self.about}"
 
-    @property
-    def about_data(self) -> str:
-        """What the data are, and whether assumption 3 holds for them."""
-        if self.data == OWN:
-            return (
-                "The true sources of your table are unknown, so recovery cannot be scored and assumption 3 not checked."
-            )
-        if self.data == study.PICTURES:
-            return "Pictures of 4 × 96 × 96, with noise on the mechanisms. They do not keep volume: assumption 2 fails."
-        return f"{PROCESSES[self.data]} {_assumption(self.graph, self.data, self.seed, self.auxiliaries)}"
+
+@dataclass(frozen=True)
+class Plan:
+    """What Start would run. A run is shown only while the controls give the plan that it was started with.
+
+    With no `auxiliaries`, the flow is told the whole graph.
+    """
+
+    material: Material
+    seed: int
+    auxiliaries: tuple[str, ...] | None
+    options: dict[str, Any]
+
+    def __str__(self) -> str:
+        told = "told the whole graph" if self.options["method"] == "graph-prior" else "given the selection"
+        given = f"given {', '.join(self.auxiliaries)}" if self.auxiliaries else told
+        sizes = [f"{_SIZES[name][0].lower()} {value:,}" for name, value in self.options.items() if name in _SIZES]
+        return " · ".join([str(self.material), METHODS[self.options["method"]], given, f"seed {self.seed}", *sizes])
 
 
 def show(current: Workspace) -> Plan:
     """Draw the controls, and give the plan."""
     graph = current.graph
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        with st.container(width=220):
+        with st.container(width=260):
             example_picker("crl", key="train.example")
         kinds = [kind for kind in DATA_TITLES if kind != study.PICTURES or study.scene_of(graph)]
-        data = st.selectbox("Data", kinds, format_func=DATA_TITLES.__getitem__, width=220, **DATA.bind(among=kinds))
-        method = st.selectbox("Method", METHODS, format_func=METHODS.__getitem__, width=200, **METHOD.bind())
+        kinds.sort(key=lambda kind: (kind, current.example) != ("classes", "crl_classes"))
+        kind = st.selectbox("Data", kinds, format_func=DATA_TITLES.__getitem__, width=250, **DATA.bind(among=kinds))
+        # One's own table is there to be recovered as well as can be, unless the user has chosen a set to try.
+        chosen = () if kind == OWN and current.auxiliaries is None else marks.chosen(current)
         st.multiselect(
             "Auxiliaries",
             graph.measured,
-            help="The observed sources to condition on. The graph's selection is the default.",
-            **bound("train.auxiliaries", list(marks.chosen(current)), lambda names: marks.choose(current, names)),
+            placeholder="None: tell the flow the whole graph",
+            help="The observed sources to condition on. The flow is told only the groups that Bayes-ball finds.",
+            **bound("train.auxiliaries", list(chosen), lambda names: marks.choose(current, names)),
         )
-        rows = PICTURES if data == study.PICTURES else ROWS
+        rows = PICTURES if kind == study.PICTURES else ROWS
         menu = st.popover("Settings", key="train.settings", on_change="rerun")
         if menu.open:  # closed, its widgets would send back stale values
             with menu, st.container(width=460):
-                _settings(method, None if data == OWN else rows)
-        view_picker()
+                _settings(None if kind == OWN else rows)
     title = samples.example(current.example).title.partition(":")[0] if current.example else "Your graph"
-    size, chosen = 0 if data == OWN else rows.value, tuple(sorted(marks.chosen(current)))
-    return Plan(graph.bare(), title, data, size, SEED.value, method, chosen, options(method))
-
-
-def view_picker() -> None:
-    st.segmented_control("View", VIEWS, format_func=VIEWS.__getitem__, label_visibility="collapsed", **VIEW.bind())
+    size, about = (0, "") if kind == OWN else (rows.value, f"{DATA_TITLES[kind]}, {rows.value:,} rows")
+    material = Material(graph.bare(), dict(graph.weights), title, kind, size, about)
+    return Plan(material, SEED.value, tuple(sorted(chosen)) or None, options(METHOD.value))
 
 
 def options(method: str) -> dict[str, Any]:
@@ -132,15 +133,13 @@ def _sizes(method: str) -> dict[str, Setting[Any]]:
     }
 
 
-def _settings(method: str, rows: Setting[int] | None) -> None:
+def _settings(rows: Setting[int] | None) -> None:
+    method = st.selectbox("Method", METHODS, format_func=METHODS.__getitem__, **METHOD.bind())
     left, right = st.columns(2)
     left.number_input("Seed", 0, int(SEED.high), help="It fixes both the data and the training.", **SEED.bind())
     if rows is not None:
         right.number_input("Rows", MIN_DRAWN_ROWS, int(rows.high), step=1000, **rows.bind())
-    st.caption(
-        f"{METHODS[method]}: each method keeps its own sizes. Left empty, the steps are "
-        f"{Settings.of(method).steps:,}, or fewer for small tables and pictures, or if the starts agree early."
-    )
+    st.caption("Each method keeps its own sizes. Left empty, the steps follow the data and how soon the starts agree.")
     columns, sizes = st.columns(3), _sizes(method)
     for place, (name, setting) in enumerate(sizes.items()):
         label, low, high = _SIZES[name]
@@ -157,12 +156,7 @@ def _settings(method: str, rows: Setting[int] | None) -> None:
     st.checkbox("Use a CUDA GPU if there is one", **GPU.bind())
 
     def reset() -> None:
-        for setting in (*sizes.values(), SEED, ROWS, PICTURES, VOLUME, GPU):
+        for setting in (*sizes.values(), METHOD, SEED, ROWS, PICTURES, VOLUME, GPU):
             setting.reset()
 
     st.button("Back to the defaults", on_click=reset)
-
-
-@lru_cache(maxsize=64)
-def _assumption(graph: Graph, process: str, seed: int, auxiliaries: tuple[str, ...]) -> str:
-    return str(assumption_3(graph, process=process, seed=seed, auxiliaries=auxiliaries))

@@ -1,5 +1,6 @@
 """The Train page's figures, as plain dicts: they are rebuilt several times a second, and go.Figure is slow to build."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -22,10 +23,21 @@ _OUTLINE, _GREY = "#e8710a", "#8a8f98"
 _FLOORS = {"linear": "dash", "untrained": "dot"}
 
 
+def leading(frame: "Frame", *, raw: bool) -> Figure:
+    """A run's heatmap or, with no truth, its recovered sources against each other and against the first auxiliary."""
+    if frame.scores:
+        return heatmap(frame.model.groups, frame.scores, raw=raw)
+    names, given = frame.model.graph.latents, frame.model.auxiliaries[0]
+    found = dict(zip(names, frame.points[1].T, strict=True))
+    panels = {f"{_short(name)} by {_short(given)}": (frame.points[0][:, 0], found[name]) for name in names}
+    panels |= {f"{_short(b)} by {_short(a)}": (found[a], found[b]) for a, b in itertools.combinations(names, 2)}
+    return _scatters(panels, "The recovered sources")
+
+
 def heatmap(groups: Sequence[Sequence[str]], scores: Scores | None, *, raw: bool = False) -> Figure:
     """A run's absolute correlations, with its matches on the diagonal. Empty if unscored."""
     matrix = None if scores is None else scores.raw_matrix if raw else scores.conditional_matrix
-    title = "Raw correlations" if raw else "Correlations given the auxiliaries"
+    title = "Raw correlations" if raw else "How each true source correlates with each estimate, given the auxiliaries"
     return blocks(groups, matrix, title, scores.matched if scores else None)
 
 
@@ -118,15 +130,22 @@ def curves(frames: Sequence["Frame"], at: "Frame") -> Figure:
     return {"data": [*(trace | {"mode": "lines"} for trace in data), loss | {"yaxis": "y2"}], "layout": layout}
 
 
-def scatters(frame: "Frame") -> Figure:
+def against_truth(frame: "Frame") -> Figure:
     """Each true hidden source across, and its match upwards. A straight line is a perfect recovery."""
     assert frame.scores
-    assert frame.points
-    names = frame.scores.sources[:MOST_SCATTERS]
+    panels = dict(
+        zip(map(_short, frame.scores.sources), zip(*(points.T for points in frame.points), strict=True), strict=True)
+    )
+    return _scatters(panels, "True (across) against recovered (up)")
+
+
+def _scatters(panels: Mapping[str, tuple[np.ndarray, np.ndarray]], title: str) -> Figure:
+    """Standardised values, across and upwards, under each panel's name."""
+    names = list(panels)[:MOST_SCATTERS]
     columns = math.ceil(math.sqrt(len(names)))
     rows = math.ceil(len(names) / columns)
     layout: Figure = {
-        "title": {"text": "True (across) against recovered (up)"},
+        "title": {"text": title},
         "grid": {"rows": rows, "columns": columns, "pattern": "independent", "xgap": 0.08, "ygap": 0.08},
         "showlegend": False,
         "annotations": [],
@@ -134,13 +153,13 @@ def scatters(frame: "Frame") -> Figure:
     data = []
     for place, name in enumerate(names):
         n = str(place + 1) if place else ""
-        true, found = (points[:, place].round(2).tolist() for points in frame.points)
+        true, found = (values.round(2).tolist() for values in panels[name])
         dots = {"mode": "markers", "marker": {"size": 4, "opacity": 0.5, "color": "#3f7fe0"}, "hoverinfo": "skip"}
         data.append(dots | {"x": true, "y": found, "xaxis": f"x{n}", "yaxis": f"y{n}"})
         frame_style = {"showticklabels": False, "showgrid": False, "showline": True, "mirror": True, "fixedrange": True}
         layout[f"xaxis{n}"] = layout[f"yaxis{n}"] = frame_style | {"range": [-3.5, 4.5]}
         corner = {"x": 0.02, "y": 0.98, "xref": f"x{n} domain", "yref": f"y{n} domain", "showarrow": False}
-        layout["annotations"].append(corner | {"text": _short(name)})
+        layout["annotations"].append(corner | {"text": name})
     return {"data": data, "layout": layout}
 
 

@@ -7,75 +7,94 @@ import streamlit as st
 
 import engine.crl
 from engine import InputError
-from engine.core import counted
-from engine.crl import estimates_table, id_columns, naming_caveats, split_table
+from engine.core import and_list, counted
+from engine.crl import check_inputs, estimates_table, from_table
 from explorer.shell import jobs
 from explorer.shell.settings import Setting
 from explorer.shell.workspace import Workspace
 from explorer.study import StudyTable
+from explorer.study.drawn import columns_in
 from explorer.text import plain, shown_errors
-from explorer.train import live, results
-from explorer.train.controls import Plan
+from explorer.train import comparison, live, results
+from explorer.train.controls import Material, Plan
 from explorer.train.results import OwnTable
 from explorer.widgets.table_input import as_read, table_input
 
 MIXTURES: Setting[list[str]] = Setting("_train.mixtures", [])
+OUTSIDE: Setting[list[str]] = Setting("_train.outside", [])
 
 
 def show(current: Workspace, plan: Plan) -> tuple[Plan, OwnTable | None]:
     """Draw the choices. Give the plan with them in it, and the table once they are complete."""
-    found, table = None, current.table
-    run = jobs.get(live.JOB)
-    fresh = run is None or live.plan_of(run).cells != table.fingerprint
-    with st.expander("Your table", expanded=fresh):
+    found, table, graph = None, current.table, current.graph
+    runs = [getattr(job.about, "material", job.about) for job in map(jobs.get, (live.JOB, comparison.JOB)) if job]
+    with st.expander("Your table", expanded=all(material.cells != table.fingerprint for material in runs)):
         left, right = st.columns(2, gap="medium")
         with left:
             table_input("train.table", choose=False)
-        data, ids = table.described, id_columns(table.frame)
-        numeric = [column.name for column in data.columns if column.numeric or len(column.levels) == 2]
+        every = [column.name for column in table.described.columns]
+        numeric = [column.name for column in table.described.columns if column.numeric or len(column.levels) == 2]
         with right, shown_errors():
             st.markdown(f"Which columns of **{plain(table.name)}** hold the observed sources?")
-            sources = _sources(current, numeric)
+            sources = _columns(graph.measured, every, columns_in(graph, current.study), "Choose a column")
             columns = st.multiselect(
                 "Mixtures (x)",
                 numeric,
                 placeholder="All the other columns",
-                help="Every source must be mixed into these. More columns than sources are reduced by PCA.",
+                help="The hidden sources must be mixed into these. More columns than sources are reduced by PCA.",
                 **MIXTURES.bind(among=numeric),
             )
-            if len(sources) == len(current.graph.measured):
-                x, observed = split_table(current.graph, data, sources, columns)
-                found = OwnTable(table.name, as_read(table), x, observed)
-                left_out = [name for name in ids if name not in (*x, *sources.values())]
-                aside = f". Left out, as it looks like an id: {_listed(left_out)}" * bool(left_out)
-                st.caption(plain(f"x is {_listed(list(x.columns))}{aside}"))
-                renamed = "".join(f"; {name} is {column}" for name, column in sources.items() if name != column)
-                plan = replace(
-                    plan, table=f"{table.name} (x is {', '.join(x.columns)}{renamed})", cells=table.fingerprint
+            more = st.container(horizontal=True)
+            with more.popover("True sources, if known"), st.container(width=460):
+                st.caption("With a column for every hidden source, runs are scored. Training never sees them.")
+                sources |= _columns(graph.latents, numeric, {}, "Unknown")
+            with more.popover("Sources outside x"), st.container(width=460):
+                label = "Observed sources that are not mixed into x, such as a class label"
+                outside = st.multiselect(
+                    label, graph.measured, placeholder="Let the table say", **OUTSIDE.bind(among=graph.measured)
                 )
-        with right, st.popover("Apply a saved model"), st.container(width=460), shown_errors():
-            _apply(
-                table, columns or [name for name in (found.x.columns if found else table.columns) if name not in ids]
-            )
+            with more.popover("Apply a saved model"), st.container(width=460), shown_errors():
+                _apply(
+                    table,
+                    columns or [name for name in table.columns if name in numeric and name not in sources.values()],
+                )
+            if sources.keys() >= {*graph.measured}:
+                data = from_table(graph.bare(), table.described, sources, columns)
+                renamed = "".join(f"; {name} is {column}" for name, column in sources.items() if name != column)
+                about = f"{table.name} (x is {and_list(data.x.columns, 8)}{renamed})"
+                material = replace(
+                    plan.material, about=about, cells=table.fingerprint, choices=(*data.x.columns, "", *outside)
+                )
+                own = OwnTable(table.name, as_read(table), data, {"outside": outside or None})
+                _check(material, own)
+                plan, found = replace(plan, material=material), own
     return plan, found
 
 
-def _sources(current: Workspace, columns: list[str]) -> dict[str, str]:
-    found = {}
+def _columns(names: Sequence[str], columns: list[str], known: dict[str, str], empty: str) -> dict[str, str]:
+    found, choices = {}, ["", *columns]
     with st.container(horizontal=True):
-        for name in current.graph.measured:
-            setting = Setting(f"_train.source.{name}", name if name in columns else "")
-            choices = ["", *columns]
-            column = st.selectbox(
-                plain(name),
-                choices,
-                format_func=lambda c: c or "Choose a column",
-                width=190,
-                **setting.bind(among=choices),
-            )
-            if column:
+        for name in names:
+            tie = Setting(f"_train.source.{name}", known.get(name, name if name in columns else "")).bind(among=choices)
+            if column := st.selectbox(plain(name), choices, format_func=lambda one: one or empty, width=190, **tie):
                 found[name] = column
     return found
+
+
+def _check(material: Material, own: OwnTable) -> None:
+    """Say before training what will be done with the table. Raise `InputError` if it cannot be trained on."""
+    if st.session_state.get("train.checked", [None])[0] != material:
+        data = own.data
+        inputs = check_inputs(data.graph, data.x, data.observed, own.options["outside"])
+        kept = [name for place, name in enumerate(data.x.columns) if place not in inputs.left_out]
+        said = [f"x is {and_list(kept, 30)}."]
+        said += [f"Not mixed into it: {and_list(inputs.outside)}."] * bool(inputs.outside)
+        said += ["The true sources are known, so runs are scored."] * data.has_truth
+        st.session_state["train.checked"] = material, " ".join(said), inputs.warnings
+    _, summary, warnings = st.session_state["train.checked"]
+    st.caption(plain(summary))
+    for warning in warnings:
+        (st.warning if warning.severity == "warning" else st.info)(plain(warning))
 
 
 def _apply(table: StudyTable, mixtures: list[str]) -> None:
@@ -91,16 +110,13 @@ def _apply(table: StudyTable, mixtures: list[str]) -> None:
             f"This model reads {counted(model.shape[0], 'column')}, and x has {len(mixtures)}. "
             "Choose them under “Mixtures (x)”, in the order that it was trained on."
         )
-    mixtures = list(model.columns or mixtures)
+    mixtures = list(model.mixtures or mixtures)
     estimates, read = estimates_table(model.encode, table.described, mixtures), as_read(table)
     for warning in model.mismatch(table.described.numbers(mixtures).frame):
         st.warning(plain(warning))
+    results.trust(model)
     results.sources_download(
         lambda: estimates_table(model.encode, read(), mixtures), key="train.applied", table=table.name
     )
-    st.caption(plain(f"The first rows, recovered from {_listed(mixtures)}. {' '.join(naming_caveats(model.graph))}"))
+    st.caption(plain(f"The first rows, recovered from {and_list(mixtures, 30)}. {' '.join(model.caveats)}"))
     results.table(estimates.head(3))
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:30]) + "…" * (len(names) > 30)

@@ -1,17 +1,14 @@
 """The Train page's jobs. What they give holds no tensor, so the server can show it without loading torch."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-import pandas as pd
+from typing import TYPE_CHECKING, Any, cast
 
 import engine.crl
 from engine import Graph
 from engine.core import Progress
-from engine.crl import Scores, Settings, paper, study
+from engine.crl import Data, Record, Settings, contest, paper, study
 from explorer.service import Cost, File, costs
 from explorer.service.config import MB
 
@@ -19,115 +16,74 @@ if TYPE_CHECKING:
     from engine.crl import Model
 
 KEPT_PICTURES = 300
-_TORCH = 250 * MB
+_TORCH = 300 * MB
 _PICTURE, _FITTING, _FITTED = 48_000, 55_000, 10_000
 """Measured bytes for each picture, and more for each of the first so many, to which the encoder is fitted."""
 
-
-@dataclass(frozen=True)
-class Checks:
-    """As a model's `checks`."""
-
-    rows: int
-    loss: float
-    tied: dict[str, float]
-    dependence: tuple[tuple[str, str, float, float], ...]
-    agreement: dict[str, float]
+Source = Data | tuple[Graph, str, int]
+"""The user's table, or the graph, kind and rows of data to draw."""
+Runs = Sequence[tuple[contest.Entry, int]]
 
 
-@dataclass(frozen=True, eq=False)
-class Trained:
-    """A model's file, with what the page shows of it."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Trained(Record):
+    """A model's record and its file. In a run's first frame, `held_out` has generated rows that training never sees."""
 
     file: File
-    checks: Checks
-    auxiliaries: tuple[str, ...]
-    groups: tuple[tuple[str, ...], ...]
-    warnings: tuple[str, ...]
-    diverged: bool
-    shape: tuple[int, ...]
-    columns: tuple[str, ...] | None
-    has_decoder: bool
-
-    @classmethod
-    def of(cls, model: "Model") -> "Trained":
-        same = (getattr(model, field.name) for field in fields(cls)[2:])
-        return cls(File("model.npz", model.to_bytes()), Checks(**vars(model.checks)), *same)
+    held_out: Any = None
 
     @cached_property
     def loaded(self) -> "Model":
         return engine.crl.load(self.file.data)
 
 
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """One moment of a run, as `engine.crl.study.Frame` has it."""
-
-    step: int
-    steps: int
-    stage: str
-    loss: float
-    model: Trained
-    scores: Scores | None
-    floors: Mapping[str, Scores] | None
-    points: tuple[np.ndarray, np.ndarray] | None
-    held_out: Any = None
-    """In the first frame of a run on generated data, rows of x that training never sees."""
+Frame = study.Frame[Trained]
 
 
-def _frames(frames: Iterator[study.Frame], held_out: Any = None) -> Iterator[Frame]:
-    for frame in frames:
-        changes: dict[str, Any] = {"model": Trained.of(frame.model), "held_out": held_out}
-        yield Frame(**(vars(frame) | changes))
+def _data(source: Source, seed: int, progress: Progress) -> Data:
+    return source if isinstance(source, Data) else study.make_data(*source, seed, progress)
+
+
+def _cost(source: Source, each: Sequence[Mapping[str, Any]]) -> Cost:
+    """Of runs with these options, one after another."""
+    kind, rows = ("", len(source.x)) if isinstance(source, Data) else source[1:]
+    columns = source.x.shape[1] if isinstance(source, Data) else len(source[0].nodes)
+    memory = seconds = 0.0
+    for options in each:
+        sizes = {name: options.get(name) for name in ("steps", "batch", "layers", "width", "starts")}
+        one = Settings.of(options["method"], **sizes)
+        memory = max(memory, 80 * one.starts * one.layers * one.width * (one.tries * one.batch + one.width))
+        seconds += 3 + one.steps / 100 + rows / 100 * (kind == study.PICTURES)
+    if kind == study.PICTURES:
+        memory, cure = memory + _PICTURE * rows + _FITTING * min(rows, _FITTED), "Use fewer pictures"
+    else:
+        memory, cure = memory + 80 * rows * columns, "Use fewer rows or a smaller network"
+    return Cost(int(_TORCH + memory), seconds, cure, trains=True)
+
+
+@costs(lambda source, options: _cost(source, [options]))
+def trained(source: Source, options: dict[str, Any], progress: Progress) -> Iterator[Frame]:
+    progress(0, "Getting ready")
+    data, held_out = _data(source, options["seed"], progress), None
+    if data is not source:
+        held_out = study.split(data)[1].x[: KEPT_PICTURES if data.x.ndim > 2 else None]
+    for frame in study.watch(data, progress=progress, **options):
+        model = Trained(**vars(frame.model.record), file=File("model.npz", frame.model.to_bytes()), held_out=held_out)
+        yield replace(cast(Frame, frame), model=model)
         held_out = None
 
 
-def _cost(data: str, rows: int, columns: int, options: Mapping[str, Any]) -> Cost:
-    sizes = {name: options.get(name) for name in ("steps", "batch", "layers", "width", "starts")}
-    settings = Settings.of(options["method"], **sizes)
-    seconds = 3 + settings.steps / 100
-    network = 40 * settings.starts * settings.layers * settings.width * (settings.batch + settings.width)
-    if data == study.PICTURES:
-        return Cost(
-            _TORCH + network + _PICTURE * rows + _FITTING * min(rows, _FITTED),
-            seconds + rows / 100,
-            "Use fewer pictures",
-            trains=True,
-        )
-    return Cost(_TORCH + network + 80 * rows * columns, seconds, "Use fewer rows or a smaller network", trains=True)
-
-
-@costs(lambda graph, data, rows, options: _cost(data, rows, len(graph.nodes), options))
-def on_generated(graph: Graph, data: str, rows: int, options: dict[str, Any], progress: Progress) -> Iterator[Frame]:
-    progress(0, "Getting ready")
-    made = study.make_data(graph, data, rows, options["seed"], progress)
-    held_out = study.split(made)[1].x[: KEPT_PICTURES if data == study.PICTURES else None]
-    return _frames(study.watch_scored(made, progress=progress, **options), held_out)
-
-
-@costs(lambda graph, x, observed, options: _cost("", len(x), x.shape[1], options))
-def on_table(
-    graph: Graph, x: pd.DataFrame, observed: pd.DataFrame, options: dict[str, Any], progress: Progress
-) -> Iterator[Frame]:
-    progress(0, "Getting ready")
-    return _frames(study.watch(graph, x, observed, progress=progress, **options))
-
-
-def _comparing(graph: Graph, variants: Mapping[str, Any], seeds: Sequence[int], data: str, rows: int) -> Cost:
-    each = [_cost(data, rows, len(graph.nodes), options) for options in variants.values()]
-    memory = max(cost.memory for cost in each)
-    return Cost(memory, len(seeds) * sum(cost.seconds for cost in each), each[0].cure, trains=True)
-
-
-@costs(_comparing)
-def compared(
-    graph: Graph, variants: Mapping[str, Any], seeds: Sequence[int], data: str, rows: int, progress: Progress
-) -> Iterator[study.Result]:
-    return study.compare(graph, variants, seeds, process=data, rows=rows, progress=progress)
+@costs(lambda source, runs: _cost(source, [entry.options for entry, _ in runs]))
+def compared(source: Source, runs: Runs, progress: Progress) -> Iterator[contest.Result]:
+    return contest.run(lambda seed: _data(source, seed, lambda *_: None), runs, progress)
 
 
 def _reproducing(parts: Sequence[str], repetitions: int, tuned: bool) -> Cost:
-    each = [_cost("", paper.ABLATION_ROWS, 5, one) for part in parts for one in paper.variants(part, tuned).values()]
+    each = [
+        _cost((part.graph, part.process, part.rows), [entry.options for entry in paper.entries(name, tuned)])
+        for name, part in paper.PARTS.items()
+        if name in parts
+    ]
     seconds = repetitions * sum(cost.seconds for cost in each)
     return Cost(max(cost.memory for cost in each), seconds, "Use fewer repetitions", trains=True)
 

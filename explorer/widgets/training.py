@@ -1,4 +1,4 @@
-"""The way from another page to the Train page, which is offered only for a graph that it can train on."""
+"""The path from a graph to a comparison. Training is offered only for a graph that can be trained on."""
 
 from typing import Literal
 
@@ -7,8 +7,36 @@ import streamlit as st
 from engine import Graph, InputError
 from engine.crl import check_graph
 from explorer.shell import navigation
+from explorer.shell.settings import Setting
 from explorer.shell.workspace import workspace
 from explorer.text import plain
+
+STEPS = {
+    "draw": "1. Graph",
+    "auxiliaries": "2. Choice",
+    "run": "3. Train",
+    "compare": "4. Compare",
+    "paper": "The paper",
+}
+VIEW = Setting("train.view", "run", choices=("run", "compare", "paper"))
+
+
+def path(here: str) -> None:
+    """The steps, of which the first two are pages and the others are views of the Train page."""
+    closed = ("run", "compare") if obstacle(workspace().graph) else ()
+    steps, key = [step for step in STEPS if step == here or step not in closed], f"path.{here}"
+    step = st.segmented_control(
+        "Step", steps, default=here, format_func=STEPS.__getitem__, key=key, required=True, label_visibility="collapsed"
+    )
+    if step != here:
+        del st.session_state[key]
+        if step in ("draw", "auxiliaries"):
+            navigation.go(step)
+        elif here == "auxiliaries":
+            go_train(step)
+        else:
+            VIEW.set(step)
+            st.rerun()
 
 
 def obstacle(graph: Graph) -> str:
@@ -28,7 +56,7 @@ def train_button(
     return st.button(label, type=type, disabled=bool(why), help=plain(why) or None)
 
 
-def go_train() -> None:
+def go_train(view: str = "run") -> None:
     """Open the Train page, on generated data if the user's table is too narrow to hold a mixture of every source.
 
     A graph that was found in the table is such a case, as it has all of the columns and its latents too.
@@ -36,4 +64,5 @@ def go_train() -> None:
     current = workspace()
     if current.settings.get("train.data") == "own" and len(current.table.columns) < len(current.graph.nodes):
         del current.settings["train.data"]
+    VIEW.set(view)
     navigation.go("train")

@@ -39,7 +39,7 @@ def test_a_hidden_answer_is_nowhere_on_the_page_until_it_is_shown(open_page, vie
     page.toggle[0].set_value(True).run()
     assert badges(page) == set()
     assert not page.success
-    assert page.selectbox[0].options[1:] == [f"Example {number}" for number in range(1, 6)]
+    assert page.selectbox[0].options[1:] == [f"Example {number}" for number in range(1, 7)]
     assert page.caption[0].value == "Work it out from the graph."
     page.toggle[0].set_value(False).run()
     assert badges(page) == {"aux", "G1", "G2"}

@@ -6,13 +6,17 @@ import numpy as np
 import pytest
 
 from engine import Graph, crl
-from engine.crl import arrange
 from engine.crl.linear import correlations, residuals, standardised
+from engine.crl.methods import arrange
 from engine.crl.structure import Structure
 
 # b could trade places with c's noise at no cost in likelihood, and a multiple of o could be added to d.
 GRAPH = Graph(edges=[("u", "a"), ("a", "c"), ("b", "c"), ("o", "d")], latents=["a", "b", "d"])
 STRUCTURE = Structure.of(GRAPH)
+
+
+def places(names):
+    return [GRAPH.nodes.index(name) for name in names]
 
 
 @pytest.fixture(scope="module")
@@ -28,17 +32,17 @@ def sources():
 def test_every_source_gets_its_own_noise_back_wherever_it_began(sources, slots):
     z, to_noises = sources
     scramble = np.eye(6)
-    scramble[STRUCTURE.hidden] = to_noises[STRUCTURE.places(slots)]
+    scramble[STRUCTURE.hidden] = to_noises[places(slots)]
     back = np.linalg.inv(scramble)
     owners = dict(zip("abdc", itertools.chain(slots, set("abcd") - set(slots)), strict=True))
-    unmixing = to_noises[STRUCTURE.places(owners.get(name, name) for name in GRAPH.nodes)] @ back
-    found = z @ scramble.T @ arrange.assign(STRUCTURE, z @ scramble.T, unmixing, np.tile(back, (5, 1, 1))).T
+    unmixing = to_noises[places(owners.get(name, name) for name in GRAPH.nodes)] @ back
+    found = z @ scramble.T @ arrange.assign(STRUCTURE, z @ scramble.T, unmixing, np.tile(back, (5, 1, 1)), {}).T
     assert np.abs(correlations(z, found).diagonal()).min() > 0.99
 
 
 def test_straightening_follows_the_convention_only_where_the_graph_leaves_a_choice(sources):
     z, _ = sources
-    a, d, o, u = STRUCTURE.places("adou")
+    a, d, o, u = places("adou")
     mixing = np.eye(6)  # under which right angles would have half of u in a, and half of o in d
     mixing[a, u] = mixing[d, o] = 0.5
     matrix = arrange.straighten(STRUCTURE, z, np.tile(mixing, (5, 1, 1)))

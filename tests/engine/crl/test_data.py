@@ -9,10 +9,11 @@ import pytest
 from scipy.stats import skew
 
 from engine import Graph, InputError, crl, samples
-from engine.crl import scenes, synthetic
+from engine.crl.data import mixing, scenes
 from engine.crl.linear import correlations
 from engine.crl.scores import dependence, linear_floor
-from engine.crl.structure import Structure, open_questions
+from engine.crl.structure import Structure
+from engine.crl.trust import open_questions
 from tests.chance import usually
 
 FIG_1A, FIG_1B, FIG_1C = (samples.example(f"crl_fig1{letter}").graph for letter in "abc")
@@ -38,17 +39,56 @@ def test_the_papers_data_are_gaussian():
     assert np.abs(skew(crl.generate(FIG_1C, process="paper").sources)).max() < 0.06
 
 
-@pytest.mark.parametrize(("mix", "keeps"), [(synthetic._shear, True), (synthetic._squash, False)])
+@pytest.mark.parametrize(("mix", "keeps"), [(mixing.shear, True), (mixing.squash, False)])
 def test_only_the_default_mixing_keeps_volume(mix, keeps):
     for point in np.random.default_rng(0).standard_normal((3, 5)):
         x = mix(point + 1e-6 * np.eye(6, 5), np.random.default_rng(1))
         assert (abs(np.linalg.det((x[:5] - x[5]) / 1e-6)) == pytest.approx(1, abs=1e-3)) == keeps
 
 
-def test_data_depend_on_the_seed_and_not_on_how_the_graph_was_written():
-    backwards = Graph(FIG_1C.nodes[::-1], FIG_1C.edges[::-1], latents=FIG_1C.latents)
-    np.testing.assert_array_equal(crl.generate(FIG_1C, 300).x, crl.generate(backwards, 300).x)
-    assert not np.allclose(crl.generate(FIG_1C, 300).x, crl.generate(FIG_1C, 300, seed=1).x)
+TIED = Graph(edges=[("u", "v"), ("v", "a"), ("u", "b"), ("a", "m"), ("b", "m")], latents=["a", "b"])
+
+
+@pytest.mark.parametrize("process", ["default", "classes"])
+@pytest.mark.parametrize("graph", [FIG_1A, FIG_1B, FIG_1C, TIED, FIG_1A.replace(bidirected=[("z1", "z4")])])
+def test_data_depend_on_the_seed_and_not_on_names_or_on_how_the_graph_was_written(graph, process):
+    data = crl.generate(graph, 300, process=process)
+    names = dict(zip(sorted(graph.nodes), "zyxwv", strict=False))
+    renamed = crl.generate(graph.renamed(names), 300, process=process)
+    np.testing.assert_array_equal(renamed.x, data.x)
+    assert renamed.sources.equals(data.sources.rename(columns=names))
+    backwards = graph.replace(nodes=graph.nodes[::-1], edges=graph.edges[::-1])
+    np.testing.assert_array_equal(crl.generate(backwards, 300, process=process).x, data.x)
+    assert not np.allclose(crl.generate(graph, 300, process=process, seed=1).x, data.x)
+
+
+def test_every_observed_parent_moves_its_childs_spread_whether_selected_or_not():
+    sources = crl.generate(TIED).sources
+    for parent, child in (("u", "b"), ("v", "a"), ("u", "v")):
+        noise = sources[child] - np.polyval(np.polyfit(sources[parent], sources[child], 1), sources[parent])
+        spreads = noise.groupby(pd.qcut(sources[parent], 10)).std()
+        assert spreads.max() > 2 * spreads.min()
+
+
+def test_an_edges_weight_and_the_users_functions_are_used_and_leave_the_rest_alone():
+    usual = crl.generate(FIG_1C, 20_000).sources
+    weighted = crl.generate(FIG_1C.replace(weights={("z4", "z1"): -0.2}), 20_000).sources
+    assert np.polyfit(weighted["z4"], weighted["z1"], 1)[0] == pytest.approx(-0.2, abs=0.04)
+    assert weighted[["z3", "z4"]].equals(usual[["z3", "z4"]])
+    own = crl.generate(FIG_1C, mechanisms={"z2": lambda parents, noise: parents.z1 * parents.z3}, mixing=np.tanh)
+    np.testing.assert_array_equal(own.sources["z2"], usual["z1"] * usual["z3"])
+    np.testing.assert_array_equal(own.x, np.tanh(own.sources))
+
+
+def test_class_labels_set_means_and_variances_and_are_not_mixed_in():
+    data = crl.generate(samples.example("crl_classes").graph, process="classes")
+    by_class = data.sources.groupby("label")["z1"]
+    assert (data.x.shape, by_class.ngroups, data.observed["label"].dtype) == ((20_000, 5), 20, "category")
+    assert by_class.mean().std() > 1
+    assert 0.4 < by_class.var().min() < by_class.var().max() - 1 < 2.6
+    shifted = data.sources[list(data.graph.latents)].add(data.sources["label"].cat.codes % 3 * 9, axis=0)
+    found = crl.score(data.sources.astype({"label": str}), shifted, [data.graph.latents], ["label"])
+    assert found.conditional_mcc == pytest.approx(1)
 
 
 def test_a_two_headed_edge_joins_two_sources_without_adding_one():
@@ -76,22 +116,37 @@ def test_a_source_that_no_auxiliary_touches_breaks_assumption_3():
     assert (found.rank, found.needed) == (3, 4)
 
 
-def test_another_choice_of_auxiliaries_claims_independence_given_that_choice():
-    def parents(structure):
-        return {FIG_1C.nodes[n]: {FIG_1C.nodes[p] for p in found} for n, found in enumerate(structure.parents)}
+def parents_in(structure):
+    names = structure.names
+    return {
+        name: {*(names[p] for p in own), *more}
+        for name, own, more in zip(names, structure.parents, structure.context, strict=True)
+    }
 
-    assert parents(Structure.of(FIG_1C)) == {"z4": set(), "z1": {"z4"}, "z3": {"z4"}, "z2": {"z1", "z3"}}
-    both = Structure.of(FIG_1C, ["z2", "z4"])
-    assert parents(both) == {"z4": set(), "z2": {"z4"}, "z1": {"z2", "z4"}, "z3": {"z2", "z4"}}
-    assert both.groups == (("z1", "z3"),)
+
+def test_every_set_gets_the_prior_of_its_groups_and_only_the_reference_gets_the_edges():
+    assert parents_in(Structure.of(FIG_1C)) == {"z4": set(), "z1": {"z4"}, "z3": {"z4"}, "z2": {"z1", "z3"}}
+    selected, both = (parents_in(Structure.of(FIG_1C, names)) for names in (["z4"], ["z2", "z4"]))
+    assert selected == {"z4": set(), "z1": {"z4"}, "z3": {"z4"}, "z2": {"z1", "z3", "z4"}}
+    assert (both["z1"], both["z3"]) == ({"z2", "z4"}, {"z1", "z2", "z4"})
+    rewired = FIG_1C.replace(edges=[("z4", "z1"), ("z2", "z3")])
+    assert parents_in(Structure.of(rewired, ["z4"])) == selected
+
+
+def test_a_source_outside_x_is_given_to_its_children_and_has_no_coordinate():
+    assert parents_in(Structure.of(FIG_1C, outside=["z4", "z2"])) == {"z1": {"z4"}, "z3": {"z4"}}
+    assert parents_in(Structure.of(FIG_1C, ["z2"], outside=["z4", "z2"])) == {"z1": {"z2"}, "z3": {"z1", "z2"}}
 
 
 def test_what_the_data_cannot_settle_is_said():
     edges = [("u", "a"), ("a", "c"), ("b", "c"), ("o", "d")]
-    swap, share = open_questions(Graph(edges=edges, latents=["a", "b", "d"]), ["u"])
+    swap, share = open_questions(Structure.of(Graph(edges=edges, latents=["a", "b", "d"]), ["u"]))
     assert "'b' from the noise of 'c'" in swap
-    assert "how much of 'o' is in 'd'" in share
-    assert not open_questions(Graph(edges=[*edges, ("b", "e"), ("d", "e")], latents=["a", "b", "d"]), ["u"])
+    assert [said.code for said in open_questions(Structure.of(FIG_1B))] == ["in-a-block"]
+    assert share.code == "mixed-with-parent"
+    richer = Graph(edges=[*edges, ("b", "e"), ("d", "e")], latents=["a", "b", "d"])
+    assert not list(open_questions(Structure.of(richer)))
+    assert "how much of 'o' is in 'd'" in next(open_questions(Structure.of(richer, ["u"])))
 
 
 def test_conditional_mcc_ignores_order_sign_and_functions_of_the_auxiliary():
@@ -125,7 +180,7 @@ def test_the_linear_floor_solves_linear_mixing_and_not_the_default():
         data = crl.generate(FIG_1A, 4000, seed=seed)
         linear = data.sources.to_numpy() @ np.random.default_rng(seed).standard_normal((5, 5))
         easy, hard = (
-            crl.score(data.sources, linear_floor(x, data.observed.to_numpy(), 5), [["z1", "z2", "z3", "z4"]], ["u"])
+            crl.score(data.sources, linear_floor(x, data.observed.to_numpy(), 4), [["z1", "z2", "z3", "z4"]], ["u"])
             for x in (linear, data.x)
         )
         return easy.conditional_mcc > 0.98 and hard.conditional_mcc < 0.9
@@ -176,6 +231,9 @@ def test_a_scenes_graph_is_the_example_of_that_name(scene):
         (lambda: crl.generate(FIG_1A, process="other"), "no process 'other'"),
         (lambda: crl.generate(FIG_1A.replace(latents=[])), "no hidden source"),
         (lambda: crl.generate(FIG_1A.replace(latents=FIG_1A.nodes)), "no observed source"),
+        (lambda: crl.generate(FIG_1A, mechanisms={"q": max}), "no node 'q'"),
+        (lambda: crl.generate(FIG_1A, mechanisms={"z1": lambda parents, noise: 1}), "'z1' must return a finite number"),
+        (lambda: crl.generate(FIG_1A, mixing=lambda z: z * np.nan), "mixing must return a row of finite"),
         (lambda: crl.generate_images("moon"), "no scene 'moon'"),
     ],
 )

@@ -10,9 +10,10 @@ import torch
 from scipy.spatial.distance import cdist
 
 from engine import Graph, InputError, crl, samples
-from engine.crl import decoder, reducers, study
+from engine.crl import contest, study
+from engine.crl.methods import graph_prior
+from engine.crl.nets import decoder, reducers
 from engine.crl.settings import METHODS, READINGS
-from engine.crl.tables import split_table
 from tests.chance import usually
 
 QUICK = {"steps": 10, "starts": 1, "layers": 2}
@@ -193,7 +194,9 @@ def test_progress_rises_to_one_and_its_exception_cancels(collider):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: {"x": d.x[:, :3]}, "3 columns, and the graph has 4 sources"),
+        (lambda d: {"x": d.x[:, :1]}, "1 columns, and the graph has 2 hidden sources"),
+        (lambda d: {"outside": ["z1"]}, "Only an observed source can be outside x, and not 'z1'"),
+        (lambda d: {"observed": d.observed.assign(z2="r" + d.observed.index.astype(str))}, "'z2' has 6,000 classes"),
         (lambda d: {"x": d.x[:-1]}, "5,999 rows and the observed sources 6,000"),
         (lambda d: {"x": d.x[:, 0]}, r"shape \(6000,\)"),
         (lambda d: {"x": d.x[:, [0, 1, 2, 2]]}, "only 3 independent directions"),
@@ -223,22 +226,12 @@ def test_bad_input_is_named(collider, change, message):
         crl.train(**({"graph": collider.graph, "x": collider.x, "observed": collider.observed} | change(collider)))
 
 
-def test_a_table_is_split_into_mixtures_and_observed_sources(collider):
-    frame = pd.DataFrame(np.eye(9, 7), columns=["a", "b", "c", "d", "z1", "z2", "cause"])
-    x, observed = split_table(collider.graph, frame, {"z4": "cause"})
-    assert list(x) == ["a", "b", "c", "d"]
-    assert observed["z4"].equals(frame["cause"])
-    assert set(split_table(collider.graph, frame.iloc[:, 2:], {"z4": "cause"})[0]) == {"c", "d", "z2", "cause"}
-    with pytest.raises(InputError, match="no numeric column 'z4'"):
-        split_table(collider.graph, frame, {})
-    with pytest.raises(InputError, match="Two observed sources have the column 'z2'"):
-        split_table(collider.graph, frame, {"z4": "z2"})
-
-
-@pytest.mark.parametrize("name", [*METHODS, "pictures", "graph-prior-v2", "paper-v2"])
+@pytest.mark.parametrize(
+    "name", [*METHODS, "pictures", "graph-prior-v2", "paper-v2", "kinks-v2", "scales-v2", "classes-v3"]
+)
 def test_a_file_of_each_version_still_loads_and_means_the_same(name):
     model = crl.load(STORED / f"{name}.npz")
-    expected = json.loads((STORED / ("expected-v2.json" if "v2" in name else "expected.json")).read_text())[name]
+    expected = {k: v for file in STORED.glob("*.json") for k, v in json.loads(file.read_text()).items()}[name]
     x = np.sin(np.arange(2 * np.prod(model.shape))).reshape(2, *model.shape) / 2 + 0.5
     np.testing.assert_allclose(model.encode(x), expected["sources"], rtol=1e-3, atol=1e-3)
     assert crl.load(model.to_bytes()).encode(x).equals(model.encode(x))
@@ -266,24 +259,79 @@ def test_files_that_are_not_sound_models_are_refused(collider, tmp_path):
         rewritten(trained, shape=[10**12]),
         rewritten(trained, auxiliaries=["q"]),
         rewritten(trained, graph=None),
+        rewritten(trained, layers=["linear"] * 10**5),
+        rewritten(trained, left_out=[7]),
     ):
         with pytest.raises(InputError, match="not a Hidden Causes model, or is damaged"):
             crl.load(data)
-    with pytest.raises(InputError, match="version 3"):
-        crl.load(rewritten(trained, version=3))
+    with pytest.raises(InputError, match="version 4"):
+        crl.load(rewritten(trained, version=4))
     with pytest.raises(InputError, match="Cannot read"):
         crl.load(tmp_path / "absent.npz")
 
 
 def test_a_comparison_gives_each_seeds_runs_the_same_data(collider):
-    variants = study.by_auxiliaries(collider.graph, [["z4"], ["z4", "z2"], ["z2", "z4"]])
-    assert list(variants) == ["{z4}", "{z2, z4}"]
-    assert [set(variant["auxiliaries"]) for variant in variants.values()] == [{"z4"}, {"z2", "z4"}]
-    assert all(set(variant["given"]) == {"z2", "z4"} for variant in variants.values())
-    runs = list(study.compare(collider.graph, {"a": {}, "b": {"steps": 20}}, [4, 5], rows=400, **QUICK))
-    assert [(run.label, run.seed) for run in runs] == [("a", 4), ("b", 4), ("a", 5), ("b", 5)]
-    floors = [run.floors["linear"].conditional_mcc for run in runs]
-    assert floors[0] == floors[1] != floors[2] == floors[3]
+    found = crl.compare(collider.graph, [["z4"], ["z4", "z2"], ["z2", "z4"]], seeds=2, rows=400, **QUICK)
+    assert list(found.table["entry"]) == ["{z4}", "{z2, z4}", contest.WHOLE_GRAPH] * 2
+    assert [run.record.whole_graph for run in found.results] == [False, False, True] * 2
+    floors = found.table["linear floor"]
+    assert floors[0] == floors[2] != floors[3] == floors[5]
+
+
+def test_with_no_truth_sets_are_compared_by_the_agreement_of_their_starts(collider):
+    data = crl.Data(collider.graph, collider.x[:400], collider.observed[:400])
+    found = crl.compare(data, [["z4"], ["z2"]], seeds=1, **QUICK | {"starts": 2})
+    assert found.medians["{z2}"] == min(found.results[1].record.checks.agreement.values())
+    assert "true sources are unknown" in found.verdict
+    assert "Bayes-ball" not in repr(found)
+
+
+@pytest.mark.parametrize("chosen", [["u"], ["v"], None])
+def test_renaming_a_source_changes_no_run(chosen):
+    """Bayes-ball ties {u} with {v}, and selects whichever comes first by name."""
+    graph = Graph(edges=[("u", "v"), ("v", "a"), ("u", "b"), ("a", "m"), ("b", "m")], latents=["a", "b"])
+    found = []
+    for names in ({}, {"u": "w", "a": "z"}):
+        data, given = crl.generate(graph.renamed(names), 400), chosen and [names.get(name, name) for name in chosen]
+        found.append(crl.train(data.graph, data.x, data.observed, auxiliaries=given, **QUICK).encode(data.x))
+    np.testing.assert_array_equal(*found)
+
+
+def test_a_class_label_outside_x_recovers_what_ica_cannot():
+    """Within a class and over all of them, the sources are close to Gaussian."""
+    graph = Graph(edges=[("label", name) for name in "abc"], latents="abc")
+
+    def recovered(seed):
+        rng = np.random.default_rng(seed)
+        label = rng.integers(8, size=4000)
+        truth = pd.DataFrame(rng.standard_normal((4000, 3)) * rng.uniform(0.6, 1.6, (8, 3))[label], columns=list("abc"))
+        x, truth = truth.to_numpy() @ rng.standard_normal((3, 3)), truth.assign(label=[f"c{one}" for one in label])
+        model = crl.train(graph, x, truth[["label"]], steps=200, starts=1, layers=1, seed=seed)
+        assert (list(model.encode(x)), model.outside) == (list("abc"), ("label",))
+        return crl.score(truth, model.encode(x), model.groups, model.auxiliaries).conditional_mcc > 0.95
+
+    assert usually(recovered)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("hidden", ["a", "ab"])
+def test_every_method_takes_a_class_label(method, hidden):
+    data = crl.generate(Graph(edges=[("label", name) for name in hidden], latents=hidden), 400, process="classes")
+    model = crl.load(crl.train(data.graph, data.x, data.observed, method=method, **QUICK).to_bytes())
+    assert np.linalg.matrix_rank(model.encode(data.x)) == len(hidden)
+
+
+@pytest.mark.parametrize(
+    ("enough", "options", "steps"), [(2, {"tries": 2}, 15 + 30 + 5), (0, {"tries": 2}, 20), (2, {}, 20)]
+)
+def test_starts_that_disagree_try_again_for_longer_unless_the_steps_were_given(
+    monkeypatch, collider, enough, options, steps
+):
+    monkeypatch.setattr(graph_prior, "ENOUGH", enough)
+    data = collider.rows(slice(400))
+    *_, last = crl.snapshots(data.graph, data.x, data.observed, steps=20, starts=4, layers=1, **options)
+    assert last.step == last.steps == steps
+    assert crl.Settings.of().tries > 1
 
 
 def test_pictures_are_read_saved_and_drawn_again(monkeypatch):
@@ -291,7 +339,7 @@ def test_pictures_are_read_saved_and_drawn_again(monkeypatch):
     monkeypatch.setattr(reducers, "STEPS", 250)
     monkeypatch.setattr(decoder, "STEPS", 200)
     data = crl.generate_images("flow", 1500)
-    *_, last = study.watch_scored(data, steps=200, starts=2, layers=2, live=False)
+    *_, last = study.watch(data, steps=200, starts=2, layers=2, live=False)
     assert min(last.model.checks.tied.values()) > 0.98
 
     model = crl.load(last.model.to_bytes())

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -6,7 +7,8 @@ import pytest
 
 from engine import crl, samples
 from engine.crl import paper
-from engine.crl.synthetic import PROCESSES
+from engine.crl.data.synthetic import PROCESSES
+from engine.crl.nets import decoder, reducers
 from engine.formats import to_dagitty
 from explorer.cli import main, train
 
@@ -45,13 +47,14 @@ def test_a_table_gives_its_sources_and_the_saved_model_gives_them_again(capsys):
     sources = pd.read_csv("z.csv")
     assert (list(sources), len(sources)) == (["z2", "cause", *(f"{name}_estimate" for name in GRAPH.nodes)], 300)
     assert list(np.flatnonzero(sources["z1_estimate"].isna())) == [7]
+    assert "299 rows are few" in capsys.readouterr().err  # the model's warnings travel with it
     assert sources.equals(pd.read_csv("again.csv"))
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--table", "t.csv"], "no numeric column 'z4'"),
+        (["--table", "t.csv"], "no column 'z4'"),
         (["--table", "t.csv", "--rows", "500"], "concern generated data"),
         (["--table", "t.csv", "-o", "t.csv"], "is the input"),
         (["--table", "t.csv", "--load", "g.dag"], "not a Hidden Causes model"),
@@ -72,9 +75,16 @@ def test_every_process_is_offered():
 
 
 def test_one_command_rebuilds_the_papers_figures(capsys, monkeypatch, tmp_path):
-    monkeypatch.setattr(paper, "FIGURE_ROWS", 300)
-    assert main(["reproduce", "selection", "1a", "--repetitions", "2", "-o", "f.html", "--save", "f.json"]) == 0
-    assert [line.split("Fig. ")[1][0] for line in capsys.readouterr().out.splitlines()] == ["3", "4", "5"]
-    assert all(f"<h2>Figure {number}" in (tmp_path / "f.html").read_text(encoding="utf-8") for number in "345")
+    monkeypatch.setattr(reducers, "STEPS", 1)
+    monkeypatch.setattr(decoder, "STEPS", 1)
+    for name in ("selection", "1b", "pendulum"):
+        monkeypatch.setitem(paper.PARTS, name, paper.PARTS[name]._replace(rows=200))
+    quickly = ["--repetitions", "2", "--width", "4"]
+    assert main(["reproduce", "selection", "1b", *quickly, "--save", "f.json"]) == 0
+    assert [line.split("Figure ")[1][0] for line in capsys.readouterr().out.splitlines()] == ["3", "4", "6"]
     assert len(json.loads((tmp_path / "f.json").read_text())["trials"]) == 2 * (4 + 5)
+    assert main(["reproduce", "pendulum", *quickly, "--repetitions", "1", "-o", "f.html"]) == 0
+    page = (tmp_path / "f.html").read_text(encoding="utf-8")
+    assert re.findall(r"<h2>Figure (\d+)", page) == ["8", "9", "11"]
+    assert "which is 4 and not 4,096" in page
     assert main(["reproduce", "2z"]) == main(["reproduce", "-o", "absent/f.html"]) == 2

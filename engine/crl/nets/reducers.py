@@ -11,15 +11,13 @@ from torch import Tensor, nn
 from engine.core.arrays import Array
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
-from engine.core.graph import Graph
 from engine.core.progress import Progress, part_of
-from engine.crl.descent import as_array, descend
-from engine.crl.linear import principal_axes
-from engine.crl.network import Network
+from engine.crl.linear import FLAT, principal_axes
+from engine.crl.nets.network import Network
+from engine.crl.nets.optimiser import Soap, descend
+from engine.crl.nets.tensors import as_array
 from engine.crl.structure import Structure
 
-FLAT = 1e-10
-"""A principal component with this share of the first one's variance is rounding error."""
 WELL_KEPT = 0.95
 """A noiseless mixture lies on as many dimensions as there are sources, so it loses less variance than this."""
 
@@ -48,10 +46,10 @@ class TableReducer(nn.Module):
     centre: Tensor
     projection: Tensor
 
-    def __init__(self, shape: Sequence[int], graph: Graph) -> None:
+    def __init__(self, shape: Sequence[int], observed: int, hidden: int) -> None:
         super().__init__()
         self.register_buffer("centre", torch.zeros(shape[0], dtype=torch.float64))
-        self.register_buffer("projection", torch.zeros(shape[0], len(graph.nodes), dtype=torch.float64))
+        self.register_buffer("projection", torch.zeros(shape[0], observed + hidden, dtype=torch.float64))
 
     def fit(
         self, x: Array, labels: Array, rows: Rows, structure: Structure, rng: np.random.Generator, progress: Progress
@@ -63,7 +61,7 @@ class TableReducer(nn.Module):
         variances, axes = principal_axes((x - x.mean(axis=0)) / spread)
         if (rank := int((variances > FLAT * variances[0]).sum())) < size:
             raise InputError(
-                f"x varies in only {rank} independent directions, and the graph has {size} sources. Replace the "
+                f"x varies in only {rank} independent directions, and must hold {size} sources. Replace the "
                 "columns of x that are constant or are sums of others, or remove sources from the graph."
             )
         projection = np.eye(size) if width == size else axes[:, :size] / np.sqrt(variances[:size].mean())
@@ -101,9 +99,9 @@ class ImageEncoder(nn.Module):
     bumps: Tensor
     expected: Tensor
 
-    def __init__(self, shape: Sequence[int], graph: Graph) -> None:
+    def __init__(self, shape: Sequence[int], observed: int, hidden: int) -> None:
         super().__init__()
-        waves, observed, hidden = shape[0] * WAVES**2, len(graph.measured), len(graph.latents)
+        waves = shape[0] * WAVES**2
         self.reader = Network([COMPONENTS, 64, 64, observed], np.random.default_rng(0), last=0.1)
         self.register_buffer("centre", torch.zeros(waves))
         self.register_buffer("axes", torch.zeros(waves, COMPONENTS))
@@ -140,7 +138,7 @@ class ImageEncoder(nn.Module):
         _regress(inputs, torch.tensor(labels[rows]).float(), self.reader, rng, part_of(progress, 0.1, 0.45))
         with torch.no_grad():
             self.upstream.copy_(torch.tensor([node in structure.upstream for node in structure.observed]))
-            self._deflate(components[:FIT_ROWS].double(), self.reader(inputs[:FIT_ROWS]).double(), rng)
+            self._deflate(components[:FIT_ROWS].double(), self.reader.on_rows(inputs[:FIT_ROWS]).double(), rng)
         features = self._features(everything)
         return Reduction(features, _geometry(features[rows], waves, x.shape[1], rng, part_of(progress, 0.5, 1)), [])
 
@@ -167,7 +165,7 @@ class ImageEncoder(nn.Module):
     @torch.no_grad()
     def _features(self, waves: Tensor) -> Tensor:
         components = (waves - self.centre) @ self.axes
-        read = self.reader(components / self.spreads).double()
+        read = self.reader.on_rows(components / self.spreads).double()
         left = components.double() @ self.directions - self._upstream_basis(read) @ self.expected
         return torch.cat([read, left], 1).float()
 
@@ -175,9 +173,9 @@ class ImageEncoder(nn.Module):
         return _bumps(read[:, self.upstream], self.bumps[:, self.upstream])
 
 
-def reducer_for(shape: Sequence[int], graph: Graph) -> TableReducer | ImageEncoder:
-    """An unfitted reducer for rows of this shape."""
-    return (TableReducer if len(shape) == 1 else ImageEncoder)(shape, graph)
+def reducer_for(shape: Sequence[int], observed: int, hidden: int) -> TableReducer | ImageEncoder:
+    """An unfitted reducer for rows of this shape, in which so many sources of each kind are mixed."""
+    return (TableReducer if len(shape) == 1 else ImageEncoder)(shape, observed, hidden)
 
 
 def pixels(images: NDArray[Any]) -> Tensor:
@@ -207,9 +205,9 @@ def _blurring(damping: Array, channels: int) -> Array:
 def _regress(inputs: Tensor, targets: Tensor, network: Network, rng: np.random.Generator, progress: Progress) -> None:
     def loss() -> Tensor:
         batch = torch.from_numpy(rng.integers(len(inputs), size=256))
-        return (network(inputs[batch]) - targets[batch]).square().sum(1).mean()
+        return (network.on_rows(inputs[batch]) - targets[batch]).square().sum(1).mean()
 
-    for step in descend(loss, list(network.parameters()), [], STEPS, 0.007):
+    for step in descend(loss, Soap(network.parameters(), [], 0.007), STEPS):
         progress(step / STEPS, "Training the encoder")
 
 
@@ -221,7 +219,10 @@ def _geometry(features: Tensor, waves: Tensor, channels: int, rng: np.random.Gen
     painter = Network([features.shape[1], DETAILS, DETAILS, targets.shape[1]], rng, last=0.1)
     _regress(features, targets, painter, rng, progress)
     with torch.no_grad():
-        moves = [painter(features + nudge) - painter(features - nudge) for nudge in 0.05 * torch.eye(features.shape[1])]
+        moves = [
+            painter.on_rows(features + nudge) - painter.on_rows(features - nudge)
+            for nudge in 0.05 * torch.eye(features.shape[1])
+        ]
     return torch.linalg.qr(torch.stack(moves, 2), mode="r")[1]
 
 

@@ -15,8 +15,9 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.errors import counted
 from engine.core.graph import Graph
+from engine.crl.data.mechanisms import Mechanism, draw
+from engine.crl.data.synthetic import process_on
 from engine.crl.structure import Structure
-from engine.crl.synthetic import Mechanism, draw, mechanisms
 
 SETTINGS_TRIED = 400
 DRAWS = 200
@@ -46,7 +47,7 @@ def assumption_3(
 ) -> Variability:
     """The rank of assumption 3's matrix for the data that `generate` draws, at one value of the hidden sources."""
     structure = Structure.of(graph, auxiliaries)
-    model = mechanisms(graph, process, seed)
+    model = process_on(graph, process, seed)
     rng = np.random.default_rng(seed)
     if all(one.shape == "gaussian" and not (one.drivers or one.curved) for one in model.values()):
         vectors = _gaussian_vectors(model, structure, rng)

@@ -10,7 +10,8 @@ from engine.core.arrays import Array
 from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.core.progress import Progress, silent
-from engine.crl.synthetic import Data, check_draw, skewed_noise
+from engine.crl.data.mechanisms import skewed_noise
+from engine.crl.data.synthetic import Data, check_draw
 
 SIDE = 96
 MAX_IMAGES = 50_000

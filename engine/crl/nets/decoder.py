@@ -6,7 +6,7 @@ first become endogenous: each hidden one gets back the function of its observed 
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -15,9 +15,9 @@ from torch import Tensor, nn
 
 from engine.core.graph import Graph
 from engine.core.progress import Progress
-from engine.crl.descent import descend
-from engine.crl.network import Network
-from engine.crl.reducers import pixels
+from engine.crl.nets.network import Network
+from engine.crl.nets.optimiser import Soap, descend
+from engine.crl.nets.reducers import pixels
 
 SIDE = 48
 WIDTH = 32
@@ -31,23 +31,23 @@ class SceneDecoder(nn.Module):
     background: Tensor
     bounds: Tensor
 
-    def __init__(self, shape: Sequence[int], graph: Graph, rng: np.random.Generator) -> None:
+    def __init__(self, shape: Sequence[int], graph: Graph, names: Sequence[str], rng: np.random.Generator) -> None:
         super().__init__()
         shrink = max(1, max(shape[1:]) / SIDE)
         self.shape = (shape[0], max(1, round(shape[1] / shrink)), max(1, round(shape[2] / shrink)))
         self.causes = [
-            [graph.nodes.index(parent) for parent in graph.parents(name) if parent in graph.measured]
+            [names.index(parent) for parent in graph.parents(name) if parent in graph.measured and parent in names]
             if name in graph.latents
             else []
-            for name in graph.nodes
+            for name in names
         ]
         self.mechanisms = nn.ModuleList(Network([len(causes), WIDTH, 1], rng, last=0) for causes in self.causes)
-        self.scenes = nn.ModuleList(Network([1, WIDTH, WIDTH], rng) for _ in graph.nodes)
+        self.scenes = nn.ModuleList(Network([1, WIDTH, WIDTH], rng) for _ in names)
         with torch.no_grad():
             for scene in self.scenes:
                 scene.get_parameter("layers.0").mul_(3)  # steep enough for an edge to cross a pixel
         values = int(np.prod(self.shape))
-        self.paint = nn.Parameter(torch.zeros(1, len(graph.nodes) * WIDTH + 1, values))
+        self.paint = nn.Parameter(torch.zeros(1, len(names) * WIDTH + 1, values))
         self.register_buffer("background", torch.zeros(values))
         self.register_buffer("bounds", torch.zeros(2, values))
 
@@ -74,14 +74,15 @@ class SceneDecoder(nn.Module):
             return nn.functional.binary_cross_entropy_with_logits(logits, targets[rows])
 
         networks = [*self.scenes.parameters(), *self.mechanisms.parameters()]
-        for step in descend(loss, networks, [paint], STEPS, RATE):
+        for step in descend(loss, Soap(networks, [paint], RATE), STEPS):
             progress(step / STEPS, "Training the decoder")
         self.paint.data[..., moving] = paint.detach()
 
     def _features(self, sources: Tensor) -> Tensor:
         """Every source's last hidden layer, side by side, so that one product paints and averages all the scenes."""
         layers = []
-        for node, (causes, mechanism, scene) in enumerate(zip(self.causes, self.mechanisms, self.scenes, strict=True)):
+        for node, causes in enumerate(self.causes):
+            mechanism, scene = (cast(Network, networks[node]) for networks in (self.mechanisms, self.scenes))
             value = sources[:, node : node + 1]
-            layers.append(scene(value + mechanism(sources[:, causes]) if causes else value).tanh())
+            layers.append(scene.on_rows(value + mechanism.on_rows(sources[:, causes]) if causes else value).tanh())
         return nn.functional.pad(torch.cat(layers, 1), (0, 1), value=1.0)

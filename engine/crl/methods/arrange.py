@@ -10,22 +10,36 @@ Each function returns the matrix that takes the old coordinates to the new.
 """
 
 import itertools
+from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from engine.core.arrays import Array
-from engine.crl.linear import residuals
+from engine.crl.linear import correlations, residuals
 from engine.crl.structure import Structure
 
 # How much the convention counts beside the evidence, which is roughly in nats a row.
 CONVENTION = 0.03
+# A set of auxiliaries does not say which noises it moves. It was chosen to move the hidden sources, so a noise that it
+# clearly moves counts this much towards being theirs: enough to settle a case that the convention leaves close.
+MOVED, CLEAR_GAIN = 0.018, 0.03
 GRAPH_WEIGHT = 100.0
 MAX_SWEEPS = 6
 
 
-def assign(structure: Structure, z: Array, unmixing: Array, effects: Array) -> Array:
+def name(structure: Structure, z: Array, outside: Mapping[str, Array], effects: Array, unmixing: Array | None) -> Array:
+    """`assign` the noises of `unmixing` or, if the coordinates are sources already, only `straighten` them.
+
+    `outside` has a column for each observed source outside x.
+    """
+    if outside:
+        z = residuals(z, np.hstack(list(outside.values())))
+    return straighten(structure, z, effects) if unmixing is None else assign(structure, z, unmixing, effects, outside)
+
+
+def assign(structure: Structure, z: Array, unmixing: Array, effects: Array, outside: Mapping[str, Array]) -> Array:
     """Give each noise (a row of `unmixing`) to the source it fits best, and rebuild the hidden sources from theirs."""
     size, hidden, upstream = structure.size, structure.hidden, structure.upstream
     open_nodes = [node for node in range(size) if node not in upstream]
@@ -37,7 +51,7 @@ def assign(structure: Structure, z: Array, unmixing: Array, effects: Array) -> A
         @ np.linalg.solve(covariance[np.ix_(upstream, upstream)], np.eye(size)[upstream])
     )
     noises /= np.sqrt(np.diag(noises @ covariance @ noises.T))[:, None]
-    gains = _scale_gains(structure, z, z @ noises.T)
+    gains = _scale_gains(structure, z, z @ noises.T, outside)
     inputs = {node: _inputs(structure, node) for node in open_nodes if node not in hidden}
 
     @cache
@@ -138,17 +152,23 @@ def _weights(covariance: Array, node: int, inputs: list[int]) -> Array:
     return weights
 
 
-def _scale_gains(structure: Structure, z: Array, noises: Array) -> Array:
+def _scale_gains(structure: Structure, z: Array, noises: Array, outside: Mapping[str, Array]) -> Array:
     """How much of each noise's size (rows) the observed parents of each source (columns) explain."""
     sizes = np.abs(noises - noises.mean(axis=0))
+    # A noise that drives a parent is predicted by it for that reason alone.
+    drives = np.abs(correlations(noises, z)) > 0.1
+
+    @cache
+    def gain(noise: int, parents: tuple[int, ...], context: tuple[str, ...]) -> float:
+        given = np.hstack([z[:, parents], *(outside[name] for name in context)])
+        return 1 - residuals(sizes[:, noise], given).var() / sizes[:, noise].var() if given.size else 0
+
     gains = np.zeros((structure.size, structure.size))
-    for node, parents in enumerate(structure.parents):
-        if given := [parent for parent in parents if parent in structure.observed]:
-            # A noise that drives one of these parents is predicted by it for that reason alone.
-            drives = np.abs(np.corrcoef(noises.T, z[:, given].T)[: structure.size, structure.size :]) > 0.1
-            for noise in range(structure.size):
-                if others := [parent for parent, driven in zip(given, drives[noise], strict=True) if not driven]:
-                    gains[noise, node] = 1 - residuals(sizes[:, noise], z[:, others]).var() / sizes[:, noise].var()
+    for noise, node in np.ndindex(gains.shape):
+        movers = tuple(one for one in structure.movers(node) if not drives[noise, one])
+        gains[noise, node] = gain(noise, movers, structure.context[node])
+    if not structure.whole:
+        gains[:, structure.hidden] += MOVED * np.tanh(gains[:, structure.hidden] / CLEAR_GAIN)
     return gains
 
 

@@ -1,0 +1,1 @@
+"""Data whose true sources are known: generated tables and pictures."""
