@@ -78,11 +78,12 @@ def check_inputs(graph: Graph, x: Any, observed: Any, outside: Collection[str] |
     if outside is None:
         outside, guesses = columns.outside(graph, values, labels, words)
         warnings += guesses
-    elif odd := [name for name in ([outside] if isinstance(outside, str) else outside) if name not in graph.measured]:
+    named = {*words, *([outside] if isinstance(outside, str) else outside)}
+    if odd := sorted(named.difference(graph.measured)):
         raise InputError(
             f"Only an observed source can be outside x, and not {quoted(odd)}. Use {quoted(graph.measured)}."
         )
-    beyond = tuple(name for name in graph.measured if name in words or name in {*outside} or name == outside)
+    beyond = tuple(name for name in graph.measured if name in named)
     for name, column in zip(graph.measured, labels.T, strict=True):
         if name in words and classes_in(column) is None:
             raise InputError(

@@ -48,7 +48,7 @@ class Comparison:
 
     def value(self, run: Result, floor: str = "") -> float:
         """The measure of a run, or of one of its floors."""
-        shared = set.intersection(*({*entry.graph.latents} for entry in self.entries))
+        shared = self._shared
         if run.scores and run.floors:
             scores = run.floors[floor] if floor else run.scores
             return float(scores.conditional_matrix.diagonal()[[name in shared for name in scores.sources]].mean())
@@ -120,6 +120,10 @@ class Comparison:
             rows.append(row | {"CPU seconds": run.seconds, "warnings": " ".join(run.record.warnings)})
         return pd.DataFrame(rows)
 
+    @cached_property
+    def _shared(self) -> set[str]:
+        return set.intersection(*({*entry.graph.latents} for entry in self.entries))
+
     @property
     def _rivals(self) -> list[Entry]:
         return [entry for entry in self.entries if not entry.reference]
@@ -132,24 +136,26 @@ class Comparison:
     def _trails(self, label: str, others: Iterable[str]) -> bool:
         return max(map(self.medians.__getitem__, others)) - self.medians[label] >= DRAW_MARGIN
 
+    def _fineness(self, entry: Entry) -> tuple[int, int]:
+        """Its groups that hold any of the shared sources, and then those that hold no other."""
+        groups = entry.groups
+        return sum(not self._shared.isdisjoint(group) for group in groups), sum(map(self._shared.issuperset, groups))
+
     def _finding(self, entry: Entry) -> str:
-        """Bayes-ball predicts that those with the most groups among the shared sources lead, and the rest trail."""
-        shared = set.intersection(*({*one.graph.latents} for one in self.entries))
-        counts = {one.label: sum(not shared.isdisjoint(group) for group in one.groups) for one in self._rivals}
-        finest = [label for label, count in counts.items() if count == max(counts.values())]
-        label, leader = entry.label, max(counts, key=self.medians.__getitem__)
-        gap = f"it trails {leader} by {self.medians[leader] - self.medians[label]:.3f}"
-        trails = self._trails(label, counts)
+        """Bayes-ball predicts that the entries with the finest groups lead, and that the rest trail."""
+        label, fineness = entry.label, {one.label: self._fineness(one) for one in self._rivals}
+        finest = [name for name, own in fineness.items() if own == max(fineness.values())]
+        leader, trails = max(fineness, key=self.medians.__getitem__), self._trails(label, fineness)
+        gap = f"trails {leader} by {self.medians[leader] - self.medians[label]:.3f}"
         if not self._predicts:
-            return f"{gap.capitalize()[0]}{gap[1:]}." if trails else "None does better."
+            return f"It {gap}." if trails else "None does better."
+        if label in finest and trails:
+            return f"✕ Not as predicted: no entry has finer groups, yet it {gap}."
         if label in finest:
-            has = "no entry has more groups"
-            return (
-                f"✕ Not as predicted: {has}, yet {gap}." if trails else f"✓ As predicted: {has}, and none does better."
-            )
+            return "✓ As predicted: no entry has finer groups, and none does better."
         if self._trails(label, finest):
-            return f"✓ As predicted: it has fewer groups, and {gap}."
-        return f"✕ Not as predicted: it has fewer groups than {finest[0]}, yet it does no worse."
+            return f"✓ As predicted: its groups are coarser, and it {gap}."
+        return f"✕ Not as predicted: its groups are coarser than those of {finest[0]}, yet it does no worse."
 
 
 def compare(

@@ -51,9 +51,9 @@ def show(plan: Plan, frames: Sequence[Frame], frame: Frame | None) -> None:
             left, right = st.columns(2, gap="large")
             with left:
                 plot(figures.curves(frames, frame), key="train.curves", height=HEIGHT)
-                _checks(frame.model)
             with right:
-                _scores(frame)
+                _checks(frame.model)
+            _scores(frame)
         method = plan.options["method"]
         st.markdown(f"**{METHODS[method]}.** {_METHODS[method]}\n\n**The data.** {plain(_about_data(plan))}")
 
@@ -61,12 +61,13 @@ def show(plan: Plan, frames: Sequence[Frame], frame: Frame | None) -> None:
 def _scores(frame: Frame) -> None:
     if not (frame.scores and frame.floors):
         return
-    plot(figures.against_truth(frame), key="train.scatters", height=HEIGHT)
     each = {"This run": frame.scores} | {f"{name.title()} floor": scores for name, scores in frame.floors.items()}
     table = {"Score": [title for title, _ in _SCORES.values()]}
     table |= {label: [getattr(scores, name) for name in _SCORES] for label, scores in each.items()}
     results.table(pd.DataFrame(table).assign(Meaning=[about for _, about in _SCORES.values()]))
     st.toggle("Show raw correlations in the heatmap", help="Without regressing the auxiliaries out.", **RAW.bind())
+    with st.columns(2)[0]:
+        plot(figures.against_truth(frame), key="train.scatters", height=HEIGHT)
 
 
 def _checks(model: Record) -> None:

@@ -18,7 +18,7 @@ from explorer.text import plain, shown_errors
 from explorer.train import comparison, live, results
 from explorer.train.controls import Material, Plan
 from explorer.train.results import OwnTable
-from explorer.widgets.table_input import as_read, table_input
+from explorer.widgets.table_input import as_read, reading_options, uploader
 
 MIXTURES: Setting[list[str]] = Setting("_train.mixtures", [])
 OUTSIDE: Setting[list[str]] = Setting("_train.outside", [])
@@ -31,7 +31,8 @@ def show(current: Workspace, plan: Plan) -> tuple[Plan, OwnTable | None]:
     with st.expander("Your table", expanded=all(material.cells != table.fingerprint for material in runs)):
         left, right = st.columns(2, gap="medium")
         with left:
-            table_input("train.table", choose=False)
+            if uploader("train.table") and table.sample is None:
+                reading_options("train.table")
         every = [column.name for column in table.described.columns]
         numeric = [column.name for column in table.described.columns if column.numeric or len(column.levels) == 2]
         with right, shown_errors():
@@ -60,13 +61,11 @@ def show(current: Workspace, plan: Plan) -> tuple[Plan, OwnTable | None]:
                 )
             if sources.keys() >= {*graph.measured}:
                 data = from_table(graph.bare(), table.described, sources, columns)
+                material = replace(plan.material, cells=table.fingerprint, choices=(*data.x.columns, "", *outside))
                 renamed = "".join(f"; {name} is {column}" for name, column in sources.items() if name != column)
-                about = f"{table.name} (x is {and_list(data.x.columns, 8)}{renamed})"
-                material = replace(
-                    plan.material, about=about, cells=table.fingerprint, choices=(*data.x.columns, "", *outside)
-                )
                 own = OwnTable(table.name, as_read(table), data, {"outside": outside or None})
-                _check(material, own)
+                kept = _check(replace(material, about=renamed), own)
+                material = replace(material, about=f"{table.name} (x is {and_list(kept, 8)}{renamed})")
                 plan, found = replace(plan, material=material), own
     return plan, found
 
@@ -81,8 +80,8 @@ def _columns(names: Sequence[str], columns: list[str], known: dict[str, str], em
     return found
 
 
-def _check(material: Material, own: OwnTable) -> None:
-    """Say before training what will be done with the table. Raise `InputError` if it cannot be trained on."""
+def _check(material: Material, own: OwnTable) -> list[str]:
+    """Say before training what will be done with the table, and give x's columns. Raise `InputError` if it is unfit."""
     if st.session_state.get("train.checked", [None])[0] != material:
         data = own.data
         inputs = check_inputs(data.graph, data.x, data.observed, own.options["outside"])
@@ -90,11 +89,12 @@ def _check(material: Material, own: OwnTable) -> None:
         said = [f"x is {and_list(kept, 30)}."]
         said += [f"Not mixed into it: {and_list(inputs.outside)}."] * bool(inputs.outside)
         said += ["The true sources are known, so runs are scored."] * data.has_truth
-        st.session_state["train.checked"] = material, " ".join(said), inputs.warnings
-    _, summary, warnings = st.session_state["train.checked"]
+        st.session_state["train.checked"] = material, kept, " ".join(said), inputs.warnings
+    _, kept, summary, warnings = st.session_state["train.checked"]
     st.caption(plain(summary))
     for warning in warnings:
         (st.warning if warning.severity == "warning" else st.info)(plain(warning))
+    return kept
 
 
 def _apply(table: StudyTable, mixtures: list[str]) -> None:

@@ -39,9 +39,7 @@ def trust(model: Record) -> None:
         alike[verdict].append(name)
     lines = [f"{verdict[0]} **{plain(and_list(names, 8))}:** {plain(verdict[2:])}" for verdict, names in alike.items()]
     rest = [said for said in model.warnings if f"✕ {said}" not in alike]
-    st.markdown(
-        "  \n".join([*lines, *(f"{'⚠' if said.severity == 'warning' else 'ⓘ'} {plain(said)}" for said in rest)])
-    )
+    st.markdown("  \n".join([*lines, *(f"{said.severity.title()}: {plain(said)}" for said in rest)]))
 
 
 def show(frames: Sequence[Frame], own: OwnTable | None) -> None:

@@ -102,6 +102,17 @@ def test_a_gap_between_sets_that_bayes_ball_ties_is_a_failed_prediction(collider
     assert found.verdict.endswith("Bayes-ball's prediction failed for {v}.")
 
 
+def test_a_measurement_that_frees_a_source_from_its_block_is_predicted_to_lead(collider):
+    today, richer = contest.of_measuring(
+        Graph(edges=[("u", "z1"), ("u", "h"), ("h", "z3")], latents=["z1", "z3", "h"]), "h"
+    )
+    runs = [
+        contest.Result(entry, 0, None, blended(collider, share), {"linear": blended(collider, 0.9)}, 0)
+        for entry, share in ((today, 0.5), (richer, 0))
+    ]
+    assert crl.Comparison([today, richer], runs).verdict.endswith("held for every entry.")
+
+
 @pytest.mark.parametrize(
     ("leads", "standing"),
     [([0.1, 0.11, 0.12], "Holds"), ([0.3, -0.1, 0.1], "Not shown"), ([-0.1, -0.11, -0.12], "Contradicted")],

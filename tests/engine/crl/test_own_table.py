@@ -82,7 +82,7 @@ def test_which_observed_sources_are_outside_x_follows_from_its_room_or_is_said(c
     assert read_from(mixed("z1", "z2", "z3", "z4"))[1:] == ((), [])
     assert read_from(mixed("z1", "z3"))[1:] == (collider.graph.measured, [])
     assert read_from(mixed("z1", "z3", "z4"))[1:] == (("z2",), ["guessed-outside"])
-    assert read_from(mixed("z1", "z3", "z4"), outside=["z2"])[1:] == (("z2",), [])
+    assert read_from(mixed("z1", "z3", "z4"), outside="z2")[1:] == (("z2",), [])
 
 
 def test_a_table_is_split_into_mixtures_and_sources(collider, table):
