@@ -16,6 +16,8 @@ ROWS = 20_000
 # The share of its variance that a line on x explains, if a source is mixed into x. A class label that only moves the
 # hidden sources can be read from x fairly well too, so more is asked of it.
 READ, READ_CLASSES = 0.3, 0.9
+# A clean mixture keeps this share of its variance, and loses no direction of this size beside the least that it keeps.
+WELL_KEPT, CLEAN_CUT = 0.95, 0.05
 CODE = 0.5
 """Whole numbers of which a line on x explains less than this are names of classes, and no amounts."""
 
@@ -77,6 +79,21 @@ def outside(graph: Graph, x: NDArray[Any], labels: Array, words: Collection[str]
         )
         said.append(Diagnostic(guess, "guessed-outside", columns=guessed))
     return [name for name in graph.measured if name not in inside], said
+
+
+def surplus(x: Array, sources: int) -> list[Diagnostic]:
+    """A warning if x varies in more directions than it holds sources, so that its reduction by PCA loses something."""
+    variances = principal_axes(standardised(_some(x)))[0]
+    if len(variances) <= sources or variances[sources - 1] <= FLAT * variances[0]:
+        return []
+    kept = variances[:sources].sum() / variances.sum()
+    if kept >= WELL_KEPT and variances[sources] < CLEAN_CUT * variances[sources - 1]:
+        return []
+    said = (
+        f"x varies in more directions than its {sources} sources can fill, and reducing it loses {1 - kept:.1%} of its "
+        "variance. It may be noisy, hold a column that is no mixture, or hold more sources than the graph has."
+    )
+    return [Diagnostic(said, "variance-lost")]
 
 
 def _some(values: Array) -> Array:

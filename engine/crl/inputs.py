@@ -88,11 +88,12 @@ def check_inputs(graph: Graph, x: Any, observed: Any, outside: Collection[str] |
         if name in words and classes_in(column) is None:
             raise InputError(
                 f"'{name}' has {len(np.unique(column)):,} classes in {len(column):,} rows. A class label may have up "
-                f"to {MAX_CLASSES}, with five rows each on average. Merge some, or give it as numbers."
+                f"to {MAX_CLASSES}, with several rows each. Merge some, or give it as numbers."
             )
         if name not in beyond and (distinct := len(np.unique(column))) <= FEW_VALUES:
             few = f"'{name}' takes only {distinct} values, and a source that is mixed into x should be continuous."
             warnings.append(Diagnostic(few, "few-values", columns=[name]))
+    warnings += columns.surplus(values, len(graph.nodes) - len(beyond)) if values.ndim == 2 else []
     return Inputs(values, labels, beyond, shape, names, left_out, tuple(warnings))
 
 

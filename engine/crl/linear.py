@@ -29,7 +29,7 @@ def correlations(left: Array, right: Array) -> Array:
 def classes_in(column: Array) -> Array | None:
     """An indicator for each of the column's values, if they are so few that it may be a class label."""
     values = np.unique(column)
-    return (column[:, None] == values).astype(float) if len(values) <= min(MAX_CLASSES, len(column) / 5) else None
+    return (column[:, None] == values).astype(float) if len(values) <= min(MAX_CLASSES, len(column) / 2) else None
 
 
 def residuals(values: Array, given: Array) -> Array:

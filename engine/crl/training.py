@@ -185,7 +185,7 @@ class _Prepared:
     ) -> None:
         graph, self.settings = structure.graph, settings
         self.about: dict[str, Any] = {
-            name: getattr(inputs, name) for name in ("outside", "shape", "columns", "left_out")
+            name: getattr(inputs, name) for name in ("outside", "shape", "columns", "left_out", "warnings")
         }
         order = rng.permutation(len(inputs.x))
         self.held_out, self.rows = np.split(order, [min(round(VALIDATION_SHARE * len(order)), MAX_VALIDATION)])
@@ -195,8 +195,7 @@ class _Prepared:
 
         self.reducer = reducer_for(inputs.x.shape[1:], len(structure.observed), len(structure.hidden))
         tied = labels[:, inside]
-        self.features, geometry, notes = self.reducer.fit(inputs.x, tied, self.rows, structure, rng, progress)
-        self.warnings = (*inputs.warnings, *notes)
+        self.features, geometry = self.reducer.fit(inputs.x, tied, self.rows, structure, rng, progress)
         context, owners = [labels[:, :0]], []
         for name in inputs.outside:
             label = labels[:, graph.measured.index(name)]
@@ -238,7 +237,6 @@ class _Prepared:
             settings=self.settings,
             steps=checkpoint.step,
             checks=trust.Checks(len(found), checkpoint.loss, readable, left, agreement),
-            warnings=self.warnings,
             _networks=networks,
             **self.about,
         )

@@ -26,7 +26,8 @@ _ABOUT = {
     "are correlated, so they score low themselves: a lead here is no sign of recovery.",
     "pictures": "The pictures are drawn anew, with noise on the mechanisms, and all three methods read them through "
     "this project's picture encoder. The scores are the paper's (raw correlations).",
-    "duel": "Both flows have the same network, optimiser and budget, and data that meet the paper's assumptions.",
+    "duel": "Both flows have the same network, optimiser and budget, and data that meet the paper's assumptions. "
+    "On Fig. 1c the GIN flow cannot tell which of its coordinates is only the noise of z2, so it is scored twice.",
     "ablation": "They go from the GIN flow to the paper's, one term at a time, on data that meet the paper's "
     "assumptions. Fig. 1a has no unselected source, so some steps do not apply. So few seeds are a rough guide.",
 }

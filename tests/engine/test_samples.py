@@ -10,7 +10,7 @@ def test_the_catalogue_lists_every_file():
 
 def test_examples_come_in_two_kinds():
     crl = {example.name for example in samples.examples("crl")}
-    assert crl == {"crl_fig1a", "crl_fig1b", "crl_fig1c", "crl_flow", "crl_pendulum"}
+    assert crl == {"crl_fig1a", "crl_fig1b", "crl_fig1c", "crl_classes", "crl_flow", "crl_pendulum"}
     assert len(samples.examples("discovery")) + len(crl) == len(samples.examples())
     assert all(example.graph.edges and example.teaches.endswith(".") for example in samples.examples())
 

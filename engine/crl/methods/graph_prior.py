@@ -11,151 +11,38 @@ On a table:
 
 The features of pictures do not keep volume, and the likelihood alone leaves much open. But their encoder has already
 parted the things that move, so each start takes those features in another order, under the structure's prior
-throughout. And the loss gains a term for how the sources move the pixels (`_distortion`).
+throughout. And the loss gains a term for how the sources move the pixels (see `Ensemble`).
 """
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from engine.core.arrays import Array
 from engine.core.errors import counted
 from engine.crl import trust
-from engine.crl.methods import arrange
+from engine.crl.methods.ensemble import MARGIN, Candidate, Ensemble
 from engine.crl.methods.starts import linear_starts
-from engine.crl.methods.task import OVERFIT, Checkpoint, Rows, Task, typical
+from engine.crl.methods.task import OVERFIT, Checkpoint, Task, typical
 from engine.crl.nets.flow import Flow, Kind, stack
 from engine.crl.nets.optimiser import Soap, descend
 from engine.crl.nets.prior import Prior, Reads
 from engine.crl.nets.tensors import as_array
 from engine.crl.settings import Settings
 
-TIE = 0.2
-"""The SD of an observed source about its coordinate, in standard units."""
 SEARCH_SHARE = 0.75
 FINE_RATE = 0.7
 PRIOR_STEPS = 100
-# The nats a row that a start must gain for each of its freedoms (a warp, kinks, scaling, curved means).
-# Smaller gains come from bending the sources, which costs recovery.
-MARGIN = 0.05
 # After this share of the search, an ensemble is dropped once it is so many nats a row behind. Kinks gain late.
-PRUNE_FROM, MAX_LAG = 0.13, {False: 0.1, True: 0.6}
+PRUNE_FROM, MAX_LAG, MAX_KINK_LAG = 0.13, 0.1, 0.6
 KINK_RATE = 2.0
 # The search is over once its starts agree this well. Asking costs as much as 20 steps, so it is asked now and then.
 AGREED, ASK_FROM, ASK_EVERY = 0.96, 600, 150
 # Starts that have spent their steps try again if they agree less than this, unless the last try gained too few nats.
 ENOUGH, WORTH_MORE = 0.93, 0.03
-EFFECT_ROWS = 200
-"""The rows at which Jacobians are taken, each of which costs a pass for every source."""
-DISTORTION_ROWS, NUDGE = 64, 0.05
-
-
-@dataclass(frozen=True, eq=False)
-class _Candidate:
-    """One start at one moment. `rank` is its validation loss, plus `MARGIN` for each of its freedoms.
-
-    With `unmixing`, the matrix from its coordinates to its noises, those have yet to be handed out.
-    """
-
-    task: Task
-    rank: float
-    loss: float
-    only: Callable[[int], Flow]
-    start: int
-    unmixing: Array | None
-
-    def named(self) -> Flow:
-        """A copy whose coordinates are the structure's sources."""
-        flow, structure = self.only(self.start), self.task.structure
-        if self.task.geometry is None:
-            rows = self.task.training.at(slice(3000))
-            x = rows.x.T.cpu()
-            with torch.no_grad():
-                z = as_array(flow.encode(x))
-            outside = {name: self.task.labels(rows, [name]) for name in structure.outside}
-            flow.follow_with(arrange.name(structure, z, outside, _effects(flow, x[:EFFECT_ROWS]), self.unmixing))
-        return flow
-
-    @cached_property
-    @torch.no_grad()
-    def hidden(self) -> Array:
-        return as_array(self.named().encode(self.task.validation.x.T.cpu()))[:, self.task.structure.hidden]
-
-
-class _Ensemble:
-    """Starts of one kind of network, which train as one batch. A `relaxed` prior does not name the noises."""
-
-    def __init__(self, task: Task, flow: Flow, prior: Prior, relaxed: bool, block: Kind = "linear") -> None:
-        self.task, self.flow, self.prior = task, flow.to(task.device), prior.to(task.device)
-        self.relaxed, self.block = relaxed, block
-        self.observed = torch.tensor(task.structure.observed, dtype=torch.long, device=task.device)
-
-    @torch.no_grad()
-    def keeping_the_best_of(self, earlier: "_Ensemble") -> "_Ensemble":
-        """With the first half of its starts replaced by the best of an earlier try."""
-        best = [one.start for one in earlier.candidates()[: (self.flow.starts + 1) // 2]]
-        for own, theirs in ((self.flow, earlier.flow), (self.prior, earlier.prior)):
-            for value, old in zip(own.state_dict().values(), theirs.state_dict().values(), strict=True):
-                value[: len(best)] = old[best]
-        return self
-
-    def losses(self, rows: Rows) -> Tensor:
-        z, log_det = self.flow.sources(rows.x)
-        miss = z.index_select(1, self.observed) - rows.tied
-        return miss.square().sum(1) / (2 * TIE**2) - self.prior(z, rows.context) - log_det
-
-    def train(self, steps: int, rate: float, batch: int, rng: np.random.Generator) -> Iterator[int]:
-        def loss() -> Tensor:
-            places = self.task.draw(batch, rng)
-            return self.losses(self.task.training.at(places)).mean(1) + self._distortion(places[:DISTORTION_ROWS])
-
-        matrices = [one for one in self.flow.parameters() if one.shape[2] > 1]
-        others = [*(one for one in self.flow.parameters() if one.shape[2] == 1), *self.prior.parameters()]
-        yield from descend(loss, Soap(matrices, others, rate), steps)
-
-    @torch.no_grad()
-    def candidates(self) -> list[_Candidate]:
-        """Every start as it is now, the best first."""
-        task, only = self.task, self.flow.kept()
-        some = torch.arange(min(EFFECT_ROWS, len(task.training)), device=task.device)
-        losses = as_array(
-            (typical(self.losses(task.validation)) + self._distortion(some)).nan_to_num(math.inf, math.inf)
-        )
-        freedoms = as_array(self.prior.curved) + len({"warp", "kink", "scale"}.intersection(self.flow.kinds))
-        ranks, unmixing = losses + MARGIN * freedoms, self._unmixing() if self.relaxed else [None] * len(losses)
-        return [
-            _Candidate(task, float(ranks[one]), float(losses[one]), only, one, unmixing[one]) for one in ranks.argsort()
-        ]
-
-    def _unmixing(self) -> list[Array]:
-        """For each start, the matrix that best takes its sources to their noises."""
-        rows = self.task.training.at(slice(512))
-        z = self.flow.sources(rows.x)[0]
-        noises, context = as_array(self.prior.noise(z, rows.context)[0].nan_to_num()), as_array(rows.context)
-        inputs = (np.vstack([own, context, np.ones(len(rows))]).T for own in as_array(z.nan_to_num()))
-        return [np.linalg.lstsq(own, noise.T)[0][: z.shape[1]].T for own, noise in zip(inputs, noises, strict=True)]
-
-    def _distortion(self, places: Tensor) -> Tensor | float:
-        """0 if the sources move the pixels at right angles to each other, and each hidden one equally far in all.
-
-        That is true of separate things which slide or grow, and it is a preference, not something the data prove.
-        """
-        if (geometry := self.task.geometry) is None:
-            return 0.0
-        x, size = self.task.training.x.T[places], self.task.structure.size
-        nudges = NUDGE * torch.eye(size + 1, size, device=x.device)
-        z = self.flow.sources((x[:, None] + nudges).flatten(0, 1).T)[0].unflatten(2, (len(x), size + 1))
-        jacobians = (z[..., :-1] - z[..., -1:]).transpose(1, 2) / NUDGE
-        effects = geometry[places] @ torch.linalg.inv_ex(jacobians)[0]
-        log_lengths = effects.square().sum(2).log() / 2
-        oblique: Tensor = (log_lengths.sum(2) - torch.linalg.slogdet(effects)[1]).mean(1)
-        return oblique + log_lengths[:, :, self.task.structure.hidden].var(1).sum(1)
 
 
 def fit(task: Task, settings: Settings) -> Iterator[Checkpoint]:
@@ -185,8 +72,8 @@ def fit(task: Task, settings: Settings) -> Iterator[Checkpoint]:
 
 
 def _search(
-    racing: list[_Ensemble], steps: int, rate: float, batch: int, rng: np.random.Generator
-) -> Iterator[tuple[int, list[_Candidate]]]:
+    racing: list[Ensemble], steps: int, rate: float, batch: int, rng: np.random.Generator
+) -> Iterator[tuple[int, list[Candidate]]]:
     """The steps done, and the starts in the race, the best first. An ensemble that falls far behind leaves `racing`."""
     runs = {one: one.train(steps, rate * KINK_RATE if one.block == "kink" else rate, batch, rng) for one in racing}
     step, best = 0, None
@@ -197,15 +84,14 @@ def _search(
         best = min(best or ranked[0], ranked[0], key=lambda one: one.loss)
         yield step, [best, *ranked[1:]] if step == steps and best.loss < ranked[0].loss - OVERFIT else ranked
         if step >= PRUNE_FROM * steps:
-            racing[:] = [
-                one for one in racing if not found[one][0].rank > ranked[0].rank + MAX_LAG[one.block == "kink"]
-            ]
+            allowed = {one: ranked[0].rank + (MAX_KINK_LAG if one.block == "kink" else MAX_LAG) for one in racing}
+            racing[:] = [one for one in racing if not found[one][0].rank > allowed[one]]
         settled = all(one.block != "kink" for one in racing)  # kinks go on gaining after they agree
         if settled and step >= ASK_FROM and step % ASK_EVERY == 0 and len(ranked) > 1 and _agreement(ranked) >= AGREED:
             return
 
 
-def _agreement(ranked: Sequence[_Candidate], *, as_blocks: bool = False) -> float:
+def _agreement(ranked: Sequence[Candidate], *, as_blocks: bool = False) -> float:
     """How well the next starts have found the first one's hidden sources, whatever the observed ones are.
 
     With `as_blocks`, a source that shares its group need only be some blend of theirs: more tries cannot part it.
@@ -224,10 +110,11 @@ def _blocks(task: Task, settings: Settings) -> list[Kind]:
         return ["shift"]
     if task.geometry is not None:
         return ["scale"]
-    return ["scale" if settings.volume == "free" else "shift", "kink"][: settings.starts]  # type: ignore[return-value]
+    blocks: list[Kind] = ["scale" if settings.volume == "free" else "shift", "kink"]
+    return blocks[: settings.starts]
 
 
-def _ensembles(task: Task, blocks: Sequence[Kind], settings: Settings, rng: np.random.Generator) -> list[_Ensemble]:
+def _ensembles(task: Task, blocks: Sequence[Kind], settings: Settings, rng: np.random.Generator) -> list[Ensemble]:
     """New starts, shared among these kinds of network. On a table, every other one has curved means."""
     structure, relaxed, found = task.structure, task.geometry is None, []
     x, context = as_array(task.training.x.T), as_array(task.training.context.T)
@@ -245,7 +132,7 @@ def _ensembles(task: Task, blocks: Sequence[Kind], settings: Settings, rng: np.r
             prior.regress(start, inputs, range(structure.size * relaxed, inputs.shape[1]))
         kinds = stack([block], settings.layers, warp=block != "shift")
         flow = Flow(structure.size, kinds, settings.width, starts=len(maps), seed=int(rng.integers(2**32)))
-        found.append(_Ensemble(task, flow.begin_as(x, maps, rng), prior, relaxed, block))
+        found.append(Ensemble(task, flow.begin_as(x, maps, rng), prior, relaxed, block))
     return found
 
 
@@ -281,7 +168,7 @@ def _prior(task: Task, reads: Sequence[Reads], curved: Sequence[bool], rng: np.r
     return Prior(reads, size + len(task.owners), classes, curved, rng)
 
 
-def _refined(task: Task, flow: Flow, settings: Settings, rng: np.random.Generator) -> _Ensemble:
+def _refined(task: Task, flow: Flow, settings: Settings, rng: np.random.Generator) -> Ensemble:
     """The flow under the structure's prior: with straight means, unless curved ones fit clearly better."""
     with torch.no_grad():
         z, held_out = (flow.to(task.device).sources(rows.x)[0] for rows in (task.training, task.validation))
@@ -300,14 +187,4 @@ def _refined(task: Task, flow: Flow, settings: Settings, rng: np.random.Generato
     pick = int(task.geometry is not None or bent < straight - MARGIN)
     prior = _prior(task, _exact(task), [True], rng)
     prior.load_state_dict({name: value[pick : pick + 1] for name, value in both.state_dict().items()})
-    return _Ensemble(task, flow, prior, relaxed=False)
-
-
-@torch.enable_grad()
-def _effects(flow: Flow, x: Tensor) -> Array:
-    """∂x/∂z at these rows, as rows × features × coordinates."""
-    size = x.shape[1]
-    copies = x.repeat_interleave(size, 0).requires_grad_()
-    picked = flow.encode(copies).reshape(-1, size, size).diagonal(dim1=1, dim2=2)
-    (jacobians,) = torch.autograd.grad(picked.sum(), copies)
-    return np.linalg.inv(as_array(jacobians).reshape(-1, size, size)).astype(np.float64)
+    return Ensemble(task, flow, prior, relaxed=False)

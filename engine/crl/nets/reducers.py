@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from engine.core.arrays import Array
-from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError
 from engine.core.progress import Progress, part_of
 from engine.crl.linear import FLAT, principal_axes
@@ -17,9 +16,6 @@ from engine.crl.nets.network import Network
 from engine.crl.nets.optimiser import Soap, descend
 from engine.crl.nets.tensors import as_array
 from engine.crl.structure import Structure
-
-WELL_KEPT = 0.95
-"""A noiseless mixture lies on as many dimensions as there are sources, so it loses less variance than this."""
 
 WAVES = 16
 # The frequency, in half waves a side, at which a blur sets in.
@@ -37,7 +33,6 @@ class Reduction(NamedTuple):
     features: Tensor
     geometry: Tensor | None
     """See `Task`. None where lengths and angles among the features are those of x."""
-    warnings: list[Diagnostic]
 
 
 class TableReducer(nn.Module):
@@ -67,16 +62,7 @@ class TableReducer(nn.Module):
         projection = np.eye(size) if width == size else axes[:, :size] / np.sqrt(variances[:size].mean())
         self.centre.copy_(torch.tensor(x.mean(axis=0)))
         self.projection.copy_(torch.tensor(projection / spread[:, None]))
-        warnings = []
-        if (kept := variances[:size].sum() / variances.sum()) < WELL_KEPT:
-            warnings.append(
-                Diagnostic(
-                    f"x was reduced from {width} columns to {size}, which keep only {kept:.0%} of its variance. "
-                    "It may be noisy, or hold more sources than the graph has.",
-                    "variance-lost",
-                )
-            )
-        return Reduction(self(everything), None, warnings)
+        return Reduction(self(everything), None)
 
     def forward(self, x: Array) -> Tensor:
         return ((torch.tensor(x) - self.centre) @ self.projection).float()
@@ -140,7 +126,7 @@ class ImageEncoder(nn.Module):
             self.upstream.copy_(torch.tensor([node in structure.upstream for node in structure.observed]))
             self._deflate(components[:FIT_ROWS].double(), self.reader.on_rows(inputs[:FIT_ROWS]).double(), rng)
         features = self._features(everything)
-        return Reduction(features, _geometry(features[rows], waves, x.shape[1], rng, part_of(progress, 0.5, 1)), [])
+        return Reduction(features, _geometry(features[rows], waves, x.shape[1], rng, part_of(progress, 0.5, 1)))
 
     def _deflate(self, components: Tensor, read: Tensor, rng: np.random.Generator) -> None:
         """Find the hidden features, one after another."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from engine.core.errors import counted
-from engine.crl.paper.experiments import FLOOR, GIN, IVAE, OURS, PARTS, SELECTED, UNSELECTED, Trial, of
+from engine.crl.paper.experiments import ANY_GIN, FLOOR, GIN, IVAE, OURS, PARTS, SELECTED, UNSELECTED, Trial, of
 
 _MEASURES = {"d": "D", "c": "C", "off": "Correlation with the wrong sources", "conditional_mcc": "Conditional MCC"}
 _MATRICES = {"1a": 5, "1b": 6, "1c": 7, "pendulum": 9, "flow": 10}
@@ -52,6 +52,8 @@ def _stated() -> Iterator[tuple[int | None, str, str, str, list[str], list[str]]
             yield _MATRICES[name], name, text, OURS, [GIN, IVAE], ["off"]
         elif part.group == "duel":
             yield None, name, f"{on} recovers the sources better than the GIN flow.", OURS, [GIN], ["conditional_mcc"]
+            text = f"{on} still leads if the truth may pick out the GIN flow's best coordinates."
+            yield None, name, text, OURS, [ANY_GIN], ["conditional_mcc"]
         elif part.group == "ablation":
             yield (
                 None,

@@ -8,9 +8,10 @@ import base64
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from engine import samples
@@ -22,6 +23,9 @@ from engine.crl.contest import Entry
 from engine.crl.scores import Scores, score
 from engine.crl.settings import METHODS
 
+if TYPE_CHECKING:
+    from engine.crl.model import Model
+
 FIRST_SEED, REPETITIONS = 1000, 20
 IVAE_WIDTH = 256
 """At Table 1's 4,096, one run takes a CPU a quarter of an hour."""
@@ -29,6 +33,7 @@ _TRAINED_ON = 0.85 * 0.9  # less the rows for scoring, and those for validation
 
 OURS, GIN, IVAE = (METHODS[method] for method in ("paper", "gin", "ivae"))
 SELECTED, UNSELECTED = "With selection", "Without selection"
+ANY_GIN = "GIN flow, by its best coordinates"
 FLOOR, TRUTH = "Linear floor", "The true sources"
 
 
@@ -166,17 +171,22 @@ def trials(
             assert last.scores
             assert last.floors
             if not place:
-                yield _trial(
-                    name, TRUTH, seed, score(test.sources, test.sources, [last.scores.sources], part.graph.measured)
-                )
-                yield _trial(name, FLOOR, seed, last.floors["linear"])
-            trial = _trial(name, entry.label, seed, last.scores)
-            if last.model.has_decoder:
-                sources = last.model.encode(test.x)
-                strips = [walks.strip(last.model, sources, walks.typical(sources), one) for one in last.scores.matched]
-                Image.fromarray(np.vstack(strips)).save(file := io.BytesIO(), "png")
-                trial = replace(trial, walk=base64.b64encode(file.getvalue()).decode())
-            yield trial
+                truth = score(test.sources, test.sources, [last.scores.sources], part.graph.measured)
+                yield from (_trial(name, TRUTH, seed, truth), _trial(name, FLOOR, seed, last.floors["linear"]))
+            model, sources = last.model, last.model.encode(test.x)
+            # The paper matches each true source with the best of all coordinates, whatever they are called.
+            unnamed = sources.drop(columns=list(model.auxiliaries)).add_prefix("any ")
+            best = score(test.sources, unnamed, model.groups, entry.options.get("given", model.auxiliaries))
+            trial = _trial(name, entry.label, seed, best if part.group in ("figures", "pictures") else last.scores)
+            yield replace(trial, walk=_walk(model, sources, last.scores.matched)) if walked else trial
+            if (part.group, entry.label) == ("duel", GIN) and len(part.graph.measured) > 1:
+                yield _trial(name, ANY_GIN, seed, best)
+
+
+def _walk(model: "Model", sources: pd.DataFrame, names: Sequence[str]) -> str:
+    strips = [walks.strip(model, sources, walks.typical(sources), name) for name in names]
+    Image.fromarray(np.vstack(strips)).save(file := io.BytesIO(), "png")
+    return base64.b64encode(file.getvalue()).decode()
 
 
 def _trial(part: str, label: str, seed: int, scores: Scores) -> Trial:

@@ -90,7 +90,8 @@ def test_a_worker_that_lacks_the_package_is_named_as_the_cause(cluster):
 def test_overlapping_runs_leave_the_threads_as_they_were():
     import threadpoolctl
     import torch
-    from engine.crl.nets.descent import one_thread
+
+    from engine.crl.nets.tensors import one_thread
 
     def blas():
         return {found["num_threads"] for found in threadpoolctl.threadpool_info() if found["user_api"] == "blas"}

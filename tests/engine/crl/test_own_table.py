@@ -59,6 +59,13 @@ def test_a_stray_column_changes_nothing_but_a_note_which_travels_with_the_model(
     assert (model.warnings[0].code, model.warnings[0].columns) == ("stray-column", ("2" if as_array else "visit",))
 
 
+def test_a_stray_that_looks_like_a_mixture_is_warned_of_before_training_and_a_sum_of_mixtures_is_not(collider, table):
+    assert read_from(from_table(collider.graph, table.assign(e=table["z4"] + 3 * STRAYS["dose"])))[2] == [
+        "variance-lost"
+    ]
+    assert read_from(from_table(collider.graph, table.assign(e=(table["a"] + table["b"]).round(3))))[2] == []
+
+
 def test_a_suspect_that_x_cannot_spare_is_kept_and_no_source_is_ticked(collider, table):
     model = crl.train(collider.graph, table[list("abc")].assign(d=STRAYS["dose"]), collider.observed, **QUICK)
     assert all("'d' is unrelated to every other column" in verdict for verdict in model.verdicts.values())
@@ -71,7 +78,7 @@ def test_a_class_label_is_outside_x_however_it_is_stored(kind, wide):
     x = pd.DataFrame(made.x, columns=list("abcde")).assign(visit=STRAYS["visit"][:3000])
     x = x.assign(f=x["a"] * x["b"]) if wide else x
     label = made.observed.astype(kind) if kind is not str else "class " + made.observed.astype(str)
-    assert read_from(crl.Data(LABELLED, x, label)) == ("abcde" + "f" * wide, ("label",), [])
+    assert read_from(crl.Data(LABELLED, x, label)) == ("abcde" + "f" * wide, ("label",), ["variance-lost"] * wide)
 
 
 def test_which_observed_sources_are_outside_x_follows_from_its_room_or_is_said(collider):
