@@ -20,6 +20,7 @@ def first_heatmap(app: App, seed: int) -> float:
     page.get_by_role("button", name="Start").click()
     page.locator(".st-key-plot-train-heatmap .textpoint").filter(has_text=".").first.wait_for()
     seconds = time.perf_counter() - start
+    expect(page.get_by_text("step 0 of")).to_have_count(0)  # the first step loads the rest of torch
     page.get_by_role("button", name="Stop", exact=True).click()
     expect(page.get_by_text("Stopped")).to_be_visible()
     return seconds

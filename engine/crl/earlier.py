@@ -64,11 +64,8 @@ def _gin(old: Arrays) -> Layers:
     yield "whiten", _linear(old["whiten"].T[None])
     for layer, mixer in enumerate(mixers):
         yield "linear", _linear(mixer.T[None])
-        first, second = (
-            _subnet(name, *(old[f"blocks.{layer}.{name}.layers.{depth}"] for depth in (0, 1)))
-            for name in ("subnet1", "subnet2")
-        )
-        yield "gin", first | second
+        block = f"blocks.{layer}."
+        yield "gin", {name.removeprefix(block): array for name, array in old.items() if name.startswith(block)}
     yield "linear", _linear((last @ old["naming"]).T[None])
 
 

@@ -107,6 +107,11 @@ def doubts(structure: Structure, checks: Checks, tied: Sequence[str]) -> Iterato
 def open_questions(structure: Structure) -> Iterator[Diagnostic]:
     """The commonest things that the likelihood cannot settle about the hidden sources, however well a run goes."""
     graph = structure.graph
+
+    def bearing(name: str) -> Sequence[str]:
+        """The estimates that may be this source's: without the whole graph, any."""
+        return [name] if structure.whole else graph.latents
+
     for group in structure.groups:
         if len(group) > 1:
             block = f"Bayes-ball leaves {braced(group)} in one group, so each estimate may be a blend of them."
@@ -117,7 +122,7 @@ def open_questions(structure: Structure) -> Iterator[Diagnostic]:
                 f"The data may not tell '{name}' from the noise of '{child}'. "
                 f"Observing another effect of '{name}' helps.",
                 "source-or-noise",
-                columns=[name],
+                columns=bearing(name),
             )
     for name in graph.latents:
         for parent in graph.parents(name):
@@ -127,7 +132,7 @@ def open_questions(structure: Structure) -> Iterator[Diagnostic]:
                     f"The data cannot say how much of '{parent}' is in '{name}'. "
                     f"Regress '{parent}' out before you use it.",
                     "mixed-with-parent",
-                    columns=[name],
+                    columns=bearing(name),
                 )
 
 

@@ -38,7 +38,10 @@ def show(plan: Plan, own: OwnTable | None) -> None:
 
     job = running.follow(JOB, plan, draw, every=0.3)
     if job is not None and not job.active and (frames := job.snapshots) and frames[-1].model.has_decoder:
-        walk.show(frames[-1].model.loaded, frames[0].model.held_out)
+        scores = frames[-1].scores
+        walk.show(
+            frames[-1].model.loaded, frames[0].model.held_out, dict(zip(scores.matched, scores.sources, strict=True))
+        )
 
 
 def _start(plan: Plan, own: OwnTable | None) -> None:

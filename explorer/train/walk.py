@@ -1,5 +1,6 @@
 """Walk each recovered source through a picture model's decoder."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
@@ -14,7 +15,8 @@ KEY = "train.walk"
 
 
 @st.fragment
-def show(model: "Model", pictures: Any) -> None:
+def show(model: "Model", pictures: Any, called: Mapping[str, str]) -> None:
+    """`called` has, for each hidden estimate, the true source that it matches."""
     st.subheader("Walk through the recovered sources", anchor=False)
     sources, (left, right) = model.encode(pictures), st.columns([1, 2.1], gap="medium")
     usual = walks.typical(sources) + 1
@@ -24,7 +26,7 @@ def show(model: "Model", pictures: Any) -> None:
         (low, high), start = walks.ends(sources[name]), float(sources[name].iloc[row])
         slider, strip = right.columns([1, 2.6], vertical_alignment="center")
         point[name] = slider.slider(
-            f"{plain(name)} ({'hidden' if name in model.graph.latents else 'observed'})",
+            f"{plain(called.get(name, name))} ({'hidden' if name in model.graph.latents else 'observed'})",
             round(min(low, start), 2),
             round(max(high, start), 2) + 0.01,
             round(start, 2),
@@ -38,7 +40,7 @@ def show(model: "Model", pictures: Any) -> None:
         walks.side_by_side(model.decode(point), 4), "Decoded from the sliders", width="stretch", output_format="PNG"
     )
     left.caption(
-        "Each strip takes one estimate from low to high, and holds the others. A hidden source should move one thing. "
-        "An observed one may or may not drag along what it causes, because the data cannot say how much of a cause is "
-        f"in the estimate of its effect. {plain(' '.join(model.caveats))}"
+        "Each strip takes one estimate from low to high, and holds all the others, so it should move one thing. "
+        "A hidden one is named after the true source that it matches, and its sign is arbitrary. Where an estimate "
+        "holds only a source's own noise, as Pendulum's do, the source also moves with its causes."
     )

@@ -304,7 +304,7 @@ def test_pictures_end_with_a_slider_for_each_source(open_page, monkeypatch):
     monkeypatch.setattr(decoder, "STEPS", 10)
     page = open_page("train", quick("crl_pendulum", pictures=300))
     assert run(page).snapshots[-1].model.has_decoder
-    assert [slider.label.replace("\\", "").split()[0] for slider in page.slider] == list(
+    assert sorted(slider.label.replace("\\", "").split()[0] for slider in page.slider) == sorted(
         samples.example("crl_pendulum").graph.nodes
     )
     assert not page.slider[0].set_value(page.slider[0].max).run().exception

@@ -35,7 +35,7 @@ from engine.crl.methods.task import Checkpoint, Rows, Task, typical
 from engine.crl.nets.encoder import Encoder, VariationalEncoder
 from engine.crl.nets.flow import Flow, stack
 from engine.crl.nets.network import Network
-from engine.crl.nets.optimiser import Soap, descend
+from engine.crl.nets.optimiser import Soap, adam, descend
 from engine.crl.nets.tensors import as_array
 from engine.crl.settings import Settings
 
@@ -92,17 +92,18 @@ def fit(task: Task, settings: Settings) -> Iterator[Checkpoint]:
         return losses(task.training.at(task.draw(settings.batch, rng))).mean(1)
 
     yield checkpoint(0)
-    rate = settings.learning_rate
-    optimiser = (
-        Soap(own, others, rate) if settings.optimiser == "soap" else torch.optim.Adam(own + others, rate, fused=True)
-    )
+    optimiser: torch.optim.Optimizer
+    if settings.optimiser == "soap":
+        optimiser = Soap(own, others, settings.learning_rate)
+    else:
+        optimiser = adam(own + others, settings.learning_rate, clipped=isinstance(encoder, Flow))
     for step in descend(batch_loss, optimiser, settings.steps, settings.schedule):
         yield checkpoint(step)
 
 
 def _flow(task: Task, tied: list[int], settings: Settings, rng: np.random.Generator) -> Flow:
     """GIN couplings (Sorrenson et al. 2020) between learned linear layers. With `clamp` 0 they only shift."""
-    kinds = stack(["gin" if settings.clamp else "shift"], settings.layers)
+    kinds = stack(["gin" if settings.clamp or settings.optimiser == "adam" else "shift"], settings.layers)
     flow = Flow(task.structure.size, kinds, settings.width, settings.clamp, settings.starts, settings.seed)
     return flow.begin_as(as_array(task.training.x.T), independent_starts(task, tied, settings.starts, rng), rng)
 

@@ -16,7 +16,10 @@ from engine.crl.nets.layers import Kink, Linear, Warp
 from engine.crl.nets.network import Network
 
 Kind = Literal["warp", "whiten", "linear", "kink", "shift", "gin", "scale"]
-"""A layer. The last three are couplings: they only shift, or also scale but keep volume, or scale freely."""
+"""A layer. The last three are couplings: they only shift, or also scale but keep volume, or scale freely.
+
+GIN's have tanh units. The others have sigmoids, which are thrice as fast, and do as well with SOAP but not with Adam.
+"""
 COUPLINGS = ("shift", "gin", "scale")
 
 
@@ -42,8 +45,8 @@ class Flow(SequenceINN):
         self.kinds = tuple(kind for kind in kinds if size > 1 or kind not in COUPLINGS)
         rng = np.random.default_rng(seed)
 
-        def subnet(inputs: int, outputs: int) -> Network:
-            return Network([inputs, width, outputs], rng, 0, starts, torch.sigmoid)  # thrice as fast as tanh
+        def subnet(inputs: int, outputs: int, unit: Callable[[Tensor], Tensor] = torch.sigmoid) -> Network:
+            return Network([inputs, width, outputs], rng, 0, starts, unit)
 
         makers = {
             "warp": partial(Warp, starts=starts),
@@ -51,7 +54,7 @@ class Flow(SequenceINN):
             "linear": partial(Linear, starts=starts),
             "kink": partial(Kink, starts=starts),
             "shift": partial(NICECouplingBlock, subnet_constructor=subnet),
-            "gin": partial(GINCouplingBlock, subnet_constructor=subnet, clamp=clamp),
+            "gin": partial(GINCouplingBlock, subnet_constructor=partial(subnet, unit=torch.tanh), clamp=clamp),
             "scale": partial(
                 GLOWCouplingBlock, subnet_constructor=subnet, clamp=1, clamp_activation="TANH", split_len=size // 2
             ),

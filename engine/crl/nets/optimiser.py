@@ -37,6 +37,22 @@ def descend(
             yield step
 
 
+def adam(parameters: Sequence[Tensor], rate: float, *, clipped: bool) -> torch.optim.Optimizer:
+    """Torch's own. A flow's first gradients are so large that, unless `clipped`, they stall the later steps."""
+
+    def clip(*_: object) -> None:
+        gradients = [one.grad.flatten(1) for one in parameters if one.grad is not None]
+        share = (MAX_GRADIENT / torch.linalg.vector_norm(torch.cat(gradients, 1), dim=1)).clamp_(max=1)
+        for one in parameters:
+            if one.grad is not None:
+                one.grad.mul_(share.view(-1, *[1] * (one.ndim - 1)))
+
+    optimiser = torch.optim.Adam(parameters, rate, fused=True)
+    if clipped:
+        optimiser.register_step_pre_hook(clip)
+    return optimiser
+
+
 class Soap(torch.optim.Optimizer):
     """Adam in the eigenbasis of each of the `matrices`' gradients (Vyas et al. 2024), and plain Adam for the `others`.
 

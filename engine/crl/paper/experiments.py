@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 FIRST_SEED, REPETITIONS = 1000, 20
 IVAE_WIDTH = 256
-"""At Table 1's 4,096, one run takes a CPU a quarter of an hour."""
+"""Table 1's 4,096 means 50 million weights, which is far too slow for a CPU."""
 _TRAINED_ON = 0.85 * 0.9  # less the rows for scoring, and those for validation
 
 OURS, GIN, IVAE = (METHODS[method] for method in ("paper", "gin", "ivae"))

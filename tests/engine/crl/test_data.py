@@ -143,7 +143,7 @@ def test_what_the_data_cannot_settle_is_said():
     swap, share = open_questions(Structure.of(Graph(edges=edges, latents=["a", "b", "d"]), ["u"]))
     assert "'b' from the noise of 'c'" in swap
     assert [said.code for said in open_questions(Structure.of(FIG_1B))] == ["in-a-block"]
-    assert share.code == "mixed-with-parent"
+    assert (share.code, swap.columns) == ("mixed-with-parent", ("a", "b", "d"))
     richer = Graph(edges=[*edges, ("b", "e"), ("d", "e")], latents=["a", "b", "d"])
     assert not list(open_questions(Structure.of(richer)))
     assert "how much of 'o' is in 'd'" in next(open_questions(Structure.of(richer, ["u"])))
