@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from engine import InputError, crl, read_table
-from engine.crl import model
+from engine.crl import storage
 from engine.formats import limits
 from engine.formats.tables import sheet
 
@@ -28,7 +28,7 @@ def test_one_row_too_many_is_refused_before_the_rows_are_collected(monkeypatch, 
 
 
 def test_an_oversized_model_is_called_so(monkeypatch, tmp_path):
-    monkeypatch.setattr(model, "MAX_BYTES", 1_000_000)
+    monkeypatch.setattr(storage, "MAX_BYTES", 1_000_000)
     (tmp_path / "large.npz").write_bytes(bytes(1_000_001))
     swelling = io.BytesIO()
     with zipfile.ZipFile(swelling, "w", zipfile.ZIP_DEFLATED) as archive:
