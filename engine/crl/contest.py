@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from engine.auxiliary import braced, partition, select_auxiliaries
@@ -15,7 +16,7 @@ from engine.crl.data.synthetic import Data
 from engine.crl.record import Record
 from engine.crl.scores import Scores
 from engine.crl.settings import METHODS
-from engine.crl.structure import Structure, check_graph
+from engine.crl.structure import Structure
 
 __all__ = ["MOST_SETS", "WHOLE_GRAPH", "Entry", "Result", "of_measuring", "of_methods", "of_sets", "run", "usual_sets"]
 
@@ -37,7 +38,7 @@ class Entry:
     options: Mapping[str, Any] = field(default_factory=dict)
     reference: bool = False
 
-    @property
+    @cached_property
     def groups(self) -> tuple[Names, ...]:
         """What Bayes-ball predicts."""
         return partition(self.graph, self.options.get("auxiliaries") or select_auxiliaries(self.graph).selected)
@@ -100,7 +101,6 @@ def run(
     for seed, of_seed in itertools.groupby(runs, key=lambda one: one[1]):
         data = data_of(seed)
         for entry, _ in of_seed:
-            check_graph(entry.graph)
             share, what = part_of(progress, done / len(runs), (done + 1) / len(runs)), f"{entry.label}, seed {seed}"
             done, start = done + 1, time.thread_time()
 

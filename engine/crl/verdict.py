@@ -66,7 +66,7 @@ class Comparison:
         }
         return {label: float(np.median(values)) for label, values in each.items() if values}
 
-    @property
+    @cached_property
     def findings(self) -> dict[str, str]:
         """For each entry, how it did beside what Bayes-ball predicted. It starts with ✕ if the prediction failed."""
         if not self.seeds:
@@ -102,7 +102,7 @@ class Comparison:
             )
         return said
 
-    @property
+    @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each run."""
         rows = []

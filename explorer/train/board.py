@@ -20,12 +20,11 @@ ACROSS = 4
 def show(found: Comparison, seeds: int) -> None:
     if sentence := found.verdict:
         st.info(plain(sentence))
-    findings = found.findings
     for place, entry in enumerate(found.entries):
         if place % ACROSS == 0:
             columns = st.columns(max(3, min(ACROSS, len(found.entries))))
         with columns[place % ACROSS].container(border=True, gap=None, height="stretch"):
-            _card(found, entry, seeds, findings.get(entry.label, ""), key=f"train.compare.{place}")
+            _card(found, entry, seeds, key=f"train.compare.{place}")
     with st.expander("How it is kept fair, and every run's scores"):
         st.markdown(
             "Every run of a seed trains on the same data, and no choice shapes them. Every set of auxiliaries is told "
@@ -38,7 +37,7 @@ def show(found: Comparison, seeds: int) -> None:
             table_download(table, key="train.compare.csv", stem="comparison", label="Download every run's scores")
 
 
-def _card(found: Comparison, entry: Entry, seeds: int, finding: str, key: str) -> None:
+def _card(found: Comparison, entry: Entry, seeds: int, key: str) -> None:
     runs, measured, matrix = sorted(found.runs(entry), key=found.value), "Not yet run", None
     if runs:
         measured = f"**{_spread([found.value(run) for run in runs])}**, {len(runs)} of {counted(seeds, 'seed')}"
@@ -58,7 +57,7 @@ def _card(found: Comparison, entry: Entry, seeds: int, finding: str, key: str) -
             found.table[found.table["entry"] == entry.label][["dependence left", "held-out loss"]].median().dropna()
         )
         st.caption(" · ".join(f"{name} {value:.3f}" for name, value in checks.items()))
-    st.caption(plain(finding))
+    st.caption(plain(found.findings.get(entry.label, "")))
 
 
 def _spread(values: Any) -> str:

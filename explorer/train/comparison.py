@@ -44,8 +44,8 @@ def show(plan: Plan, own: OwnTable | None) -> None:
         st.caption("First say which columns hold what, above.")
         return
     can_measure = len(material.graph.latents) > 1 and (own is None or own.data.has_truth)
-    kinds = [kind for kind in KINDS if kind != "measure" or can_measure]
-    kinds = kinds[len(material.graph.measured) == 1 :]
+    possible = {"sets": len(material.graph.measured) > 1, "measure": can_measure, "methods": True}
+    kinds = [kind for kind in KINDS if possible[kind]]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         kind = st.selectbox("Compare", kinds, format_func=KINDS.__getitem__, width=260, **KIND.bind(among=kinds))
         hint = "Each starts the training anew" + ", on new data" * (own is None) + "."

@@ -25,10 +25,6 @@ class Claim(NamedTuple):
     standing: str
     evidence: str
 
-    @property
-    def holds(self) -> bool:
-        return self.standing == "Holds"
-
 
 def matrices_figure(part: str) -> int | None:
     return _MATRICES.get(part)
