@@ -97,8 +97,8 @@ def surplus(x: Array, sources: int) -> list[Diagnostic]:
 
 
 def _some(values: Array) -> Array:
-    """Rows from all over the table, which may be sorted."""
-    return values[:: -(-len(values) // ROWS)]
+    """The same drawn rows of every part of a table. It may be sorted, or repeat itself as a visit number does."""
+    return values if len(values) <= ROWS else values[np.random.default_rng(0).choice(len(values), ROWS, replace=False)]
 
 
 def _classes(label: Array) -> bool:

@@ -39,6 +39,12 @@ def test_a_stray_column_stays_out_of_x_whatever_its_name(collider, table, names)
     assert read_from(from_table(collider.graph, table.assign(**stray))) == ("abcd", (), [])
 
 
+def test_a_visit_number_is_found_in_a_table_too_long_to_read_whole(collider):
+    data = crl.generate(collider.graph, 80_000)
+    x = pd.DataFrame(data.x, columns=list("abcd")).assign(v=np.arange(80_000) % 4)
+    assert read_from(crl.Data(data.graph, x, data.observed)) == ("abcd", (), [])
+
+
 def test_counts_and_white_columns_are_not_taken_for_strays(collider, table):
     assert read_from(from_table(collider.graph, (table * 1e7).round()))[0] == "abcd"
     table["a"] = (table["a"] * 9).round()
