@@ -18,7 +18,7 @@ from explorer.text import plain, shown_errors
 from explorer.train import comparison, live, results
 from explorer.train.controls import Material, Plan
 from explorer.train.results import OwnTable
-from explorer.widgets.table_input import as_read, reading_options, uploader
+from explorer.widgets.table_input import as_read, table_input
 
 MIXTURES: Setting[list[str]] = Setting("_train.mixtures", [])
 OUTSIDE: Setting[list[str]] = Setting("_train.outside", [])
@@ -31,8 +31,7 @@ def show(current: Workspace, plan: Plan) -> tuple[Plan, OwnTable | None]:
     with st.expander("Your table", expanded=all(material.cells != table.fingerprint for material in runs)):
         left, right = st.columns(2, gap="medium")
         with left:
-            if uploader("train.table") and table.sample is None:
-                reading_options("train.table")
+            table_input("train.table", brief=True)
         every = [column.name for column in table.described.columns]
         numeric = [column.name for column in table.described.columns if column.numeric or len(column.levels) == 2]
         with right, shown_errors():

@@ -58,12 +58,14 @@ class _Upload:
     error: InputError | None = None
 
 
-def table_input(key: str, *, choose: bool = True) -> None:
-    """The uploader, and under it the current upload. With `choose=False` the page has its own column picker."""
+def table_input(key: str, *, brief: bool = False) -> None:
+    """The uploader, and under it the current upload. `brief` leaves out its column picker and its first rows."""
     if uploader(key) and (dataset := workspace().table).sample is None:
-        _summary(dataset, key, choose)
+        _summary(dataset, key, choose=not brief)
         reading_options(key)
-        first_rows(dataset.described.full, {c.name for c in dataset.described.columns if dataset.role(c) in _ASIDE})
+        if not brief:
+            aside = {column.name for column in dataset.described.columns if dataset.role(column) in _ASIDE}
+            first_rows(dataset.described.full, aside)
 
 
 def uploader(key: str, then: Callable[[], None] = lambda: None) -> bool:
