@@ -1,19 +1,22 @@
 """One browser's saved graphs, runs and tabs. These records outlast the code, so each states its version."""
 
+import contextlib
+import threading
 from collections.abc import Mapping
 from typing import Any
 
 from engine import Graph
 from explorer.service import codec
-from explorer.service.shelf import RUN, Record
+from explorer.service.shelf import RUN, NoRoom, Record
 from explorer.service.store import Store
 from explorer.shell.checking import checked_graph
 from explorer.study.names import unused
 
 VERSION = 1
-GRAPH, MODEL, TAB = "graph", "model", "tab"
+GRAPH, MODEL, TAB, MEMO = "graph", "model", "tab", "memo"
 KEPT_TABS = 12
 KEPT_VERSIONS = 10
+_noting = threading.Lock()
 
 
 class Library:
@@ -65,6 +68,18 @@ class Library:
         self.put(TAB, name, content)
         for old in self.items(TAB)[KEPT_TABS:] if new else ():
             self.store.drop(self.owner, TAB, old.name)
+
+    def memo(self, name: str) -> dict[str, Any]:
+        """What belongs to the browser and not to one tab or link, such as a learner's place and answers."""
+        item = self.item(MEMO, name)
+        return dict(item.content["entries"]) if item else {}
+
+    def note(self, name: str, entries: Mapping[str, Any]) -> None:
+        """Add to a memo. Its other entries stay, whichever tab wrote them."""
+        # With no room even in memory, the store's `trouble` tells the user.
+        with _noting, contextlib.suppress(NoRoom):
+            if (new := (old := self.memo(name)) | dict(entries)) != old:
+                self.put(MEMO, name, {"entries": new})
 
     def run(self, key: str) -> Record | None:
         return self.item(RUN, key)
