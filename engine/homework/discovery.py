@@ -71,7 +71,7 @@ def _leaves(graph: Graph, oracle: OracleTest, active: Sequence[Unit]) -> Iterato
                 error = "Placed a leaf before its latent parent was found" if hidden else "Left out a parent of a leaf"
                 if lost := leak(graph, test.z, test.y):
                     why = f"The noise of {lost.source} leaks in along {' → '.join(lost.to_y)}, and reaches Z too."
-            yield Option(f"{ruling.claim}.", why, error)
+            yield Option(f"{ruling.statement.text}.", why, error)
 
 
 def _clusters(graph: Graph, oracle: OracleTest, active: Sequence[Unit]) -> Iterator[Option]:

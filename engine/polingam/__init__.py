@@ -8,9 +8,10 @@ from engine.polingam.driving import Overruled, Overruling, drive
 from engine.polingam.explaining import MOST_TRIALS, leak, renamed, tempting, trials
 from engine.polingam.listings import LISTINGS, THEOREMS
 from engine.polingam.mistakes import Mistake, first_mistake, mistake, parting
-from engine.polingam.moves import Move, judge
+from engine.polingam.moves import Ruling, judge
 from engine.polingam.peeling import Identifiability, identifiability
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE
+from engine.polingam.statements import Move, Statement, fault
 from engine.polingam.steps import (
     CLAIMED,
     GROUNDS,
@@ -47,11 +48,14 @@ __all__ = [
     "Move",
     "Overruled",
     "Overruling",
+    "Ruling",
     "Signal",
+    "Statement",
     "Transform",
     "Unit",
     "discover_with_oracle",
     "drive",
+    "fault",
     "first_mistake",
     "identifiability",
     "judge",

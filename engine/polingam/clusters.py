@@ -10,9 +10,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from engine.core.errors import and_list
 from engine.gin.base import GinTest, Names, Query, Verdict
+from engine.polingam.statements import Statement
 from engine.polingam.steps import MOST_RIVALS, Evidence
-from engine.polingam.units import Unit, a_of, b_of, listed
+from engine.polingam.units import Unit, a_of, b_of
 
 
 @dataclass(frozen=True)
@@ -101,8 +103,8 @@ class Clustering:
         return True
 
     def evidence(self, units: Sequence[Unit], query: Query) -> Evidence:
-        parents = "one hidden parent" if self._size == 2 else f"{self._size - 1} hidden parents"
-        return Evidence(f"{listed(units)} share {parents} and nothing else", self._test(query.z(self.pool), query.y))
+        statement = Statement("cluster", tuple(units), self._size - 1)
+        return Evidence.of(statement, self._test(query.z(self.pool), query.y))
 
     def nearest_rejected(self, touching: Sequence[Unit] = ()) -> tuple[Evidence, ...]:
         near = set(touching)
@@ -136,9 +138,10 @@ def impurity(test: GinTest, active: Sequence[Unit], pair: Sequence[Unit], size: 
     if not found:
         return ()
     _, cause, effect, z, swapped, y = max(found, key=lambda row: row[0])
+    mix, others_too = f"A mix of {and_list(y)} is independent of", " and the rest" * (len(z) > len(cause.a))
     return (
-        Evidence(f"{cause.label} is a parent of {effect.label}, beside their hidden parent", test(z, y)),
-        Evidence(f"the same with {effect.label} in place of {cause.label}", test(swapped, y)),
+        Evidence(f"{mix} {cause.label}{others_too}", test(z, y), Statement("impure", (cause, effect))),
+        Evidence(f"{mix} {effect.label}{others_too}", test(swapped, y), Statement("impure", (effect, cause))),
     )
 
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 from engine.polingam.clusters import Clustering
 from engine.polingam.leaves import best, try_parents
 from engine.polingam.state import State, Waiting
+from engine.polingam.statements import Statement
 from engine.polingam.steps import DiscoveryStep
 from engine.polingam.units import Unit, listed, members
 
@@ -33,8 +34,8 @@ def check_sub_units(state: State, parents: Sequence[Unit]) -> Iterator[Discovery
                     state.reclustered.add(key)
                     _undo(state, family, children)
                     why = (
-                        f"{listed(cluster.units)} have fewer hidden parents than {parent.label} holds, so it hides a "
-                        "smaller unit: its children become active again."
+                        f"{listed(cluster.units)} pass as a cluster with fewer parents than {parent.label} holds. "
+                        "A smaller unit may hide in it, so its children become active again."
                     )
                     tests = (clustering.evidence(cluster.units, cluster.query),)
                     yield state.step("I", "recluster", why, children, line=(4, 12), tests=tests)
@@ -84,5 +85,5 @@ def refind_children(state: State) -> Iterator[DiscoveryStep]:
             if leaf
             else f"No test can narrow down the parents of {item.child.label}, so it keeps all of {listed(parents)}."
         )
-        tests = (leaf.evidence(state.test),) if leaf else ()
-        yield state.step("I", "relocate", why, [item.child], line=(5, 3), tests=tests)
+        tests, statement = (leaf.evidence(state.test),) if leaf else (), Statement("leaf", (item.child, *parents))
+        yield state.step("I", "relocate", why, [item.child], line=(5, 3), statement=statement, tests=tests)

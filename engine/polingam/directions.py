@@ -117,8 +117,8 @@ class Checks:
             return None
         z = a_of(parents)
         y = tuple(dict.fromkeys((*independent_columns(self._test, z, parents), effect.b[0])))
-        given = f", given {and_list(members(rest))}" if rest else ""
-        return Evidence(f"{cause.label} causes {effect.label}{given}", self._test(z, y))
+        named = and_list(members(parents))
+        return Evidence(f"{effect.label}, with {named} taken out, is independent of {named}", self._test(z, y))
 
     def root_pairs(self) -> list[Evidence]:
         """That each root is independent of the roots after it."""

@@ -38,7 +38,7 @@ def first_contradiction(steps: Sequence[DiscoveryStep], truth: Graph) -> int | N
     """The index of the first step with a deciding test that the exact oracle answers the other way."""
     oracle = OracleTest(truth)
     for index, step in enumerate(steps):
-        for test in (evidence.test for evidence in step.tests):
+        for test in (evidence.test for evidence in step.tests if step.action != "overruled"):
             truth.require((*test.z, *test.y))
             if oracle.holds(test.z, test.y) != test.holds:
                 return index

@@ -1,4 +1,4 @@
-"""A search that someone steers: moves made by hand, and tests whose verdict is overruled."""
+"""A search that someone steers: moves made by hand, decisions that are vetoed, and verdicts that are dictated."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,11 +17,12 @@ from engine.polingam.cautions import Signal
 from engine.polingam.clusters import surrogates
 from engine.polingam.covered import check_sub_units
 from engine.polingam.discovery import finish, judged, objections_of
-from engine.polingam.moves import Move, judge, newer_first
+from engine.polingam.moves import judge, newer_first
 from engine.polingam.phase1 import Objection
 from engine.polingam.phase3 import identify, phase_three
 from engine.polingam.search import iterations, search
 from engine.polingam.state import DEFAULT_MAX_PARENTS, DEFAULT_MAX_UNIT_SIZE, Limits, State
+from engine.polingam.statements import Move
 from engine.polingam.steps import Discovery, DiscoveryStep
 from engine.polingam.units import Unit, listed
 
@@ -68,6 +69,7 @@ def drive(
     moves: Iterable[tuple[int, Move]] = (),
     overrulings: Iterable[Overruling] = (),
     *,
+    vetoes: Iterable[Move] = (),
     mode: str = "paper",
     alpha: float | None = None,
     test: str = "fast",
@@ -78,7 +80,8 @@ def drive(
     """Run the phases on a table, or with exact tests on a graph, and make each move after the step of its number.
 
     A move is made even if the tests are against it, and the search goes on from there. One that no longer fits the
-    run is left out, with a warning. Refinement never follows, as it would undo what was done.
+    run is left out, with a warning. The search never makes a move among `vetoes`, whichever tests lead to it.
+    Refinement never follows, as it would undo what was done.
     """
     limits, objections = Limits(max_parents, max_unit_size), objections_of(mode)
     left_out: list[Diagnostic] = []
@@ -89,7 +92,7 @@ def drive(
             Overruled(gin, overrulings),
             limits,
             progress=progress,
-            course=lambda state: _steered(state, objections, plan, left_out),
+            course=lambda state: _steered(state, objections, plan, vetoes, left_out),
         )
         return replace(found, warnings=(*left_out, *found.warnings))
 
@@ -105,9 +108,14 @@ def drive(
 
 
 def _steered(
-    state: State, objections: Sequence[Objection], plan: list[tuple[int, Move]], left_out: list[Diagnostic]
+    state: State,
+    objections: Sequence[Objection],
+    plan: list[tuple[int, Move]],
+    vetoes: Iterable[Move],
+    left_out: list[Diagnostic],
 ) -> Iterator[DiscoveryStep]:
     """The steps after the opening one. A move abandons the phase under way, and a new iteration follows it."""
+    state.vetoes = {move.key for move in vetoes}
     unchecked: set[Names] = set()
     course, index = iterations(state, objections), 0
 
@@ -146,7 +154,8 @@ def _steered(
 def _made(state: State, move: Move) -> DiscoveryStep:
     active = tuple(state.active)
     ruling, units = judge(state.test, active, move), move.among(active)
-    why = f"Your move{'' if ruling.sound else ', against the tests'}: {ruling.claim}."
+    statement = ruling.statement
+    why = f"Your move{'' if ruling.sound else ', against the tests'}: take it that {statement.text}."
     state.iteration = max(state.iteration, 1)
     if move.kind == "leaf":
         state.place(units[0], units[1:])
@@ -154,7 +163,7 @@ def _made(state: State, move: Move) -> DiscoveryStep:
         step = state.step("I", action, why, units[:1], line=(1, 7))  # type: ignore[arg-type]
     elif move.kind == "cluster":
         try:
-            parent = state.new_unit(*surrogates(state.test, active, units, ruling.size))
+            parent = state.new_unit(*surrogates(state.test, active, units, statement.size))
         except StopIteration:
             raise InputError(f"{listed(units)} are too few to stand in for their parents.") from None
         for child in units:
@@ -162,5 +171,7 @@ def _made(state: State, move: Move) -> DiscoveryStep:
         step = state.step("II", "cluster", f"{why[:-1]}, {parent.label}.", units, line=(2, 21))
     else:
         unit, other = newer_first(active, units)
-        step = identify(state, unit, [other], {other: (ruling.size, ruling.tests[0])})
-    return replace(step, why=step.why if move.kind == "cluster" else why, tests=ruling.tests, by_hand=True)
+        step = identify(state, unit, [other], {other: (statement, ruling.tests[0])})
+    return replace(
+        step, why=step.why if move.kind == "cluster" else why, statement=statement, tests=ruling.tests, by_hand=True
+    )

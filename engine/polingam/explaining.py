@@ -11,6 +11,7 @@ from engine.core.errors import InputError
 from engine.core.graph import Edge, Graph
 from engine.gin.base import GinTest, Names
 from engine.polingam.moves import cluster_test, column_sets, leaf_test, overlap_test
+from engine.polingam.statements import Statement
 from engine.polingam.steps import MOST_RIVALS, Discovery, DiscoveryStep, Evidence
 from engine.polingam.units import Unit, b_of, listed
 
@@ -99,7 +100,7 @@ def trials(test: GinTest, steps: Sequence[DiscoveryStep], index: int) -> tuple[T
     found: Iterator[Trial] = iter(())
     if step.by_hand:
         pass
-    elif step.phase == "I" and step.action in ("leaf", "root", "nothing"):
+    elif step.phase == "I" and step.action in ("leaf", "root", "overruled", "nothing"):
         found = _leaf_trials(test, step)
     elif step.phase == "II":
         same = (
@@ -187,8 +188,11 @@ def renamed(found: Discovery, names: Mapping[str, str]) -> Discovery:
     def edge(old: Edge) -> Edge:
         return name(old[0]), name(old[1])
 
+    def statement(old: Statement | None) -> Statement | None:
+        return old and replace(old, units=units(old.units))
+
     def evidence(old: Sequence[Evidence]) -> tuple[Evidence, ...]:
-        return tuple(replace(item, claim=said(item.claim)) for item in old)
+        return tuple(Evidence(said(item.claim), item.test, statement(item.statement)) for item in old)
 
     steps = tuple(
         replace(
@@ -201,6 +205,7 @@ def renamed(found: Discovery, names: Mapping[str, str]) -> Discovery:
             active_after=units(step.active_after),
             units=units(step.units),
             subject=units(step.subject),
+            statement=statement(step.statement),
             tests=evidence(step.tests),
             rivals=evidence(step.rivals),
         )

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.gin.base import GinTest, Names, Query, Verdict
+from engine.polingam.statements import Statement
 from engine.polingam.steps import MOST_RIVALS, Evidence
-from engine.polingam.units import Unit, a_of, b_of, listed
+from engine.polingam.units import Unit, a_of, b_of
 
 _SHORTLIST = 6
 """The likeliest parents, all of whose subsets are tried. Each one more doubles that work."""
@@ -25,9 +26,12 @@ class Leaf:
     y: Names
     verdict: Verdict
 
+    @property
+    def statement(self) -> Statement:
+        return Statement("leaf", (self.unit, *self.parents))
+
     def evidence(self, test: GinTest) -> Evidence:
-        place = f"is a leaf under {listed(self.parents)}" if self.parents else "is independent of the rest"
-        return Evidence(f"{self.unit.label} {place}", test(self.z, self.y))
+        return Evidence.of(self.statement, test(self.z, self.y))
 
 
 def nearest_rejected(test: GinTest, tried: Sequence[Leaf]) -> tuple[Evidence, ...]:

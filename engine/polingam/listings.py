@@ -16,7 +16,7 @@ LISTINGS = {
         (
             (2, "Take an active unit U."),
             (5, "Try sets ℙ of other active units, small ones first."),
-            (6, "Does ℙ cancel all that U shares with the rest?"),
+            (6, "With ℙ taken out, is U independent of the rest?"),
             (7, "If so, U is a leaf under ℙ, and leaves the active set."),
             (8, "Check whether ℙ hides a smaller unit (Algorithm 4)."),
             (13, "Stop when no unit can be removed."),

@@ -6,14 +6,14 @@ same. So each step is judged from the state before it: by what it did, and by wh
 
 import itertools
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engine.core.graph import Graph
 from engine.core.metrics import compare
 from engine.gin import OracleTest
 from engine.polingam.discovery import discover_with_oracle, first_contradiction
 from engine.polingam.leaves import Leaf, best, try_parents
-from engine.polingam.moves import Move, judge
+from engine.polingam.moves import judge
 from engine.polingam.phase2 import phase_two
 from engine.polingam.phase3 import phase_three
 from engine.polingam.roots import check_roots
@@ -22,6 +22,7 @@ from engine.polingam.steps import Discovery, DiscoveryStep, Evidence
 from engine.polingam.units import Unit
 
 _LOOP = ("I", "II", "III", "roots")
+_VETOED = "Exact tests take the decision that you overruled."
 Stretch = list[tuple[int, DiscoveryStep]]
 
 
@@ -58,8 +59,8 @@ def mistake(
     index = first_contradiction(steps[: wrong.index + 1] if wrong else steps, truth)
     if index is not None and steps[index].phase in _LOOP:
         item = next(i for i in steps[index].tests if marker.oracle.holds(i.test.z, i.test.y) != i.test.holds)
-        verdict = "accepted, and is false" if item.test.holds else "rejected, and is true"
-        return Mistake(index, f"“{item.claim}” was {verdict}.")
+        verdict = "passed, and with endless rows would fail" if item.test.holds else "failed, and should have passed"
+        return Mistake(index, f"The test “{item.claim}” {verdict}.")
     if wrong:
         return wrong
     last = max(at for at, step in enumerate(steps) if step.phase in ("start", *_LOOP))
@@ -107,28 +108,26 @@ class _Marker:
 
     def _by_hand(self, stretch: Stretch) -> Iterator[Mistake]:
         for index, step in stretch:
-            if step.phase == "III":
-                sound = step.tests[0].test.holds
-            else:
-                above = step.graph.parents(step.subject[0].members[0]) if step.phase == "I" else ()
-                parents = [unit for unit in step.active_after if set(above).issuperset(unit.members)]
-                parents = [unit for unit in parents if not any(o != unit and o.covers(unit) for o in parents)]
-                move = Move.of("leaf" if step.phase == "I" else "cluster", [*step.subject, *parents])
-                sound = judge(self.oracle, step.active_before, move).sound
-            if not sound:
+            if not self._sound(step, step.active_before):
                 yield Mistake(index, "Exact tests are against this move.")
+
+    def _sound(self, step: DiscoveryStep, active: Sequence[Unit]) -> bool:
+        """Would exact tests allow the move that this step made, or was forbidden?"""
+        move = step.statement.move if step.statement else None
+        return move is not None and judge(self.oracle, active, move).sound
 
     def _leaf(self, unit: Unit, active: Sequence[Unit]) -> Leaf | None:
         leaf = best(try_parents(self.oracle, unit, active))
         return leaf if leaf and len(leaf.parents) <= self.limits.max_parents else None
 
     def _missed(self, index: int, leaf: Leaf) -> Mistake:
-        missed = leaf.evidence(self.oracle)
-        return Mistake(index, f"“{missed.claim}” is true, and the search passed it over.", missed)
+        return _passed_over(index, leaf.evidence(self.oracle))
 
     def _leaves(self, stretch: Stretch, whole: bool) -> Iterator[Mistake]:
         for index, step in stretch:
-            if step.action in ("leaf", "root", "postpone"):
+            if step.action == "overruled" and self._sound(step, step.active_before):
+                yield Mistake(index, _VETOED)
+            elif step.action in ("leaf", "root", "postpone"):
                 leaf = self._leaf(step.subject[0], step.active_before)
                 if leaf is None:
                     yield Mistake(index, f"By exact tests, {step.subject[0].label} is no leaf yet.")
@@ -156,10 +155,14 @@ class _Marker:
         else:
             exact = list(check_roots(state))
         taken = {_effect(step) for _, step in stretch}
+        taken |= {("impure", frozenset(step.subject), 0) for _, step in stretch if step.action == "overruled"}
         skipped = [step for step in exact if _effect(step) not in taken and step.action != "nothing"]
         allowed = set(map(_effect, exact))
         for index, step in stretch:
-            if _effect(step) not in allowed:
+            if step.action == "overruled":
+                if self._sound(step, first.active_before if step.phase == "II" else step.active_before):
+                    yield Mistake(index, _VETOED)
+            elif _effect(step) not in allowed:
                 near = [other for other in skipped if not set(other.subject).isdisjoint(step.subject)]
                 yield _instead(index, next(iter(near or skipped * (step.action == "nothing")), None))
         if whole and skipped:
@@ -170,6 +173,11 @@ def _closes(step: DiscoveryStep) -> bool:
     return step.phase == "III" and not step.by_hand
 
 
+def _passed_over(index: int, missed: Evidence) -> Mistake:
+    found = missed.statement.text if missed.statement else missed.claim
+    return Mistake(index, f"Exact tests decide here that {found}. The search passed that over.", missed)
+
+
 def _instead(index: int, exact: DiscoveryStep | None) -> Mistake:
     if exact is None:
         return Mistake(index, "Exact tests do not take this step.")
@@ -177,9 +185,10 @@ def _instead(index: int, exact: DiscoveryStep | None) -> Mistake:
         names = ", ".join(unit.label for unit in exact.subject)
         return Mistake(index, f"Exact tests first put {names} under one latent unit. The search did not.")
     if exact.action == "impure":
-        return Mistake(index, f"{exact.tests[0].claim}, and these tests could not show it decisively.", exact.tests[1])
+        why = "Exact tests make this pair wait, as one causes the other. On these rows the sign of that was too faint."
+        return Mistake(index, why, replace(exact.tests[1], statement=None))
     if exact.tests and exact.tests[0].test.holds:
-        return Mistake(index, f"“{exact.tests[0].claim}” is true, and the search passed it over.", exact.tests[0])
+        return _passed_over(index, exact.tests[0])
     return Mistake(index, f"Exact tests do otherwise: {exact.why}")
 
 

@@ -37,7 +37,7 @@ def phase_one(state: State, objections: Sequence[Objection] = ()) -> Iterator[Di
             claims = tried.pop(found.unit, [])
             if not claims or not (leaf := _retest(state, found)):
                 continue
-            if step := next(filter(None, (objection(state, leaf) for objection in objections)), None):
+            if step := next(filter(None, (objection(state, leaf) for objection in (_veto, *objections))), None):
                 held.add(leaf.unit)
                 yield step
                 continue
@@ -51,11 +51,15 @@ def phase_one(state: State, objections: Sequence[Objection] = ()) -> Iterator[Di
         yield state.step(
             "I",
             "nothing",
-            "No active unit can be placed as a leaf whose parents are all active, so Phase I changes nothing.",
+            "No active unit passes as a leaf under other active units, so Phase I changes nothing.",
             line=(1, 13),
             rivals=partial(nearest_rejected, state.test, [claims[-1] for claims in tried.values() if claims]),
         )
     yield from refind_children(state)
+
+
+def _veto(state: State, leaf: Leaf) -> DiscoveryStep | None:
+    return state.overruled("I", leaf.statement, leaf.evidence(state.test)) if state.vetoed(leaf.statement) else None
 
 
 def _retest(state: State, leaf: Leaf) -> Leaf | None:
@@ -72,10 +76,10 @@ def _place(state: State, leaf: Leaf, rivals: list[Leaf]) -> DiscoveryStep:
     state.too_many_parents.discard(leaf.unit)
     name, parents = leaf.unit.label, listed(leaf.parents)
     why = (
-        f"{name} is a leaf under {parents}: with {parents} taken out of it, what is left is independent of the other "
-        "active units."
+        f"With {parents} taken out, {name} passes as independent of the other active units. So it is placed as a leaf "
+        f"under {parents}."
         if leaf.parents
-        else f"{name} is independent of the other active units, so it has no parents: it is a root."
+        else f"{name} passes as independent of the other active units. So it is placed as a root, with no parents."
     )
     return state.step(
         "I",
@@ -83,6 +87,7 @@ def _place(state: State, leaf: Leaf, rivals: list[Leaf]) -> DiscoveryStep:
         why,
         [leaf.unit],
         line=(1, 7),
+        statement=leaf.statement,
         tests=(leaf.evidence(state.test),),
         rivals=partial(nearest_rejected, state.test, rivals),
     )

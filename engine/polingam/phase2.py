@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from engine.polingam.clusters import Cluster, Clustering, impurity, surrogates
 from engine.polingam.state import State
+from engine.polingam.statements import Statement
 from engine.polingam.steps import DiscoveryStep
 from engine.polingam.units import Unit, b_of, listed, splits_in_two
 
@@ -37,7 +38,7 @@ def phase_two(state: State, largest: int) -> Iterator[DiscoveryStep]:
         if not any(_gives_way(proposal, other) for other in proposals):
             yield _act(state, active, proposal)
     if not proposals:
-        why = "No group of active units is enough to reveal a hidden parent, so Phase II adds no latent."
+        why = "No group of active units passes as a cluster, so Phase II adds no latent."
         rivals = (clustering.nearest_rejected() for clustering in clusterings if not clustering.clusters)
         yield state.step("II", "nothing", why, line=(2, 25), rivals=lambda: next(filter(None, rivals), ()))
 
@@ -74,17 +75,21 @@ def _gives_way(proposal: _Proposal, other: _Proposal) -> bool:
 def _act(state: State, active: Sequence[Unit], proposal: _Proposal) -> DiscoveryStep:
     size, group, cluster, clustering = proposal
     shared = clustering.evidence(cluster.units, cluster.query)
+    statement = Statement("cluster", group, size)
     if len(group) == 2 and (proof := impurity(state.test, active, group, size)):
-        why = f"{listed(group)} share a hidden parent, but one also causes the other, so the pair waits."
-        return state.step("II", "impure", why, group, line=(2, 12), tests=(*proof, shared))
+        why = f"{listed(group)} pass as a cluster, but further tests say that one causes the other. So the pair waits."
+        return state.step(
+            "II", "impure", why, group, line=(2, 12), statement=proof[0].statement, tests=(*proof, shared)
+        )
+    if state.vetoed(statement):
+        return state.overruled("II", statement, shared)
     unit = state.new_unit(*surrogates(state.test, active, group, size))
     for child in group:
         state.place(child, [unit])
         state.too_many_parents.discard(child)
-    causes = "one hidden cause" if size == 1 else f"{size} hidden causes"
-    why = (
-        f"{listed(group)} are tied to the rest only through {causes}, so they become the pure children of a "
-        f"new latent unit, {unit.label}."
-    )
+    some = "any two of " if size == 1 else f"any {size + 1} columns for "
+    mixed = some * (len(b_of(group)) > size + 1) + listed(group)
+    parent = "a new latent" if size == 1 else f"a new unit of {size} latents"
+    why = f"A mix of {mixed} passes as independent of the rest. So they are placed under {parent}, {unit.label}."
     rivals = partial(clustering.nearest_rejected, group)
-    return state.step("II", "cluster", why, group, line=(2, 21), tests=(shared,), rivals=rivals)
+    return state.step("II", "cluster", why, group, line=(2, 21), statement=statement, tests=(shared,), rivals=rivals)

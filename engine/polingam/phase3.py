@@ -8,28 +8,32 @@ from dataclasses import replace
 from engine.core.errors import and_list
 from engine.gin.base import Names, Query, Verdict
 from engine.polingam.state import State
+from engine.polingam.statements import Statement
 from engine.polingam.steps import MOST_RIVALS, DiscoveryStep, Evidence
 from engine.polingam.units import Unit, listed, members
 
 
 def phase_three(state: State, new: Sequence[Unit]) -> Iterator[DiscoveryStep]:
     acted = False
-    rejected: list[tuple[Verdict, Unit, Unit, Names, Names]] = []
+    rejected: list[tuple[Verdict, Statement, Names, Names]] = []
     for i, unit in enumerate(new):
         pool = state.pool()
-        shared: dict[Unit, tuple[int, Evidence]] = {}
+        shared: dict[Unit, tuple[Statement, Evidence]] = {}
         others = [other for other in state.active if other not in new[i:]]
         # The fewer of the unit's columns it takes to pass beside all of another's, the more they share (Theorem 3).
         for count in range(1, unit.size + 1):
             open_ = [other for other in others if other not in shared and unit.size - count < other.size]
             queries = [Query((*unit.b[:count], *other.b)) for other in open_]
             for other, (y, _), verdict in zip(open_, queries, state.test.batch(pool, queries), strict=True):
+                statement = Statement("merge", (unit, other), unit.size - count + 1)
                 if not verdict.holds:
-                    rejected.append((verdict, unit, other, pool, y))
+                    rejected.append((verdict, statement, pool, y))
                 elif not state.test.holds(pool, other.b) and not state.test.holds(pool, unit.b[:count]):
-                    shared[other] = unit.size - count + 1, _evidence(state, unit, other, pool, y)
+                    shared[other] = statement, Evidence.of(statement, state.test(pool, y))
+        acted |= bool(shared)
+        for other in [other for other in shared if state.vetoed(shared[other][0])]:
+            yield state.overruled("III", *shared.pop(other))
         if shared:
-            acted = True
             yield identify(state, unit, others, shared)
     for unit in list(state.active):
         if parts := _partition(unit, [other for other in state.active if other != unit and unit.covers(other)]):
@@ -39,29 +43,25 @@ def phase_three(state: State, new: Sequence[Unit]) -> Iterator[DiscoveryStep]:
             yield state.step("III", "dissolve", why, parts, line=(3, 17))
     if not acted:
         why = (
-            f"{listed(new)} {'shares' if len(new) == 1 else 'share'} no variable with any other active unit, so "
-            "Phase III changes nothing."
+            f"The tests find no sign that {listed(new)} {'repeats' if len(new) == 1 else 'repeat'} another active unit, "
+            "so Phase III merges nothing."
             if new
             else "Phase II made no new unit, so Phase III has nothing to check."
         )
         nearest = heapq.nlargest(MOST_RIVALS, rejected, key=lambda row: row[0].merit)
-        rivals = (_evidence(state, *row[1:]) for row in nearest)
+        rivals = (Evidence.of(statement, state.test(z, y)) for _, statement, z, y in nearest)
         yield state.step("III", "nothing", why, line=(3, 11 if new else 23), rivals=lambda: tuple(rivals))
 
 
-def _evidence(state: State, unit: Unit, other: Unit, z: Names, y: Names) -> Evidence:
-    relation = "are the same variable" if unit.size == other.size == 1 else "share a variable"
-    return state.evidence(f"{unit.label} and {other.label} {relation}", z, y)
-
-
 def identify(
-    state: State, unit: Unit, others: Sequence[Unit], shared: dict[Unit, tuple[int, Evidence]]
+    state: State, unit: Unit, others: Sequence[Unit], shared: dict[Unit, tuple[Statement, Evidence]]
 ) -> DiscoveryStep:
     """Rename some of the new unit's latents to the known variables that best explain all that it shares."""
     partners = sorted(shared, key=lambda other: -shared[other][1].test.p_value)[: 2 * unit.size]
 
     def mismatch(names: Names) -> int:
-        return sum(abs(len(set(names) & set(other.members)) - shared.get(other, (0,))[0]) for other in others)
+        counts = {other: statement.size for other, (statement, _) in shared.items()}
+        return sum(abs(len(set(names) & set(other.members)) - counts.get(other, 0)) for other in others)
 
     choices = (names for k in range(1, unit.size + 1) for names in itertools.combinations(members(partners), k))
     known = min(choices, key=mismatch)
@@ -70,12 +70,12 @@ def identify(
     tests = tuple(shared[other][1] for other in partners)
     if same := next((other for other in partners if set(other.members) == set(renamed.members)), None):
         state.substitute(unit, (same,))
-        why = f"{unit.label} turns out to be {same.label} again, so the two merge."
-        return state.step("III", "merge", why, [same], line=(3, 7), tests=tests)
+        why = f"{unit.label} passes as {same.label} over again, so the two merge."
+        return state.step("III", "merge", why, [same], line=(3, 7), statement=shared[same][0], tests=tests)
     state.substitute(unit, (renamed,))
-    which = "one of its latents is" if len(known) == 1 else f"{len(known)} of its latents are"
-    why = f"{unit.label} overlaps {listed(partners)}: {which} really {and_list(known)}, so it becomes {renamed.label}."
-    return state.step("III", "overlap", why, [renamed], line=(3, 6), tests=tests)
+    which = "one of its latents passes" if len(known) == 1 else f"{len(known)} of its latents pass"
+    why = f"{unit.label} overlaps {listed(partners)}: {which} as {and_list(known)}, so it becomes {renamed.label}."
+    return state.step("III", "overlap", why, [renamed], line=(3, 6), statement=shared[partners[0]][0], tests=tests)
 
 
 def _partition(unit: Unit, covered: Sequence[Unit]) -> tuple[Unit, ...] | None:

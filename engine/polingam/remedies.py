@@ -9,7 +9,8 @@ from engine.gin.base import Query
 from engine.polingam.leaves import Leaf
 from engine.polingam.phase1 import Objection
 from engine.polingam.state import State
-from engine.polingam.steps import DiscoveryStep
+from engine.polingam.statements import Statement
+from engine.polingam.steps import DiscoveryStep, Evidence
 from engine.polingam.units import Unit, a_of, listed
 
 
@@ -59,7 +60,7 @@ def _partners(state: State, unit: Unit, among: list[Unit]) -> list[Unit]:
 def _postpone(state: State, leaf: Leaf, partners: list[Unit]) -> DiscoveryStep:
     pair = [leaf.unit, partners[0]]
     z = a_of(unit for unit in state.active if unit not in pair)
-    shared = state.evidence(f"{listed(pair)} share one hidden parent", z, tuple(unit.b[0] for unit in pair))
+    shared = Evidence.of(Statement("cluster", tuple(pair)), state.test(z, tuple(unit.b[0] for unit in pair)))
     why = (
         f"{leaf.unit.label} passes as a leaf under {listed(leaf.parents)}, but one latent shared with "
         f"{listed(partners)} would explain it more simply, so it waits for Phase II."

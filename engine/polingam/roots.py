@@ -7,6 +7,7 @@ import networkx as nx
 
 from engine.gin.base import Query
 from engine.polingam.state import State
+from engine.polingam.statements import Statement
 from engine.polingam.steps import DiscoveryStep
 from engine.polingam.units import Unit, listed
 
@@ -23,8 +24,8 @@ def check_roots(state: State) -> Iterator[DiscoveryStep]:
         group = [unit for unit in units if unit in component]
         if len(group) == 1:
             state.place(group[0], ())
-            why = f"No unit is left that could cause {group[0].label}, so it is a root."
-            yield state.step("roots", "root", why, group)
+            why = f"No unit is left that could cause {group[0].label}, so it is placed as a root, with no parents."
+            yield state.step("roots", "root", why, group, statement=Statement("leaf", tuple(group)))
         elif len(group) == 2:
             yield _assume_a_parent(state, group)
         else:
@@ -46,7 +47,7 @@ def _assume_a_parent(state: State, pair: Sequence[Unit]) -> DiscoveryStep:
         state.place(unit, [parent])
     state.place(parent, ())
     why = (
-        f"{listed(pair)} are dependent, yet neither is a leaf of the other, so they get a common latent, "
+        f"{listed(pair)} are dependent, yet neither is placed as a leaf under the other, so they get a common latent, "
         f"{parent.label}, which is assumed: nothing is left to test it with."
     )
     tests = (state.evidence(f"{listed(pair)} are independent", first.a, second.b[:1]),)

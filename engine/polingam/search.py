@@ -38,7 +38,7 @@ def search(
 
     test.tick = report
     try:
-        why = "Every measured variable starts as an active unit: its parents are not known."
+        why = "At the start every column is active: its parents are not known yet."
         steps = [state.step("start", "start", why), *(course(state) if course else iterations(state, objections))]
     finally:
         test.tick = lambda: None

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from engine.core.errors import InputError
 from engine.core.graph import Edge, Graph, fresh_names
 from engine.gin.base import GinTest, Names
+from engine.polingam.statements import Statement
 from engine.polingam.steps import Action, DiscoveryStep, Evidence, Phase
 from engine.polingam.units import Unit, a_of, members, natural
 
@@ -75,6 +76,8 @@ class State:
         self.assumed: list[str] = []
         self.contradicted: set[Edge] = set()
         """Edges that were left out, as they would close a cycle."""
+        self.vetoes: set[Hashable] = set()
+        """The keys of the moves that someone has forbidden the search to make."""
         self._names = fresh_names("L", set(test.columns))
         self._memory_of: list[Unit] = []
         self._memory: dict[Hashable, Any] = {}
@@ -124,6 +127,15 @@ class State:
 
     def evidence(self, claim: str, z: Names, y: Names) -> Evidence:
         return Evidence(claim, self.test(z, y))
+
+    def vetoed(self, statement: Statement) -> bool:
+        return statement.move is not None and statement.move.key in self.vetoes
+
+    def overruled(self, phase: Phase, statement: Statement, *tests: Evidence) -> DiscoveryStep:
+        """The step that stands in place of a vetoed decision, so that its test stays in view."""
+        why = f"The tests would have it that {statement.text}. You overruled that, so the search goes on without it."
+        subject = statement.units[: 1 if statement.kind == "leaf" else None]
+        return self.step(phase, "overruled", why, subject, statement=statement, tests=tests)
 
     def latent_units(self) -> tuple[Unit, ...]:
         return tuple(unit for unit in (*self.parents, *self.active, *(w.child for w in self.waiting)) if unit.latent)

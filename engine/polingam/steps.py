@@ -14,6 +14,7 @@ from engine.core.steps import Step
 from engine.formats.figures import Figure
 from engine.formats.panel import Panel
 from engine.gin.base import GinResult
+from engine.polingam.statements import Statement
 from engine.polingam.units import Unit
 
 Phase = Literal["start", "I", "II", "III", "roots", "refine", "done"]
@@ -29,6 +30,7 @@ Action = Literal[
     "merge",  # Phase III: two units are the same
     "overlap",  # Phase III: two units share some latents
     "dissolve",  # Phase III: a unit is only a union of smaller ones
+    "overruled",  # someone forbade the decision that the tests led to
     "nothing",  # a phase found nothing to do
     "assume",  # the root check: a last dependent pair gets an untestable common latent
     "unresolved",  # the root check: the tests cannot place what is left
@@ -70,10 +72,16 @@ MOST_RIVALS = 3
 
 @dataclass(frozen=True)
 class Evidence:
-    """A test, and in a few words what it asks: "X3 is a leaf under L1"."""
+    """A test, and in a few words just what it asks: "X3, with L1 taken out, is independent of the rest"."""
 
     claim: str
     test: GinResult
+    statement: Statement | None = None
+    """What it would speak for, if it passed: "X3 is a leaf under L1"."""
+
+    @classmethod
+    def of(cls, statement: Statement, test: GinResult) -> "Evidence":
+        return cls(statement.asks, test, statement)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +100,8 @@ class DiscoveryStep(Step):
     """The latent units of `graph`."""
     subject: tuple[Unit, ...] = ()
     """The units that the decision is about: the leaf, the clustered children, the two merged units."""
+    statement: Statement | None = None
+    """What the decision takes to be true of the graph; or, if it was overruled, would have."""
     tests: tuple[Evidence, ...] = ()
     """The deciding tests, the main one first."""
     rivals: tuple[Evidence, ...] = ()
