@@ -12,7 +12,7 @@ def main() -> None:
     st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide")
     st.logo(ASSETS / "icon.svg", size="large")
     st.html(ASSETS / "app.css")
-    page = st.navigation(navigation.pages(), position="top")
+    page = st.navigation(navigation.menus(), position="top")
     st.set_page_config(page_title=f"{page.title} · Hidden Causes")
     frame.show(page)
 

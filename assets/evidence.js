@@ -1,10 +1,13 @@
 // The tests behind a step: a list to pick from, and for the picked one Z, Y and a scatter or a cut.
 
+import { cloud, prepared } from "./cloud.js";
 import { element } from "./theme.js";
 
 const HUES = { Z: "teal", Y: "pink", "Z Y": "grey" };
+const ROLES = { Y: "Mixed: ", Z: "Tested against: " };
 const MOST_NAMES = 14;
-const SCATTER_PIXELS = 400;
+const CLOUD = [440, 150];
+const TITLES = { deciding: "The deciding test", rival: "The test that came nearest", missed: "The test that went wrong" };
 
 /** The scene, with the columns of this test tagged Z or Y, and the path of any noise that leaks. */
 export function testBadges(plain, test) {
@@ -22,31 +25,30 @@ function withLeak(scene, { source, edges, nodes }) {
   const unfound = nodes
     .filter(([id]) => !scene.nodes.some((node) => node.id === id))
     .map(([id, label, x, y]) => ({ id, label, x, y, shape: label.length > 3 ? "ellipse" : "circle", title: "Not found yet", look: { latent: true, ghost: true } }));
-  const marked = (node) => (node.id === source ? { ...node, look: { ...node.look, color: "red", badge: "leaks", badgeColor: "red" } } : node);
+  const marked = (node) => (node.id === source ? { ...node, look: { ...node.look, color: "olive", badge: "leaks", badgeColor: "olive" } } : node);
   const lit = [...new Set(edges.map((edge) => JSON.stringify(edge)))].map((text) => JSON.parse(text));
   const others = scene.edges.filter((edge) => edge.twoHeaded || !lit.some(([from, to]) => edge.from === from && edge.to === to));
-  const paths = lit.map(([from, to]) => ({ id: JSON.stringify(["leak", from, to]), from, to, twoHeaded: false, title: "The path of the noise that leaks", look: { color: "red", width: 4, leak: true } }));
+  const paths = lit.map(([from, to]) => ({ id: JSON.stringify(["leak", from, to]), from, to, twoHeaded: false, title: "The path of the noise that leaks", look: { color: "olive", width: 4, leak: true } }));
   return { ...scene, nodes: [...scene.nodes, ...unfound].map(marked), edges: [...others, ...paths] };
 }
 
-export function evidenceSection(tests, picked, pick, colors, send) {
-  const buttons = tests.map(({ claim, holds, role, overruled }, index) =>
+export function evidenceSection(tests, picked, pick, colors, overrule) {
+  const several = tests.length > 1;
+  const rows = tests.map(({ claim, holds, role, overruled }, index) =>
     element(
-      `button.${holds ? "holds" : "fails"}`,
-      { ariaPressed: index === picked, title: claim, onclick: () => pick(index) },
-      element("b", {}, holds ? "✓ accepted" : "✕ rejected"),
+      `${several ? "button" : "div"}.test.${holds ? "holds" : "fails"}`,
+      several ? { ariaPressed: index === picked, title: claim, onclick: () => pick(index) } : {},
+      element("b", {}, holds ? "✓ passes" : "✕ fails"),
       element("span", {}, claim),
-      element("small", {}, overruled ? "overruled" : role),
+      (several || overruled) && element("small", {}, overruled ? "overruled" : role),
     ),
   );
   const test = tests[picked];
-  const words = test.overruled ? "Restore this test" : `Overrule: ${test.holds ? "reject" : "accept"} it`;
-  const overrule = send && test.overrule && element("button.link.overrule", { onclick: () => send(test.overrule) }, words);
   return element(
     "section.evidence",
     {},
-    element("h3", {}, "Evidence ", tests.length > 1 && element("small", {}, "pick a test to see it"), overrule),
-    element("div.tests", {}, ...buttons),
+    element("h3", {}, several ? "The tests " : (TITLES[test.role] ?? "The test"), several && element("small", {}, "pick one to see it"), overrule),
+    element("div.tests", {}, ...rows),
     test.cut ? exact(test) : sampled(test, colors),
   );
 }
@@ -59,28 +61,24 @@ function columns(letter, list) {
   ]);
   const more = list.length > MOST_NAMES && ` and ${list.length - MOST_NAMES} more`;
   const title = list.map(([name]) => name).join(", ");
-  return row(element(`b.tag.${letter}`, {}, letter), element("span", { title }, ...names, more));
+  return row(element(`b.tag.${letter}`, {}, letter), element("span", { title }, element("i", {}, ROLES[letter]), ...names, more));
 }
 
 const row = (...cells) => element("div.row", {}, ...cells);
 const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
 function exact({ z, y, cut, leak }) {
-  const chips = cut.slice(0, MOST_NAMES).map(([name, latent]) =>
-    element(`span.chip${latent ? ".latent" : ""}`, {}, name),
-  );
-  const through = element("span.chips", {}, ...chips, cut.length > MOST_NAMES && "…");
+  const through = cut.slice(0, MOST_NAMES).map(([name]) => name).join(", ");
   const reason = !cut.length
     ? "Nothing that drives Z reaches Y, so Y is independent of Z."
     : !leak
-      ? `All that Y shares with Z passes through ${count(cut.length, "variable")}. A mix of Y’s ${count(y.length, "column")} can cancel that, and is then independent of Z.`
+      ? `All that Y shares with Z passes through ${through}. A mix of Y’s ${count(y.length, "column")} can cancel that, and is then independent of Z.`
       : leak.text;
   return element(
     "div.facts",
     {},
-    columns("Z", z),
     columns("Y", y),
-    cut.length > 0 && !leak && row(element("b.tag", { title: "The fewest variables through which Z’s causes reach Y" }, "cut"), through),
+    columns("Z", z),
     element("p.reason", {}, reason),
   );
 }
@@ -90,34 +88,23 @@ function sampled({ z, y, omega, p, against, holds, doubtful, wrong, overruled, l
     const sign = weight.startsWith("-") ? "− " : index ? "+ " : "";
     return `${sign}${weight.replace(/^-/, "")}·${y[index][0]}`.replace(" ", "\u00a0");
   });
-  const reason = overruled ? "You overruled this test." : leak ? leak.text : doubtful
+  const reason = overruled ? "The link overrules this test." : leak ? leak.text : doubtful
     ? "This mix depends on Z, but Z is too weak to rule out other mixes, so the test cannot reject."
     : holds
-      ? "The test finds no link between this mix and Z. Independent ranks fill the square evenly."
-      : "Even the best mix depends on Z. Independent ranks would fill the square evenly.";
-  const facts = element(
+      ? "The bars line up, as far as these rows can tell. Of all Z, this column comes nearest to a link."
+      : "Even the best mix depends on Z: the bars differ by more than chance.";
+  return element(
     "div.facts",
     {},
-    columns("Z", z),
+    scatterPlot(scatter, terms.join(" "), colors, holds ? colors.green : colors.orange),
+    element("p.reason", {}, wrong && element("b.mistaken", {}, `With endless rows it would ${holds ? "fail" : "pass"}. `), reason, p && element("span", { title: "A test fails when its p-value is below α" }, ` (${`${p} ${against}`.trim()})`)),
     columns("Y", y),
-    row(element("b.tag", { title: "The residual: the mix of Y with weights ω" }, "ωᵀY"), terms.join(" ")),
-    row(element("b.tag", {}, "test"), element("span", {}, element("b", {}, p), ` ${against}`)),
-    element("p.reason", {}, wrong && element("b.fails", {}, `A mistake: the exact test ${holds ? "rejects" : "accepts"} this. `), reason),
+    columns("Z", z),
   );
-  return element("div.sampled", {}, facts, scatterPlot(scatter, holds ? colors.green : colors.red));
 }
 
-function scatterPlot({ column, x, y }, color) {
-  const size = SCATTER_PIXELS;
-  const ariaLabel = `Ranks of the residual against ranks of ${column}`;
-  const canvas = element("canvas", { width: size, height: size, role: "img", ariaLabel });
-  const context = canvas.getContext("2d");
-  Object.assign(context, { fillStyle: color, globalAlpha: 0.55 });
-  x.forEach((_, index) => {
-    context.beginPath();
-    context.arc((x[index] / 1000) * size, (1 - y[index] / 1000) * size, size / 105, 0, 2 * Math.PI);
-    context.fill();
-  });
-  const title = `Of the columns in Z, the residual depends most on ${column}.`;
-  return element("div.scatter", { title }, element("span.up", {}, "rank of residual ωᵀY"), canvas, element("span.along", {}, `rank of ${column}`));
+function scatterPlot({ column, x, y }, mix, colors, hue) {
+  const canvas = element("canvas", { role: "img", ariaLabel: `The mix against ${column}` });
+  cloud(x)(prepared(canvas, ...CLOUD, colors.font), CLOUD, y, colors.blue, hue);
+  return element("div.scatter", {}, element("span", {}, `↑ ${mix}`), canvas, element("span.along", {}, `${column}, low to high →`));
 }

@@ -4,7 +4,9 @@ import { element } from "./theme.js";
 
 const PANELS = { step: "This step", move: "Try a move", paper: "With the paper" };
 const KINDS = { leaf: "A leaf and its parents", cluster: "A cluster", merge: "A merge" };
+const TOOL_OF = { move: "moves", paper: "code" };
 const LAST_TRIAL = 9999;
+const MOST_CHANGES = 6;
 
 const section = (name, title, ...children) => element(`section.${name}`, {}, element("h3", {}, title), ...children);
 
@@ -12,22 +14,33 @@ function choice(titles, current, onclick) {
   return Object.entries(titles).map(([name, title]) => element("button", { ariaPressed: name === current, onclick: () => onclick(name) }, title));
 }
 
-export function tabs(panel, send) {
-  return element("div.tabs", {}, ...choice(PANELS, panel, (name) => send({ type: "panel", panel: name })));
+export function tabs(panel, show, send) {
+  const offered = Object.entries(PANELS).filter(([name]) => name === "step" || show.includes(TOOL_OF[name]));
+  return offered.length > 1 && element("div.tabs", {}, ...choice(Object.fromEntries(offered), panel, (name) => send({ type: "panel", panel: name })));
+}
+
+/** What was overruled can always be restored, whether or not the tool is on show. */
+export function overruleButton({ overrule }, { show }, send) {
+  const offered = overrule && (show.includes("overrule") || ["allow", "take back"].includes(overrule.event.type));
+  return offered && element("button.overrule", { onclick: () => send(overrule.event) }, overrule.words);
 }
 
 /** The links under the graph. */
-export function toolRow({ tools, beside }, send) {
+export function toolRow({ tools, beside, show }, send) {
   const link = (text, title, event) => element("button.link", { title, onclick: () => send(event) }, text);
   const parting = beside && (beside.parting === null
-    ? element("b", {}, "The two runs take the same steps. Change a setting to see them part.")
+    ? element("b", {}, "The two runs take the same steps. Change something to see them part.")
     : link(`They part at step ${beside.parting}`, "Jump there", { type: "go", index: beside.parting }));
-  return [
+  const pins = [
     link(beside ? "Unpin" : "Pin this run", "Keep it beside the run that you get by changing something", { type: "pin" }),
     !beside && tools.sampled && link("Exact beside sampled", "Pin the exact tests, and run on samples", { type: "exact" }),
-    tools.steered && link("Undo my changes", "Drop your moves, and restore every test", { type: "undo" }),
     parting,
-    !beside && element("span.hint", {}, "Click nodes to try a move. Double-click a latent to rename it."),
+  ];
+  const changes = tools.changed.slice(0, MOST_CHANGES).map((index) => link(`step ${index}`, "Jump there", { type: "go", index }));
+  return [
+    ...(show.includes("pin") ? pins : []),
+    changes.length && element("span.changed", {}, "You changed", ...changes),
+    tools.steered && link("Undo my changes", "Go back to the search's own run", { type: "undo" }),
   ].filter(Boolean);
 }
 
@@ -41,7 +54,7 @@ export function movePanel({ kind, prompt, units, ruling }, send) {
     ),
   );
   const verdict = ruling && [
-    element(`p.mark.${ruling.sound ? "right" : "wrong"}`, { role: "status" }, element("b", {}, `${ruling.sound ? "✓ Yes" : "✕ No"}: “${ruling.claim}”. `), ruling.why),
+    element(`p.mark.${ruling.right ? "right" : "wrong"}`, { role: "status" }, element("b", {}, `${ruling.right ? "✓" : "✕"} ${ruling.head}: “${ruling.claim}”. `), ruling.why),
     element("div.buttons", {}, element(ruling.sound ? "button.main" : "button", { onclick: () => send({ type: "apply" }) }, ruling.sound ? "Apply it" : "Apply it anyway"), element("small", {}, "Then make another move, or press Next.")),
   ];
   return element(

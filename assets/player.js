@@ -102,7 +102,8 @@ export default function (root, send) {
   }
 
   function draw() {
-    if (timer && (index === last() || data.locked)) return stop();
+    if (timer && (index === last() || data.locked || data.plain)) return stop();
+    for (const part of [play, speed, chapters, phases]) part.hidden = Boolean(data.plain);
     back.disabled = index === 0;
     next.disabled = index === last() || Boolean(data.locked);
     play.disabled = last() < 1 || Boolean(data.locked);

@@ -2,7 +2,7 @@
 
 import makeCanvas from "./canvas.js";
 import { evidenceSection, testBadges } from "./evidence.js";
-import { movePanel, paperPanel, tabs, toolRow } from "./panels.js";
+import { movePanel, overruleButton, paperPanel, tabs, toolRow } from "./panels.js";
 import { element, palette } from "./theme.js";
 
 const section = (name, title, ...children) => element(`section.${name}`, {}, element("h3", {}, title), ...children);
@@ -26,8 +26,8 @@ function activeSection({ active }) {
     const tag = { left: "del", new: "ins" }[change] ?? "span";
     return element(`${tag}.chip${latent ? ".latent" : ""}`, { title: `${notes[change] ?? ""} ${title}`.trim() }, label);
   });
-  const title = element("span", {}, "Active set ", element("small", {}, "units whose parents are not known yet"));
-  return section("active", title, element("div.chips", {}, ...(chips.length ? chips : ["Empty: every unit is placed."])));
+  const title = element("span", {}, "Active set ", element("small", {}, "those whose parents are not known yet"));
+  return section("active", title, element("div.chips", {}, ...(chips.length ? chips : ["Empty: all are placed."])));
 }
 
 function listingSection({ title, lines, running }) {
@@ -81,7 +81,7 @@ export default function (root, send) {
     const tests = data.evidence ?? [];
     picked = Math.min(picked, Math.max(tests.length - 1, 0));
     slide.classList.toggle("paired", Boolean(data.beside));
-    canvas.update(data.beside ? data.scene : testBadges(data.scene, tests[picked]), settled);
+    canvas.update(testBadges(data.scene, tests[picked]), settled);
     if (Boolean(data.beside) !== other.hasChildNodes()) other.replaceChildren(...(data.beside ? otherParts : []));
     if (data.beside) (otherCanvas ??= makeCanvas(otherGraph, (event) => event.type === "save" && send(event))).update({ ...data.beside.scene, clickable: false, renamable: [] }, true);
     const wanted = JSON.stringify([{ ...data, scene: null }, picked, colors.paper]);
@@ -101,7 +101,7 @@ export default function (root, send) {
       otherScore.replaceChildren(...(marks ? scoreBar({ ...marks, fallible: false }, send) : []));
     }
     const panel = data.tools && !data.question ? data.tools.panel : "step";
-    const proof = tests.length && evidenceSection(tests, picked, pick, colors, data.tools && send);
+    const proof = tests.length && evidenceSection(tests, picked, pick, colors, data.tools && overruleButton(tests[picked], data, send));
     const own = {
       move: () => (data.move ? [movePanel(data.move, send), proof] : []),
       paper: () => (data.paper ? paperPanel(data, proof, data.listing && listingSection(data.listing), send) : []),
@@ -109,19 +109,19 @@ export default function (root, send) {
     const parts = own?.() ?? [
       data.intro && element("p.intro", {}, data.intro),
       data.mark && markSection(data.mark),
-      data.mistake && element("p.mark.wrong", {}, element("b", {}, "The first mistake. "), data.mistake),
+      data.wrong && element("p.mark.wrong", {}, element("b", {}, data.wrong[0]), ` ${data.wrong[1]}`),
       data.active && activeSection(data),
       data.warnings?.length && section("warnings", "Take care", ...data.warnings.map((text) => element("p", {}, text))),
       data.result && section("result", "What was found", definitions(data.result)),
       data.terms && section("terms", "How the search works", definitions(data.terms)),
       data.labels?.length && section("labels", "The columns", definitions(data.labels)),
-      data.listing && listingSection(data.listing),
+      data.listing && data.show.includes("code") && listingSection(data.listing),
       data.about && section("about", data.about[0], element("p", {}, data.about[1])),
       data.changes?.length && section("changes", "What changed", definitions(data.changes)),
       data.question && questionSection(data.question, send),
       proof,
     ];
-    side.replaceChildren(...[data.tools && !data.question && tabs(panel, send), ...parts].filter(Boolean));
+    side.replaceChildren(...[data.tools && !data.question && tabs(panel, data.show, send), ...parts].filter(Boolean));
   }
 
   return {

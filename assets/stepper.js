@@ -19,8 +19,8 @@ export default function (root, send) {
 
   function show(settled) {
     const ready = data.slides[index];
-    player.update({ ...data.timeline, index, locked: Boolean(ready?.question), waiting: !ready }, true);
-    if (ready) slide.update(ready, settled);
+    player.update({ ...data.timeline, index, plain: !data.show.includes("timeline"), locked: Boolean(ready?.question), waiting: !ready }, true);
+    if (ready) slide.update({ ...ready, show: data.show }, settled);
   }
 
   return {

@@ -1,27 +1,19 @@
-"""What the app is for: a story, one place to start, and the two methods."""
+"""What the app is for: one place to start, and its three uses."""
 
 import streamlit as st
 
-from engine import samples
+from engine import Graph
+from explorer.learn import ALGORITHM
 from explorer.shell import navigation
-from explorer.stepper.options import FIRST_EXAMPLE
-from explorer.widgets.canvas import canvas
+from explorer.widgets.canvas import NodeStyle, canvas
 
-METHODS = {
-    "**1 · Which hidden causes are there, and what causes what?** PO-LiNGAM answers from a table alone, if the links "
-    "are linear and the noise is not Gaussian.  \n:small[Jin et al., *Structural Estimation of Partially Observed "
-    "Linear Non-Gaussian Acyclic Model*, ICLR 2024.]": {
-        "learn": "Learn the ideas",
-        "explore": "Explore real data",
-        "draw": "Draw a graph",
-        "homework": "Homework",
-    },
-    "**2 · What values did the hidden causes take?** Given the graph, a neural network unmixes them from nonlinear "
-    "data, helped by the right observed causes.  \n:small[Kim et al., *Towards Causal Representation Learning with "
-    "Observable Sources as Auxiliaries*, arXiv 2509.19058, 2025.]": {
-        "auxiliaries": "Choose the helpers",
-        "train": "Train the network",
-    },
+USES = {
+    navigation.LEARNING: "See how PO-LiNGAM finds hidden causes, and what causes what, from a table alone.  \n"
+    ":small[Jin et al., *Structural Estimation of Partially Observed Linear Non-Gaussian Acyclic Model*, ICLR 2024.]",
+    navigation.EXPLORING: "Find what lies behind a classic study or a table of your own, and how sure that is.  \n"
+    ":small[Your data go no further than the computer that runs this app.]",
+    navigation.TRYING: "Recover the values of hidden causes with a neural network, helped by observed ones.  \n"
+    ":small[Kim et al., *Towards Causal Representation Learning with Observable Sources as Auxiliaries*, 2025.]",
 }
 
 words, picture = st.columns([6, 5], gap="large", vertical_alignment="center")
@@ -29,22 +21,23 @@ with words:
     st.title("Hidden Causes", anchor=False)
     st.markdown(
         "#### Some causes are never measured. They still leave a trace in the data.\n\n"
-        "Picture exam week. You record each student's workload, pulse, cortisol and worry, three short tests and the "
-        "grade. Nobody can record **stress** or **focus**: such a hidden cause is called a *latent*.\n\n"
-        "Yet from the eight columns alone, a search can find both, and the direction of every arrow.",
+        "Picture exam week. You record each student's pulse, worry, grade and five things more. Nobody can record "
+        "stress. Yet from the eight columns alone you can find that it is there, what it causes, and what causes it.",
         anchors=False,
     )
-    if st.button("Start here: watch it find them →", type="primary"):
-        navigation.open_link(f"step_through?example={FIRST_EXAMPLE}")
-    st.caption("About five minutes. Your data go no further than the computer that runs this app.")
+    place = ALGORITHM.place
+    begun = place.name != next(iter(ALGORITHM.stops))
+    if st.button(f"Continue the lesson: {place.label} →" if begun else "Start here →", type="primary"):
+        navigation.go("learn")
+    st.caption("A lesson of about twenty minutes, which needs no background. Your place is kept.")
 with picture:
-    legend = [("measured", "measured"), ("latent", "latent")]
-    canvas(samples.example(FIRST_EXAMPLE).graph, key="home", height=400, legend=legend)
+    graph = Graph(edges=[("?", name) for name in ("Pulse", "Cortisol", "Worry")], latents=["?"])
+    canvas(graph, key="home", height=320, nodes={"?": NodeStyle(label="a hidden cause?")})
 
-st.markdown("**The app holds two methods.**")
-for column, (text, pages) in zip(st.columns(2), METHODS.items(), strict=True):
+for column, (use, text) in zip(st.columns(len(USES)), USES.items(), strict=True):
     with column.container(border=True, height="stretch", gap="xsmall"):
-        st.markdown(text)
-        with st.container(horizontal=True):
-            for name, title in pages.items():
-                st.page_link(navigation.page(name), label=f":blue[{title} →]")
+        st.markdown(f"**{use}**  \n{text}")
+        with st.container(horizontal=True, gap="xxsmall"):
+            for page in navigation.PAGES.values():
+                if page.use == use:
+                    st.page_link(navigation.page(page.name), label=f":blue[{page.title}]")

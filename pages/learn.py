@@ -1,13 +1,9 @@
-"""A short course: one idea a stop, each with a figure to play with."""
+"""The lesson on PO-LiNGAM: one table, from the first look at it to the whole algorithm."""
 
-import streamlit as st
+from explorer.learn import ALGORITHM
+from explorer.shell import navigation, upgrade
+from explorer.shell.workspace import workspace
 
-from explorer.learn import path
-
-stop = path.choose_stop()
-words, figure = st.columns([5, 8], gap="large")
-with words:
-    path.explain(stop)
-with figure:
-    st.info(f"**Try it.** {stop.task}")
-    path.FIGURES[stop.name]()
+if upgrade.moved_to_the_short_lesson(workspace().settings):
+    navigation.go("learn_auxiliaries")
+ALGORITHM.show()

@@ -14,7 +14,7 @@ from explorer.text import shown_errors
 from explorer.widgets import latent_names, table_input
 
 current = workspace()
-current.suggest(options.FIRST_EXAMPLE)
+controls.welcome()
 
 
 def searched(name: str, values: dict[str, object]) -> Run | None:
@@ -48,5 +48,7 @@ with st.container(gap="xsmall"):
             title, intro = "Your graph", ""
         with bar:
             st.space("stretch")
+            if options.STEP.value >= len(run.found.steps) - 1:
+                controls.onward(run)
             export_menu(run, title=title, truth=options.TRUTH.value, intro=intro)
         view.show(run, pinned, truth=options.TRUTH.value, intro=intro)

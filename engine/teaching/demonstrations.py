@@ -12,7 +12,7 @@ from engine.core.graph import Edge, Graph
 from engine.gin.sample import DEFAULT_ALPHA
 from engine.simulation.linear import simulate
 
-__all__ = ["ROWS", "held_fixed", "sample", "shares_left", "sweep"]
+__all__ = ["ROWS", "held_fixed", "sample", "shares_left", "sweep", "turned"]
 
 ROWS = 2000
 ALPHA = DEFAULT_ALPHA
@@ -37,26 +37,28 @@ def sample(
 
 @dataclass(frozen=True)
 class Sweep:
-    """How much `target - ω·helper` depends on `z`, for each ω."""
+    """How much `target - ω·helper` depends on each of some columns, for each ω."""
 
+    omegas: Array
     dependence: Array
-    """The test statistic over its critical value: independence is rejected above 1."""
+    """A row for each column: the test statistic over its critical value. Independence is rejected above 1."""
 
     @property
     def passes(self) -> bool:
-        return bool(self.dependence.min() <= 1)
+        return bool(self.dependence.max(axis=0).min() <= 1)
 
 
-def sweep(frame: pd.DataFrame, target: str, helper: str, z: str, omegas: Sequence[float]) -> Sweep:
-    """Do by hand what the GIN test does at once: try each ω, and test the residual against `z`.
+def sweep(frame: pd.DataFrame, target: str, helper: str, z: Sequence[str]) -> Sweep:
+    """Do by hand what the GIN test does at once: try each ω from 0 to ±2, and test the mix against each of `z`.
 
     Independent variables have uncorrelated features, so the squared cross-moments of their whitened features, times
     the number of rows, are χ².
     """
-    of_z = _features(frame[z].to_numpy())
     kept, removed = frame[target].to_numpy(), frame[helper].to_numpy()
-    statistics = [len(frame) * np.square(_features(kept - omega * removed).T @ of_z).sum() for omega in omegas]
-    return Sweep(np.array(statistics) / chi2.isf(ALPHA, of_z.shape[1] ** 2))
+    omegas = np.linspace(0, np.copysign(2, frame[target].corr(frame[helper])), 101).round(2) + 0.0
+    of_z = np.stack([_features(frame[name].to_numpy()) for name in z])
+    statistics = [np.square(_features(kept - omega * removed).T @ of_z).sum(axis=(1, 2)) for omega in omegas]
+    return Sweep(omegas, len(frame) * np.transpose(statistics) / chi2.isf(ALPHA, of_z.shape[2] ** 2))
 
 
 def _features(values: Array) -> Array:
@@ -70,6 +72,15 @@ def shares_left(frame: pd.DataFrame, mix: Mapping[str, float], causes: Sequence[
     """The share of the variance of a weighted sum of columns that each of these independent causes explains."""
     mixed = frame[list(mix)] @ np.array(list(mix.values()))
     return {cause: float(mixed.corr(frame[cause]) ** 2) for cause in causes}
+
+
+def turned(recordings: pd.DataFrame, degrees: float) -> Array:
+    """Two uncorrelated blends of two columns. Every such pair is one of these, up to order, sign and scale."""
+    centred = (recordings - recordings.mean()).to_numpy()
+    variances, axes = np.linalg.eigh(np.cov(centred.T))
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    blends: Array = centred @ (axes / np.sqrt(variances)) @ axes.T @ np.array([[cos, -sin], [sin, cos]])
+    return blends
 
 
 def held_fixed(frame: pd.DataFrame, given: Sequence[str]) -> pd.DataFrame:

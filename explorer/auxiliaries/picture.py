@@ -28,9 +28,10 @@ def draw(
     walked: Iterable[Edge] = (),
     faded: Collection[str] = (),
     ball: Ball | None = None,
+    grouped: bool | None = None,
 ) -> None:
     """Draw the sources in their groups, unless the answer is hidden. A `<->` edge appears as a hidden parent."""
-    model, grouped = graph.expanded(), not HIDE.value
+    model, grouped = graph.expanded(), not HIDE.value if grouped is None else grouped
     styles = dict.fromkeys(model.nodes, NodeStyle(ghost=True, tooltip="Stands for a two-headed edge; in no group"))
     styles |= dict.fromkeys(graph.nodes, NodeStyle())
     styles |= dict.fromkeys(given, NodeStyle(active=True, color="blue", badge="aux"))

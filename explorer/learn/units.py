@@ -6,13 +6,13 @@ import pandas as pd
 import streamlit as st
 from cachetools.func import lru_cache
 
-from engine import gin_test
+from engine import Graph, gin_test
 from engine.core import Edge, counted
 from engine.gin import GinResult
 from engine.teaching import demonstrations
-from explorer.learn.residuals import IN_Y, IN_Z, PINK, TEAL, hiding
+from explorer.learn.lesson import Turn
 from explorer.shell.settings import Setting
-from explorer.widgets.canvas import Group, canvas
+from explorer.widgets.canvas import Group, NodeStyle, canvas
 from explorer.widgets.components import Event
 from explorer.widgets.plots import plot
 
@@ -28,8 +28,12 @@ LOADINGS = {
 LATENTS = Setting("learn.latents", 2, choices=(1, 2, 3))
 MIXED = Setting("learn.y", ["X1", "X2"])
 
+TEAL, PINK = 5, 6  # the stepper's hues for Z and Y
+IN_Y = NodeStyle(color=PINK, badge="Y")
+IN_Z = NodeStyle(color=TEAL, badge="Z")
 
-def show() -> None:
+
+def show(turn: Turn) -> None:
     count = st.segmented_control(
         "Latents",
         (1, 2, 3),
@@ -37,7 +41,7 @@ def show() -> None:
         label_visibility="collapsed",
         **LATENTS.bind(),
     )
-    graph = hiding(_weights(count))
+    graph = Graph(edges=_weights(count), latents=[f"H{k + 1}" for k in range(count)])
     y = [name for name in LOADINGS if name in MIXED.value]
 
     def move(event: Event) -> None:
@@ -60,15 +64,17 @@ def show() -> None:
         st.warning("Y and Z each need at least one column. Click a column to move it.")
         return
     result = tested(count, y)
+    if result.holds:
+        turn.tried()
     mix = dict(zip(y, result.omega, strict=True))
     verdict, bars = st.columns([3, 2])
     columns, latents = counted(len(y), "column"), counted(count, "latent")
     if not result.holds:
-        verdict.warning(f"**✗ The test fails.** {columns} cannot cancel {latents}.")
+        verdict.warning(f"**✕ The test fails.** {columns} cannot cancel {latents}.")
     elif len(y) > count + 1:
-        verdict.success("**✓ The test holds**, but a smaller Y would pass too.")
+        verdict.success("**✓ The test passes**, but a smaller mix would pass too.")
     else:
-        verdict.success(f"**✓ The test holds.** {columns} cancel {latents}.")
+        verdict.success(f"**✓ The test passes.** {columns} cancel {latents}.")
     terms = " ".join(f"{'−' if weight < 0 else '+'} {abs(weight):.2f}·{name}" for name, weight in mix.items())
     verdict.caption(f"The best mix on {len(_data(count)):,} simulated rows: {terms.removeprefix('+ ')}")
     left = demonstrations.shares_left(_data(count), mix, graph.latents)

@@ -135,7 +135,7 @@ def the_rest() -> None:
         with st.expander("Earlier tabs, each with all its settings"):
             for item in earlier:
                 with st.container(horizontal=True, vertical_alignment="center"):
-                    title = navigation.TITLES.get(item.content["page"], "")
+                    title = page.title if (page := navigation.PAGES.get(item.content["page"])) else ""
                     st.markdown(f"**{title}** :gray[{plain(item.content['address'][:90])} · {_ago(item.saved)}]")
                     if st.button("Go back to it", key=f"my_work.tab.{item.name}"):
                         _return_to(item, runs=item.content["workspace"]["runs"])
@@ -226,7 +226,7 @@ def _return_to(item: Record, runs: dict[str, list[str]]) -> None:
     found.runs = runs
     tab().branch(found)
     replace_workspace(found)
-    navigation.go(item.content["page"] if item.content["page"] in navigation.TITLES else "home")
+    navigation.go(item.content["page"] if item.content["page"] in navigation.PAGES else "home")
 
 
 def _caption(item: Record, *facts: str) -> None:

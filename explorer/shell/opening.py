@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 import streamlit as st
 
 from engine import InputError
-from explorer.shell import links, server, upgrade
+from explorer.shell import links, navigation, server, upgrade
 from explorer.shell.library import TAB, graph_of
 from explorer.shell.snapshots import workspace_of
 from explorer.shell.studies import Studies
@@ -80,7 +80,7 @@ def lacks_something(page: str) -> bool:
         st.button("Go on without the link", type="primary", on_click=lambda: st.session_state.update({_BAD_LINK: None}))
         return True
     current = workspace()
-    if not current.missing or not _shows_table(page, current):
+    if not current.missing or not navigation.PAGES[page].shows_table(current.settings):
         return False
     st.warning(
         "**The table that this link is about is not here.** It was uploaded in another browser, or has been deleted or "
@@ -89,10 +89,3 @@ def lacks_something(page: str) -> bool:
     table_picker(key="opening.table", label="Or choose another table", collapsed=False, width=400)
     table_input("opening.input")
     return True
-
-
-def _shows_table(page: str, current: Workspace) -> bool:
-    only_if = {"step_through": ("source", "table"), "train": ("train.data", "own")}
-    if page in only_if:
-        return bool(current.settings.get(only_if[page][0]) == only_if[page][1])
-    return page not in ("home", "learn", "homework", "draw", "auxiliaries", "experiments", "my_work")

@@ -58,7 +58,18 @@ def settings_now(settings: Mapping[str, Any]) -> dict[str, Any]:
             for name, value in (("explore.view", view), ("explore.part", part))
             if value not in ("", "graph")
         }
+    if settings.get("learn.stop") == "surrogates":
+        now["learn.stop"] = "overlaps"
+    elif settings.get("learn.noise") == "gaussian" and settings.get("learn.stop", "direction") == "direction":
+        now["learn.stop"] = "bell"
     return now
+
+
+def moved_to_the_short_lesson(settings: dict[str, Any]) -> bool:
+    """Links have asked the Learn page for its stop on colliders. If these settings do, ask the other lesson for it."""
+    if moved := settings.get("learn.stop") == "collider":
+        settings["learn_auxiliaries.stop"] = settings.pop("learn.stop")
+    return moved
 
 
 def with_model_shown(study: Study, settings: Mapping[str, Any]) -> Study:

@@ -15,6 +15,7 @@ def open_graph(graph: Graph | None = None) -> None:
     if options.SOURCE.value == "table":
         options.SOURCE.reset()
     options.STEP.reset()
+    options.WELCOMED.set(True)
     go("step_through")
 
 

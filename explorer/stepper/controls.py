@@ -1,58 +1,107 @@
 """The row of controls above the player."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import streamlit as st
 
 from engine.simulation import DIALS, KINDS, NOISES
 from explorer.shell.binding import bound
 from explorer.shell.frame import PROJECTOR
+from explorer.shell.navigation import go, open_link
 from explorer.shell.settings import Setting
 from explorer.shell.workspace import workspace
 from explorer.stepper import options
+from explorer.stepper.run import Run
 from explorer.widgets.pickers import example_picker, kind_title, table_picker
 from explorer.widgets.table_input import table_input
 
 _ALPHAS = (1e-6, 1e-5, 1e-4, 0.001, 0.002, 0.01, 0.05, 0.1, 0.2)
+_FEW_ROWS = 300
+_PANELS = {"moves": "move", "code": "paper"}
+_UNDONE: dict[str, Setting[Any]] = {"pin": options.PINNED, "dials": options.DIAL}
+"""What putting a tool away undoes."""
+
+
+def welcome() -> None:
+    """Open on rows of exam week, unless a link or another page has said what to show."""
+    current = workspace()
+    if not (current.chosen or options.WELCOMED.value or options.SOURCE.name in current.settings):
+        options.SOURCE.set("samples")
+        options.WELCOMED.set(True)
+    current.suggest(options.FIRST_EXAMPLE)
 
 
 def toolbar() -> None:
     source = options.SOURCE.value
-    st.segmented_control(
-        "Tests",
-        options.SOURCES,
-        format_func=options.SOURCES.__getitem__,
-        label_visibility="collapsed",
-        required=True,
-        **options.SOURCE.bind(then=_keep_the_end),
-    )
-    with st.container(width=235):
+    # A link that uses a tool has asked for it.
+    in_use = {
+        "moves": options.PANEL.value == "move",
+        "code": options.PANEL.value == "paper",
+        "pin": bool(options.PINNED.value),
+        "dials": options.DIAL.value != options.DIAL.default,
+    }
+    options.SHOW.set([tool for tool in options.TOOLS if tool in options.SHOW.value or in_use.get(tool)])
+    with st.container(width=300):
         if source == "table":
             table_picker(key="stepper.sample", then=_forget_table)
         else:
             example_picker("discovery", key="stepper.example", collapsed=True)
     if source == "table":
-        upload = st.popover("Upload", key="stepper.upload", on_change="rerun")
-        if upload.open:
-            with upload, st.container(width=620):
-                table_input("stepper.table")
-    st.selectbox(
-        "Mode",
-        options.MODES,
-        format_func=options.MODES.__getitem__,
-        label_visibility="collapsed",
-        width=145,
-        **options.MODE.bind(then=_keep_the_end),
-    )
-    settings = st.popover("Settings", key="stepper.settings", on_change="rerun")
-    if settings.open:
-        with settings, st.container(width=470):
-            _settings(source)
+        _menu("Upload", "upload", 620, lambda: table_input("stepper.table"))
+    _menu("Data and settings", "settings", 470, lambda: _settings(source))
+    _menu("Show more", "tools", 430, lambda: _tools(source))
+    if source != "table" and "dials" in options.SHOW.value:
+        _menu("Break it", "dials", 380, _dials)
+
+
+def onward(run: Run) -> None:
+    """Where the last step leads: to the truth, then to fewer rows, then to real data."""
+
+    def fewer_rows() -> None:
+        options.SOURCE.set("samples")
+        options.ROWS.set(_FEW_ROWS)
+        options.STEP.set(options.LAST_STEP)
+
+    sampling = run.request.sampling
+    if run.request.table is not None:
+        if st.button("Explore this table →", type="primary"):
+            go("explore")
+    elif not options.TRUTH.value:
+        st.button("Compare with the true graph →", type="primary", on_click=options.TRUTH.set, args=(True,))
+    elif sampling is None or sampling["rows"] > _FEW_ROWS:
+        st.button(f"Try it on {_FEW_ROWS} rows →", type="primary", on_click=fewer_rows)
+    elif st.button("On to real data →", type="primary"):
+        open_link("explore?table=holzinger_swineford")
+
+
+def _menu(title: str, key: str, width: int, fill: Callable[[], object]) -> None:
+    """It is filled only while it is open."""
+    menu = st.popover(title, key=f"stepper.{key}", on_change="rerun")
+    if menu.open:
+        with menu, st.container(width=width, gap="xsmall"):
+            fill()
+
+
+def _tools(source: str) -> None:
+    def switch(tool: str, on: bool) -> None:
+        options.SHOW.set([name for name in options.TOOLS if (on if name == tool else name in options.SHOW.value)])
+        if options.PANEL.value == _PANELS.get(tool) and not on:
+            options.PANEL.reset()
+        elif tool == "moves":
+            options.PANEL.set("move" if on else options.PANEL.value)
+        elif tool in _UNDONE and not on:
+            _UNDONE[tool].reset()
+
     if source != "table":
-        dials = st.popover("Break it", key="stepper.dials", on_change="rerun")
-        if dials.open:
-            with dials, st.container(width=380):
-                _dials()
-        st.toggle("Show the truth", **options.TRUTH.bind())
-    st.toggle("Predict", **options.PREDICT.bind(then=_start_predicting))
+        st.toggle("**The true graph** :gray[Laid over each step, with its mistakes.]", **options.TRUTH.bind())
+    st.toggle("**Predict** :gray[A question before each step.]", **options.PREDICT.bind(then=_start_predicting))
+    for tool, (title, about) in options.TOOLS.items():
+        if tool != "dials" or source != "table":
+            on = bound(f"stepper.show.{tool}", tool in options.SHOW.value, partial(switch, tool))
+            st.toggle(f"**{title}** :gray[{about}]", **on)
+    st.toggle("**Projector** :gray[Larger text on every page.]", **PROJECTOR.bind())
 
 
 def _forget_table() -> None:
@@ -61,6 +110,10 @@ def _forget_table() -> None:
 
 
 def _settings(source: str) -> None:
+    for title, names, setting in (("Tests", options.SOURCES, options.SOURCE), ("Method", options.MODES, options.MODE)):
+        st.segmented_control(
+            title, names, format_func=names.__getitem__, required=True, **setting.bind(then=_keep_the_end)
+        )
     if source == "samples":
         with st.container(horizontal=True):
             _number("Rows", options.ROWS, step=500)
@@ -97,7 +150,6 @@ def _settings(source: str) -> None:
         _number("Most latents in a unit", options.MAX_UNIT_SIZE)
     if source == "table" and workspace().study.work.known.arguments(workspace().table.columns):
         st.markdown("The search takes what this study knows, which you can change under Explore data.")
-    st.toggle("Projector size for text", **PROJECTOR.bind())
     st.caption(
         "**Exact tests** are answered from the graph itself, so they never err. **Samples** draws rows from the graph "
         "and tests those.  \n**As published** is the paper's Algorithms 1-5 alone. **Best estimate** adds remedies for "

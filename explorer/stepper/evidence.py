@@ -2,47 +2,40 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from engine import Graph
 from engine.core import and_list
 from engine.gin import GinResult
-from engine.polingam import DiscoveryStep, Evidence, Unit, leak
+from engine.polingam import Evidence, Unit, leak
+from explorer.stepper.overruling import offer
 from explorer.stepper.picture import names_on_stage
 from explorer.stepper.run import Run
-from explorer.stepper.steering import spelled
 
 
-def evidence(run: Run, index: int, *, truth: bool) -> list[dict[str, Any]]:
-    """The deciding tests, then the rivals. At the first mistake, the test that would have prevented it too."""
+def evidence(run: Run, index: int, *, truth: bool, rivals: bool) -> list[dict[str, Any]]:
+    """The deciding tests and then the rivals, or just the first. A test that the first mistake missed leads."""
     step = run.found.steps[index]
     items = [*(("deciding", item) for item in step.tests), *(("rival", item) for item in step.rivals)]
     if truth and run.mistake and run.mistake.index == index and (missed := run.mistake.missed):
         with run.lock:
-            item = Evidence(missed.claim, run.test(missed.test.z, missed.test.y))
+            item = replace(missed, test=run.test(missed.test.z, missed.test.y))
         items = [("missed", item), *(other for other in items if other[1].claim != item.claim)]
     # Every test of Phase II is about the units that were active as it began.
     same = (other for other in run.found.steps if (other.phase, other.iteration) == (step.phase, step.iteration))
     units = (next(same) if step.phase == "II" and not step.by_hand else step).active_before
     return [
-        entry(run, step.graph, units, item, truth=truth) | {"role": role} | overrulable(run, step, item)
-        for role, item in items
+        entry(run, step.graph, units, item, truth=truth) | {"role": role, "overrule": offer(run, step, item)}
+        for role, item in (items if rivals else items[:1])
     ]
-
-
-def overrulable(run: Run, step: DiscoveryStep, item: Evidence) -> dict[str, Any]:
-    """The event that overrules this test, where the phases asked it."""
-    if step.phase not in ("I", "II", "III") or step.by_hand:
-        return {}
-    z, y = (spelled(names, run.request.columns) for names in (item.test.z, item.test.y))
-    return {"overrule": {"type": "overrule", "z": z, "y": y, "holds": not item.test.holds}}
 
 
 def entry(run: Run, graph: Graph, units: Sequence[Unit], item: Evidence, *, truth: bool) -> dict[str, Any]:
     """One test of these units, beside a picture of `graph`. With `truth`, it says whether the exact test disagrees."""
     test = item.test
     stands_for = {name: unit.label for unit in units if unit.latent for name in (*unit.a, *unit.b)}
-    dictated = any({*one.z} == {*test.z} and {*one.y} == {*test.y} for one in run.request.overrulings)
+    dictated = any({*one.z} == {*test.z} and {*one.y} == {*test.y} for one in run.request.steering.overrulings)
     oracle = run.oracle if truth or test.cut is not None else None
     shown: dict[str, Any] = {
         "claim": item.claim,

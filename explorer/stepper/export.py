@@ -49,7 +49,7 @@ def export_menu(run: Run, *, title: str, truth: bool, intro: str) -> None:
                 workspace().set_graph(graph, title="Found by a search")
                 announce_chosen(graph, leanings)
                 go("draw")
-        held = " It holds the ranks of a sample of your rows." * (run.request.table is not None)
+        held = " Its pictures of the tests are drawn from a sample of your rows." * (run.request.table is not None)
         st.caption(f"The slide show is one HTML file. It works offline, and prints a page a step.{held}")
 
 

@@ -32,13 +32,14 @@ DIAL_AT: Setting[list[str]] = Setting("dial_at", [], with_graph=True)
 AMOUNT = Setting("amount", 100, low=0, high=100)
 
 MOVES = Setting("moves", "", with_graph=True)
+VETOED = Setting("vetoed", "", with_graph=True)
 OVERRULED = Setting("overruled", "", with_graph=True)
 STEERED_TABLE = Setting("steered_table", "")
 
 OF_A_SAMPLE: tuple[Setting[Any], ...] = (ROWS, NOISE, KIND, SEED)
 OF_A_RUN: tuple[Setting[Any], ...] = (
     *(SOURCE, MODE, *OF_A_SAMPLE, ALPHA, TEST, INDICATORS_ONLY, REFINE, MAX_PARENTS, MAX_UNIT_SIZE),
-    *(DIAL, DIAL_AT, AMOUNT, MOVES, OVERRULED, STEERED_TABLE),
+    *(DIAL, DIAL_AT, AMOUNT, MOVES, VETOED, OVERRULED, STEERED_TABLE),
 )
 PINNED: Setting[dict[str, Any]] = Setting("pinned", {}, with_graph=True)
 
@@ -46,6 +47,19 @@ PANEL = Setting("panel", "step", choices=("step", "move", "paper"))
 MOVE = Setting("move", "leaf", choices=("leaf", "cluster", "merge"))
 UNITS = Setting("units", "", with_graph=True)
 TRIAL = Setting("trial", 0, low=0, with_graph=True)
+
+TOOLS = {
+    "timeline": ("Timeline", "Play, and a jump to any phase."),
+    "code": ("Pseudocode", "The line of the paper's algorithm, and its loops one test at a time."),
+    "rivals": ("Rivals", "The tests that came nearest, and why each failed."),
+    "moves": ("Try a move", "Propose a leaf, a cluster or a merge of your own."),
+    "overrule": ("Overrule", "Reverse a decision, and see the run go the other way."),
+    "pin": ("Pin", "Keep this run beside the one that you get by changing something."),
+    "dials": ("Dials", "Break one of the method's assumptions."),
+}
+SHOW: Setting[list[str]] = Setting("show", [])
+"""The `TOOLS` that were asked for."""
+WELCOMED = Setting("_stepper.welcomed", False)
 
 TRUTH = Setting("truth", False)
 PREDICT = Setting("predict", False)

@@ -1,11 +1,13 @@
 """The two panels beside "This step": a move of the learner's own, and the paper's loop a test at a time."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from engine import InputError
-from engine.polingam import MOST_TRIALS, THEOREMS, Move, Unit, judge, trials
+from engine.polingam import MOST_TRIALS, THEOREMS, Move, Ruling, Unit, judge, trials
 from explorer.stepper import options
-from explorer.stepper.evidence import entry, overrulable
+from explorer.stepper.evidence import entry
+from explorer.stepper.overruling import offer
 from explorer.stepper.run import Run
 from explorer.stepper.slides import before, frame
 from explorer.stepper.steering import named, spelled
@@ -33,6 +35,18 @@ def proposed(run: Run, index: int) -> Move:
     return Move(options.MOVE.value, tuple(name for name in names if name in active))  # type: ignore[arg-type]
 
 
+def verdict(run: Run, active: Sequence[Unit], ruling: Ruling) -> dict[str, Any]:
+    """The true graph says whether a move is right. Without one, the page says only what the tests make of it."""
+    fault, tests = run.fault(ruling.statement, active), "allow" if ruling.sound else "are against"
+    if fault is None:
+        right, head = ruling.sound, f"The tests {tests} it"
+    else:
+        right = not fault
+        head = f"{'True' if right else 'Not true'}, {'and' if right == ruling.sound else 'though'} the tests {tests} it"
+    words = {"head": head, "claim": ruling.statement.text, "why": f"{fault or ''} {ruling.why}".strip()}
+    return words | {"right": right, "sound": ruling.sound}
+
+
 def move_panel(run: Run, index: int, *, truth: bool) -> dict[str, Any]:
     """What to lay over the step's slide."""
     step, move, active = run.found.steps[index], proposed(run, index), active_units(run, index)
@@ -55,7 +69,7 @@ def move_panel(run: Run, index: int, *, truth: bool) -> dict[str, Any]:
         except InputError as error:
             panel["prompt"] = str(error)
         else:
-            panel["ruling"] = {"claim": ruling.claim, "sound": ruling.sound, "why": ruling.why}
+            panel["ruling"] = verdict(run, active, ruling)
             tests = [entry(run, step.graph, active, item, truth=truth) for item in ruling.tests[:4]]
     looks = {name: {"changed": True} for unit in picked for name in unit.members}
     scene = frame(run, before(step, step), truth)["scene"]
@@ -81,11 +95,10 @@ def paper_panel(run: Run, index: int, *, truth: bool) -> dict[str, Any]:
         return {"paper": panel, "evidence": []}
     trial, shown = asked[at], step
     if at < len(asked) - 1:
-        verdict = "accepts" if trial.evidence.test.holds else "rejects"
-        shown = before(steps[index - 1], step, f"The test {verdict} “{trial.evidence.claim}”.", trial.line)
+        outcome = "passes" if trial.evidence.test.holds else "fails"
+        shown = before(steps[index - 1], step, f"The test “{trial.evidence.claim}” {outcome}.", trial.line)
         panel["surrogates"] = [row for row, unit in zip(panel["surrogates"], units, strict=True) if unit in shown.units]
     panel["values"] = [("𝔸", ", ".join(unit.label for unit in step.active_before)), *trial.values]
-    test = entry(run, shown.graph, step.active_before, trial.evidence, truth=truth) | overrulable(
-        run, step, trial.evidence
-    )
+    test = entry(run, shown.graph, step.active_before, trial.evidence, truth=truth)
+    test["overrule"] = offer(run, step, trial.evidence)
     return frame(run, shown, truth) | {"paper": panel, "evidence": [test]}

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from engine import Graph
-from engine.polingam import DEFAULT_ALPHA, Move, Overruling, natural
+from engine.polingam import DEFAULT_ALPHA, natural
 from engine.simulation import Dial
 from explorer.shell.workspace import Workspace
 from explorer.stepper import options, steering
+from explorer.stepper.steering import Steering
 from explorer.study import StudyTable
 from explorer.study.names import LONGEST
 
@@ -19,6 +20,7 @@ class Request:
 
     graph: Graph | None = None
     table: StudyTable | None = None
+    """With a graph too, that is the table's truth."""
     names: Mapping[str, str] = field(default_factory=dict)
     """The study's short names for the table's long ones."""
     sampling: dict[str, Any] | None = None
@@ -26,8 +28,7 @@ class Request:
     search: dict[str, Any] = field(default_factory=dict)
     """Arguments of `discover`."""
     dial: Dial | None = None
-    moves: tuple[tuple[int, Move], ...] = ()
-    overrulings: tuple[Overruling, ...] = ()
+    steering: Steering = field(default_factory=Steering)
 
     @property
     def summary(self) -> str:
@@ -39,16 +40,12 @@ class Request:
         parts.append("exact tests" if self.table is None and self.sampling is None else f"α = {self.alpha:g}")
         parts += ["HSIC"] * (self.search.get("test") == "hsic")
         parts += ["indicators only"] * bool(self.search.get("indicators_only"))
-        parts += [str(self.dial)] * (self.dial is not None) + ["steered by you"] * self.steered
+        parts += [str(self.dial)] * (self.dial is not None) + ["steered by you"] * bool(self.steering)
         return " · ".join(parts)
 
     @property
     def alpha(self) -> float:
         return float(self.search.get("alpha") or DEFAULT_ALPHA)
-
-    @property
-    def steered(self) -> bool:
-        return bool(self.moves or self.overrulings)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -76,11 +73,11 @@ def requested(workspace: Workspace, values: Mapping[str, Any]) -> Request:
     study = workspace.study
     long = {name: short for name, short in study.names.items() if len(name) > LONGEST}
     asked = Request(table=study.table, names=long) if source == "table" else Request(graph=workspace.graph)
-    moves, overrulings = steering.read(values, asked.table, asked.columns)
+    steered = steering.read(values, asked.table, asked.columns)
     if asked.table is not None:
         for kind, said in study.work.known.arguments(study.table.columns).items():
             search[kind] = [tuple(long.get(name, name) for name in names) for names in said]
-        return replace(asked, search=search, moves=moves, overrulings=overrulings)
+        return replace(asked, search=search, steering=steered)
     sampling = {setting.name: setting.within(values) for setting in options.OF_A_SAMPLE}
     kind, nodes = options.DIAL.within(values), tuple(map(str, options.DIAL_AT.within(values)))
     return Request(
@@ -88,6 +85,5 @@ def requested(workspace: Workspace, values: Mapping[str, Any]) -> Request:
         sampling=sampling if source == "samples" else None,
         search=search,
         dial=Dial(kind, nodes, options.AMOUNT.within(values) / 100) if kind != options.DIAL.default else None,
-        moves=moves,
-        overrulings=overrulings,
+        steering=steered,
     )

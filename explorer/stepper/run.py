@@ -1,8 +1,8 @@
 """One search as the stepper shows it."""
 
 import threading
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import pandas as pd
@@ -11,7 +11,19 @@ from engine import Diagnostic, Graph, InputError, discover, simulate
 from engine.core import Dataset, Progress, quoted, silent
 from engine.evaluation import Comparison, compare
 from engine.gin import GinTest, OracleTest, sample_test
-from engine.polingam import Discovery, Mistake, Overruled, discover_with_oracle, drive, mistake, renamed, tempting
+from engine.polingam import (
+    Discovery,
+    Mistake,
+    Overruled,
+    Statement,
+    Unit,
+    discover_with_oracle,
+    drive,
+    fault,
+    mistake,
+    renamed,
+    tempting,
+)
 from engine.search import independent_rows
 from engine.teaching import with_true_names
 from explorer.service import Cost, costs
@@ -31,6 +43,12 @@ class Run:
     """None where the truth is not known."""
     mistake: Mistake | None
     """The first step that exact tests would not have taken."""
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    """The true latent that each found one is named after."""
+
+    def fault(self, statement: Statement, active: Sequence[Unit]) -> str | None:
+        """Why it is false, or "" if it is true. None where the truth is not known, or has no such latent."""
+        return None if self.truth is None else fault(statement, self.truth, active, self.meanings)
 
     @cached_property
     def truth(self) -> Graph | None:
@@ -58,7 +76,9 @@ class Run:
             return self
         places = {names.get(name, name): place for name, place in self.stage.places.items()}
         twins = {names.get(name, name): twin for name, twin in self.stage.twins.items()}
-        run = replace(self, found=renamed(self.found, names), stage=replace(self.stage, places=places, twins=twins))
+        meanings = {names.get(name, name): true for name, true in self.meanings.items()}
+        stage = replace(self.stage, places=places, twins=twins)
+        run = replace(self, found=renamed(self.found, names), stage=stage, meanings=meanings)
         vars(run).update(test=self.test, lock=self.lock, scatters=self.scatters)
         return run
 
@@ -69,7 +89,7 @@ def _test(request: Request, found: Discovery) -> Overruled:
         test = sample_test(request.search.get("test", "fast"), found.tested, request.alpha)
     else:
         test = OracleTest(request.truth or Graph())
-    return Overruled(test, request.overrulings)
+    return Overruled(test, request.steering.overrulings)
 
 
 def _cost(request: Request) -> Cost:
@@ -88,15 +108,15 @@ def _searched(request: Request, progress: Progress) -> Discovery:
         raise InputError("The graph is empty. Choose an example, or add nodes on the Draw page.")
     elif request.sampling is not None:
         source = (request.dial.sample if request.dial else simulate)(graph, **request.sampling)
-    elif request.steered:
-        return drive(truth, request.moves, request.overrulings, **request.search, progress=progress)
+    elif request.steering:
+        return drive(truth, **vars(request.steering), **request.search, progress=progress)
     else:
         return discover_with_oracle(truth, **request.search, progress=progress)
-    if not request.steered:
+    if not request.steering:
         return discover(source, **request.search, progress=progress)
     search = {name: value for name, value in request.search.items() if name in ("mode", "alpha", "test", *_LIMITS)}
     rows = independent_rows(Dataset.of(source))
-    found = drive(rows.numbers.frame, request.moves, request.overrulings, **search, progress=progress)
+    found = drive(rows.numbers.frame, **vars(request.steering), **search, progress=progress)
     unrefined = Diagnostic(
         "A run that you steer stops after the phases: it is not refined, and takes no prior knowledge.",
         "not-refined",
@@ -120,5 +140,7 @@ def carried_out(request: Request, progress: Progress = silent) -> Run:
     if truth is None:
         return Run(request, found, staged(found), None, None)
     limits = {name: request.search[name] for name in _LIMITS if name in request.search}
-    wrong = mistake(found, truth, **limits) if request.sampling or request.steered else None
-    return Run(request, found, staged(found, truth.expanded()), compare(found.graph, truth), wrong)
+    wrong = mistake(found, truth, **limits) if found.tested is not None or request.steering else None
+    model, latents = truth.expanded(), {name for step in steps for name in step.graph.latents}
+    meanings = {name: true for name in latents for true in (name.rstrip("′"), name) if true in model.latents}
+    return Run(request, found, staged(found, model), compare(found.graph, truth), wrong, meanings)

@@ -1,7 +1,4 @@
-"""A test's residual against Z, as ranks.
-
-Heavy tails make even independent values look related, whereas their ranks fill a square evenly.
-"""
+"""A test's mix against the column of Z that it depends on most, as assets/cloud.js draws it."""
 
 from typing import Any
 
@@ -12,8 +9,8 @@ from scipy.stats import rankdata
 
 from engine.gin import GinResult
 
-POINTS = 900
-_ROWS = 4000
+POINTS = 2500
+_ROWS = 5000
 _BINS = 5
 
 Ranks = NDArray[np.int64]
@@ -29,10 +26,12 @@ class Scatters:
         self._shown = slice(None, None, -(-len(rows) // POINTS))
 
     def of(self, test: GinResult) -> dict[str, Any]:
-        """The column of Z that the residual depends on most, and the ranks of both, from 0 to 999."""
-        residual = _ranks(np.column_stack([self._values[name] for name in test.y]) @ test.omega)
-        column = max(test.z, key=lambda name: _unevenness(self._ranks[name], residual))
-        return {"column": column, "x": self._ranks[column][self._shown].tolist(), "y": residual[self._shown].tolist()}
+        """The column's ranks from 0 to 999, and the mix in hundredths of its spread."""
+        mix = np.column_stack([self._values[name] for name in test.y]) @ test.omega
+        ranks = _ranks(mix)
+        column = max(test.z, key=lambda name: _unevenness(self._ranks[name], ranks))
+        heights = np.rint(100 * (mix - mix.mean())).astype(np.int64)
+        return {"column": column, "x": self._ranks[column][self._shown].tolist(), "y": heights[self._shown].tolist()}
 
 
 def _ranks(values: NDArray[np.float64]) -> Ranks:

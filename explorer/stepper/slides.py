@@ -24,14 +24,10 @@ PHASES = {
 _ALGORITHMS = {"I": 1, "II": 2, "III": 3}
 _PRIMER = (
     ("Latent", "A hidden cause: a variable that is in no column of the table."),
-    ("Unit", "One measured variable, or latents that have the same children."),
-    ("GIN test", "Is some mix of the columns Y independent of the columns Z? If so, it cancels all that they share."),
-    ("Phase I", "Finds leaves: units that cause no other active unit, and whose parents are all active."),
-    (
-        "Phase II",
-        "Finds units that are tied together by a hidden cause, and adds that cause. Its children stand in for it.",
-    ),
-    ("Phase III", "Makes sure that no hidden cause was added twice. Then all three run again."),
+    ("The test", "Is some mix of a few columns independent of the rest? If so, it cancels all that ties them to it."),
+    ("Phase I", "Finds a leaf, which causes nothing that is still active, and places it under its parents."),
+    ("Phase II", "Finds a cluster, which one hidden cause ties to the rest, and adds that latent."),
+    ("Phase III", "Makes sure that no latent was added twice. Then all three run again."),
 )
 _ABOUT = {
     "roots": ("Appendix C.5: the root check", "What is still active when the phases stop has no parent left to find."),
@@ -48,12 +44,12 @@ def chapters(steps: Sequence[DiscoveryStep]) -> list[str]:
     return [f"Iteration {step.iteration}" if step.phase in _ALGORITHMS else "" for step in steps]
 
 
-def slide(run: Run, index: int, *, truth: bool = False, intro: str = "") -> dict[str, Any]:
+def slide(run: Run, index: int, *, truth: bool = False, intro: str = "", rivals: bool = True) -> dict[str, Any]:
     """`intro` is a line about the graph or the table, for the first step."""
     step = run.found.steps[index]
-    data = frame(run, step, truth) | {"index": index, "evidence": evidence(run, index, truth=truth)}
-    if truth and run.mistake and run.mistake.index == index:
-        data["mistake"] = run.mistake.why
+    data = frame(run, step, truth) | {"index": index, "evidence": evidence(run, index, truth=truth, rivals=rivals)}
+    if truth:
+        data["wrong"] = _wrong(run, index)
     if step.phase == "start":
         data |= {"intro": intro, "terms": _PRIMER, "warnings": _doubts(run)}
     if step.phase in ("start", "done") and (table := run.request.table):
@@ -63,6 +59,16 @@ def slide(run: Run, index: int, *, truth: bool = False, intro: str = "") -> dict
     if step.phase == "done":
         data |= {"result": _result(run), "warnings": [*run.found.warnings, *_doubts(run)], "active": None}
     return data
+
+
+def _wrong(run: Run, index: int) -> tuple[str, str] | None:
+    """What the true graph has against a step, with a heading."""
+    step = run.found.steps[index]
+    taken = step.statement if step.action != "overruled" else None
+    fault = (run.fault(taken, step.active_before) if taken else None) or ""
+    if run.mistake and run.mistake.index == index:
+        return "The first mistake.", f"{fault} {run.mistake.why}".strip()
+    return ("Not so in the true graph.", fault) if fault else None
 
 
 def with_question(run: Run, index: int, answers: Mapping[str, Any], **shown: Any) -> dict[str, Any]:
@@ -78,11 +84,13 @@ def with_question(run: Run, index: int, answers: Mapping[str, Any], **shown: Any
         )
     data = slide(run, index, **shown) | tally
     if asked is not None and (chosen := answers[asked.key]) in range(len(asked.options)):
+        statement = asked.statements[int(chosen)] if chosen < len(asked.statements) else None
+        refuted = statement and run.fault(statement, steps[index].active_before)
         data["mark"] = {
             "right": chosen == asked.answer,
             "chosen": asked.options[int(chosen)],
             "answer": asked.options[asked.answer],
-            "note": asked.note,
+            "note": f"{refuted or ''} {asked.note}".strip(),
         }
     return data
 
@@ -127,7 +135,7 @@ def frame(run: Run, step: DiscoveryStep, truth: bool) -> dict[str, Any]:
     if truth and run.comparison is not None:
         data["score"] = {
             "metrics": _metrics(run),
-            "fallible": run.request.sampling is not None or run.request.steered,
+            "fallible": run.found.tested is not None or bool(run.request.steering),
             "mistake": run.mistake and run.mistake.index,
         }
     return data
@@ -142,7 +150,11 @@ def _metrics(run: Run) -> list[tuple[str, str, str]]:
     found = run.comparison
     assert found is not None
     return [
-        ("F1", f"{found.f1:.2f}", "Edges: the harmonic mean of precision and recall. 1 is best."),
+        (
+            "F1",
+            f"{found.f1:.2f}",
+            "How well the arrows match the true ones, from 0 to 1: the harmonic mean of precision and recall.",
+        ),
         ("ordering", f"{found.ordering_rate:.2f}", "The share of found ancestor relations that are true. 1 is best."),
         ("latent error", f"{found.latent_error:.2f}", "The relative error in the number of hidden causes. 0 is best."),
     ]
@@ -182,7 +194,7 @@ def _result(run: Run) -> list[tuple[str, str]]:
     if run.comparison is not None:
         counts = {"right": run.comparison.right, "missing": run.comparison.missing, "extra": run.comparison.extra}
         rows.append(("Against the truth", ", ".join(f"{len(edges)} {word}" for word, edges in counts.items())))
-    rows.append(("Method", METHODS[run.found.method] + ", with your changes" * run.request.steered))
+    rows.append(("Method", METHODS[run.found.method] + ", with your changes" * bool(run.request.steering)))
     if run.found.frame is not None:
         rows.append(("Data", "{:,} rows of {:,} columns".format(*run.found.frame.shape)))
     return rows

@@ -19,6 +19,7 @@ _MODULES = (
     "saving",
     "canvas",
     "player",
+    "cloud",
     "evidence",
     "panels",
     "slide",
@@ -36,6 +37,7 @@ def slideshow(run: Run, *, title: str, truth: bool = False, intro: str = "", ind
         "index": index,
         "timeline": timeline(steps, chapters(steps), PHASES),
         "slides": slides,
+        "show": ["timeline", "code", "rivals"],
     }
     # A module that comes from a data: address has no folder, so the import map names each one.
     sources = {f"{name}.js": _read(f"{name}.js").replace(' from "./', ' from "') for name in _MODULES}
@@ -57,9 +59,7 @@ def _page(title: str, shown: dict[str, Any]) -> str:
     lines = [f"{term}: {text}" for term, text in (*shown.get("terms", ()), *shown.get("result", ()))]
     for test in shown["evidence"]:
         z, y = (", ".join(name for name, _ in test[side]) for side in "zy")
-        lines.append(
-            f"{'Accepted' if test['holds'] else 'Rejected'}: {test['claim']}. Z: {z}. Y: {y}. {test.get('p', '')}"
-        )
+        lines.append(f"{'Passes' if test['holds'] else 'Fails'}: {test['claim']}. Z: {z}. Y: {y}. {test.get('p', '')}")
     heading = f"{title} · Step {shown['index']} · {shown['phase']}"
     items = "".join(f"<li>{html.escape(line)}</li>" for line in [*lines, *shown.get("warnings", ())])
     return (

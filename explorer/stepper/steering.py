@@ -1,10 +1,12 @@
-"""A learner's moves and overruled tests, as settings. Columns go by number, so that a link names none of an upload's.
+"""What a learner has done to a run, as settings. Columns go by number, so that a link names none of an upload's.
 
 `moves=0.leaf.8.7_1.cluster.5.6` makes the eighth column a leaf under the seventh after step 0, and so on.
+`vetoed=cluster.7.8` forbids the search to make those two a cluster.
 `overruled=1.2.3-7.8-no` rejects GIN(Z, Y) with the first three columns in Z, and the seventh and eighth in Y.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from engine import InputError
@@ -12,7 +14,31 @@ from engine.polingam import Move, Overruling
 from explorer.stepper import options
 from explorer.study import StudyTable
 
-Plan = tuple[tuple[int, Move], ...]
+
+@dataclass(frozen=True)
+class Steering:
+    """The arguments of `drive`."""
+
+    moves: tuple[tuple[int, Move], ...] = ()
+    vetoes: tuple[Move, ...] = ()
+    overrulings: tuple[Overruling, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.moves or self.vetoes or self.overrulings)
+
+    def before(self, index: int) -> "Steering":
+        """Less the moves that make this step or a later one: a change here leaves them in a run that is no more."""
+        return replace(self, moves=tuple(move for move in self.moves if move[0] < index - 1))
+
+    def making(self, index: int, move: Move) -> "Steering":
+        """With this move as the step of this number."""
+        return replace(self, moves=(*self.before(index).moves, (index - 1, move)))
+
+    def forbidding(self, index: int, move: Move) -> "Steering":
+        return replace(self.before(index), vetoes=(*self.vetoes, move))
+
+    def allowing(self, index: int, move: Move) -> "Steering":
+        return replace(self.before(index), vetoes=tuple(veto for veto in self.vetoes if veto.key != move.key))
 
 
 def spelled(names: Iterable[str], columns: Sequence[str]) -> str:
@@ -25,18 +51,31 @@ def named(numbers: str, columns: Sequence[str]) -> tuple[str, ...]:
     return tuple(known[number] for number in numbers.split(".") if number)
 
 
-def read(
-    values: Mapping[str, Any], table: StudyTable | None, columns: Sequence[str]
-) -> tuple[Plan, tuple[Overruling, ...]]:
+def move_spelled(move: Move, columns: Sequence[str]) -> str:
+    return f"{move.kind}.{spelled(move.units, columns)}"
+
+
+def move_named(text: str, columns: Sequence[str]) -> Move:
+    kind, units = text.split(".", 1)
+    return Move(kind, named(units, columns))  # type: ignore[arg-type]
+
+
+def read(values: Mapping[str, Any], table: StudyTable | None, columns: Sequence[str]) -> Steering:
     """What was done to a run on another table, or on a graph and not a table, does not count."""
     if options.STEERED_TABLE.within(values) != _mark(table):
-        return (), ()
+        return Steering()
+    moves, vetoes, tests = (
+        filter(None, setting.within(values).split("_"))
+        for setting in (options.MOVES, options.VETOED, options.OVERRULED)
+    )
     try:
-        moves = [text.split(".", 2) for text in options.MOVES.within(values).split("_") if text]
-        tests = [text.split("-") for text in options.OVERRULED.within(values).split("_") if text]
-        return (
-            tuple((int(at), Move(kind, named(units, columns))) for at, kind, units in moves),  # type: ignore[arg-type]
-            tuple(Overruling(named(z, columns), named(y, columns), verdict == "yes") for z, y, verdict in tests),
+        return Steering(
+            tuple((int(at), move_named(move, columns)) for at, move in (text.split(".", 1) for text in moves)),
+            tuple(move_named(text, columns) for text in vetoes),
+            tuple(
+                Overruling(named(z, columns), named(y, columns), verdict == "yes")
+                for z, y, verdict in (text.split("-") for text in tests)
+            ),
         )
     except (KeyError, ValueError):
         forget()
@@ -45,15 +84,16 @@ def read(
         ) from None
 
 
-def write(moves: Plan, overrulings: Iterable[Overruling], table: StudyTable | None, columns: Sequence[str]) -> None:
-    options.STEERED_TABLE.set(_mark(table))
-    options.MOVES.set("_".join(f"{at}.{move.kind}.{spelled(move.units, columns)}" for at, move in moves))
-    tests = ((spelled(one.z, columns), spelled(one.y, columns), "yes" if one.holds else "no") for one in overrulings)
-    options.OVERRULED.set("_".join(map("-".join, tests)))
+def write(steering: Steering, table: StudyTable | None, columns: Sequence[str]) -> None:
+    if not steering.overrulings:
+        options.OVERRULED.reset()
+    options.STEERED_TABLE.set(_mark(table) * bool(steering))
+    options.MOVES.set("_".join(f"{at}.{move_spelled(move, columns)}" for at, move in steering.moves))
+    options.VETOED.set("_".join(move_spelled(move, columns) for move in steering.vetoes))
 
 
 def forget() -> None:
-    for setting in (options.MOVES, options.OVERRULED, options.STEERED_TABLE, options.UNITS):
+    for setting in (options.MOVES, options.VETOED, options.OVERRULED, options.STEERED_TABLE, options.UNITS):
         setting.reset()
 
 

@@ -1,11 +1,12 @@
 """The player, under it the current step, and what the learner does to it."""
 
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
-from engine.polingam import Move, Overruling, parting
-from explorer.stepper import options, panels, steering
+from engine.polingam import parting
+from explorer.stepper import options, overruling, panels, steering
 from explorer.stepper.request import run_settings
 from explorer.stepper.run import Run
 from explorer.stepper.slides import PHASES, chapters, frame, slide, with_question
@@ -19,21 +20,25 @@ _PANELS = {"move": panels.move_panel, "paper": panels.paper_panel}
 
 
 def show(run: Run, pinned: Run | None, *, truth: bool, intro: str) -> None:
+    asked = options.SHOW.value
+    looks: dict[str, Any] = {"truth": truth, "intro": intro, "rivals": "rivals" in asked}
     steps = run.found.steps
     index = min(options.STEP.value, len(steps) - 1)
     options.STEP.set(index)
     st.session_state[options.AT_THE_END] = index == len(steps) - 1
     # The neighbours go along, so that Back and Next need not wait for the server.
     near = range(max(index - 1, 0), min(index + 2, len(steps)))
-    if options.PREDICT.value and pinned is None:
-        slides = {step: with_question(run, step, options.ANSWERS.value, truth=truth, intro=intro) for step in near}
+    if options.PREDICT.value:
+        slides = {step: with_question(run, step, options.ANSWERS.value, **looks) for step in near}
     else:
-        slides = {step: slide(run, step, truth=truth, intro=intro) for step in near}
+        slides = {step: slide(run, step, **looks) for step in near}
     panel = options.PANEL.value
-    if panel in _PANELS and "question" not in slides[index] and pinned is None:
+    if panel in _PANELS and "question" not in slides[index]:
         slides[index] |= _PANELS[panel](run, index, truth=truth)
     apart = parting(pinned.found.steps, steps) if pinned else None
-    tools = {"panel": panel, "steered": run.request.steered, "sampled": run.request.table is None}
+    changed = [at for at, step in enumerate(steps) if step.by_hand or step.action == "overruled"]
+    tools = {"panel": panel, "steered": bool(run.request.steering), "changed": changed}
+    tools["sampled"] = run.request.table is None
     for at, shown in slides.items():
         moved = apply_drags(shown["scene"], "stepper")
         shown["tools"] = tools
@@ -55,7 +60,7 @@ def show(run: Run, pinned: Run | None, *, truth: bool, intro: str) -> None:
     def save(event: Event) -> tuple[str, bytes]:
         return saved_scene(event["scene"], event, f"step-{index}")
 
-    data = {"timeline": timeline(steps, chapters(steps), PHASES), "slides": slides, "index": index}
+    data = {"timeline": timeline(steps, chapters(steps), PHASES), "slides": slides, "index": index, "show": asked}
     mount("stepper", key="steps", data=data, on_event=receive, on_save=save)
 
 
@@ -73,12 +78,13 @@ def _act(run: Run, index: int, event: Event) -> None:
             options.TRIAL.set(event["at"])
         case "kind":
             options.MOVE.set(event["kind"])
-        case "pick" | "click":
+        case "pick" | "click" if "moves" in options.SHOW.value:
             _pick(run, index, event)
         case "apply":
-            _make(run, index, panels.proposed(run, index))
-        case "overrule":
-            _overrule(run, index, event)
+            _steer(run, run.request.steering.making(index + 1, panels.proposed(run, index)))
+            options.STEP.set(index + 1)
+        case "make" | "forbid" | "allow" | "take back":
+            _steer(run, overruling.steered(run, index, event))
         case "undo":
             steering.forget()
         case "pin":
@@ -105,27 +111,7 @@ def _pick(run: Run, index: int, event: Event) -> None:
         options.PANEL.set("move")
 
 
-def _make(run: Run, index: int, move: Move) -> None:
-    """Moves that came later were made in a run that is no more."""
-    request = run.request
-    moves = (*(earlier for earlier in request.moves if earlier[0] < index), (index, move))
-    steering.write(moves, request.overrulings, request.table, request.columns)
-    options.STEP.set(index + 1)
+def _steer(run: Run, new: steering.Steering) -> None:
+    steering.write(new, run.request.table, run.request.columns)
     options.UNITS.reset()
-
-
-def _overrule(run: Run, index: int, event: Event) -> None:
-    request, step = run.request, run.found.steps[index]
-    z, y = (steering.named(event[side], request.columns) for side in "zy")
-    wanted = Overruling(z, y, event["holds"])
-    others = [one for one in request.overrulings if ({*one.z}, {*one.y}) != ({*wanted.z}, {*wanted.y})]
-    restored = len(others) < len(request.overrulings)
-    moves = tuple(earlier for earlier in request.moves if earlier[0] < index)
-    request = replace(request, moves=moves, overrulings=tuple(others if restored else [*others, wanted]))
-    if wanted.holds and not restored and step.phase == "I" and step.action != "recluster":
-        # The search may never ask about these parents, so the leaf is placed for it.
-        units = [unit for name in (wanted.y[-1], *wanted.y[:-1]) for unit in step.active_before if name in unit.b]
-        move = Move.of("leaf", list(dict.fromkeys(units)))
-        request = replace(request, moves=(*(one for one in moves if one[0] < index - 1), (index - 1, move)))
-    steering.write(request.moves, request.overrulings, request.table, request.columns)
     options.TRIAL.reset()

@@ -1,0 +1,5 @@
+"""The short lesson on auxiliaries."""
+
+from explorer.learn import AUXILIARIES
+
+AUXILIARIES.show()
