@@ -14,7 +14,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from explorer.shell.navigation import TITLES
+from explorer.shell.navigation import PAGES
 from tests.browser.driver import QUIET_FLAGS, ROOT, App, find_chromium, serving
 
 
@@ -46,8 +46,8 @@ def check(source, work, browser):
         expect(app.page.locator(".why")).to_contain_text("2 latents and 11 edges")
         # Streamlit's Deploy button shows unless the packaged configuration was found.
         expect(app.page.get_by_test_id("stAppDeployButton")).to_have_count(0)
-        for title in TITLES.values():
-            app.go(title)
+        for page in PAGES.values():
+            app.go(page.title)
         app.close()
     assert not app.problems, app.problems
     print(f"Installed from {source}: the app and `discover` work.")

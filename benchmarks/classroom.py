@@ -68,7 +68,7 @@ async def lessons(url: str, args: argparse.Namespace) -> None:
 async def busy(url: str, args: argparse.Namespace) -> None:
     peaks: dict[str, float] = {}
     watcher = asyncio.create_task(follow_memory(peaks))
-    reader, _ = await visit(url, "learn?learn.stop=units")
+    reader, _ = await visit(url, "learn?learn.stop=real")
     trainer, _ = await visit(url, "train?example=crl_fig1c&train.graph-prior.steps=50000")
     await trainer.press("Start")
     search = "step_through?example=appendix_d&source=samples&mode=best&rows=20000&seed="
@@ -76,7 +76,7 @@ async def busy(url: str, args: argparse.Namespace) -> None:
     searches = asyncio.gather(*(visit(url, f"{search}{1000 + number}") for number in range(args.users)))
     clicks, short = [], []
     while not searches.done() and time.perf_counter() - start < args.seconds:
-        clicks.append(await reader.press(("Next stop", "Previous stop")[len(clicks) % 2]))
+        clicks.append(await reader.press(("Continue →", "← Previous")[len(clicks) % 2]))
         if len(clicks) % 4 == 0:  # a link that needs a small search of its own
             other, seconds = await visit(url, f"step_through?example=case2&source=samples&rows=1000&seed={len(clicks)}")
             short.append(seconds)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from explorer.shell.navigation import TITLES
+from explorer.shell.navigation import PAGES
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ["app", "pages", "explorer", "engine"]
@@ -127,7 +127,7 @@ def test_every_dependency_is_pinned():
 
 
 def test_every_page_is_in_the_navigation():
-    assert {path.stem for path in (ROOT / "pages").glob("*.py")} == set(TITLES)
+    assert {path.stem for path in (ROOT / "pages").glob("*.py")} == set(PAGES)
 
 
 @pytest.mark.parametrize("name", [module_name(path) for path in SOURCES if ">>> " in path.read_text(encoding="utf-8")])

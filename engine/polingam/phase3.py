@@ -43,8 +43,8 @@ def phase_three(state: State, new: Sequence[Unit]) -> Iterator[DiscoveryStep]:
             yield state.step("III", "dissolve", why, parts, line=(3, 17))
     if not acted:
         why = (
-            f"The tests find no sign that {listed(new)} {'repeats' if len(new) == 1 else 'repeat'} another active unit, "
-            "so Phase III merges nothing."
+            f"The tests find no sign that {listed(new)} {'repeats' if len(new) == 1 else 'repeat'} another active "
+            "unit, so Phase III merges nothing."
             if new
             else "Phase II made no new unit, so Phase III has nothing to check."
         )

@@ -16,6 +16,7 @@ __all__ = ["ROWS", "held_fixed", "sample", "shares_left", "sweep", "turned"]
 
 ROWS = 2000
 ALPHA = DEFAULT_ALPHA
+_SIZES = tuple(step / 50 for step in range(101))
 
 
 def sample(
@@ -48,14 +49,14 @@ class Sweep:
         return bool(self.dependence.max(axis=0).min() <= 1)
 
 
-def sweep(frame: pd.DataFrame, target: str, helper: str, z: Sequence[str]) -> Sweep:
-    """Do by hand what the GIN test does at once: try each ω from 0 to ±2, and test the mix against each of `z`.
+def sweep(frame: pd.DataFrame, target: str, helper: str, z: Sequence[str], sizes: Sequence[float] = _SIZES) -> Sweep:
+    """Do by hand what the GIN test does at once: try an ω of each size, and test the mix against each of `z`.
 
     Independent variables have uncorrelated features, so the squared cross-moments of their whitened features, times
     the number of rows, are χ².
     """
     kept, removed = frame[target].to_numpy(), frame[helper].to_numpy()
-    omegas = np.linspace(0, np.copysign(2, frame[target].corr(frame[helper])), 101).round(2) + 0.0
+    omegas = np.copysign(sizes, frame[target].corr(frame[helper])) + 0.0
     of_z = np.stack([_features(frame[name].to_numpy()) for name in z])
     statistics = [np.square(_features(kept - omega * removed).T @ of_z).sum(axis=(1, 2)) for omega in omegas]
     return Sweep(omegas, len(frame) * np.transpose(statistics) / chi2.isf(ALPHA, of_z.shape[2] ** 2))

@@ -97,14 +97,16 @@ def fewer_columns(turn: Turn) -> None:
     chosen = st.pills("Columns to leave out", OPTIONAL, selection_mode="multi", **LEFT_OUT.bind(among=OPTIONAL))
     run = run_without(tuple(name for name in OPTIONAL if name in chosen))
     _marked(run, 340)
-    shortages = identifiability(run.truth or Graph()).shortages
-    if not shortages:
+    if not (short := short_of_children(run)):
         st.success("**✓ The graph is identifiable.** Each latent still has two or more pure children.")
         return
     turn.tried()
-    short = [name for shortage in shortages for name in shortage.latents]
     lack = f"{and_list(short)} {'has' if len(short) == 1 else 'have'} too few pure children."
     st.error(f"**✕ The graph is not identifiable.** {lack} {_tally(run)}")
+
+
+def short_of_children(run: Run) -> list[str]:
+    return [name for shortage in identifiability(run.truth or Graph()).shortages for name in shortage.latents]
 
 
 def result(turn: Turn) -> None:

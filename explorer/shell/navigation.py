@@ -40,7 +40,7 @@ PAGES = {
         Page("step_through", "Step through", LEARNING, "", shows_table=lambda on: on.get("source") == "table"),
         Page("homework", "Homework", LEARNING),
         Page("experiments", "Experiments", LEARNING),
-        Page("explore", "Explore a table", EXPLORING, shows_table=lambda on: True),
+        Page("explore", "Explore data", EXPLORING, shows_table=lambda on: True),
         Page("draw", "Draw", EXPLORING),
         Page("learn_auxiliaries", "Short lesson", TRYING),
         Page("auxiliaries", "Auxiliaries", TRYING, "aux", chooses_auxiliaries=True),

@@ -16,6 +16,8 @@ from playwright.sync_api import expect
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
+from explorer.shell.navigation import PAGES
+
 ROOT = Path(__file__).parents[2]
 COMMAND = (sys.executable, "-m", "explorer.cli")
 PATIENCE = 60_000
@@ -138,7 +140,13 @@ class App:
         return self
 
     def go(self, title):
-        self.page.get_by_test_id("stTopNavLink").filter(has=self.page.get_by_text(title, exact=True)).click()
+        """By the menu that lists the page, or by the logo."""
+        use = next(page.use for page in PAGES.values() if page.title == title)
+        if use:
+            self.page.get_by_test_id("stTopNavSection").filter(has_text=use).click()
+        links = self.page.locator("[data-testid=stTopNavLink], [data-testid=stTopNavDropdownLink]")
+        link = links.filter(has=self.page.get_by_text(title, exact=True))
+        (self.page.get_by_test_id("stLogoLink") if use is None else link).click()
         expect(self.page).to_have_title(f"{title} · Hidden Causes")
         self.settle()
 

@@ -59,7 +59,7 @@ def test_the_published_algorithms_slip_opens_in_the_stepper(app):
     app.open("explore")
     press(app, "Why does the published PO-LiNGAM algorithm fail here?")
     button(app, "Watch step 1").click()
-    see(app, "x2 is a leaf under x3")
+    see(app, "it is placed as a leaf under x3")
     expect(app.page.locator(".count")).to_contain_text("Step 1 of")
 
 

@@ -53,9 +53,9 @@ def test_a_true_statement_that_is_rejected_counts():
 @pytest.mark.parametrize(
     ("kind", "units", "sound", "words"),
     [
-        ("leaf", "X8 X7", False, "a parent is missing"),
+        ("leaf", "X8 X7", False, "one of its parents is left out"),
         ("cluster", "X2 X3 X4", True, "Any 2"),
-        ("cluster", "X2 X5", False, "more ways"),
+        ("cluster", "X2 X5", False, "No mix of X2 and X5"),
         ("cluster", "X7 X8", False, "one also causes the other"),
     ],
 )
@@ -80,6 +80,14 @@ def test_a_move_is_made_and_the_search_goes_on():
         judge(OracleTest(CASE2), START, Move("merge", ("X1", "X2")))
 
 
+def test_a_veto_is_a_mistake_just_when_the_decision_was_right():
+    index, step = next((at, step) for at, step in enumerate(EXACT.steps) if step.action == "cluster")
+    found = drive(CASE2, vetoes=[step.statement.move])
+    assert (found.steps[index].action, found.steps[index].tests) == ("overruled", step.tests)
+    assert first_mistake(found, CASE2) == index
+    assert drive(CASE2, vetoes=[Move("leaf", ("X8", "X7"))]).steps == EXACT.steps
+
+
 def test_a_noise_leaks_just_when_the_exact_test_fails():
     oracle = OracleTest(CASE2)
     for y in itertools.chain(*(itertools.combinations(CASE2.measured, size) for size in (1, 2, 3))):
@@ -95,7 +103,7 @@ def test_a_noise_leaks_just_when_the_exact_test_fails():
 
 def test_the_first_rival_is_the_one_that_students_ask_about():
     rivals = polingam.tempting(OracleTest(CASE2), EXACT.steps[1], EXACT.graph)
-    assert rivals[0].claim == "X8 is a leaf under X7"
+    assert rivals[0].statement.text == "X8 is a leaf under X7"
     assert [len(item.test.y) for item in rivals] == [2, 2, 2]
 
 

@@ -1,23 +1,20 @@
-import numpy as np
 import pytest
 
 from engine.teaching import demonstrations
 
-OMEGAS = np.linspace(0, 2, 101)
-
 
 def test_the_residual_is_independent_at_the_true_weight_and_only_forwards():
     frame = demonstrations.sample({("a", "b"): 1.3}, seed=1)
-    forwards = demonstrations.sweep(frame, "b", "a", "a", OMEGAS)
-    assert OMEGAS[forwards.dependence <= 1] == pytest.approx(1.3, abs=0.1)
+    forwards = demonstrations.sweep(frame, "b", "a", ["a"])
+    assert forwards.omegas[forwards.dependence[0] <= 1] == pytest.approx(1.3, abs=0.1)
     assert forwards.passes
-    assert not demonstrations.sweep(frame, "a", "b", "b", OMEGAS).passes
+    assert not demonstrations.sweep(frame, "a", "b", ["b"]).passes
 
 
 def test_the_sweep_rejects_a_true_independence_as_seldom_as_it_claims(monkeypatch):
     monkeypatch.setattr(demonstrations, "ALPHA", 0.1)
     frames = (demonstrations.sample({("a", "b"): 1}, rows=500, seed=seed) for seed in range(300))
-    assert 15 <= sum(not demonstrations.sweep(frame, "b", "a", "a", [1]).passes for frame in frames) <= 45
+    assert 15 <= sum(demonstrations.sweep(frame, "b", "a", ["a"], [1]).dependence.item() > 1 for frame in frames) <= 45
 
 
 def test_a_cancelling_mix_has_nothing_of_the_cause_left():
