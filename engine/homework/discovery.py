@@ -1,17 +1,24 @@
-"""Questions on PO-LiNGAM: what its phases do next, and what it can identify. Exact tests give every answer."""
+"""Questions on PO-LiNGAM: what its phases do next, and what it can identify. Answers are read off the graph's edges."""
 
 import itertools
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+
+import networkx as nx
 
 from engine.core.errors import and_list
 from engine.core.graph import Graph
 from engine.core.metrics import compare
 from engine.gin import OracleTest
 from engine.homework.question import Option, Question, choices, pick, shuffled
-from engine.polingam import Move, discover_with_oracle, identifiability, judge, leak
-from engine.polingam.units import Unit, listed
+from engine.polingam import Discovery, Move, identifiability, judge
+from engine.polingam.peeling import peel
+from engine.polingam.search import search
+from engine.polingam.state import Limits, Style
+from engine.polingam.units import Unit, listed, natural
 from engine.teaching.storyboard import with_true_names
+
+_NEW = "the new variable"
 
 
 def _graph(rng: random.Random, level: int, children: Sequence[int]) -> Graph:
@@ -29,100 +36,160 @@ def _graph(rng: random.Random, level: int, children: Sequence[int]) -> Graph:
     return Graph([*latents, *sorted(names, key=lambda name: int(name[1:]))], edges, latents=latents)
 
 
+def _searched(oracle: OracleTest) -> Discovery:
+    """The published search, without the rivals that only a reader of its steps needs."""
+    return search(oracle, Limits(), style=Style(rivals=False))
+
+
+def _named(names: Iterable[str]) -> str:
+    return and_list(sorted(names, key=natural))
+
+
+def _parentage(graph: Graph, name: str) -> str:
+    if len(parents := graph.parents(name)) > 1:
+        return f"{name} has the parents {_named(parents)}."
+    return f"The only parent of {name} is {parents[0]}." if parents else f"{name} has no parent."
+
+
+def _still_causes(graph: Graph, name: str, active: Iterable[str]) -> str:
+    """Which active unit keeps this one from being placed. Empty if none does."""
+    if not (below := sorted(graph.descendants([name]).intersection(active) - {name}, key=natural)):
+        return ""
+    if children := [other for other in below if other in graph.children(name)]:
+        return f"{name} has a child that is still active, {children[0]}."
+    path = min(nx.all_shortest_paths(graph.to_networkx(), name, below[0]))
+    return f"{name} causes {below[0]}, which is still active, along {' → '.join(path)}."
+
+
 def phases(rng: random.Random, level: int) -> Question | None:
     graph = _graph(rng, level, (4, 5) if level == 0 else (3, 3, 4))
     if not identifiability(graph).identifiable:
         return None
-    found = with_true_names(discover_with_oracle(graph, mode="paper"), graph)
+    oracle = OracleTest(graph, cuts=False)
+    found = with_true_names(_searched(oracle), graph)
     openings = [after for before, after in itertools.pairwise(found.steps) if after.phase != before.phase]
     steps = [step for step in openings if step.phase in ("I", "II") and step.action != "nothing"]
     steps = [s for s in steps if len(s.active_before) > 2 and set(s.graph.latents) <= set(graph.latents)]
     if not steps:
         return None
     step = pick(rng, steps)
-    active, oracle = step.active_before, OracleTest(graph)
-    options = list((_leaves if step.phase == "I" else _clusters)(graph, oracle, active))
+    active = step.active_before
+    names = tuple(name for unit in active for name in unit.members)
+    options = list(_leaves(graph, names) if step.phase == "I" else _clusters(graph, oracle, active))
     chosen = choices(rng, [o for o in options if not o.error], (o for o in options if o.error))
     ask = "Which move can Phase I make now?" if step.phase == "I" else "Which pair can Phase II take as pure children?"
     text = f"This is the true graph, and the tests are exact. The active units are {listed(active)}. {ask}"
-    names = tuple(name for unit in active for name in unit.members)
     return Question(text, graph, chosen, names) if chosen else None
 
 
-def _leaves(graph: Graph, oracle: OracleTest, active: Sequence[Unit]) -> Iterator[Option]:
-    units = {unit.label: unit for unit in active}
-    for name in units:
-        parents = [parent for parent in graph.parents(name) if parent in units]
-        above = [other for other in units if other != name and other in graph.ancestors([name])]
-        siblings = [o for o in units if o != name and set(graph.parents(o)) & set(graph.parents(name))]
+def _leaves(graph: Graph, active: Sequence[str]) -> Iterator[Option]:
+    for name in active:
+        parents = [parent for parent in graph.parents(name) if parent in active]
+        above = [other for other in active if other != name and other in graph.ancestors([name])]
+        siblings = [o for o in active if o != name and set(graph.parents(o)) & set(graph.parents(name))]
         claims = [parents, *([parent] for parent in parents), *([*parents, o] for o in above), above[-1:], siblings[:1]]
+        hidden = sorted(set(graph.parents(name)).difference(active), key=natural)
+        causes, parentage = _still_causes(graph, name, active), _parentage(graph, name)
         for claim in (list(dict.fromkeys(claim)) for claim in claims if claim):
-            ruling = judge(oracle, active, Move.of("leaf", [units[one] for one in (name, *claim)]))
-            test, why = ruling.tests[0].test, ruling.why
-            below = [other for other in units if other != name and other in graph.descendants([name])]
-            if ruling.sound:
-                error, why = "", f"{name} has no active child, and these are all its parents."
-            elif test.holds:
-                error = "Counted an ancestor as a parent"
-            elif below:
-                error, why = "Took a unit with an active child for a leaf", f"{name} causes {below[0]}, still active."
+            strangers = [other for other in claim if other not in parents]
+            no_arrow = f" No arrow runs from {strangers[0]} to {name}." if strangers else ""
+            if causes:
+                error, why = "Took the cause of an active unit for a leaf", f"{causes} So {name} is not a leaf yet."
+            elif hidden:
+                error = "Placed a leaf before its latent parent was found"
+                why = f"{parentage}{no_arrow} {hidden[0]} has not been found yet, so {name} must wait."
+            elif left_out := set(parents).difference(claim):
+                error, why = "Left out a parent of a leaf", f"{parentage}{no_arrow} This leaves out {_named(left_out)}."
+            elif strangers:
+                error, why = "Took an indirect cause for a parent", parentage + no_arrow
             else:
-                hidden = len(parents) < len(graph.parents(name))
-                error = "Placed a leaf before its latent parent was found" if hidden else "Left out a parent of a leaf"
-                if lost := leak(graph, test.z, test.y):
-                    why = f"The noise of {lost.source} leaks in along {' → '.join(lost.to_y)}, and reaches Z too."
-            yield Option(f"{ruling.claim}.", why, error)
+                error, why = "", f"{parentage} {name} causes no active unit, so it is a leaf."
+            yield Option(f"{name} is a leaf under {and_list(claim)}.", why, error)
 
 
 def _clusters(graph: Graph, oracle: OracleTest, active: Sequence[Unit]) -> Iterator[Option]:
-    for pair in itertools.combinations((unit for unit in active if unit.size == 1), 2):
+    names = [unit.label for unit in active]
+    causes = {name: _still_causes(graph, name, names) for name in names}
+    for pair in itertools.combinations(active, 2):
         a, b = (unit.label for unit in pair)
-        ruling = judge(oracle, active, Move.of("cluster", pair))
-        parents = [set(graph.parents(name)) for name in (a, b)]
-        pure = parents[0] == parents[1] and len(parents[0]) == 1
-        facts = " ".join(f"{n}'s parents: {and_list(graph.parents(n)) or 'none'}." for n in (a, b))
-        if ruling.sound and pure:
-            yield Option(f"{a} and {b}.", f"{facts} Neither has an active child.")
-        elif not ruling.sound:
-            if a in parents[1] or b in parents[0]:
-                error = "Took an impure pair for a pure one"
-            elif parents[0] & parents[1]:
-                error = "Overlooked a second parent, or an active child"
+        first, second = (set(graph.parents(name)) for name in (a, b))
+        why = f"{_parentage(graph, a)} {_parentage(graph, b)}"
+        if a in second or b in first:
+            cause, effect = (a, b) if a in second else (b, a)
+            error = "Took a parent and its child for two pure children"
+            why = f"{cause} is a parent of {effect}. Pure children do not cause each other."
+        elif not first & second:
+            error, why = "Clustered units that have no parent in common", f"{why} They have no parent in common."
+        elif len(first | second) > 1 or causes[a] or causes[b]:
+            error = "Overlooked a second parent, or a child still to be placed"
+            crowded = max((a, b), key=lambda name: len(graph.parents(name)))
+            if len(first | second) > 1:
+                why = f"{_parentage(graph, crowded)} A pure child of a latent has no second parent."
             else:
-                error = "Clustered units that have different parents"
-            yield Option(f"{a} and {b}.", f"{ruling.why} {facts}", error)
+                why = f"{causes[a] or causes[b]} A pure child causes no active unit."
+        else:
+            error, why = "", f"{why} Neither causes an active unit."
+        # A pair that is not pure is a fair wrong option only if the tests can tell.
+        if not error or not judge(oracle, active, Move.of("cluster", pair)).sound:
+            yield Option(f"{a} and {b}.", why, error)
 
 
 def identifiable(rng: random.Random, level: int) -> Question | None:
     """The graph breaks the peeling rule, and just one of four changes repairs it."""
     graph = _graph(rng, level, (3,) if level == 0 else (1, 2, 2, 3, 3))
-    verdict = identifiability(graph)
-    if len(verdict.problems) != 1 or _recovered(graph):
+    if len(identifiability(graph).problems) != 1:
         return None
-    new = f"X{len(graph.measured) + 1}"
-    options = [Option("Collect ten times as many rows.", verdict.problems[0], "Hoped that more rows would identify it")]
-
-    def change(text: str, changed: Graph, error: str) -> None:
-        problems = identifiability(changed).problems
-        if bool(problems) != _recovered(changed):
-            why = f"Even then, {problems[0]}" if problems else "Every latent then has two pure children."
-            options.append(Option(text, why, error * bool(problems)))
-
-    for name in [*graph.latents, *shuffled(rng, graph.measured)[:2]]:
-        error = "Gave a child to a latent that has enough" if name in graph.latents else "Took a grandchild for a child"
-        more = graph.replace(edges=[*graph.edges, (name, new)])
-        change(f"Measure a new variable whose only parent is {name}.", more, error)
-    for pair in itertools.combinations(graph.latents, 2):
-        more = graph.replace(edges=[*graph.edges, *((name, new) for name in pair)])
-        change(
-            f"Measure a new variable whose parents are {and_list(pair)}.", more, "Took a shared child for a pure one"
-        )
+    why = f"More rows do not change the graph. {_obstacle(graph)}"
+    options = [Option("Collect ten times as many rows.", why, "Hoped that more rows would identify it")]
+    singles = [(name,) for name in [*graph.latents, *shuffled(rng, graph.measured)[:2]]]
+    for parents in [*singles, *itertools.combinations(graph.latents, 2)]:
+        changed = graph.replace(edges=[*graph.edges, *((name, _NEW) for name in parents)])
+        whose = f"parents are {and_list(parents)}" if len(parents) > 1 else f"only parent is {parents[0]}"
+        text = f"Measure a new variable whose {whose}."
+        if obstacle := _obstacle(changed):
+            if len(parents) > 1:
+                error = "Took a shared child for a pure one"
+            elif parents[0] in graph.latents:
+                error = "Gave the new child to the wrong latent"
+            else:
+                error = "Gave the new child to a measured variable, not to a latent"
+            options.append(Option(text, f"Even then, {obstacle}", error))
+        elif _recovered(changed.renamed({_NEW: f"X{len(graph.measured) + 1}"})):
+            found = (
+                f"{unit[0]} can then be found from its pure children {_named(child for (child,) in children)}."
+                for unit, children in peel(changed).children.items()
+            )
+            options.append(Option(text, " ".join(found)))
     chosen = choices(rng, [o for o in options if not o.error], (o for o in options if o.error))
     text = "PO-LiNGAM cannot identify this graph. Which change makes the whole graph identifiable?"
     return Question(text, graph, chosen) if chosen else None
 
 
+def _obstacle(graph: Graph) -> str:
+    """The latent at which the search stops, and why each of its other children is not pure. Empty if there is none."""
+    peeling = peel(graph)
+    if not peeling.short:
+        return ""
+    (latent,) = short = peeling.short[0]
+    found = {name for unit in itertools.takewhile(lambda unit: unit != short, peeling.children) for name in unit}
+    unfound = set(graph.latents) - found
+    pure = [name for child in peeling.children[short] for name in child]
+    has = f"only one pure child, {pure[0]}" if pure else "no pure child"
+    sentences = [f"{latent} has {has}, and needs two."]
+    for name in sorted(set(graph.children(latent)).difference(pure), key=natural):
+        if others := set(graph.parents(name)) - {latent}:
+            sentences.append(f"{name} is not pure: it is also a child of {_named(others)}.")
+            continue
+        child, awaited = min(
+            (child, parent)
+            for child in graph.children(name)
+            for below in graph.descendants([child])
+            for parent in unfound.intersection(graph.parents(below))
+        )
+        sentences.append(f"{name} is not pure: its child {child} cannot be placed until {awaited} is found.")
+    return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
+
+
 def _recovered(graph: Graph) -> bool:
-    """An option is offered only where the rule and the search agree."""
-    found = discover_with_oracle(graph, mode="paper")
-    return compare(found.graph, graph).f1 == 1
+    """A change is offered as right only where the search bears the rule out."""
+    return compare(_searched(OracleTest(graph, cuts=False)).graph, graph).f1 == 1

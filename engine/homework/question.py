@@ -50,7 +50,10 @@ def pick(rng: random.Random, items: Sequence[T]) -> T:
 
 
 def choices(rng: random.Random, right: Sequence[Option], wrong: Iterable[Option]) -> tuple[Option, ...]:
-    """One right option and three wrong ones, of as many kinds as there are. Empty if there are too few."""
+    """One right option and three wrong ones, of as many kinds as there are. Empty if there are too few.
+
+    An error may be reworded. But to split one in two, or join two, changes the sheets that are already handed in.
+    """
     kinds: dict[str, list[Option]] = {}
     for option in shuffled(rng, {option.text: option for option in wrong}.values()):
         kinds.setdefault(option.error, []).append(option)

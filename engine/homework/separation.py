@@ -4,8 +4,9 @@ import itertools
 import random
 from collections.abc import Sequence
 
-from engine.auxiliary import connection, d_separated, partition, recoverable
-from engine.core.errors import and_list
+from engine.auxiliary import connection, d_separated, partition, spelled
+from engine.auxiliary.paths import Path
+from engine.core.errors import and_list, counted
 from engine.core.graph import Graph
 from engine.homework.question import Option, Question, choices, pick, shuffled
 
@@ -23,6 +24,11 @@ def _subsets(names: Sequence[str], sizes: Sequence[int]) -> list[tuple[str, ...]
     return [subset for size in sizes for subset in itertools.combinations(names, size)]
 
 
+def _told(path: Path) -> str:
+    """`The path A → B → C is blocked: B is given.`"""
+    return f"The path {path.text} is {path.why[0].lower()}{path.why[1:]}"
+
+
 def separation(rng: random.Random, level: int) -> Question | None:
     graph = _graph(rng, "ABCDEFGHI"[: 5 + 2 * level])
     x, y = sorted(shuffled(rng, graph.nodes)[:2])
@@ -36,15 +42,16 @@ def separation(rng: random.Random, level: int) -> Question | None:
         found, text = connection(graph, x, y, given), f"{and_list(given)}."
         path = found.paths[0]
         if found.separated:
-            right.append(Option(text, " ".join(f"{one.text}. {one.why}" for one in found.paths[:3])))
+            rest = " Every other path is blocked too." * (len(found.paths) > 3)
+            right.append(Option(text, " ".join(map(_told, found.paths[:3])) + rest))
         elif any(d_separated(graph, [x], [y], {*given} ^ {name}) for name in others):
             if not path.colliders:
                 error = "Left a chain or a fork open"
             elif set(path.colliders).issubset(given):
-                error = "Conditioned on a collider"
+                error = "Held a collider fixed"
             else:
-                error = "Conditioned on a collider's descendant"
-            wrong.append(Option(text, f"{path.text}. {path.why}", error))
+                error = "Held fixed what a collider causes"
+            wrong.append(Option(text, _told(path), error))
     chosen = choices(rng, right, wrong)
     if not any("collider" in option.error for option in chosen):
         return None
@@ -58,9 +65,9 @@ def auxiliaries(rng: random.Random, level: int) -> Question | None:
     most = max(map(len, groups.values()))
     right, wrong = [], []
     for given, own in groups.items():
-        text, why = f"{and_list(given)}.", f"That gives {len(own)} of a possible {most} groups: {recoverable(own)}"
+        text, why = f"{and_list(given)}.", f"That gives {counted(len(own), 'group')}: {spelled(own)}."
         if len(own) == most:
-            right.append(Option(text, why))
+            right.append(Option(text, f"{why} No other option gives as many."))
             continue
         best = next(other for other in groups.values() if len(other) == most)
         tied = [pair for group in own for pair in itertools.combinations(group, 2)]
@@ -69,7 +76,7 @@ def auxiliaries(rng: random.Random, level: int) -> Question | None:
         if paths:
             path = min(paths, key=lambda one: len(one.nodes))
             error = "Used an auxiliary that opens a collider" if path.colliders else "Left out a needed auxiliary"
-            wrong.append(Option(text, f"{why} {path.text}. {path.why}", error))
+            wrong.append(Option(text, f"{why} The best option gives {most}. {_told(path)}", error))
     chosen = choices(rng, right, wrong)
     if not any("collider" in option.error for option in chosen):
         return None

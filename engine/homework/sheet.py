@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cachetools.func import lru_cache
 
 from engine.core.errors import InputError, quoted
-from engine.homework import discovery, separation
+from engine.homework import discovery, reminders, separation
 from engine.homework.question import Question
 
 
@@ -18,14 +18,16 @@ class Topic(NamedTuple):
     title: str
     draw: Callable[[random.Random, int], Question | None]
     """A question at the level 0, 1 or 2, or None to be asked again."""
+    reminder: str = ""
+    """What the terms in its questions mean, in Markdown."""
 
 
 # Sheets cycle through topics in this order, so a new one goes last, or files already handed in could not be marked.
 TOPICS = {
-    "phases": Topic("The three phases", discovery.phases),
-    "identifiability": Topic("Identifiability", discovery.identifiable),
-    "separation": Topic("d-separation", separation.separation),
-    "auxiliaries": Topic("Auxiliaries", separation.auxiliaries),
+    "phases": Topic("The three phases", discovery.phases, reminders.PHASES),
+    "identifiability": Topic("Identifiability", discovery.identifiable, reminders.IDENTIFIABILITY),
+    "separation": Topic("d-separation", separation.separation, reminders.SEPARATION),
+    "auxiliaries": Topic("Auxiliaries", separation.auxiliaries, reminders.AUXILIARIES),
 }
 LEVELS = ("easy", "medium", "hard")
 MOST_QUESTIONS = 20

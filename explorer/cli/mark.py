@@ -24,7 +24,10 @@ def run(args: argparse.Namespace) -> None:
     given = [
         Path(path) for name in args.files for path in ([name] if Path(name).exists() else glob.glob(name) or [name])
     ]
-    paths = [one for path in given for one in (sorted(path.rglob("*.json")) if path.is_dir() else [path])]
+    inside = [one for path in given if path.is_dir() for one in sorted(path.rglob("*")) if one.is_file()]
+    paths = [*(path for path in given if not path.is_dir()), *(one for one in inside if one.suffix.lower() == ".json")]
+    expected = {path.resolve() for path in (*paths, args.output, args.errors) if path}
+    others = [str(one) for one in inside if one.resolve() not in expected and not one.name.startswith(".")]
     if not paths:
         raise InputError("There is no .json file in that folder. Name the files that were handed in.")
     files = []
@@ -38,12 +41,14 @@ def run(args: argparse.Namespace) -> None:
             raise InputError(f"'{path}' could not be read: {error.strerror}.") from None
     with _output.progress_bar() as progress:
         marks = homework.mark(files, progress)
-    noted = marks.table[marks.table["note"] != ""]
-    _output.tell("Warning", (f"{file}: {note}" for file, note in zip(noted["file"], noted["note"], strict=True)))
-    if marks.table["mark"].isna().all():
+    if len(marks.students):
+        _output.write(to_csv(marks.table), args.output)
+        if args.errors:
+            _output.write(to_csv(marks.errors), args.errors)
+        _output.tell("Result", [marks.summary])
+    _output.tell("Warning", (f"{about}: {note}" for about, note in marks.warnings))
+    _output.tell("Warning", (f"{file}: Not read, as its name does not end in .json." for file in others))
+    if marks.students.empty:
         raise InputError("None of the files could be marked.")
-    _output.write(to_csv(marks.table), args.output)
-    if args.errors:
-        _output.write(to_csv(marks.errors), args.errors)
     commonest = marks.errors.head(5).itertuples(index=False)
     _output.tell("Common error", (f"{error} ({topic}; students: {count})" for error, topic, count, _ in commonest))
