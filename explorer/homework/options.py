@@ -1,5 +1,8 @@
 """The page's settings. A link holds the homework, but never a student's name or answers."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from engine.homework import LEVELS, MOST_QUESTIONS, Assignment
 from explorer.shell.settings import Setting
 
@@ -13,11 +16,11 @@ COUNT = Setting("homework.count", _USUAL.count, low=1, high=MOST_QUESTIONS)
 TITLE = Setting("homework.title", _USUAL.title)
 HAND_IN = Setting("homework.hand_in", False)
 
-NAME = Setting("_homework.name", "")
-QUESTION = Setting("_homework.question", 0, low=0)
-ANSWERS: Setting[dict[str, int]] = Setting("_homework.answers", {})
-"""By each question's digest, so that they are still there when a name that was mistyped is put right."""
 
+def assignment(settings: Mapping[str, Any] | None = None) -> Assignment:
+    """The homework that this tab shows, or that a copy of some settings describes."""
 
-def assignment() -> Assignment:
-    return Assignment(tuple(TOPICS.value), LEVEL.value, COUNT.value, TITLE.value.strip(), HAND_IN.value)
+    def value(setting: Setting[Any]) -> Any:
+        return setting.value if settings is None else setting.within(settings)
+
+    return Assignment(tuple(value(TOPICS)), value(LEVEL), value(COUNT), value(TITLE).strip(), value(HAND_IN))
