@@ -16,7 +16,7 @@ from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph, Point
 from engine.drawing.layout import NODE_HEIGHT, layered, node_width
 
-__all__ = ["LEGIBLE", "ORIENTATIONS", "filling", "fitted", "size", "zoom"]
+__all__ = ["LEGIBLE", "ORIENTATIONS", "filling", "fitted", "size", "stretched", "zoom"]
 
 ORIENTATIONS = {"auto": "Whatever fits", "down": "Top to bottom", "right": "Left to right"}
 LEGIBLE = 0.75
@@ -54,6 +54,18 @@ def filling(places: Mapping[str, Point], width: float, height: float, stacks: bo
     room = np.array([width, height]) / min(zoom(places, width, height), _LARGEST)
     spans = np.ptp(list(places.values()), axis=0)
     across, down = np.clip(1 + (room - size(places)) / np.maximum(spans, 1), 1, (3, 1.2) if stacks else (1.7, 2.5))
+    return {name: (round(x * across), round(y * down)) for name, (x, y) in places.items()}
+
+
+def stretched(places: Mapping[str, Point], span: Point, width: float, height: float, *, roomy: bool) -> Places:
+    """As a canvas of this size shows a layout of this span: see `stretch` in assets/geometry.js.
+
+    A `roomy` layout, one with many nodes or with words on its edges, is never flattened.
+    """
+    margin, flattest = 104, 1 if roomy else 0.74
+    frame = np.array([width, height])
+    scale = min(1.3, *frame / (np.multiply(span, (1, flattest)) + margin))
+    across, down = np.clip((frame / scale - margin) / np.maximum(span, 1), (1, flattest), (1.7, 1.3))
     return {name: (round(x * across), round(y * down)) for name, (x, y) in places.items()}
 
 

@@ -30,6 +30,9 @@ _WIDEST_ROW = 1250
 _SIZE = r'width="([\d.]+)" height="([\d.]+)"'
 FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', 'Noto Sans', sans-serif"
 _MARGIN = 16.0
+_HALO_WIDTH = 7.0
+_TIP = 4.0
+"""How far the stroke of a thick arrowhead reaches past its point."""
 _MOST_PIXELS = 25_000_000
 _STEPS = np.linspace(0, 1, 33)[:, None]
 _COMPASS = "→↘↓↙←↖↑↗"
@@ -60,16 +63,19 @@ class Drawing:
         halves = [((wide.get(name) or node_width(panel.label(name))) / 2, NODE_HEIGHT / 2) for name in graph.nodes]
         self.radii = np.array(halves).reshape(-1, 2)
         self.radii[self.round] *= 1.1
-        self.extent = [self.centres - self.radii, self.centres + self.radii]
+        self.haloed = np.array([name in panel.changed for name in graph.nodes], dtype=bool)
+        outer = self.radii + _HALO_WIDTH * self.haloed[:, None]
+        self.extent = [self.centres - outer, self.centres + outer]
         self.lines: list[str] = []
         self.heads: list[str] = []
         self.labels: list[str] = []
         self.label_boxes: list[Points] = []
         self.steer = len(graph.nodes) * (len(graph.edges) + len(graph.bidirected)) < 200_000
 
-    def route(self, a: int, b: int, bends: Iterable[float]) -> tuple[Points, Points, Points]:
+    def route(self, a: int, b: int, bends: Iterable[float], two_headed: bool) -> tuple[Points, Points, Points]:
         """The start, control point and end of the first curve from a to b that passes the fewest other nodes."""
-        ports = self.port(a, b), self.port(b, a)
+        gaps = self.gap(a, b, two_headed), self.gap(b, a, True)
+        ports = self.port(a, b, gaps[0]), self.port(b, a, gaps[1])
         first, last = (self.centres[node] if port is None else port for node, port in zip((a, b), ports, strict=True))
         along = last - first
         normal = np.array([along[1], -along[0]]) / max(math.hypot(*along), 1e-9)
@@ -77,7 +83,10 @@ class Drawing:
         routes = []
         for bend in bends:
             control = (first + last) / 2 + bend * normal
-            start, end = (self.border(n, control) if at is None else at for n, at in zip((a, b), ports, strict=True))
+            start, end = (
+                self.border(node, control, gap) if port is None else port
+                for node, port, gap in zip((a, b), ports, gaps, strict=True)
+            )
             curve = start, control if bend else (start + end) / 2, end
             if not self.steer:
                 return curve
@@ -88,16 +97,21 @@ class Drawing:
             routes.append((int(hit.sum()), curve))
         return min(routes, key=lambda route: route[0])[1]
 
-    def port(self, node: int, other: int) -> Points | None:
+    def gap(self, node: int, other: int, arrowhead: bool) -> float:
+        """How far short of a node an edge stops. An arrowhead stays outside a halo, if the nodes leave it room."""
+        room = (np.abs(self.centres[node] - self.centres[other]) - self.radii[node] - self.radii[other]).max()
+        return float(np.clip(room - 12, 2, _HALO_WIDTH + _TIP + 1 if arrowhead and self.haloed[node] else 2))
+
+    def port(self, node: int, other: int, gap: float) -> Points | None:
         """An edge meets a stacked box at its side, where the boxes above and below cannot hide the arrowhead."""
         across = self.centres[other, 0] - self.centres[node, 0]
         if not self.stacked[node] or abs(across) < self.radii[node, 0] + self.radii[other, 0]:
             return None
-        return np.asarray(self.centres[node] + (np.sign(across) * (self.radii[node, 0] + 2), 0))
+        return np.asarray(self.centres[node] + (np.sign(across) * (self.radii[node, 0] + gap), 0))
 
-    def border(self, node: int, towards: Points) -> Points:
+    def border(self, node: int, towards: Points, gap: float) -> Points:
         """Where an edge towards a point leaves the node. Edges keep to a box's top and bottom if they can."""
-        offset, radii = towards - self.centres[node], self.radii[node] + 2
+        offset, radii = towards - self.centres[node], self.radii[node] + gap
         scaled = np.abs(offset / radii)
         if self.round[node]:
             return self.centres[node] + offset / max(math.hypot(*scaled), 1e-9)
@@ -111,7 +125,7 @@ class Drawing:
         upright = abs(self.centres[a, 0] - self.centres[b, 0]) <= 2
         arc = max(45, (0.46 if upright else 0.3) * math.dist(self.centres[a], self.centres[b]))
         bends = (arc, -arc, 1.6 * arc, -1.6 * arc) if two_headed else (0, 40, -40, 80, -80, 130, -130)
-        start, control, end = self.route(a, b, bends)
+        start, control, end = self.route(a, b, bends, two_headed)
         look, edge = self.panel, (tail, head)
         ghost, changed, causal = (not two_headed and edge in some for some in (look.ghosts, look.changed, look.causal))
         biasing = edge in look.biasing and not causal
@@ -150,24 +164,28 @@ class Drawing:
 
     def node(self, name: str) -> str:
         number, look = self.index[name], self.panel
-        (x, y), (rx, ry) = centre, radii = self.centres[number], self.radii[number]
+        centre, radii = self.centres[number], self.radii[number]
         ink, width = (_ACTIVE, 3) if name in look.active else (_LATENT if self.round[number] else _OUTLINE, 1.5)
         fill = _LATENT_FILL if self.round[number] and name not in look.ghosts else "#fff"
         fill = _FILLS.get(look.colors.get(name, ""), fill)
         paint = f'fill="{fill}" stroke="{ink}" stroke-width="{width}"' + ' stroke-dasharray="4 4"' * (
             name in look.ghosts
         )
-        if self.round[number]:
-            shape = f'<ellipse cx="{x:.1f}" cy="{y:.1f}" rx="{rx:.1f}" ry="{ry:.1f}" {paint}/>'
-        else:
-            shape = _box(centre, radii, paint)
-        halo = _box(centre, radii + 7, f'fill="{_HALO}"', 12) if name in look.changed else ""
-        drawn = halo + shape + _words(centre, look.label(name), 14)
+        drawn = self.shape(number, 0, paint) + _words(centre, look.label(name), 14)
         if badge := look.badges.get(name):
             corner, half = centre + radii * (1, -1), np.array([3.4 * len(badge) + 5, 8])
             self.extent.append(np.array([corner - half, corner + half]))
             drawn += _box(corner, half, f'fill="#fff" stroke="{INK}"', 8) + _words(corner, badge, 11)
         return drawn
+
+    def shape(self, number: int, wider: float, paint: str) -> str:
+        (x, y), (rx, ry) = centre, radii = self.centres[number], self.radii[number] + wider
+        if self.round[number]:
+            return f'<ellipse cx="{x:.1f}" cy="{y:.1f}" rx="{rx:.1f}" ry="{ry:.1f}" {paint}/>'
+        return _box(centre, radii, paint, 3 + round(wider))
+
+    def halos(self) -> list[str]:
+        return [self.shape(int(number), _HALO_WIDTH, f'fill="{_HALO}"') for number in np.flatnonzero(self.haloed)]
 
     def group(self, members: Iterable[str]) -> str:
         at = [self.index[name] for name in members]
@@ -204,6 +222,7 @@ def svg_of(panels: Sequence[Panel]) -> str:
     drawings = [drawn(panel) for panel in panels]
     bodies = [
         [
+            *drawing.halos(),
             *map(drawing.group, panel.groups),
             f'<g stroke="{_LINE}" stroke-width="1.5">',
             *drawing.lines,

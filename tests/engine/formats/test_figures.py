@@ -2,6 +2,7 @@ import io
 from itertools import combinations
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -10,7 +11,7 @@ from engine import Graph, InputError, samples
 from engine.drawing import framing
 from engine.drawing.layout import NODE_HEIGHT, node_width
 from engine.formats import Panel, figure, svg_as, to_svg
-from engine.teaching.storyboard import with_true_names
+from engine.teaching.storyboard import step_panel, with_true_names
 from explorer.cli import main
 
 
@@ -55,6 +56,28 @@ def test_the_command_draws_a_step_and_the_phases(tmp_path):
     assert Image.open(tmp_path / "a.png").format == "PNG"
     assert (tmp_path / "a.tex").read_text().count(r"\draw[->") == 11
     assert [draw("b.svg", "--step", "99"), draw("b.gif"), draw("b.svg", "--weights")] == [2, 2, 2]
+
+
+@pytest.mark.parametrize("orientation", ["down", "right"])
+@pytest.mark.parametrize("example", ["case2", "exam_week"])
+def test_halos_lie_under_the_edges_and_arrowheads_are_clear_of_them(example, orientation):
+    found = engine.discover_with_oracle(samples.example(example).graph, mode="paper")
+    for index in (at for at, step in enumerate(found.steps) if step.changed_edges):
+        panel = step_panel(found, index)
+        parts = list(ElementTree.fromstring(figure([panel], "svg", orientation=orientation)).iter())
+        halos = [part for part in parts if part.get("fill") == "#f4d3b5"]
+        assert len(halos) == len(found.steps[index].changed_nodes)
+        assert not any(part.tag.endswith("path") for part in parts[: parts.index(halos[-1])])
+        heads = [part.get("points").split() for part in parts if part.tag.endswith("polygon")]
+        corners = np.array([corner.split(",") for head in heads for corner in head], float)
+        for halo in halos:
+            box = {key: float(value) for key, value in halo.items() if key != "fill"}
+            if "cx" in box:
+                reach = np.hypot(*((corners - (box["cx"], box["cy"])) / (box["rx"], box["ry"])).T)
+            else:
+                half = np.array([box["width"], box["height"]]) / 2
+                reach = np.abs((corners - (box["x"], box["y"]) - half) / half).max(axis=1)
+            assert reach.min() > 1
 
 
 def test_tikz_keeps_names_as_text():
