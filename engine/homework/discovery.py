@@ -186,7 +186,7 @@ def _obstacle(graph: Graph) -> str:
             for below in graph.descendants([child])
             for parent in unfound.intersection(graph.parents(below))
         )
-        sentences.append(f"{name} is not pure: its child {child} cannot be placed until {awaited} is found.")
+        sentences.append(f"{name} is not pure: its child, {child}, cannot be placed until {awaited} is found.")
     return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
 
 

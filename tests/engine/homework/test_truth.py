@@ -117,7 +117,7 @@ def identifiability(question, graph, option):
             a in unfound and pure[a] == {b} - {None}
         ),
         r"(\w+) is not pure: it is also a child of (.+)": lambda a, some: set(names(some)) < parents(graph, a),
-        r"(\w+) is not pure: its child (\w+) cannot be placed until (\w+) is found": lambda a, b, c: (
+        r"(\w+) is not pure: its child, (\w+), cannot be placed until (\w+) is found": lambda a, b, c: (
             graph.has_edge(a, b) and c in unfound and any(graph.has_edge(c, d) for d in {b, *nx.descendants(graph, b)})
         ),
         r"(\w+) can then be found from its pure children (.+)": lambda a, some: (
