@@ -39,7 +39,7 @@ export function evidenceSection(tests, picked, pick, colors, overrule) {
       `${several ? "button" : "div"}.test.${holds ? "holds" : "fails"}`,
       several ? { ariaPressed: index === picked, title: claim, onclick: () => pick(index) } : {},
       element("b", {}, holds ? "✓ passes" : "✕ fails"),
-      element("span", {}, claim),
+      element("span", {}, `“${claim}”`),
       (several || overruled) && element("small", {}, overruled ? "overruled" : role),
     ),
   );
@@ -83,20 +83,16 @@ function exact({ z, y, cut, leak }) {
   );
 }
 
-function sampled({ z, y, omega, p, against, holds, doubtful, wrong, overruled, leak, scatter }, colors) {
-  const terms = omega.map((weight, index) => {
-    const sign = weight.startsWith("-") ? "− " : index ? "+ " : "";
-    return `${sign}${weight.replace(/^-/, "")}·${y[index][0]}`.replace(" ", "\u00a0");
-  });
+function sampled({ z, y, mix, p, against, holds, doubtful, wrong, overruled, leak, scatter }, colors) {
   const reason = overruled ? "The link overrules this test." : leak ? leak.text : doubtful
     ? "This mix depends on Z, but Z is too weak to rule out other mixes, so the test cannot reject."
     : holds
-      ? "The bars line up, as far as these rows can tell. Of all Z, this column comes nearest to a link."
+      ? "The bars line up, as far as these rows can tell, for this column and for the others."
       : "Even the best mix depends on Z: the bars differ by more than chance.";
   return element(
     "div.facts",
     {},
-    scatterPlot(scatter, terms.join(" "), colors, holds ? colors.green : colors.orange),
+    scatterPlot(scatter, mix, colors, holds ? colors.green : colors.orange),
     element("p.reason", {}, wrong && element("b.mistaken", {}, `With endless rows it would ${holds ? "fail" : "pass"}. `), reason, p && element("span", { title: "A test fails when its p-value is below α" }, ` (${`${p} ${against}`.trim()})`)),
     columns("Y", y),
     columns("Z", z),
@@ -106,5 +102,5 @@ function sampled({ z, y, omega, p, against, holds, doubtful, wrong, overruled, l
 function scatterPlot({ column, x, y }, mix, colors, hue) {
   const canvas = element("canvas", { role: "img", ariaLabel: `The mix against ${column}` });
   cloud(x)(prepared(canvas, ...CLOUD, colors.font), CLOUD, y, colors.blue, hue);
-  return element("div.scatter", {}, element("span", {}, `↑ ${mix}`), canvas, element("span.along", {}, `${column}, low to high →`));
+  return element("div.scatter", {}, element("span", {}, `↑ the mix: ${mix}`), canvas, element("span.along", {}, `${column}, ranked from low to high →`));
 }

@@ -7,13 +7,13 @@ import { element, palette } from "./theme.js";
 const CURVE_HEIGHT = 50;
 const SWEEP_MILLISECONDS = 1600;
 const THUMB = 16;
-const SNAP = 3; // steps of the slider: an ω that works may be a single step wide
+const SNAP = 2; // steps of the slider within which a drag takes the ω that works, as that may be a single step wide
 const COVERED = 0.9; // of the slider, after which none is taken to work
 
 const decimal = (value) => value.toFixed(2).replace("-", "−");
 
 class Panel {
-  constructor(root, { columns, height }, trial, moved) {
+  constructor(root, { columns, height, solved }, trial, moved) {
     Object.assign(this, { root, columns, moved, ...trial });
     this.worst = this.omegas.map((_, index) => Math.max(...this.dependence.map((row) => row[index])));
     this.best = this.worst.indexOf(Math.min(...this.worst));
@@ -21,20 +21,23 @@ class Panel {
     this.height = this.z.length > 1 ? Math.min(height / rows - 18, 150) : height;
     this.pictures = this.z.map((name) => {
       const [canvas, sign] = [element("canvas", { role: "img", ariaLabel: `The mix against ${name}` }), element("b")];
-      const caption = element("figcaption", {}, sign, ` ${this.label(name)}${this.z.length > 1 ? "" : ", low to high"} →`);
+      const caption = element("figcaption", {}, sign, ` ${this.label(name)}${this.z.length > 1 ? "" : ", ranked from low to high"} →`);
       return { canvas, sign, draw: cloud(columns[name]), element: element("figure", {}, canvas, caption) };
     });
     this.curve = element("canvas", { role: "img", ariaLabel: "Dependence at each ω tried so far" });
     this.slider = element("input", { type: "range", min: 0, max: this.omegas.length - 1, ariaLabel: `ω ${this.title}`.trim() });
-    this.slider.oninput = () => (this.stop(), this.moveTo(this.slider.valueAsNumber));
-    this.slider.onpointerup = () => this.passes && !this.independent && Math.abs(this.index - this.best) <= SNAP && this.moveTo(this.best);
+    this.slider.oninput = () => {
+      const near = this.passes && this.slider.matches(":active") && Math.abs(this.slider.valueAsNumber - this.best) <= SNAP;
+      this.stop();
+      this.moveTo(near ? this.best : this.slider.valueAsNumber);
+    };
     [this.formula, this.verdict] = [element("span.formula"), element("p.verdict", { role: "status" })];
     const grid = element("div.clouds", {}, ...this.pictures.map((picture) => picture.element));
     grid.style.setProperty("--across", Math.ceil(this.z.length / rows));
     const reveal = element("button", { onclick: () => this.sweep() }, "Try every ω");
     const header = element("header", {}, this.title && element("b", {}, this.title), this.formula);
     this.element = element("section", {}, header, grid, this.curve, this.slider, element("footer", {}, this.verdict, reveal));
-    [this.index, this.tried, this.found] = [0, new Set([0]), false];
+    [this.index, this.tried, this.found] = solved ? [this.best, new Set(this.omegas.keys()), this.passes] : [0, new Set([0]), false];
   }
 
   label(name) {
@@ -86,7 +89,7 @@ class Panel {
     this.formula.replaceChildren(`↑ the mix: ${this.label(this.target)} − ω × ${this.label(this.helper)}, `, element("b", {}, `ω = ${decimal(omega)}`));
     this.element.dataset.independent = this.independent;
     const still = `Still depends on ${linked.length > 1 ? `${linked.length} columns` : this.label(linked[0])}.`;
-    const missed = this.passes && !this.found && this.tried.has(this.best) ? " You passed a dip: go back to it." : "";
+    const missed = this.passes && this.tried.has(this.best) ? " Go back to the dip." : "";
     this.verdict.textContent = this.independent ? `✓ Independent. ${this.conclusion}` : this.hopeless ? `✕ No ω works. ${this.conclusion}` : `✕ ${still}${missed}`;
     this.pictures.forEach(({ canvas, sign, draw }, at) => {
       const [size, free] = [[canvas.parentElement.clientWidth, this.height], !linked.includes(this.z[at])];
@@ -111,6 +114,8 @@ class Panel {
     Object.assign(context, { font: `12px ${font}`, textAlign: "right", fillStyle: tint(text, 0.75) });
     context.fillText("independent", width - 6, CURVE_HEIGHT - 4);
     context.fillText("dependent", width - 6, y(1) - 4);
+    context.textAlign = "left";
+    context.fillText("ω →", 6, CURVE_HEIGHT - 4);
     const place = (index) => [x(index), y(this.worst[index])];
     stroke(context, [...this.omegas.keys()].filter((index) => this.tried.has(index)).map(place), tint(text, 0.7), 1.5);
     context.beginPath();
@@ -122,7 +127,7 @@ class Panel {
 
 export default function (root, send) {
   const row = element("div.panels");
-  root.append(row, element("p.key", {}, "Each dot is a student. Each bar spans the middle 60% of the dots in its slice. The line below traces the link at each ω tried."));
+  root.append(row, element("p.key", {}, "Each dot is a student, and each bar spans the middle 60% of a group. Ranks are evenly spaced, so a straight link looks curved."));
   let [panels, shown, reported] = [[], null, false];
   const draw = () => panels.forEach((panel) => panel.draw());
   const resizing = new ResizeObserver(draw);

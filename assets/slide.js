@@ -81,6 +81,8 @@ export default function (root, send) {
     const tests = data.evidence ?? [];
     picked = Math.min(picked, Math.max(tests.length - 1, 0));
     slide.classList.toggle("paired", Boolean(data.beside));
+    // Two wide graphs are easier to read one above the other.
+    slide.classList.toggle("stacked", Boolean(data.beside) && data.scene.span?.[0] > 2.5 * data.scene.span?.[1]);
     canvas.update(testBadges(data.scene, tests[picked]), settled);
     if (Boolean(data.beside) !== other.hasChildNodes()) other.replaceChildren(...(data.beside ? otherParts : []));
     if (data.beside) (otherCanvas ??= makeCanvas(otherGraph, (event) => event.type === "save" && send(event))).update({ ...data.beside.scene, clickable: false, renamable: [] }, true);

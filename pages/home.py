@@ -8,12 +8,12 @@ from explorer.shell import navigation
 from explorer.widgets.canvas import NodeStyle, canvas
 
 USES = {
-    navigation.LEARNING: "See how PO-LiNGAM finds hidden causes, and what causes what, from a table alone.  \n"
-    ":small[Jin et al., *Structural Estimation of Partially Observed Linear Non-Gaussian Acyclic Model*, ICLR 2024.]",
+    navigation.LEARNING: "See how an algorithm finds hidden causes, and what causes what, from a table alone.  \n"
+    ":small[PO-LiNGAM, by Jin et al. (ICLR 2024).]",
     navigation.EXPLORING: "Find what lies behind a classic study or a table of your own, and how sure that is.  \n"
     ":small[Your data go no further than the computer that runs this app.]",
-    navigation.TRYING: "Recover the values of hidden causes with a neural network, helped by observed ones.  \n"
-    ":small[Kim et al., *Towards Causal Representation Learning with Observable Sources as Auxiliaries*, 2025.]",
+    navigation.TRYING: "Recover the values of hidden causes, helped by measured ones: the auxiliaries.  \n"
+    ":small[Causal representation learning, after Kim et al. (2025).]",
 }
 
 words, picture = st.columns([6, 5], gap="large", vertical_alignment="center")

@@ -77,7 +77,10 @@ def _act(state: State, active: Sequence[Unit], proposal: _Proposal) -> Discovery
     shared = clustering.evidence(cluster.units, cluster.query)
     statement = Statement("cluster", group, size)
     if len(group) == 2 and (proof := impurity(state.test, active, group, size)):
-        why = f"{listed(group)} pass as a cluster, but further tests say that one causes the other. So the pair waits."
+        why = (
+            f"{listed(group)} pass the test of a cluster. But a larger mix with both in it is independent of one of "
+            "them too, which is the sign that this one causes the other. So the pair waits."
+        )
         return state.step(
             "II", "impure", why, group, line=(2, 12), statement=proof[0].statement, tests=(*proof, shared)
         )

@@ -137,7 +137,8 @@ def _leaf(statement: Statement, truth: Graph, units: list[set[str]], live: set[s
 
 
 def _cluster(statement: Statement, truth: Graph, units: list[set[str]], live: set[str]) -> str:
-    if why := next(filter(None, (_active_below(truth, unit, live) for unit in units)), ""):
+    below = (_active_below(truth, unit, among) for among in (set().union(*units), live) for unit in units)
+    if why := next(filter(None, below), ""):
         return why
     if same := next((a & b for at, a in enumerate(units) for b in units[:at] if a & b), None):
         return f"Two of them hold the same variable, {_said(same)}."

@@ -82,6 +82,8 @@ class Lesson:
                 _ask(stop, chosen if option else None, lambda at: library.note(self.memo, {f"{stop.name}.option": at}))
             if option and told():
                 _tell(option)
+            elif option:
+                st.info("Noted. Now try it in the figure, and you will be told why. →")
             for label, link in stop.links.items():
                 if st.button(f"{label} →", type="primary" if link == next(iter(stop.links.values())) else "secondary"):
                     navigation.open_link(link)
@@ -93,7 +95,13 @@ class Lesson:
     def _onward(self, stop: Stop, done: bool) -> None:
         names = list(self.stops)
         if following := [self.stops[name] for name in names[names.index(stop.name) + 1 :]]:
-            label = following[0].label if following[0].extra else "Begin" if stop.name == names[0] else "Continue"
+            label = (
+                following[0].label
+                if following[0].extra
+                else "Begin"
+                if stop.name == names[0] and not stop.question
+                else "Continue"
+            )
             look: Any = "tertiary" if following[0].extra else "primary" if done else "secondary"
             st.button(f"{label} →", key="lesson.onward", type=look, on_click=self.asked.set, args=(following[0].name,))
 
@@ -140,6 +148,6 @@ def _ask(stop: Stop, chosen: int | None, choose: Callable[[int], None]) -> None:
 
 def _tell(option: Option) -> None:
     if option.right:
-        st.success(f"**✓ Yes.** {option.why}")
+        st.success(f"**✓ Right.** {option.why}")
     else:
-        st.error(f"**✕ No.** {option.why} Choose again.")
+        st.error(f"**✕ Not so.** {option.why} Choose again.")

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 from cachetools.func import lru_cache
+from scipy.stats import norm
 
 from engine import Graph, samples
 from engine.teaching import demonstrations, exam_week
@@ -16,7 +18,7 @@ from explorer.widgets.canvas import NodeStyle, canvas
 from explorer.widgets.components import mount
 from explorer.widgets.plots import plot
 
-NOISES = {"gaussian": "Bell-shaped noise", "uniform": "Flat noise", "exponential": "Mildly skewed noise"}
+NOISES = {"gaussian": "Bell-shaped noise", "uniform": "Evenly spread", "exponential": "Mildly skewed"}
 NOISE = Setting("learn.noise", "gaussian", choices=tuple(NOISES))
 REAL = {"x4": "Paragraphs", "x5": "Sentences"}
 
@@ -84,15 +86,19 @@ def direction_figure(noise: str) -> dict[str, Any]:
 
 def real(turn: Turn) -> None:
     show(turn, "real", real_figure())
-    grade = table()["Grade"] - 0.8 * table()["Recall"]
-    shown = (("Exam week: Grade's noise", grade), ("Real: the Paragraphs scores", _real_rows()["Paragraphs"]))
-    for column, (title, values) in zip(st.columns(2), shown, strict=True):
-        counts = pd.cut(values[values <= values.quantile(0.99)], 7).value_counts(sort=False)
-        hidden = {"visible": False, "fixedrange": True}
-        layout = {"title": {"text": title}, "xaxis": hidden, "yaxis": hidden, "bargap": 0.05}
+    shown = {
+        "Exam week: Pulse is skewed": table()["Pulse"],
+        "Real: Sentences is nearly a bell": _real_rows()["Sentences"],
+    }
+    for column, (title, values) in zip(st.columns(2), shown.items(), strict=True):
+        along = values.mean() + values.std() * np.linspace(-3, 3, 49)
+        heights, edges = np.histogram(values, along[::6], density=True)
+        bars = {"type": "bar", "x": (edges[1:] + edges[:-1]) / 2, "y": heights, "hoverinfo": "skip"}
+        bell = {"x": along, "y": norm.pdf(along, values.mean(), values.std()), "name": "a bell", "hoverinfo": "skip"}
+        axes = {"xaxis": {"fixedrange": True}, "yaxis": {"visible": False, "fixedrange": True}}
+        layout = axes | {"title": {"text": title}, "bargap": 0.05, "showlegend": False}
         with column:
-            bars = {"type": "bar", "y": counts.tolist(), "hoverinfo": "skip"}
-            plot({"data": [bars], "layout": layout}, key=f"learn-{title[:4]}", height=135)
+            plot({"data": [bars, bell | {"mode": "lines"}], "layout": layout}, key=f"learn-{title[:4]}", height=160)
 
 
 def _real_rows() -> pd.DataFrame:
@@ -101,7 +107,7 @@ def _real_rows() -> pd.DataFrame:
 
 @lru_cache(maxsize=1)
 def real_figure() -> dict[str, Any]:
-    return figure(_real_rows(), *_both_ways(*REAL.values()), height=190)
+    return figure(_real_rows(), *_both_ways(*REAL.values()), height=175)
 
 
 def _both_ways(first: str, second: str) -> list[Trial]:
@@ -128,4 +134,4 @@ def figure(frame: pd.DataFrame, *trials: Trial, height: int) -> dict[str, Any]:
 
 def show(turn: Turn, key: str, data: dict[str, Any]) -> None:
     """The widget reports once each of its sliders has found its ω, or has shown that there is none."""
-    mount("omega", key=key, data=data, on_event=lambda event: turn.tried())
+    mount("omega", key=key, data=data | {"solved": turn.told}, on_event=lambda event: turn.tried())

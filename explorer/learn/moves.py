@@ -69,15 +69,21 @@ def show(kind: str, turn: Turn) -> None:
     active = {name for unit in step.active_after for name in unit.members}
     lit = step.changed_nodes if made else option.move if option else ()
     names = {"H1": "Stress"} if made else {}
+    tags = {name: f"for {unit.label}" for unit in step.active_after if unit.latent for name in (*unit.a, *unit.b)}
+    tags = tags if kind == "merge" and not made else {}
+    nodes = {
+        name: NodeStyle(active=name in active, changed=name in lit, label=names.get(name), badge=tags.get(name, ""))
+        for name in step.graph.nodes
+    }
     canvas(
         step.graph,
         key="learn-so-far",
-        height=185,
+        height=240 if kind == "merge" else 190,
         positions=_PLACES,
         rigid=True,
-        nodes={n: NodeStyle(active=n in active, changed=n in lit, label=names.get(n)) for n in step.graph.nodes},
+        nodes=nodes,
         edges=dict.fromkeys(step.changed_edges if made else (), EdgeStyle(changed=True)),
-        legend=[("active", "active"), ("changed", "your choice"), *[("latent", "latent")] * bool(step.graph.latents)],
+        legend=[("active", "active"), ("changed", "this move"), *[("latent", "latent")] * bool(step.graph.latents)],
     )
     if option is None:
         st.container(border=True, height=330, vertical_alignment="center").markdown(

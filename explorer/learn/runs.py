@@ -60,7 +60,7 @@ def _slide(index: int) -> dict[str, Any]:
     """Less the expert's figures."""
     shown = slide(run_on(SIZES[0]), index, rivals=False)
     shown["scene"] |= {"clickable": False, "renamable": []}
-    return shown | {"summary": "", "evidence": [test | {"p": ""} for test in shown["evidence"]]}
+    return shown | {"summary": "", "about": None, "evidence": [test | {"p": ""} for test in shown["evidence"]]}
 
 
 def whole(turn: Turn) -> None:
@@ -102,7 +102,7 @@ def fewer_columns(turn: Turn) -> None:
         return
     turn.tried()
     lack = f"{and_list(short)} {'has' if len(short) == 1 else 'have'} too few pure children."
-    st.error(f"**✕ The graph is not identifiable.** {lack} {_tally(run)}")
+    st.error(f"**✕ We know the truth, and can see that the graph is not identifiable.** {lack} {_tally(run)}")
 
 
 def short_of_children(run: Run) -> list[str]:

@@ -1,5 +1,6 @@
 """The figures of the lesson on auxiliaries: two blends to turn apart, and Fig. 1c of Kim et al. with everyday names."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ LEVEL = 0.08
 """A correlation that chance explains, among 1,000 rows."""
 
 TURN = Setting("learn_auxiliaries.turn", 0, low=0, high=85)
+FIRST_TURN = replace(TURN, name="learn_auxiliaries.first_turn")
+"""Of its own, so that the next stop does not open solved."""
 FIXED: Setting[list[str]] = Setting("learn.fixed", [])
 CHOSEN: Setting[list[str]] = Setting("learn_auxiliaries.chosen", [])
 
@@ -63,13 +66,13 @@ def matches(degrees: int) -> pd.DataFrame:
     return pd.DataFrame({name: guesses(degrees).corrwith(school()[name]).abs() for name in GRAPH.latents})
 
 
-def _slider() -> int:
-    degrees: int = st.slider("Turn", int(TURN.low), int(TURN.high), step=5, format="%d°", **TURN.bind())
+def _slider(setting: Setting[int] = TURN) -> int:
+    degrees: int = st.slider("Turn", int(TURN.low), int(TURN.high), step=5, format="%d°", **setting.bind())
     return degrees
 
 
 def blend(turn: Turn) -> None:
-    if degrees := _slider():
+    if degrees := _slider(FIRST_TURN):
         turn.tried()
     left, right = st.columns(2)
     with left:

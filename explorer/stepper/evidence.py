@@ -55,7 +55,7 @@ def entry(run: Run, graph: Graph, units: Sequence[Unit], item: Evidence, *, trut
         "p": _p_value(test.p_value),
         "against": f"{relation} α = {run.request.alpha:g}" if test.holds == (test.p_value >= run.request.alpha) else "",
         "doubtful": bool(test.doubtful),
-        "omega": [f"{weight:.3g}" for weight in test.omega],
+        "mix": _mix(test),
         "scatter": run.scatters.of(test),
     }
 
@@ -71,16 +71,24 @@ def _leak(run: Run, graph: Graph, test: GinResult) -> dict[str, Any] | None:
         return " → ".join(called[name] for name in names)
 
     cancelled = and_list([called[name] for name in lost.cancelled])
-    start = f"A mix of Y can cancel the noise of {cancelled}, but then that" if lost.cancelled else "The noise"
-    into_y = f"leaks in along {path(lost.to_y)}" if lost.to_y[1:] else "is still in it" if cancelled else "is in Y"
-    into_z = f"reaches Z along {path(lost.to_z)}" if lost.to_z[1:] else "is in Z too"
+    source, tied = called[lost.source], called[lost.to_z[-1]]
+    start = f"Even with the noise of {cancelled} cancelled, that of" if cancelled else "The noise of"
+    into_y = f"leaks into the mix along the olive path {path(lost.to_y)}" if lost.to_y[1:] else "is in the mix"
+    into_z = f"{tied} carries it too, along {path(lost.to_z)}" if lost.to_z[1:] else f"{tied} is tested against"
     unfound = [name for name in dict.fromkeys((*lost.to_y, *lost.to_z)) if at[name] not in graph.nodes]
     return {
-        "text": f"{start} of {called[lost.source]} {into_y}, and {into_z}.",
+        "text": f"{start} {source} {into_y}. {into_z}, so the test fails.",
         "source": at[lost.source],
         "edges": [[at[a], at[b]] for route in (lost.to_y, lost.to_z) for a, b in itertools.pairwise(route)],
         "nodes": [[at[name], name, *run.stage.reference_places[name]] for name in unfound],
     }
+
+
+def _mix(test: GinResult) -> str:
+    """As the lesson writes it: the last column of Y, less so much of each other."""
+    *helpers, target = zip(test.y, test.omega / (test.omega[-1] or 1), strict=True)
+    terms = (f"{'−' if weight < 0 else '+'}\u00a0{abs(weight):.3g}\u00a0×\u00a0{name}" for name, weight in helpers)
+    return " ".join([target[0], *terms])
 
 
 def _p_value(p: float) -> str:

@@ -48,7 +48,7 @@ def _legend(run: Run, truth: bool) -> list[tuple[str, str]]:
     legend += claimed_legend(Claims.of(run.found))
     legend += [("ghost", "assumed")] * bool(run.found.assumed)
     if truth and run.truth is not None:
-        legend += [("right", "right"), ("missing", "missing so far"), ("extra", "✕ extra")]
+        legend += [("right", "right"), ("missing", "true, not found"), ("extra", "✕ wrong")]
     return legend
 
 

@@ -76,7 +76,7 @@ def with_question(run: Run, index: int, answers: Mapping[str, Any], **shown: Any
     steps = run.found.steps
     asked = quiz.question(run, index)
     right, given = quiz.score(run, answers)
-    tally = {"tally": f"{right} of {given} predicted" if given else "Press Next for a question" * (asked is None)}
+    tally = {"tally": f"{right} of {given} right" if given else "Press Next for a question" * (asked is None)}
     if asked is not None and asked.key not in answers:
         pending = {"index": index, "question": {"key": asked.key, "options": asked.options}}
         return (

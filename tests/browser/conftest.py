@@ -1,9 +1,10 @@
 import os
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.driver import QUIET_FLAGS, App, find_chromium, serving
+from tests.plans import ROWS
 
 
 @pytest.fixture(scope="package")
@@ -48,3 +49,22 @@ def new_app(browser, request):
 @pytest.fixture
 def app(new_app):
     return new_app()
+
+
+@pytest.fixture
+def row(app, request):
+    """Takes the minutes of a row of the module's `PLAN`. Gives a function that opens its next link, as promised."""
+    left = []
+
+    def follow():
+        link, promised = left.pop(0)
+        app.page.goto(f"{app.url}/{link}")
+        expect(app.page.get_by_text(promised).first).to_be_visible()
+        app.settle()
+
+    def begin(minutes):
+        left.extend(ROWS[request.module.PLAN][minutes])
+        return follow
+
+    yield begin
+    assert not left, "the test did not open every link of its row"

@@ -46,6 +46,14 @@ def upload(app, name, text, title="", menu="Upload"):
     app.settle()
 
 
+def click_link(app, latent, column):
+    """Click an edge of the found graph, near the side of the stacked box that it ends at."""
+    canvas = app.canvas("explore")
+    (x1, y1), (x2, y2) = canvas.point(latent), canvas.point(column)
+    half = "({view}, name) => view.network.body.nodes[name].shape.width * view.network.getScale() / 2"
+    app.page.mouse.click(0.2 * x1 + 0.8 * (x2 - canvas.surface.evaluate(half, column)), 0.2 * y1 + 0.8 * y2)
+
+
 def model_box(app):
     return app.page.get_by_test_id("stTextArea").get_by_role("textbox")
 

@@ -34,8 +34,6 @@ def test_the_ball_and_the_paths_follow_clicks_and_the_choice_reaches_training(ap
     )
     canvas.click("z3")
     expect(page.get_by_text("The ball is dropped on z3")).to_be_visible()
-    page.get_by_role("button", name="Next").click()
-    expect(page.get_by_text("The ball goes up from z3 to z4")).to_be_visible()
 
     page.get_by_text("Paths between two nodes").click()
     expect(page.get_by_text("z1 and z3 are dependent")).to_be_visible()

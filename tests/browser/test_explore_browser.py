@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 from playwright.sync_api import expect
 
-from tests.browser.exploring import button, downloaded, press, see, view
+from tests.browser.exploring import button, click_link, downloaded, press, see, view
 
 
 def test_from_the_opening_to_the_report(app, tmp_path):
@@ -16,11 +16,7 @@ def test_from_the_opening_to_the_report(app, tmp_path):
     app.settle()
     assert canvas.surface.evaluate("surface => surface.view.network.getScale()") > 0.9
 
-    (x1, y1), (x2, y2) = canvas.point("visual"), canvas.point("Straight and curved capitals")
-    left = x2 - canvas.surface.evaluate(
-        "({view}, name) => view.network.body.nodes[name].shape.width * view.network.getScale() / 2", "Cubes"
-    )
-    page.mouse.click(0.2 * x1 + 0.8 * left, 0.2 * y1 + 0.8 * y2)
+    click_link(app, "visual", "Straight and curved capitals")
     see(app, "Its standardised weight is 0.38")
     see(app, "The probability of a direct link is")
     press(app, "Forbid it")

@@ -1,40 +1,35 @@
 from playwright.sync_api import expect
 
+from tests.browser.exploring import press, see
 
-def test_dragging_omega_finds_the_direction_and_the_path_goes_on(app):
-    page = app.open("learn").page
-    forwards, backwards = page.locator(".st-key-omega-direction section").all()
-    expect(forwards.get_by_role("status")).to_contain_text("Still depends on A")
-
-    slider = forwards.get_by_role("slider").bounding_box()
-    page.mouse.move(slider["x"] + 8, slider["y"] + slider["height"] / 2)
-    page.mouse.down()
-    page.mouse.move(slider["x"] + 0.4 * slider["width"], slider["y"] + slider["height"] / 2, steps=5)
-    page.mouse.up()
-    expect(forwards.get_by_role("status")).to_contain_text("Independent. A → B fits the data.")
-    backwards.get_by_role("slider").press("End")
-    expect(backwards.get_by_role("status")).to_contain_text("No ω works. B → A is ruled out.")
-    app.screenshot("learn")
-
-    page.get_by_text("Gaussian noise", exact=True).click()
-    expect(backwards.get_by_role("status")).to_contain_text("Still depends on B")
-    backwards.get_by_role("button", name="Try every ω").click()
-    expect(backwards.get_by_role("status")).to_contain_text("Independent. B → A fits the data.")
-
-    page.get_by_text("3 · Units").click()
-    expect(page.get_by_text("2 columns cannot cancel 2 latents")).to_be_visible()
-    app.settle()
-    app.canvas("learn-units").click("X5")
-    expect(page.get_by_text("3 columns cancel 2 latents")).to_be_visible()
-
-    page.get_by_role("button", name="Step through a unit of two").click()
-    expect(page).to_have_title("Step through · Hidden Causes")
-    app.go("Learn")
-    expect(page.get_by_text("It takes one more column than there are latents")).to_be_visible()
+CONTROLS = ":is(a, button, input, select, textarea, summary):not([data-testid=stSkipToContent]):visible"
 
 
-def test_only_a_claimed_edge_has_an_arrowhead(app):
-    app.open("learn?learn.stop=limits&learn.trouble=gaussian")
-    for key, claimed in (("learn-truth", True), ("learn-found", False)):
-        edges = app.canvas(key).edges().values()
-        assert {(edge["arrows"]["to"]["enabled"], not edge["leaning"]) for edge in edges} == {(claimed, claimed)}
+def test_the_lesson_opens_simply_and_keeps_her_place_and_her_answers(app):
+    page = app.open().page
+    press(app, "Start here")
+    see(app, "what lies behind these numbers")
+    assert page.locator(CONTROLS).count() <= 8
+    menus = page.get_by_test_id("stTopNav").locator(CONTROLS).all()
+    titles = [menu.inner_text().strip() for menu in sorted(menus, key=lambda menu: menu.bounding_box()["x"])]
+    assert titles == ["Learn the algorithm", "Explore data", "Try auxiliaries", "My work"]
+    press(app, "Begin")
+    page.get_by_text("It keeps shrinking.").click()
+    press(app, "Just tell me")
+    see(app, "✕ Not so.")
+
+    app.open("?example=case1")
+    press(app, "Continue the lesson: Cancel a hidden cause")
+    see(app, "✕ Not so.")
+    press(app, "Contents")
+    press(app, "Start again")
+    press(app, "Begin")
+    see(app, "Cancel a cause that nobody measured")
+    expect(page.get_by_text("✕ Not so.")).to_have_count(0)
+
+
+def test_a_link_to_the_stop_on_colliders_opens_the_lesson_that_has_it(app):
+    app.page.goto(f"{app.url}/learn?learn.stop=collider&learn.fixed=upbringing")
+    see(app, "Talent and effort are independent")
+    app.go("Lesson")
+    see(app, "what lies behind these numbers")

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import engine
-from engine import Graph, homework, samples
+from engine import Graph, samples
 from explorer.shell import links
 from explorer.shell.workspace import Workspace
 from explorer.stepper.request import Request
@@ -60,8 +60,24 @@ def test_walk_case2_to_the_end_and_back(app):
     assert app.page.get_by_test_id("stMain").evaluate("main => main.scrollHeight <= main.clientHeight")
 
 
+def test_it_opens_simply_and_shows_more_when_asked(app):
+    stepper(app, "")
+    press(app, "Next")
+    expect(app.page.locator(".scatter canvas")).to_be_in_viewport(ratio=1)
+    assert app.page.locator(".stepper :is(.player, aside, .tools) button:visible").all_inner_texts() == [
+        "‹ Back",
+        "Next ›",
+    ]
+    press(app, "Show more")
+    for tool, part in (("Pseudocode", ".listing"), ("Rivals", "button.test"), ("Overrule", ".overrule")):
+        expect(app.page.locator(part)).to_have_count(0)
+        app.page.get_by_test_id("stPopoverBody").get_by_text(tool, exact=True).click()
+        expect(app.page.locator(part).first).to_be_attached()
+    expect(app.page).to_have_url(re.compile("show=code,rivals,overrule"))
+
+
 def test_jumps_slider_keys_and_play(app):
-    stepper(app)
+    stepper(app, "example=case2&show=timeline")
     app.page.get_by_title("Jump to Phase II, Iteration 1").click()
     expect_step(app, [step.phase for step in STEPS].index("II"))
     press(app, "Iteration 2")
@@ -82,9 +98,9 @@ def test_samples_show_their_evidence_and_their_first_mistake(new_app):
     app = new_app(dark=True)
     found = carried_out(Request(graph=CASE2, sampling={"rows": 300}, search={"mode": "paper"})).found
     first = engine.polingam.first_mistake(found, CASE2)
-    canvas = stepper(app, "example=case2&source=samples&rows=300&step=99")
+    canvas = stepper(app, "example=case2&source=samples&rows=300&step=99&show=rivals")
     assert not any("verdict" in edge["look"] for edge in canvas.edges().values())
-    app.page.get_by_text("Show the truth").click()
+    press(app, "Compare with the true graph")
     expect(app.page.locator(".score")).to_contain_text(f"F1 {engine.compare(found.graph, CASE2).f1:.2f}")
     press(app, "Jump to the first mistake")
     expect_step(app, first)
@@ -101,17 +117,17 @@ def test_predicting_marks_the_answer(app):
     canvas = stepper(app, f"example=case2&predict=1&step={index}")
     expect(app.page.get_by_role("button", name="Next")).to_be_disabled()
     assert not found_edges(canvas)
-    press(app, STEPS[index].tests[0].claim)
+    press(app, STEPS[index].statement.text)
     expect(app.page.locator(".mark")).to_contain_text("Right")
     assert set(canvas.edges()) == STEPS[index].changed_edges
     press(app, "Next")
     press(app, "None of these")
     expect(app.page.locator(".mark")).to_contain_text("Not so")
-    expect(app.page.locator(".tally")).to_have_text("1 of 2 predicted")
+    expect(app.page.locator(".tally")).to_have_text("1 of 2 right")
 
 
 def test_an_upload_is_searched(app):
-    stepper(app, "source=table")
+    stepper(app, "source=table&show=timeline")
     frame = engine.simulate(Graph(edges=[("rain", "mud"), ("mud", "slips")]), 2000)
     press(app, "Upload")
     file = {"name": "mine.csv", "mimeType": "text/csv", "buffer": frame.to_csv(index=False).encode()}
@@ -153,37 +169,27 @@ def test_a_change_made_while_the_scripts_load_is_drawn(app):
     app.page.route("**/vis-network.min.js", lambda route: held.append(route))
     with app.page.expect_request("**/vis-network.min.js"):
         app.page.goto(f"{app.url}/step_through")
-    app.page.get_by_text("Show the truth").click()
+    press(app, "Show more")
+    app.page.get_by_text("The true graph").click()
     expect(app.page).to_have_url(re.compile("truth=true"))
     held[0].continue_()
     app.settle()
     expect(app.page.locator(".score")).to_contain_text("F1 1.00")
 
 
-def test_a_learner_drives_the_search(app):
-    canvas = stepper(app)
+def test_a_move_is_made_against_the_tests_beside_a_pinned_run_and_undone(app):
+    canvas = stepper(app, "example=case2&show=moves,pin")
+    press(app, "Pin this run")
+    expect(app.page.locator(".beside .surface")).to_be_visible()
+    app.settle()
+    canvas = Canvas(app, canvas.surface.first)
     canvas.click("X8")
     canvas.click("X7")
-    expect(app.page.locator(".move .mark")).to_contain_text("No: “X8 is a leaf under X7”")
-    nodes = canvas.nodes()
-    lit = {(nodes[tail]["label"], head) for tail, head in set(canvas.edges()) - found_edges(canvas)}
-    assert lit == {("L2", "X8"), ("L2", "X5")}
-    press(app, "Pin this run")
-    press(app, "Unpin")
+    expect(app.page.locator(".move .mark")).to_contain_text("Not true, and the tests are against it")
     press(app, "Apply it anyway")
     expect(app.page.locator(".why")).to_contain_text("Your move, against the tests")
     press(app, "Undo my changes")
     expect(app.page.locator(".why")).to_have_text(STEPS[1].why)
-    press(app, "With the paper")
-    press(app, "One more test")
-    expect(app.page.locator(".walk")).to_contain_text("Test 2 of")
-    press(app, "This step")
-    press(app, "Next")
-    expect(app.page.locator(".why")).to_have_text(STEPS[2].why)
-    app.settle()
-    press(app, "Overrule: reject it")
-    expect(app.page.locator(".summary")).to_contain_text("steered by you")
-    expect(app.page.locator(".why")).not_to_have_text(STEPS[2].why)
 
 
 def test_a_latent_is_renamed_in_place_and_the_picture_saved(app):
@@ -200,26 +206,8 @@ def test_a_latent_is_renamed_in_place_and_the_picture_saved(app):
 
 
 def test_a_chart_is_saved_as_a_pdf(app):
-    app.open("learn?learn.stop=collider")
+    app.open("learn_auxiliaries?learn_auxiliaries.stop=collider")
     app.page.locator(".chart + .saving summary").first.click()
     with app.page.expect_download() as download:
         press(app, "PDF")
     assert download.value.path().read_bytes().startswith(b"%PDF")
-
-
-def test_homework_is_set_done_and_marked(app):
-    app.open("homework?homework.view=set&homework.topics=separation&homework.count=1&homework.hand_in=true")
-    app.open(app.page.locator("code").inner_text().removeprefix(f"{app.url}/"))
-    app.page.get_by_label("Your name").fill("Student 1")
-    app.page.keyboard.press("Enter")
-    (asked,) = homework.questions(homework.Assignment(("separation",), count=1, hand_in=True), "Student 1")
-    app.page.get_by_text(asked.options[asked.answer].text, exact=True).click()
-    with app.page.expect_download() as download:
-        press(app, "Save my 1 of 1 answers")
-    assert "Right" not in app.page.get_by_test_id("stMain").inner_text()
-    app.page.get_by_text("Mark a class").click()
-    file = {"name": "one.json", "mimeType": "application/json", "buffer": download.value.path().read_bytes()}
-    app.page.locator("input[type=file]").set_input_files(file)
-    with app.page.expect_download() as marks:
-        press(app, "Download the marks")
-    assert "Student 1,1,1,100" in marks.value.path().read_text()

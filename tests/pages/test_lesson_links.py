@@ -1,26 +1,23 @@
-"""Every link in a lesson plan, or on the Learn path, opens its page in the state that it promises."""
+"""Every link of a lesson opens its page. The browser tests perform the rows of the plans, so these are the others."""
 
 import re
-from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
 from engine import discover, fit, samples
-from explorer.learn.path import STOPS
+from explorer.learn import ALGORITHM, AUXILIARIES
 from explorer.shell import links
 from explorer.shell.library import Library
 from explorer.shell.settings import Setting
 from explorer.shell.studies import Studies
 from tests.pages.exploring import words_on
+from tests.plans import LINK, PLANS, ROOT, ROWS
 
-PLANS = {path.stem: path.read_text(encoding="utf-8") for path in Path(__file__).parents[2].glob("docs/lessons/*.md")}
-LINK = re.compile(r'\(http://localhost:8501/(\S+) "([^"]+)"\)')
-CASES = [
-    pytest.param(link, promised, marks=[pytest.mark.own_seed] * ("seed=" in link))
-    for link, promised in sorted({case for text in PLANS.values() for case in LINK.findall(text)})
-]
-CASES += [(stop.link, samples.example(re.search(r"example=(\w+)", stop.link)[1]).title) for stop in STOPS.values()]
+PERFORMED = {case for rows in ROWS.values() for row in rows.values() for case in row}
+CASES = sorted({case for text in PLANS.values() for case in LINK.findall(text)} - PERFORMED)
+STOPS = [stop for lesson in (ALGORITHM, AUXILIARIES) for stop in lesson.stops.values()]
+CASES += [(link, "") for stop in STOPS for link in stop.links.values()]
 
 
 def jobs_of(page):
@@ -30,6 +27,12 @@ def jobs_of(page):
 def test_there_are_three_plans_and_each_link_says_what_it_shows():
     assert set(PLANS) == {"README", "algorithm", "auxiliaries", "holzinger-swineford"}
     assert sum(text.count("](http") for text in PLANS.values()) == sum(len(LINK.findall(t)) for t in PLANS.values())
+
+
+@pytest.mark.parametrize("plan", ROWS)
+def test_a_browser_test_performs_every_row(plan):
+    tests = (ROOT / "tests" / "browser" / f"test_plan_{plan.replace('-', '_')}.py").read_text(encoding="utf-8")
+    assert re.findall(r'= row\("([\d-]+)"\)', tests) == list(ROWS[plan])
 
 
 @pytest.mark.parametrize(("link", "promised"), CASES)

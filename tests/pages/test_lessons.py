@@ -9,7 +9,7 @@ import pytest
 from engine import compare, discover, samples
 from engine.auxiliary import partition
 from engine.polingam import fault
-from engine.teaching import exam_week
+from engine.teaching import demonstrations, exam_week
 from explorer.learn import ALGORITHM, AUXILIARIES, mixes, moves, runs, sources, units
 from explorer.shell import upgrade
 from explorer.shell.workspace import Workspace
@@ -70,6 +70,11 @@ def test_the_hidden_cause_cancels_where_the_words_say():
 def test_only_gaussian_noise_hides_the_direction():
     for noise in ("squared-exponential", *mixes.NOISES):
         assert passing(mixes.direction_figure(noise)) == [True, noise == "gaussian"]
+
+
+def test_two_children_of_a_latent_fail_both_ways():
+    for cause, effect in itertools.permutations(("Pulse", "Cortisol")):
+        assert not demonstrations.sweep(mixes.table(), effect, cause, [cause]).passes
 
 
 def test_on_the_real_table_both_directions_pass_and_the_phases_miss_the_abilities():

@@ -117,8 +117,8 @@ def test_a_question_hides_its_step_until_it_is_answered_and_marked():
     right, wrong, skipped = (
         with_question(run, index, {asked.key: choice}) for choice in (asked.answer, int(not asked.answer), quiz.SKIPPED)
     )
-    assert (right["mark"]["right"], right["tally"], right["why"]) == (True, "1 of 1 predicted", step.why)
-    assert (wrong["mark"]["right"], wrong["tally"]) == (False, "0 of 1 predicted")
+    assert (right["mark"]["right"], right["tally"], right["why"]) == (True, "1 of 1 right", step.why)
+    assert (wrong["mark"]["right"], wrong["tally"]) == (False, "0 of 1 right")
     assert ("mark" in skipped, skipped["why"]) == (False, step.why)
 
 
