@@ -21,7 +21,7 @@ class Panel {
     this.height = this.z.length > 1 ? Math.min(height / rows - 18, 150) : height;
     this.pictures = this.z.map((name) => {
       const [canvas, sign] = [element("canvas", { role: "img", ariaLabel: `The mix against ${name}` }), element("b")];
-      const caption = element("figcaption", {}, sign, ` ${this.label(name)}${this.z.length > 1 ? "" : ", ranked from low to high"} →`);
+      const caption = element("figcaption", {}, sign, this.z.length > 1 ? ` against ${this.label(name)}` : `${this.label(name)}, ranked from low to high →`);
       return { canvas, sign, draw: cloud(columns[name]), element: element("figure", {}, canvas, caption) };
     });
     this.curve = element("canvas", { role: "img", ariaLabel: "Dependence at each ω tried so far" });
@@ -90,7 +90,7 @@ class Panel {
     this.element.dataset.independent = this.independent;
     const still = `Still depends on ${linked.length > 1 ? `${linked.length} columns` : this.label(linked[0])}.`;
     const missed = this.passes && this.tried.has(this.best) ? " Go back to the dip." : "";
-    this.verdict.textContent = this.independent ? `✓ Independent. ${this.conclusion}` : this.hopeless ? `✕ No ω works. ${this.conclusion}` : `✕ ${still}${missed}`;
+    this.verdict.textContent = this.independent ? `✓ The test passes. ${this.conclusion}` : this.hopeless ? `✕ No ω works. ${this.conclusion}` : `✕ ${still}${missed}`;
     this.pictures.forEach(({ canvas, sign, draw }, at) => {
       const [size, free] = [[canvas.parentElement.clientWidth, this.height], !linked.includes(this.z[at])];
       canvas.style.height = `${this.height}px`;
@@ -115,7 +115,7 @@ class Panel {
     context.fillText("independent", width - 6, CURVE_HEIGHT - 4);
     context.fillText("dependent", width - 6, y(1) - 4);
     context.textAlign = "left";
-    context.fillText("ω →", 6, CURVE_HEIGHT - 4);
+    context.fillText("the link at each ω →", 6, CURVE_HEIGHT - 4);
     const place = (index) => [x(index), y(this.worst[index])];
     stroke(context, [...this.omegas.keys()].filter((index) => this.tried.has(index)).map(place), tint(text, 0.7), 1.5);
     context.beginPath();
@@ -127,7 +127,7 @@ class Panel {
 
 export default function (root, send) {
   const row = element("div.panels");
-  root.append(row, element("p.key", {}, "Each dot is a student, and each bar spans the middle 60% of a group. Ranks are evenly spaced, so a straight link looks curved."));
+  root.append(row, element("p.key", {}, "Each dot is a student, and each bar spans the middle 60% of a group. The dots are spread evenly across, which bends a straight link into a curve."));
   let [panels, shown, reported] = [[], null, false];
   const draw = () => panels.forEach((panel) => panel.draw());
   const resizing = new ResizeObserver(draw);

@@ -54,7 +54,7 @@ export function movePanel({ kind, prompt, units, ruling }, send) {
     ),
   );
   const verdict = ruling && [
-    element(`p.mark.${ruling.right ? "right" : "wrong"}`, { role: "status" }, element("b", {}, `${ruling.right ? "✓" : "✕"} ${ruling.head}: “${ruling.claim}”. `), ruling.why),
+    element(`p.mark.${ruling.right ? "right" : ruling.known ? "wrong" : "fails"}`, { role: "status" }, element("b", {}, `${ruling.right ? "✓" : "✕"} ${ruling.head}: “${ruling.claim}”. `), ruling.why),
     element("div.buttons", {}, element(ruling.sound ? "button.main" : "button", { onclick: () => send({ type: "apply" }) }, ruling.sound ? "Apply it" : "Apply it anyway"), element("small", {}, "Then make another move, or press Next.")),
   ];
   return element(

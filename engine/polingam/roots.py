@@ -8,7 +8,7 @@ import networkx as nx
 from engine.gin.base import Query
 from engine.polingam.state import State
 from engine.polingam.statements import Statement
-from engine.polingam.steps import DiscoveryStep
+from engine.polingam.steps import DiscoveryStep, Evidence
 from engine.polingam.units import Unit, listed
 
 
@@ -33,7 +33,7 @@ def check_roots(state: State) -> Iterator[DiscoveryStep]:
                 f"{listed(group)} depend on one another in a way that the tests cannot resolve, so they stay unjoined."
             )
             first, second = next(pair for pair in itertools.combinations(group, 2) if dependent.has_edge(*pair))
-            tests = (state.evidence(f"{first.label} and {second.label} are independent", first.a, second.b[:1]),)
+            tests = (Evidence(f"{first.label} and {second.label} are independent", state.test(first.a, second.b[:1])),)
             yield state.step("roots", "unresolved", why, group, tests=tests)
 
 
@@ -50,5 +50,5 @@ def _assume_a_parent(state: State, pair: Sequence[Unit]) -> DiscoveryStep:
         f"{listed(pair)} are dependent, yet neither is placed as a leaf under the other, so they get a common latent, "
         f"{parent.label}, which is assumed: nothing is left to test it with."
     )
-    tests = (state.evidence(f"{listed(pair)} are independent", first.a, second.b[:1]),)
+    tests = (Evidence(f"{listed(pair)} are independent", state.test(first.a, second.b[:1])),)
     return state.step("roots", "assume", why, pair, tests=tests)

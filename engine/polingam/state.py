@@ -125,9 +125,6 @@ class State:
         result: T = self._memory[key]
         return result
 
-    def evidence(self, claim: str, z: Names, y: Names) -> Evidence:
-        return Evidence(claim, self.test(z, y))
-
     def vetoed(self, statement: Statement) -> bool:
         return statement.move is not None and statement.move.key in self.vetoes
 

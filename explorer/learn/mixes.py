@@ -37,8 +37,8 @@ class Trial:
     target: str
     helper: str
     z: Sequence[str]
-    if_passes: str = "The test passes."
-    if_fails: str = "The test fails."
+    if_passes: str = ""
+    if_fails: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     """For the columns that stand in for a latent."""
 
@@ -87,8 +87,8 @@ def direction_figure(noise: str) -> dict[str, Any]:
 def real(turn: Turn) -> None:
     show(turn, "real", real_figure())
     shown = {
-        "Exam week: Pulse is skewed": table()["Pulse"],
-        "Real: Sentences is nearly a bell": _real_rows()["Sentences"],
+        "Exam week: Pulse is far from a bell (the line)": table()["Pulse"],
+        "Real: Sentences is close to one": _real_rows()["Sentences"],
     }
     for column, (title, values) in zip(st.columns(2), shown.items(), strict=True):
         along = values.mean() + values.std() * np.linspace(-3, 3, 49)
@@ -107,12 +107,12 @@ def _real_rows() -> pd.DataFrame:
 
 @lru_cache(maxsize=1)
 def real_figure() -> dict[str, Any]:
-    return figure(_real_rows(), *_both_ways(*REAL.values()), height=175)
+    return figure(_real_rows(), *_both_ways(*REAL.values(), passes="Few rows allow such bars."), height=175)
 
 
-def _both_ways(first: str, second: str) -> list[Trial]:
+def _both_ways(first: str, second: str, *, passes: str = "This way fits.") -> list[Trial]:
     return [
-        Trial(f"Suppose {cause} → {effect}", effect, cause, [cause], "This way fits.", "This way is ruled out.")
+        Trial(f"Suppose {cause} → {effect}", effect, cause, [cause], passes, "This way is ruled out.")
         for cause, effect in ((first, second), (second, first))
     ]
 

@@ -1,93 +1,110 @@
-"""The learner's own leaf, cluster and merge on the lesson's table, each beside the graph that she has so far."""
+"""The learner's own leaves, cluster and merge on the lesson's table, each beside the graph that she has so far."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
 from cachetools.func import lru_cache
 
 from engine.gin import sample_test
-from engine.polingam import DiscoveryStep, Move, Ruling, drive, judge, renamed
+from engine.polingam import Discovery, DiscoveryStep, Move, Ruling, drive, judge, renamed
 from explorer.learn import mixes
 from explorer.learn.lesson import Turn
 from explorer.widgets.canvas import EdgeStyle, NodeStyle, canvas
 
-_LATENTS = {"L1": "Focus", "L2": "H1", "L3": "H2"}
-_PLAN = (
-    ("leaf", "Grade", "Recall"),
-    ("cluster", "Reading", "Puzzles", "Recall"),
-    ("cluster", "Pulse", "Cortisol"),
-    ("cluster", "Worry", "Focus"),
-    ("merge", "H1", "H2"),
-)
-_AT = {"leaf": 0, "cluster": 1, "merge": 4}
-"""The step of the plan after which each is asked for."""
+Words = tuple[str, ...]
+"""A move's kind and its units. A cluster ends in the name of its latent."""
+
+_GRADE = ("leaf", "Grade", "Recall")
+_FOCUS = ("cluster", "Reading", "Puzzles", "Recall", "Focus")
+_STRESS = ("cluster", "Pulse", "Cortisol", "Worry", "Stress")
+_TWICE = (("cluster", "Pulse", "Cortisol", "H1"), ("cluster", "Worry", "Focus", "H2"))
+
+
+class Scene(NamedTuple):
+    before: tuple[Words, ...]
+    after: tuple[Words, ...]
+    """What her right answer adds."""
+
+
+SCENES = {
+    "leaves": Scene((), (_GRADE,)),
+    "clusters": Scene((_GRADE,), (_FOCUS, _STRESS)),
+    "surrogates": Scene((_GRADE, _FOCUS, _STRESS), (("leaf", "Focus", "Stress"),)),
+    "overlaps": Scene((_GRADE, _FOCUS, *_TWICE), (("merge", "H1", "H2"),)),
+}
 _PLACES = {
     **{name: (110 * at, 110) for at, name in enumerate(("Pulse", "Cortisol", "Worry", "Reading", "Puzzles", "Recall"))},
-    **{"Grade": (690, 110), "Workload": (-90, 0), "H1": (55, 0), "H2": (220, 0), "Focus": (440, 25)},
+    **{
+        "Grade": (690, 110),
+        "Workload": (-110, 0),
+        "Stress": (110, 0),
+        "H1": (55, 0),
+        "H2": (220, 0),
+        "Focus": (440, 25),
+    },
 }
 
 
-@lru_cache(maxsize=1)
-def steps() -> tuple[DiscoveryStep, ...]:
-    """The run in which the plan's moves are made one after another."""
-    made: list[tuple[int, Move]] = []
-    found = drive(mixes.table()).steps
-    for at, words in enumerate(_PLAN):
-        made.append((at, move_of(words, found[at])))
-        found = renamed(drive(mixes.table(), made), _LATENTS).steps
-    return found[: len(_PLAN) + 1]
+@lru_cache(maxsize=32)
+def _driven(plan: tuple[Words, ...]) -> Discovery:
+    moves = [_move(words[:-1] if words[0] == "cluster" else words, after(plan[:at])) for at, words in enumerate(plan)]
+    names = [words[-1] for words in plan if words[0] == "cluster"]
+    return renamed(drive(mixes.table(), enumerate(moves)), {f"L{at}": name for at, name in enumerate(names, 1)})
 
 
-def move_of(words: tuple[str, ...], step: DiscoveryStep) -> Move:
+def after(plan: tuple[Words, ...]) -> DiscoveryStep:
+    """The search, with these moves made one after another."""
+    return _driven(plan).steps[len(plan)]
+
+
+def _move(words: Words, step: DiscoveryStep) -> Move:
     units = {unit.label: unit for unit in step.active_after}
     return Move.of(words[0], [units[name] for name in words[1:]])  # type: ignore[arg-type]
 
 
-def before(kind: str) -> DiscoveryStep:
-    return steps()[_AT[kind]]
+def _surrogates(step: DiscoveryStep) -> dict[str, str]:
+    return {name: f"for {unit.label}" for unit in step.active_after if unit.latent for name in (*unit.a, *unit.b)}
 
 
 @lru_cache(maxsize=32)
-def ruling(words: tuple[str, ...]) -> Ruling:
-    step = before(words[0])
-    return judge(sample_test("fast", mixes.table(), None), step.active_after, move_of(words, step))
+def ruling(stop: str, words: Words) -> Ruling:
+    step = after(SCENES[stop].before)
+    return judge(sample_test("fast", mixes.table(), None), step.active_after, _move(words, step))
 
 
 @lru_cache(maxsize=32)
-def tested(words: tuple[str, ...]) -> dict[str, Any]:
+def tested(stop: str, words: Words) -> dict[str, Any]:
     """The test of a move, with Z and Y as its phase takes them."""
-    active, test = before(words[0]).active_after, ruling(words).tests[0].test
-    labels = {name: f"{name} (for {unit.label})" for unit in active if unit.latent for name in (*unit.a, *unit.b)}
-    target, helper = move_of(words, before(words[0])).units
-    return mixes.figure(mixes.table(), mixes.Trial("", target, helper, test.z, labels=labels), height=205)
+    step = after(SCENES[stop].before)
+    labels = {name: f"{name} ({tag})" for name, tag in _surrogates(step).items()}
+    target, helper = _move(words, step).units
+    trial = mixes.Trial("", target, helper, ruling(stop, words).tests[0].test.z, labels=labels)
+    return mixes.figure(mixes.table(), trial, height=205)
 
 
-def show(kind: str, turn: Turn) -> None:
-    option = turn.option
+def show(stop: str, turn: Turn) -> None:
+    scene, option = SCENES[stop], turn.option
+    start = after(scene.before)
     made = bool(option and option.right and turn.told)
-    step = steps()[_AT[kind] + made]
-    active = {name for unit in step.active_after for name in unit.members}
-    lit = step.changed_nodes if made else option.move if option else ()
-    names = {"H1": "Stress"} if made else {}
-    tags = {name: f"for {unit.label}" for unit in step.active_after if unit.latent for name in (*unit.a, *unit.b)}
-    tags = tags if kind == "merge" and not made else {}
-    nodes = {
-        name: NodeStyle(active=name in active, changed=name in lit, label=names.get(name), badge=tags.get(name, ""))
-        for name in step.graph.nodes
-    }
+    step = after(scene.before + scene.after) if made else start
+    active, tags = {name for unit in step.active_after for name in unit.members}, _surrogates(start)
+    lit, names = option.move if option else (), {"H1": "H1 = H2 = Stress"} if made else {}
     canvas(
         step.graph,
         key="learn-so-far",
-        height=240 if kind == "merge" else 190,
+        height=240 if tags else 190,
         positions=_PLACES,
         rigid=True,
-        nodes=nodes,
-        edges=dict.fromkeys(step.changed_edges if made else (), EdgeStyle(changed=True)),
-        legend=[("active", "active"), ("changed", "this move"), *[("latent", "latent")] * bool(step.graph.latents)],
+        nodes={
+            name: NodeStyle(active=name in active, changed=name in lit, label=names.get(name), badge=tags.get(name, ""))
+            for name in step.graph.nodes
+        },
+        edges=dict.fromkeys(set(step.graph.edges) - set(start.graph.edges), EdgeStyle(changed=True)),
+        legend=[("active", "active"), ("changed", "your choice"), *[("latent", "latent")] * bool(step.graph.latents)],
     )
     if option is None:
-        st.container(border=True, height=330, vertical_alignment="center").markdown(
+        st.container(border=True, height=310, vertical_alignment="center").markdown(
             ":gray[Make your prediction on the left, and its test appears here.]", text_alignment="center"
         )
     else:
-        mixes.show(turn, kind, tested(option.move))
+        mixes.show(turn, stop, tested(stop, option.move))

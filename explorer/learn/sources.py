@@ -67,7 +67,9 @@ def matches(degrees: int) -> pd.DataFrame:
 
 
 def _slider(setting: Setting[int] = TURN) -> int:
-    degrees: int = st.slider("Turn", int(TURN.low), int(TURN.high), step=5, format="%d°", **setting.bind())
+    degrees: int = st.slider(
+        "Turn, and let go to see it", int(TURN.low), int(TURN.high), step=5, format="%d°", **setting.bind()
+    )
     return degrees
 
 

@@ -58,9 +58,7 @@ def settings_now(settings: Mapping[str, Any]) -> dict[str, Any]:
             for name, value in (("explore.view", view), ("explore.part", part))
             if value not in ("", "graph")
         }
-    if settings.get("learn.stop") == "surrogates":
-        now["learn.stop"] = "overlaps"
-    elif settings.get("learn.noise") == "gaussian" and settings.get("learn.stop", "direction") == "direction":
+    if settings.get("learn.noise") == "gaussian" and settings.get("learn.stop", "direction") == "direction":
         now["learn.stop"] = "bell"
     return now
 

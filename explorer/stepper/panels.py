@@ -44,7 +44,7 @@ def verdict(run: Run, active: Sequence[Unit], ruling: Ruling) -> dict[str, Any]:
         right = not fault
         head = f"{'True' if right else 'Not true'}, {'and' if right == ruling.sound else 'though'} the tests {tests} it"
     words = {"head": head, "claim": ruling.statement.text, "why": f"{fault or ''} {ruling.why}".strip()}
-    return words | {"right": right, "sound": ruling.sound}
+    return words | {"known": fault is not None, "right": right, "sound": ruling.sound}
 
 
 def move_panel(run: Run, index: int, *, truth: bool) -> dict[str, Any]:

@@ -36,19 +36,20 @@ def question(run: Run, index: int) -> Question | None:
     step = run.found.steps[index]
     if step.phase not in ("I", "II", "III") or step.by_hand or step.action == "overruled":
         return None
-    # The tests of a cluster are about some of its members, of which the same is true.
+    # A cluster is asked by those that its test mixes, or its length would give it away.
+    own = step.tests[0].statement if step.action == "cluster" else step.statement
     others = (*step.rivals, *(step.tests if step.action == "impure" else ()))
-    offered = {one.text: one for one in (step.statement, *(item.statement for item in others)) if one}.values()
+    offered = {one.text: one for one in (own, *(item.statement for item in others)) if one}.values()
     if run.truth is None:
         text, note = "Which of these will the search decide?", "A table alone cannot tell whether that is true."
-        right, wrong = [one for one in offered if one == step.statement], [o for o in offered if o != step.statement]
+        right, wrong = [one for one in offered if one == own], [one for one in offered if one != own]
     else:
         faults = {one: run.fault(one, step.active_before) for one in offered}
-        right, wrong = [one for one in offered if faults[one] == ""], [one for one in offered if faults[one]]
-        agrees = right[:1] == [step.statement] if step.statement else not right
-        text, note = "Which of these is true?", "That is by the true graph. The search goes another way." * (not agrees)
-        if step.statement and faults[step.statement] is None:
+        if own and faults[own] is None:
             return None
+        right, wrong = [one for one in offered if faults[one] == ""], [one for one in offered if faults[one]]
+        agrees = right[:1] == ([own] if own else [])
+        text, note = "Which of these is true?", "That is by the true graph. The search goes another way." * (not agrees)
     if not wrong:
         return None
     statements = [*right[:1], *wrong[:3]]

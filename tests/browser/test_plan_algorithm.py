@@ -53,13 +53,13 @@ def test_a_hidden_cause_is_cancelled_by_hand(app, row):
     mouse.move(box["x"] + 0.655 * box["width"], box["y"] + box["height"] / 2, steps=5)
     mouse.up()
     expect(app.page.locator(".formula")).to_contain_text(re.compile(r"ω = 1\.3"))
-    see(app, "about 1.33 times as far")
+    see(app, "ω = 4/3 cancels it")
     expect(app.page.get_by_role("button", name="Continue")).to_be_in_viewport(ratio=1)
 
 
 def test_only_gaussian_noise_passes_both_ways(app, row):
     follow = row("6-13")
-    for option, signs in (("Only on the left.", ["✓", "✕"]), ("On both sides.", ["✓", "✓"])):
+    for option, signs in (("Only for Recall → Grade.", ["✓", "✕"]), ("Both ways.", ["✓", "✓"])):
         follow()
         vote(app, option)
         assert every_omega(app) == signs
@@ -75,6 +75,7 @@ def test_one_test_finds_a_leaf_a_cluster_and_a_merge(app, row):
     for option, edge in (
         ("Grade, with the parent Recall", ("Recall", "Grade")),
         ("Reading and Puzzles", ("Focus", "Recall")),
+        ("Focus, with the parent Stress", ("Stress", "Focus")),
         ("H1 and H2", ("H1", "Worry")),
     ):
         if edge[1] != "Grade":

@@ -117,7 +117,7 @@ def test_predicting_marks_the_answer(app):
     canvas = stepper(app, f"example=case2&predict=1&step={index}")
     expect(app.page.get_by_role("button", name="Next")).to_be_disabled()
     assert not found_edges(canvas)
-    press(app, STEPS[index].statement.text)
+    press(app, STEPS[index].tests[0].statement.text)
     expect(app.page.locator(".mark")).to_contain_text("Right")
     assert set(canvas.edges()) == STEPS[index].changed_edges
     press(app, "Next")

@@ -9,7 +9,7 @@ import pytest
 from engine import compare, discover, samples
 from engine.auxiliary import partition
 from engine.polingam import fault
-from engine.teaching import demonstrations, exam_week
+from engine.teaching import exam_week
 from explorer.learn import ALGORITHM, AUXILIARIES, mixes, moves, runs, sources, units
 from explorer.shell import upgrade
 from explorer.shell.workspace import Workspace
@@ -72,11 +72,6 @@ def test_only_gaussian_noise_hides_the_direction():
         assert passing(mixes.direction_figure(noise)) == [True, noise == "gaussian"]
 
 
-def test_two_children_of_a_latent_fail_both_ways():
-    for cause, effect in itertools.permutations(("Pulse", "Cortisol")):
-        assert not demonstrations.sweep(mixes.table(), effect, cause, [cause]).passes
-
-
 def test_on_the_real_table_both_directions_pass_and_the_phases_miss_the_abilities():
     table = samples.table("holzinger_swineford")
     found = discover(table.frame[list(table.columns)], mode="paper")
@@ -85,17 +80,18 @@ def test_on_the_real_table_both_directions_pass_and_the_phases_miss_the_abilitie
     assert "cluster" not in [step.action for step in found.steps]
 
 
-@pytest.mark.parametrize("option", [o for stop in ALGORITHM.stops.values() for o in stop.options if o.move], ids=str)
+@pytest.mark.parametrize("stop", moves.SCENES)
 @pytest.mark.own_seed
-def test_a_move_is_right_just_when_it_is_true_and_passes_by_hand_and_in_the_engine(option):
-    ruling, meanings = moves.ruling(option.move), {"Focus": "Focus", "H1": "Stress", "H2": "Stress"}
-    true = fault(ruling.statement, exam_week.GRAPH, moves.before(option.move[0]).active_after, meanings) == ""
-    assert [true, ruling.sound, *passing(moves.tested(option.move))] == [option.right] * 3
-
-
-@pytest.mark.own_seed
-def test_the_moves_that_are_made_for_her_pass_too():
-    assert not [step.why for step in moves.steps()[1:] if not step.by_hand or "against the tests" in step.why]
+def test_a_move_is_right_just_when_it_is_true_and_passes_by_hand_and_in_the_engine(stop):
+    scene, meanings = moves.SCENES[stop], {"Focus": "Focus", "Stress": "Stress", "H1": "Stress", "H2": "Stress"}
+    for option in ALGORITHM.stops[stop].options:
+        ruling = moves.ruling(stop, option.move)
+        true = fault(ruling.statement, exam_week.GRAPH, moves.after(scene.before).active_after, meanings) == ""
+        assert [true, ruling.sound, *passing(moves.tested(stop, option.move))] == [option.right] * 3, option
+    plan = scene.before + scene.after
+    for made in (moves.after(plan[: at + 1]) for at in range(len(plan))):
+        assert made.why.startswith("Your move: ")
+        assert fault(made.statement, exam_week.GRAPH, made.active_before, meanings) == ""
 
 
 @pytest.mark.own_seed

@@ -112,7 +112,11 @@ def test_without_a_truth_a_question_asks_only_what_the_search_decides():
     asked = [(step, one) for index, step in enumerate(run.found.steps) if (one := quiz.question(blind, index))]
     assert {one.text for _, one in asked} == {"Which of these will the search decide?"}
     for step, one in asked:
-        assert one.options[one.answer] == (f"{step.statement.text}." if step.statement else quiz.NONE)
+        if step.statement:
+            answer = one.statements[one.answer]
+            assert (answer.kind, set(answer.units) <= set(step.statement.units)) == (step.statement.kind, True)
+        else:
+            assert one.options[one.answer] == quiz.NONE
 
 
 @pytest.mark.parametrize(("seed", "rows"), CASES[:8])
