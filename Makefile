@@ -11,8 +11,9 @@ run: .venv/app.stamp
 
 setup: .venv/dev.stamp
 
+# In the order of the files, so that the slow browser tests come first and neither process ends alone.
 test: setup
-	$(ONE_THREAD) $(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+	$(ONE_THREAD) $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 check: setup
 	$(BIN)/ruff check .

@@ -27,7 +27,8 @@ _UNDONE: dict[str, Setting[Any]] = {"pin": options.PINNED, "dials": options.DIAL
 def welcome() -> None:
     """Open on rows of exam week, unless a link or another page has said what to show."""
     current = workspace()
-    if not (current.chosen or options.WELCOMED.value or options.SOURCE.name in current.settings):
+    asked = any("." not in name and name != options.SHOW.name and name[0] != "_" for name in current.settings)
+    if not (asked or current.chosen or options.WELCOMED.value):
         options.SOURCE.set("samples")
         options.WELCOMED.set(True)
     current.suggest(options.FIRST_EXAMPLE)

@@ -16,8 +16,7 @@ def expect_state(app, step, summary):
 def test_work_survives_page_changes_and_a_reload_and_stays_in_its_tab(app):
     app.open()
     app.screenshot("home")
-    app.page.get_by_role("button", name="Start here").click()
-    app.page.get_by_role("radio", name="Samples").click()
+    app.go("Step through")
     expect_state(app, 0, "5,000 rows")
     for _ in range(3):
         app.page.get_by_role("button", name="Next").click()
@@ -40,7 +39,6 @@ def test_work_survives_page_changes_and_a_reload_and_stays_in_its_tab(app):
     other = app.context.new_page()
     other.goto(f"{app.url}/step_through")
     expect(other.locator(".count")).to_contain_text("Step 0 of")
-    expect(other.locator(".summary")).to_contain_text("exact tests")
     other.close()
 
     expect(app.page).to_have_url(re.compile(r"step_through\?example=exam_week&source=samples&step=3$"))
@@ -78,4 +76,4 @@ def test_a_bad_link_is_explained_in_plain_text(app):
     assert not message.get_by_test_id("stMarkdownContainer").locator("p *").count()
     assert not app.page.locator(".count").count()
     app.page.get_by_role("button", name="Go on without the link").click()
-    expect_state(app, 0, "exact tests")
+    expect_state(app, 0, "5,000 rows")

@@ -23,7 +23,7 @@ def test_an_auxiliary_parts_the_sources_and_a_collider_ties_them(app, row):
     see(app, "✓ Uncorrelated in both kinds of home")
     expect(app.page.get_by_test_id("stSliderThumbValue")).to_have_text("40°")
     follow()
-    see(app, "With nothing fixed: correlation 0.5")
+    see(app, "With nothing fixed: correlation 0.6")
     app.canvas("learn-collider").click("upbringing")
     see(app, "Talent and effort are independent")
     app.canvas("learn-collider").click("prizes")

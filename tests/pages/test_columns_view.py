@@ -16,6 +16,7 @@ from explorer.explore.table import column_edits
 from explorer.shell import workspace_file
 from explorer.stepper import run
 from explorer.stepper.request import Request
+from explorer.stepper.steering import Steering
 from explorer.study import Method, Study, StudyTable
 from explorer.text import plain
 from tests.explorer.shell.test_keeping import KEPT
@@ -181,6 +182,6 @@ def test_a_design_is_edited_and_saved():
 
 def test_a_steered_run_says_how_it_took_the_rows_and_what_it_left_out():
     table, overruling = uploaded(trial().to_csv(index=False)), Overruling(("c",), ("a", "b"), False)
-    found = run._searched(Request(table=table, overrulings=(overruling,)), silent)
+    found = run._searched(Request(table=table, steering=Steering(overrulings=(overruling,))), silent)
     said = {warning.code: warning.columns for warning in found.warnings}
     assert (said["design"], set(said["left-out"])) == (("subject", "wave"), {"region", "arm", "w"})

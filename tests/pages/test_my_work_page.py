@@ -168,6 +168,6 @@ def test_a_run_comes_back_after_a_restart_and_a_cancelled_one_leaves_it(visit, r
 
 def test_a_learn_button_leaves_other_pages_settings_alone(visit):
     settings = {"rows": 700, "train.seed": 4, "explore.seed": 1, "_explore.picked": ["x1"]}
-    page = visit("learn", current := Workspace(settings=settings | {"learn.stop": "leaves"}))
+    page = visit("learn", current := Workspace(settings=settings | {"learn.stop": "units"}))
     next(button for button in page.button if button.label.endswith("→")).click().run()
     assert {name for name in settings if current.settings.get(name) != settings[name]} == {"rows"}
