@@ -10,6 +10,7 @@ import sys
 import sysconfig
 import tempfile
 import venv
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
@@ -22,7 +23,7 @@ def output(*command, folder=None):
     return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def check(source, work, browser):
+def check(source, work):
     python, command = work / "env/bin/python", work / "env/bin/hidden-causes"
     venv.create(work / "env")
     packages = Path(output(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").strip())
@@ -41,7 +42,8 @@ def check(source, work, browser):
     found = json.loads(output(command, "discover", "chain.csv", "--json", folder=empty))
     assert (found["latents"], found["edges"]) == ([], [["a", "b"], ["b", "c"]]), found
 
-    with serving([command], empty) as url:
+    with serving([command], empty) as url, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_chromium(playwright), args=QUIET_FLAGS)
         app = App(browser, url).open("step_through?example=case2&step=99")
         expect(app.page.locator(".why")).to_contain_text("2 latents and 11 edges")
         # Streamlit's Deploy button shows unless the packaged configuration was found.
@@ -55,12 +57,13 @@ def check(source, work, browser):
 
 def main():
     os.environ.pop("PYTHONPATH", None)  # the installed copies must not see the clone
-    with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
+    # Each copy compiles the search, which takes most of the time and only one core.
+    with tempfile.TemporaryDirectory() as name, ProcessPoolExecutor(2) as pool:
         work = Path(name)
-        browser = playwright.chromium.launch(executable_path=find_chromium(playwright), args=QUIET_FLAGS)
+        from_git = pool.submit(check, f"git+{ROOT.as_uri()}", work / "git")
         output(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-w", work, ROOT)
-        check(next(work.glob("*.whl")), work / "wheel", browser)
-        check(f"git+{ROOT.as_uri()}", work / "git", browser)
+        pool.submit(check, next(work.glob("*.whl")), work / "wheel").result()
+        from_git.result()
 
 
 if __name__ == "__main__":
