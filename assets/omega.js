@@ -16,7 +16,9 @@ class Panel {
   constructor(root, { columns, height, solved }, trial, moved) {
     Object.assign(this, { root, columns, moved, ...trial });
     this.worst = this.omegas.map((_, index) => Math.max(...this.dependence.map((row) => row[index])));
-    this.best = this.worst.indexOf(Math.min(...this.worst));
+    // Where no ω works, the best is one that frees the mix of the most columns.
+    const rank = this.worst.map((worst, index) => this.dependence.filter((row) => row[index] > 1).length + worst / (1 + worst));
+    this.best = rank.indexOf(Math.min(...rank));
     const rows = this.z.length > 4 ? 2 : 1;
     this.height = this.z.length > 1 ? Math.min(height / rows - 18, 150) : height;
     this.pictures = this.z.map((name) => {

@@ -29,7 +29,7 @@ with words:
     begun = place.name != next(iter(ALGORITHM.stops))
     if st.button(f"Continue the lesson: {place.label} →" if begun else "Start here →", type="primary"):
         navigation.go("learn")
-    st.caption("A lesson of twenty to thirty minutes, which needs no background. Your place is kept.")
+    st.caption("A lesson of about half an hour, which needs no background. Your place is kept.")
 with picture:
     graph = Graph(edges=[("?", name) for name in ("Pulse", "Cortisol", "Worry")], latents=["?"])
     canvas(graph, key="home", height=320, nodes={"?": NodeStyle(label="a hidden cause?")})

@@ -29,7 +29,7 @@ def show(assignment: Assignment) -> None:
             "Your name, then Enter" if assignment.hand_in else "Your name (optional)",
             max_chars=80,
             width=320,
-            placeholder="As on the class list" if assignment.hand_in else "For questions of your own",
+            placeholder="As on the class list" if assignment.hand_in else "Any name",
             help="This browser keeps each name's answers. If the name is not yours, type your own.",
             **bound("homework.name", name := progress.name(), progress.set_name, typed=True),
         )

@@ -71,13 +71,14 @@ class Lesson:
 
         self._bar(stop, library)
         words, figure = st.columns([1, 3] if stop.wide else [5, 8], gap="medium")
+        words = words.container(key="lesson-words", gap="xsmall")
+        words.subheader(stop.title, anchor=False)
+        words.markdown(stop.text)
         with figure, st.container(key="lesson-figure", gap="xsmall"):
             if stop.task:
                 st.container(key="lesson-task").markdown(f"**2 · Try.** {stop.task}")
             self.figures[stop.name](Turn(option, told(), tried))
-        with words, st.container(key="lesson-words", gap="xsmall"):
-            st.subheader(stop.title, anchor=False)
-            st.markdown(stop.text)
+        with words:
             if stop.question:
                 _ask(stop, chosen if option else None, lambda at: library.note(self.memo, {f"{stop.name}.option": at}))
             if option and told():
@@ -116,9 +117,9 @@ class Lesson:
                 return
             st.space("stretch")
             st.button("← Previous", type="tertiary", on_click=self.asked.set, args=(names[at - 1],))
-            with st.popover("Words so far", type="tertiary"):
-                terms = {term: said for name in names[: at + 1] for term, said in self.stops[name].terms.items()}
-                st.markdown("  \n".join(f"**{term}**: {said}." for term, said in terms.items()))
+            with st.popover("Words so far", type="tertiary"), st.container(width=760):
+                terms = {term: said for name in names[at::-1] for term, said in self.stops[name].terms.items()}
+                st.markdown("  \n".join(f":small[**{term}**: {said}.]" for term, said in terms.items()))
             contents = st.popover("Contents", type="tertiary", key="lesson.contents", on_change="rerun")
             if contents.open:
                 with contents, st.container(gap=None):

@@ -88,7 +88,7 @@ def real(turn: Turn) -> None:
     show(turn, "real", real_figure())
     shown = {
         "Exam week: Pulse is far from a bell (the line)": table()["Pulse"],
-        "Real: Sentences is close to one": _real_rows()["Sentences"],
+        "Real: Sentences is close to a bell": _real_rows()["Sentences"],
     }
     for column, (title, values) in zip(st.columns(2), shown.items(), strict=True):
         along = values.mean() + values.std() * np.linspace(-3, 3, 49)

@@ -33,14 +33,14 @@ SCENES = {
     "overlaps": Scene((_GRADE, _FOCUS, *_TWICE), (("merge", "H1", "H2"),)),
 }
 _PLACES = {
-    **{name: (110 * at, 110) for at, name in enumerate(("Pulse", "Cortisol", "Worry", "Reading", "Puzzles", "Recall"))},
+    **{name: (130 * at, 110) for at, name in enumerate(("Pulse", "Cortisol", "Worry", "Reading", "Puzzles", "Recall"))},
     **{
-        "Grade": (690, 110),
-        "Workload": (-110, 0),
-        "Stress": (110, 0),
-        "H1": (55, 0),
-        "H2": (220, 0),
-        "Focus": (440, 25),
+        "Grade": (800, 110),
+        "Workload": (-70, 0),
+        "Stress": (130, 0),
+        "H1": (65, 0),
+        "H2": (260, 0),
+        "Focus": (520, 25),
     },
 }
 
@@ -62,10 +62,6 @@ def _move(words: Words, step: DiscoveryStep) -> Move:
     return Move.of(words[0], [units[name] for name in words[1:]])  # type: ignore[arg-type]
 
 
-def _surrogates(step: DiscoveryStep) -> dict[str, str]:
-    return {name: f"for {unit.label}" for unit in step.active_after if unit.latent for name in (*unit.a, *unit.b)}
-
-
 @lru_cache(maxsize=32)
 def ruling(stop: str, words: Words) -> Ruling:
     step = after(SCENES[stop].before)
@@ -76,7 +72,7 @@ def ruling(stop: str, words: Words) -> Ruling:
 def tested(stop: str, words: Words) -> dict[str, Any]:
     """The test of a move, with Z and Y as its phase takes them."""
     step = after(SCENES[stop].before)
-    labels = {name: f"{name} ({tag})" for name, tag in _surrogates(step).items()}
+    labels = {name: f"{name} (for {u.label})" for u in step.active_after if u.latent for name in (*u.a, *u.b)}
     target, helper = _move(words, step).units
     trial = mixes.Trial("", target, helper, ruling(stop, words).tests[0].test.z, labels=labels)
     return mixes.figure(mixes.table(), trial, height=205)
@@ -87,7 +83,9 @@ def show(stop: str, turn: Turn) -> None:
     start = after(scene.before)
     made = bool(option and option.right and turn.told)
     step = after(scene.before + scene.after) if made else start
-    active, tags = {name for unit in step.active_after for name in unit.members}, _surrogates(start)
+    active = {name for unit in step.active_after for name in unit.members}
+    latents = [unit for unit in start.active_after if unit.latent]
+    tags = {unit.b[0]: "mixed" for unit in latents} | {unit.a[0]: "tested" for unit in latents}
     lit, names = option.move if option else (), {"H1": "H1 = H2 = Stress"} if made else {}
     canvas(
         step.graph,
