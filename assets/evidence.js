@@ -50,7 +50,7 @@ export function evidenceSection(tests, picked, pick, colors, overrule) {
     element("h3", {}, several ? "The tests " : (TITLES[test.role] ?? "The test"), several && element("small", {}, "pick one to see it"), overrule),
     element("div.tests", {}, ...rows),
     test.cut ? exact(test) : sampled(test, colors),
-    test.since && element("p.reason", {}, `“The rest” is all that was active ${test.since}.`),
+    test.earlier && element("p.reason", {}, "“The rest” is all that was active as Phase II began."),
   );
 }
 

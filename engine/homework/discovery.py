@@ -15,6 +15,7 @@ from engine.polingam import Discovery, Move, identifiability, judge
 from engine.polingam.peeling import peel
 from engine.polingam.search import search
 from engine.polingam.state import Limits, Style
+from engine.polingam.statements import in_order, parentage
 from engine.polingam.units import Unit, listed, natural
 from engine.teaching.storyboard import with_true_names
 
@@ -39,16 +40,6 @@ def _graph(rng: random.Random, level: int, children: Sequence[int]) -> Graph:
 def _searched(oracle: OracleTest) -> Discovery:
     """The published search, without the rivals that only a reader of its steps needs."""
     return search(oracle, Limits(), style=Style(rivals=False))
-
-
-def _named(names: Iterable[str]) -> str:
-    return and_list(sorted(names, key=natural))
-
-
-def _parentage(graph: Graph, name: str) -> str:
-    if len(parents := graph.parents(name)) > 1:
-        return f"{name} has the parents {_named(parents)}."
-    return f"The only parent of {name} is {parents[0]}." if parents else f"{name} has no parent."
 
 
 def _still_causes(graph: Graph, name: str, active: Iterable[str]) -> str:
@@ -89,7 +80,7 @@ def _leaves(graph: Graph, active: Sequence[str]) -> Iterator[Option]:
         siblings = [o for o in active if o != name and set(graph.parents(o)) & set(graph.parents(name))]
         claims = [parents, *([parent] for parent in parents), *([*parents, o] for o in above), above[-1:], siblings[:1]]
         hidden = sorted(set(graph.parents(name)).difference(active), key=natural)
-        causes, parentage = _still_causes(graph, name, active), _parentage(graph, name)
+        causes, family = _still_causes(graph, name, active), parentage(graph, {name})
         for claim in (list(dict.fromkeys(claim)) for claim in claims if claim):
             strangers = [other for other in claim if other not in parents]
             no_arrow = f" No arrow runs from {strangers[0]} to {name}." if strangers else ""
@@ -97,13 +88,13 @@ def _leaves(graph: Graph, active: Sequence[str]) -> Iterator[Option]:
                 error, why = "Took the cause of an active unit for a leaf", f"{causes} So {name} is not a leaf yet."
             elif hidden:
                 error = "Placed a leaf before its latent parent was found"
-                why = f"{parentage}{no_arrow} {hidden[0]} has not been found yet, so {name} must wait."
+                why = f"{family}{no_arrow} {hidden[0]} has not been found yet, so {name} must wait."
             elif left_out := set(parents).difference(claim):
-                error, why = "Left out a parent of a leaf", f"{parentage}{no_arrow} This leaves out {_named(left_out)}."
+                error, why = "Left out a parent of a leaf", f"{family}{no_arrow} This leaves out {in_order(left_out)}."
             elif strangers:
-                error, why = "Took an indirect cause for a parent", parentage + no_arrow
+                error, why = "Took an indirect cause for a parent", family + no_arrow
             else:
-                error, why = "", f"{parentage} {name} causes no active unit, so it is a leaf."
+                error, why = "", f"{family} {name} causes no active unit, so it is a leaf."
             yield Option(f"{name} is a leaf under {and_list(claim)}.", why, error)
 
 
@@ -113,7 +104,7 @@ def _clusters(graph: Graph, oracle: OracleTest, active: Sequence[Unit]) -> Itera
     for pair in itertools.combinations(active, 2):
         a, b = (unit.label for unit in pair)
         first, second = (set(graph.parents(name)) for name in (a, b))
-        why = f"{_parentage(graph, a)} {_parentage(graph, b)}"
+        why = " ".join(parentage(graph, {name}) for name in (a, b))
         if a in second or b in first:
             cause, effect = (a, b) if a in second else (b, a)
             error = "Took a parent and its child for two pure children"
@@ -124,7 +115,7 @@ def _clusters(graph: Graph, oracle: OracleTest, active: Sequence[Unit]) -> Itera
             error = "Overlooked a second parent, or a child still to be placed"
             crowded = max((a, b), key=lambda name: len(graph.parents(name)))
             if len(first | second) > 1:
-                why = f"{_parentage(graph, crowded)} A pure child of a latent has no second parent."
+                why = parentage(graph, {crowded}) + " A pure child of a latent has no second parent."
             else:
                 why = f"{causes[a] or causes[b]} A pure child causes no active unit."
         else:
@@ -156,7 +147,7 @@ def identifiable(rng: random.Random, level: int) -> Question | None:
             options.append(Option(text, f"Even then, {obstacle}", error))
         elif _recovered(changed.renamed({_NEW: f"X{len(graph.measured) + 1}"})):
             found = (
-                f"{unit[0]} can then be found from its pure children {_named(child for (child,) in children)}."
+                f"{unit[0]} can then be found from its pure children {in_order(child for (child,) in children)}."
                 for unit, children in peel(changed).children.items()
             )
             options.append(Option(text, " ".join(found)))
@@ -178,7 +169,7 @@ def _obstacle(graph: Graph) -> str:
     sentences = [f"{latent} has {has}, and needs two."]
     for name in sorted(set(graph.children(latent)).difference(pure), key=natural):
         if others := set(graph.parents(name)) - {latent}:
-            sentences.append(f"{name} is not pure: it is also a child of {_named(others)}.")
+            sentences.append(f"{name} is not pure: it is also a child of {in_order(others)}.")
             continue
         child, awaited = min(
             (child, parent)

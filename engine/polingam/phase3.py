@@ -58,9 +58,9 @@ def identify(
 ) -> DiscoveryStep:
     """Rename some of the new unit's latents to the known variables that best explain all that it shares."""
     partners = sorted(shared, key=lambda other: -shared[other][1].test.p_value)[: 2 * unit.size]
+    counts = {other: statement.size for other, (statement, _) in shared.items()}
 
     def mismatch(names: Names) -> int:
-        counts = {other: statement.size for other, (statement, _) in shared.items()}
         return sum(abs(len(set(names) & set(other.members)) - counts.get(other, 0)) for other in others)
 
     choices = (names for k in range(1, unit.size + 1) for names in itertools.combinations(members(partners), k))

@@ -5,7 +5,7 @@ with a parent too many. So the two are kept apart. `Statement.text` speaks of th
 `Statement.asks` speaks of the test.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -102,7 +102,8 @@ def fault(statement: Statement, truth: Graph, active: Sequence[Unit], meanings: 
     return _FAULTS[statement.kind](statement, model, [nodes(unit) for unit in statement.units], live)
 
 
-def _said(names: set[str]) -> str:
+def in_order(names: Iterable[str]) -> str:
+    """Name nodes in a sentence: X2, X9 and X10."""
     return and_list(sorted(names, key=natural))
 
 
@@ -110,12 +111,12 @@ def _parents(truth: Graph, unit: set[str]) -> set[str]:
     return {parent for name in unit for parent in truth.parents(name)} - unit
 
 
-def _parentage(truth: Graph, unit: set[str]) -> str:
-    if not (parents := _parents(truth, unit)):
-        return f"{_said(unit)} {'has' if len(unit) == 1 else 'have'} no parents."
+def parentage(truth: Graph, unit: set[str]) -> str:
+    """A sentence that gives the true parents of one node, or of the latents of one unit."""
+    parents, has = _parents(truth, unit), "has" if len(unit) == 1 else "have"
     if len(parents) == 1:
-        return f"The only parent of {_said(unit)} is {_said(parents)}."
-    return f"The parents of {_said(unit)} are {_said(parents)}."
+        return f"The only parent of {in_order(unit)} is {in_order(parents)}."
+    return f"{in_order(unit)} {has} {f'the parents {in_order(parents)}' if parents else 'no parent'}."
 
 
 def _active_below(truth: Graph, unit: set[str], live: set[str]) -> str:
@@ -131,9 +132,7 @@ def _active_below(truth: Graph, unit: set[str], live: set[str]) -> str:
 
 def _leaf(statement: Statement, truth: Graph, units: list[set[str]], live: set[str]) -> str:
     leaf, *parents = units
-    return _active_below(truth, leaf, live) or _parentage(truth, leaf) * (
-        _parents(truth, leaf) != set().union(*parents)
-    )
+    return _active_below(truth, leaf, live) or parentage(truth, leaf) * (_parents(truth, leaf) != set().union(*parents))
 
 
 def _cluster(statement: Statement, truth: Graph, units: list[set[str]], live: set[str]) -> str:
@@ -141,13 +140,13 @@ def _cluster(statement: Statement, truth: Graph, units: list[set[str]], live: se
     if why := next(filter(None, below), ""):
         return why
     if same := next((a & b for at, a in enumerate(units) for b in units[:at] if a & b), None):
-        return f"Two of them hold the same variable, {_said(same)}."
+        return f"Two of them hold the same variable, {in_order(same)}."
     parents = _parents(truth, units[0])
     if other := next((unit for unit in units if _parents(truth, unit) != parents), None):
-        return f"{_parentage(truth, units[0])} {_parentage(truth, other)}"
+        return f"{parentage(truth, units[0])} {parentage(truth, other)}"
     if len(parents) != statement.size:
-        return _parentage(truth, units[0])
-    return f"{_parentage(truth, units[0])} No parent is hidden." * parents.isdisjoint(truth.latents)
+        return parentage(truth, units[0])
+    return f"{parentage(truth, units[0])} No parent is hidden." * parents.isdisjoint(truth.latents)
 
 
 def _impure(statement: Statement, truth: Graph, units: list[set[str]], live: set[str]) -> str:
@@ -155,14 +154,18 @@ def _impure(statement: Statement, truth: Graph, units: list[set[str]], live: set
     above = _parents(truth, effect)
     if not above.isdisjoint(cause) and not (above & _parents(truth, cause)).isdisjoint(truth.latents):
         return ""
-    return f"{_parentage(truth, cause)} {_parentage(truth, effect)}"
+    return f"{parentage(truth, cause)} {parentage(truth, effect)}"
 
 
 def _merge(statement: Statement, truth: Graph, units: list[set[str]], live: set[str]) -> str:
     shared = units[0] & units[1]
     if len(shared) == statement.size:
         return ""
-    return f"They share {_said(shared)}." if shared else f"One is {_said(units[0])}, and the other {_said(units[1])}."
+    return (
+        f"They share {in_order(shared)}."
+        if shared
+        else f"One is {in_order(units[0])}, and the other {in_order(units[1])}."
+    )
 
 
 _FAULTS: dict[str, Callable[[Statement, Graph, list[set[str]], set[str]], str]] = {

@@ -26,18 +26,13 @@ _OLD_QUESTION = Setting("_homework.question", 0, low=0)
 _OLD_ANSWERS: Setting[dict[str, int]] = Setting("_homework.answers", {})
 
 
-def _note(memo: str, entries: Mapping[str, Any]) -> None:
-    if not tab().forgotten:
-        tab().library.note(memo, entries)
-
-
 def name() -> str:
     """The one that was typed last in this browser."""
     return str(tab().library.memo(_BROWSER).get("name", ""))
 
 
 def set_name(typed: str) -> None:
-    _note(_BROWSER, {"name": typed})
+    tab().note(_BROWSER, {"name": typed})
 
 
 @dataclass(frozen=True)
@@ -57,20 +52,20 @@ class Progress:
         return {at: int(saved[one.digest]) for at, one in enumerate(asked) if saved.get(one.digest) in range(4)}
 
     def answer(self, question: Question, choice: int) -> None:
-        _note(self.memo, {question.digest: choice})
+        tab().note(self.memo, {question.digest: choice})
 
     def place(self) -> int:
         """The index of the question on show. One past the last stands for the end of the sheet."""
         return min(int(tab().library.memo(self.memo).get(f"place in {self.assignment}", 0)), self.assignment.count)
 
     def go(self, at: int) -> None:
-        _note(self.memo, {f"place in {self.assignment}": at})
+        tab().note(self.memo, {f"place in {self.assignment}": at})
 
     def new_title(self) -> str:
         """One that this name has not been given before, and which therefore seeds new questions."""
         number = tab().library.memo(self.memo).get("rounds", 1) + 1
         number += self.assignment.title == _ROUND.format(number)
-        _note(self.memo, {"rounds": number})
+        tab().note(self.memo, {"rounds": number})
         return _ROUND.format(number)
 
 
@@ -95,7 +90,7 @@ def _take_up(settings: Mapping[str, Any]) -> None:
     seen = f"taken {codec.digest(json.dumps(state, sort_keys=True).encode())[:16]}"
     if not any(state) or seen in tab().library.memo(_EARLIER):
         return
-    _note(_EARLIER, {**answers, seen: True})
+    tab().note(_EARLIER, {**answers, seen: True})
     try:
         Progress(options.assignment(settings), typed.strip() or NOBODY).go(at)
     except InputError:

@@ -57,14 +57,15 @@ class Lesson:
 
     def show(self) -> None:
         stop, library, names = self.place, tab().library, list(self.stops)
+        note = partial(tab().note, self.memo)
         if self.asked.value or stop.name != names[0]:
             self.asked.set(stop.name)
-            library.note(self.memo, {"stop": stop.name})
+            note({"stop": stop.name})
         chosen = library.memo(self.memo).get(f"{stop.name}.option", -1)
         option = stop.options[chosen] if chosen in range(len(stop.options)) else None
         # Each move has a test of its own to try.
         trial = f"{stop.name}.tried{'.'.join(option.move) if option else ''}"
-        tried = partial(library.note, self.memo, {trial: True})
+        tried = partial(note, {trial: True})
 
         def told() -> bool:
             return option is not None and trial in library.memo(self.memo)
@@ -76,11 +77,11 @@ class Lesson:
         words.markdown(stop.text)
         with figure, st.container(key="lesson-figure", gap="xsmall"):
             if stop.task:
-                st.container(key="lesson-task").markdown(f"**2 · Try.** {stop.task}")
+                st.markdown(f"**2 · Try.** {stop.task}")
             self.figures[stop.name](Turn(option, told(), tried))
         with words:
             if stop.question:
-                _ask(stop, chosen if option else None, lambda at: library.note(self.memo, {f"{stop.name}.option": at}))
+                _ask(stop, chosen if option else None, lambda at: note({f"{stop.name}.option": at}))
             if option and told():
                 _tell(option)
             elif option:
@@ -95,16 +96,14 @@ class Lesson:
 
     def _onward(self, stop: Stop, done: bool) -> None:
         names = list(self.stops)
-        if following := [self.stops[name] for name in names[names.index(stop.name) + 1 :]]:
-            label = (
-                following[0].label
-                if following[0].extra
-                else "Begin"
-                if stop.name == names[0] and not stop.question
-                else "Continue"
-            )
-            look: Any = "tertiary" if following[0].extra else "primary" if done else "secondary"
-            st.button(f"{label} →", key="lesson.onward", type=look, on_click=self.asked.set, args=(following[0].name,))
+        if stop.name == names[-1]:
+            return
+        following = self.stops[names[names.index(stop.name) + 1]]
+        look: Any = "primary" if done else "secondary"
+        label = "Begin" if stop.name == names[0] and not stop.question else "Continue"
+        if following.extra:
+            label, look = following.label, "tertiary"
+        st.button(f"{label} →", key="lesson.onward", type=look, on_click=self.asked.set, args=(following.name,))
 
     def _bar(self, stop: Stop, library: Library) -> None:
         """The first screen has no controls here: there is nothing to go back to."""

@@ -101,6 +101,7 @@ def real(turn: Turn) -> None:
             plot({"data": [bars, bell | {"mode": "lines"}], "layout": layout}, key=f"learn-{title[:4]}", height=160)
 
 
+@lru_cache(maxsize=1)
 def _real_rows() -> pd.DataFrame:
     return samples.table("holzinger_swineford").frame[list(REAL)].rename(columns=REAL)
 

@@ -4,6 +4,7 @@ import contextlib
 import secrets
 import threading
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -76,6 +77,11 @@ class Tab:
                 if content != self._content and (self._content or not workspace.untouched):
                     self.library.save_tab(self.name, content, new=self._content is None)
                     self._content = content
+
+    def note(self, memo: str, entries: Mapping[str, Any]) -> None:
+        """Add to one of the browser's memos, unless another tab has had its work forgotten meanwhile."""
+        if not self.forgotten:
+            self.library.note(memo, entries)
 
     def forget(self) -> str:
         """Delete all of this browser's work. Gives the reason if some could not be deleted."""

@@ -19,9 +19,6 @@ from explorer.widgets.table_input import table_input
 
 _ALPHAS = (1e-6, 1e-5, 1e-4, 0.001, 0.002, 0.01, 0.05, 0.1, 0.2)
 _FEW_ROWS = 300
-_PANELS = {"moves": "move", "code": "paper"}
-_UNDONE: dict[str, Setting[Any]] = {"pin": options.PINNED, "dials": options.DIAL}
-"""What putting a tool away undoes."""
 
 
 def welcome() -> None:
@@ -37,13 +34,8 @@ def welcome() -> None:
 def toolbar() -> None:
     source = options.SOURCE.value
     # A link that uses a tool has asked for it.
-    in_use = {
-        "moves": options.PANEL.value == "move",
-        "code": options.PANEL.value == "paper",
-        "pin": bool(options.PINNED.value),
-        "dials": options.DIAL.value != options.DIAL.default,
-    }
-    options.SHOW.set([tool for tool in options.TOOLS if tool in options.SHOW.value or in_use.get(tool)])
+    asked = [*options.SHOW.value, *_in_use()]
+    options.SHOW.set([tool for tool in options.TOOLS if tool in asked])
     with st.container(width=300):
         if source == "table":
             table_picker(key="stepper.sample", then=_forget_table)
@@ -85,15 +77,24 @@ def _menu(title: str, key: str, width: int, fill: Callable[[], object]) -> None:
             fill()
 
 
+def _in_use() -> dict[str, Setting[Any]]:
+    """The tools that are at work, each with the setting that putting it away resets."""
+    uses: list[tuple[str, Setting[Any], object]] = [
+        ("moves", options.PANEL, options.PANEL.value == "move"),
+        ("code", options.PANEL, options.PANEL.value == "paper"),
+        ("pin", options.PINNED, options.PINNED.value),
+        ("dials", options.DIAL, options.DIAL.value != options.DIAL.default),
+    ]
+    return {tool: setting for tool, setting, used in uses if used}
+
+
 def _tools(source: str) -> None:
     def switch(tool: str, on: bool) -> None:
         options.SHOW.set([name for name in options.TOOLS if (on if name == tool else name in options.SHOW.value)])
-        if options.PANEL.value == _PANELS.get(tool) and not on:
-            options.PANEL.reset()
-        elif tool == "moves":
-            options.PANEL.set("move" if on else options.PANEL.value)
-        elif tool in _UNDONE and not on:
-            _UNDONE[tool].reset()
+        if on and tool == "moves":
+            options.PANEL.set("move")
+        elif not on and (setting := _in_use().get(tool)):
+            setting.reset()
 
     if source != "table":
         st.toggle("**The true graph** :gray[Laid over each step, with its mistakes.]", **options.TRUTH.bind())

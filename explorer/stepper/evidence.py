@@ -25,9 +25,9 @@ def evidence(run: Run, index: int, *, truth: bool, rivals: bool) -> list[dict[st
     # Every test of Phase II is about the units that were active as it began.
     same = (other for other in run.found.steps if (other.phase, other.iteration) == (step.phase, step.iteration))
     units = (next(same) if step.phase == "II" and not step.by_hand else step).active_before
-    since = {"since": "as Phase II began"} if units != step.active_before else {}
+    earlier = {"earlier": units != step.active_before}
     return [
-        entry(run, step.graph, units, item, truth=truth) | since | {"role": role, "overrule": offer(run, step, item)}
+        entry(run, step.graph, units, item, truth=truth) | earlier | {"role": role, "overrule": offer(run, step, item)}
         for role, item in (items if rivals else items[:1])
     ]
 
