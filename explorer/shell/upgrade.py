@@ -60,6 +60,7 @@ def settings_now(settings: Mapping[str, Any]) -> dict[str, Any]:
         }
     if settings.get("learn.noise") == "gaussian" and settings.get("learn.stop", "direction") == "direction":
         now["learn.stop"] = "bell"
+        del now["learn.noise"]  # or a reload on the stop before would come here again
     return now
 
 

@@ -153,4 +153,4 @@ def test_the_fork_and_the_chain_without_the_collider_give_three_groups():
 def test_links_to_every_earlier_stop_find_its_subject():
     earlier = ("direction", "gin", "units", "surrogates", "leaves", "clusters", "overlaps", "limits")
     assert {upgrade.settings_now({"learn.stop": name})["learn.stop"] for name in earlier} <= set(ALGORITHM.stops)
-    assert upgrade.settings_now({"learn.stop": "direction", "learn.noise": "gaussian"})["learn.stop"] == "bell"
+    assert upgrade.settings_now({"learn.stop": "direction", "learn.noise": "gaussian"}) == {"learn.stop": "bell"}
