@@ -1,10 +1,17 @@
-"""The one error that bad input raises, and the phrases that messages are made of."""
+"""The errors that a user can cure, and the phrases that messages are made of."""
 
 from collections.abc import Iterable
 
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the place and the cure."""
+
+
+class WorkerLost(RuntimeError):
+    """A run lost its worker processes or its cluster, or had to refuse a worker. The message names the cause and cure.
+
+    The input is not at fault, so the same call may succeed later.
+    """
 
 
 def quoted(names: Iterable[object], most: int = 8) -> str:

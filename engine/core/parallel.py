@@ -15,9 +15,11 @@ from typing import Any, TypeVar
 
 import joblib
 import threadpoolctl
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from engine.core.errors import InputError
+from engine.core.errors import InputError, WorkerLost
 from engine.core.progress import Progress, silent
+from engine.core.source import source_digest
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -126,19 +128,34 @@ def _here(calls: Iterable[Callable[[], Result]], workers: int) -> Iterator[Resul
         options |= {"initializer": _end_with, "initargs": (os.getpid(),)}
     with _POOL if workers > 1 else contextlib.nullcontext():
         stream = joblib.Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs + 1", **options)
-        yield from stream(joblib.delayed(call)() for call in calls)
+        try:
+            yield from stream(joblib.delayed(call)() for call in calls)
+        except TerminatedWorkerError as error:
+            raise WorkerLost(
+                "A worker process was ended before it finished, most likely because the computer ran out of memory. "
+                "Close other programs and run it again, or use fewer rows or fewer workers."
+            ) from error
 
 
 def _on_cluster(
     work: Callable[[Task], Result], tasks: list[Task], address: str, stop: threading.Event
 ) -> Iterator[tuple[int, Result]]:
     """Work travels as bytes, which only a worker opens. So the scheduler needs no copy of this package, and a worker
-    that lacks one fails its task in the ordinary way. If a worker dies, Dask gives its tasks to the others."""
+    that lacks one fails its task in the ordinary way. If a worker dies, Dask gives its tasks to the others.
+
+    Every task first checks its worker's code, since a worker may join at any time."""
+    digest = source_digest()
 
     def opened(packed: bytes, index: int, task: bytes) -> bytes:
+        from distributed import get_worker
+
+        from engine.core import source
+
+        if source.source_digest() != digest:
+            raise ImportError(f"the one at {get_worker().address} has other code than this computer")
         return pickle.dumps(pickle.loads(packed)(index, pickle.loads(task)))
 
-    with _connect(address) as client:
+    with _connect(address, WorkerLost) as client:
         from distributed import KilledWorker
         from distributed.protocol.pickle import dumps
 
@@ -154,7 +171,7 @@ def _on_cluster(
                     counted = time.monotonic()
                     staffed = counted if threads else staffed
                 if counted - staffed > _WORKERLESS_SECONDS:
-                    raise InputError(
+                    raise WorkerLost(
                         f"The Dask cluster at '{address}' has had no worker for {_WORKERLESS_SECONDS} seconds. "
                         f"Start some with: dask worker {address}"
                     )
@@ -166,15 +183,16 @@ def _on_cluster(
                         yield pickle.loads(future.result(_CONNECT_SECONDS))
                         running.remove(future)
         except ImportError as error:
-            raise InputError(
-                f"A Dask worker cannot run this ({error}). Install the same version of hidden-causes on every worker."
+            raise WorkerLost(
+                f"A Dask worker cannot run this ({error}). "
+                "Install the same copy of hidden-causes on every worker, and start the workers again."
             ) from None
         except KilledWorker:
-            raise InputError(
+            raise WorkerLost(
                 "Several Dask workers died on one task, perhaps for lack of memory. Give them more, or use fewer rows."
             ) from None
         except (OSError, CancelledError) as error:
-            raise InputError(f"The Dask scheduler at '{address}' stopped answering. Start it again.") from error
+            raise WorkerLost(f"The Dask scheduler at '{address}' stopped answering. Start it again.") from error
 
 
 def _end_with(parent: int) -> None:
@@ -191,10 +209,10 @@ def _end_with(parent: int) -> None:
 
 def check_cluster(address: str) -> None:
     """Raise `InputError` unless a Dask scheduler answers at this address."""
-    _connect(address).close()
+    _connect(address, InputError).close()
 
 
-def _connect(address: str) -> Any:
+def _connect(address: str, no_answer: type[Exception]) -> Any:
     try:
         from distributed import Client
     except ImportError:
@@ -204,6 +222,7 @@ def _connect(address: str) -> Any:
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at '{address}' ({error}). Give the address that `dask scheduler` prints."
+        raise (no_answer if isinstance(error, OSError) else InputError)(
+            f"No Dask scheduler answers at '{address}' ({error}). "
+            "Check that `dask scheduler` is running, and give the address that it prints."
         ) from None

@@ -11,11 +11,12 @@ import sys
 from collections.abc import Sequence
 
 from engine import InputError
+from engine.core import WorkerLost
 from explorer.cli import _serve
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command, and return its exit status: 2 for bad input."""
+    """Run the command, and return its exit status: 2 for bad input, and 1 for a lost worker."""
     for stream in (sys.stdout, sys.stderr):
         # A pipe on Windows would otherwise fail on α, → and names in other scripts.
         if hasattr(stream, "reconfigure"):
@@ -24,9 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args.run(args)
         sys.stdout.flush()
-    except InputError as error:
+    except (InputError, WorkerLost) as error:
         print(f"hidden-causes: {error}", file=sys.stderr)
-        return 2
+        return 2 if isinstance(error, InputError) else 1
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would report the pipe again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

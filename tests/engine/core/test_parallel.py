@@ -1,6 +1,7 @@
 """Tasks give the same results wherever they run."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,8 +13,9 @@ import numpy as np
 import pytest
 
 from engine import InputError
-from engine.core import parallel
-from engine.core.parallel import run_all
+from engine.core import WorkerLost, parallel
+from engine.core.parallel import check_cluster, run_all
+from engine.core.source import ENGINE
 
 
 def make_work():
@@ -72,9 +74,9 @@ def test_the_other_workers_take_over_from_one_that_goes_and_no_worker_is_an_erro
         )
 
     assert losing_a_worker(left=1) == list(range(12))
-    with pytest.raises(InputError, match="no worker"):
+    with pytest.raises(WorkerLost, match="no worker"):
         losing_a_worker(left=0)
-    with pytest.raises(InputError, match=r"no worker .* dask worker tcp"):
+    with pytest.raises(WorkerLost, match=r"no worker .* dask worker tcp"):
         run_all(abs, [1], scheduler=cluster.scheduler_address)
 
 
@@ -83,8 +85,34 @@ def test_a_worker_that_lacks_the_package_is_named_as_the_cause(cluster):
         def __reduce__(self):
             return __import__, ("a_package_that_the_workers_lack",)
 
-    with pytest.raises(InputError, match=r"a_package_that_the_workers_lack.*on every worker"):
+    with pytest.raises(WorkerLost, match=r"a_package_that_the_workers_lack.*on every worker"):
         run_all(NeedsPackage(), [1], scheduler=cluster.scheduler_address)
+
+
+def test_a_worker_with_other_code_is_refused_even_if_it_joins_during_the_run(cluster, tmp_path):
+    shutil.copytree(ENGINE, tmp_path / "engine", ignore=shutil.ignore_patterns("__pycache__"))
+    with (tmp_path / "engine" / "search" / "discovery.py").open("a", encoding="utf-8") as file:
+        file.write("EDITED = True\n")
+    command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--host", "127.0.0.1"]
+    command += ["--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--nthreads", "1"]
+    joined = []
+
+    def join(share, _):
+        if share and not joined:
+            joined.append(subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)}))
+
+    try:
+        with pytest.raises(WorkerLost, match=r"the one at tcp://127\S+ has other code .* same copy"):
+            run_all(time.sleep, [0.1] * 1200, scheduler=cluster.scheduler_address, progress=join)
+    finally:
+        for worker in joined:
+            worker.kill()
+            worker.wait()
+
+
+def test_a_killed_worker_is_reported_in_plain_words():
+    with pytest.raises(WorkerLost, match=r"ran out of memory.*fewer workers"):
+        run_all(os._exit, [1, 1], workers=2)
 
 
 def test_overlapping_runs_leave_the_threads_as_they_were():
@@ -161,8 +189,11 @@ def test_bad_settings_name_the_cure(monkeypatch):
     monkeypatch.setattr(parallel, "_CONNECT_SECONDS", 0.3)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         with pytest.raises(InputError, match="No Dask scheduler answers"):
-            run_all(abs, [1], scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}")
+            check_cluster(address)
+        with pytest.raises(WorkerLost, match="No Dask scheduler answers"):
+            run_all(abs, [1], scheduler=address)
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"hidden-causes\[cluster\]"):
         run_all(abs, [1], scheduler="unused")

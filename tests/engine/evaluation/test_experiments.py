@@ -1,9 +1,13 @@
 import json
+import os
+import re
 
 import pandas as pd
 import pytest
 
 from engine import Graph, InputError
+from engine.core.parallel import run_all
+from engine.evaluation import experiments
 from engine.evaluation.experiments import accuracy_by_rows
 from explorer.cli import main
 
@@ -38,6 +42,12 @@ def test_workers_and_a_cluster_give_the_same_runs(tmp_path, capsys):
             assert main([*command, *where]) == 0
             pd.testing.assert_frame_equal(pd.DataFrame(json.loads(capsys.readouterr().out)["runs"]), alone)
         assert cluster.scheduler.n_tasks >= len(alone)
+
+
+def test_the_command_says_why_a_killed_experiment_ended(monkeypatch, capsys):
+    monkeypatch.setattr(experiments, "run_all", lambda *_, **__: run_all(os._exit, [1, 1], workers=2))
+    assert main(["experiment", "case2", "--rows", "100", "--seeds", "2"]) == 1
+    assert re.fullmatch(r"hidden-causes: A worker process was ended .* out of memory\. .*\n", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize(
