@@ -12,9 +12,11 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 from engine.core.arrays import Array
+from engine.core.forks import fork_waits_for
 from engine.core.machine_code import SealedCache
 from engine.core.progress import Progress
 
@@ -24,6 +26,9 @@ F = TypeVar("F", bound=Callable[..., object])
 COMPILING = "Compiling for this computer: about half a minute, and only once"
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
 """Sums may be reordered, and infinities keep their meaning."""
+
+# Numba holds this lock while any thread compiles or loads a function.
+fork_waits_for(global_compiler_lock)
 
 
 def compiled(function: F) -> F:

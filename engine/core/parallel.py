@@ -4,6 +4,7 @@ Results come back in the tasks' order and do not depend on where they ran, provi
 """
 
 import contextlib
+import multiprocessing.util
 import os
 import pickle
 import threading
@@ -15,9 +16,12 @@ from typing import Any, TypeVar
 
 import joblib
 import threadpoolctl
+from joblib.executor import MemmappingExecutor
+from joblib.externals.loky import reusable_executor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from engine.core.errors import InputError, WorkerLost
+from engine.core.forks import after_fork, fork_waits_for
 from engine.core.progress import Progress, silent
 from engine.core.source import source_digest
 
@@ -28,8 +32,6 @@ _POLL_SECONDS = 0.2
 _CONNECT_SECONDS = 10
 _WORKERLESS_SECONDS = 10
 """How long a cluster may be without a worker. One that is starting, or restarting a worker, needs a few."""
-# joblib keeps one pool of processes, and kills it when a task fails. So runs take turns to use it.
-_POOL = threading.Lock()
 
 
 def run_all(
@@ -91,18 +93,24 @@ class _OneThread:
     """
 
     def __init__(self) -> None:
-        self._lock, self._inside, self._undo = threading.Lock(), 0, contextlib.ExitStack()
+        self._lock, self._undo = fork_waits_for(threading.Lock()), contextlib.ExitStack()
+        self._inside: list[int] = []
+        self._renew()
+        after_fork(self._renew)
+
+    def _renew(self) -> None:
+        self._inside = [thread for thread in self._inside if thread == threading.get_ident()]
         self._keeper = ThreadPoolExecutor(1)
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._inside:
                 self._keeper.submit(self._limit).result()
-            self._inside += 1
+            self._inside.append(threading.get_ident())
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._inside -= 1
+            self._inside.remove(threading.get_ident())
             if not self._inside:
                 self._keeper.submit(self._undo.close).result()
 
@@ -120,12 +128,50 @@ def _libraries() -> threadpoolctl.ThreadpoolController:
     return threadpoolctl.ThreadpoolController()
 
 
+class _Pool:
+    """joblib keeps one pool of processes, and kills it when a task fails. So runs take turns to use it."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+        self._inherited: list[object] = []
+        after_fork(self._disown)
+
+    def __enter__(self) -> None:
+        self._turn.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._turn.release()
+
+    def _disown(self) -> None:
+        """A forked child starts a pool of its own. It must not use its parent's, nor close it by dropping it."""
+        self._turn = threading.Lock()
+        self._inherited.append(reusable_executor._executor)
+        reusable_executor._executor, reusable_executor._executor_lock = None, threading.RLock()
+
+
+_POOL = _Pool()
+
+
+@cache
+def _close_pool_at_exit(pid: int) -> None:
+    """A child of `multiprocessing` waits for its own children as it ends, and an idle pool stays for five minutes."""
+
+    def close() -> None:
+        if isinstance(pool := reusable_executor._executor, MemmappingExecutor):
+            pool.terminate(kill_workers=True)
+
+    if multiprocessing.parent_process() is not None:
+        # The pool's queues are closed at priority 10, and it must go before them.
+        multiprocessing.util.Finalize(None, close, exitpriority=20)
+
+
 def _here(calls: Iterable[Callable[[], Result]], workers: int) -> Iterator[Result]:
     options: dict[str, Any] = {"n_jobs": 1}
     if workers > 1:
         # Without `max_nbytes`, joblib would pass a large table through a file.
         options = {"n_jobs": workers, "backend": "loky", "max_nbytes": None}
         options |= {"initializer": _end_with, "initargs": (os.getpid(),)}
+        _close_pool_at_exit(os.getpid())
     with _POOL if workers > 1 else contextlib.nullcontext():
         stream = joblib.Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs + 1", **options)
         try:

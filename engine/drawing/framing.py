@@ -10,9 +10,9 @@ import math
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from cachetools.func import lru_cache
 
 from engine.core.errors import InputError, quoted
+from engine.core.forks import remembered
 from engine.core.graph import Graph, Point
 from engine.drawing.layout import NODE_HEIGHT, layered, node_width
 
@@ -69,7 +69,7 @@ def stretched(places: Mapping[str, Point], span: Point, width: float, height: fl
     return {name: (round(x * across), round(y * down)) for name, (x, y) in places.items()}
 
 
-@lru_cache(maxsize=256)
+@remembered(256)
 def _fitted(graph: Graph, width: float, height: float, orientation: str, *order: object) -> Places:
     """`order` is there for the cache alone: graphs are equal whatever the order of their parts."""
     down = layered(graph)

@@ -14,6 +14,7 @@ from typing import Any
 
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import quoted
+from engine.core.forks import fork_waits_for
 from engine.core.graph import Edge, Graph
 from engine.core.links import leanings, percent
 from engine.formats import limits
@@ -35,7 +36,7 @@ _NODE = rf"{_ID}(?:\s*:\s*{_ID}){{0,2}}+"
 _NODES = re.compile(rf"\[(?:{_ID}|[^\]])*+|{_NODE}(?P<more>\s*,\s*{_NODE})*+(?P<value>\s*=\s*{_ID})?", re.DOTALL)
 _KEYWORDS = ("strict", "graph", "digraph", "subgraph", "node", "edge")
 _NO = ("no", "false", "0")
-_PARSER_LOCK = threading.Lock()
+_PARSER_LOCK = fork_waits_for(threading.Lock())
 
 Attributes = dict[str, str]
 

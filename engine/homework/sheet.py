@@ -7,9 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from cachetools.func import lru_cache
-
 from engine.core.errors import InputError, quoted
+from engine.core.forks import remembered
 from engine.homework import discovery, reminders, separation
 from engine.homework.question import Question
 
@@ -82,7 +81,7 @@ def questions(assignment: Assignment, name: str) -> tuple[Question, ...]:
     return _questions(assignment, student(name))
 
 
-@lru_cache(maxsize=256)
+@remembered(256)
 def _questions(assignment: Assignment, key: str) -> tuple[Question, ...]:
     rng, level = random.Random(f"{assignment}\n{key}".encode(errors="replace")), LEVELS.index(assignment.level)
     asked: list[Question] = []

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from engine.core.arrays import Array
+from engine.core.forks import fork_waits_for
 from engine.core.parallel import ONE_BLAS_THREAD
 
-_threads_lock = threading.Lock()
+_threads_lock = fork_waits_for(threading.Lock())
 _threads_before: dict[int, int] = {}
 
 

@@ -44,9 +44,10 @@ def test_workers_and_a_cluster_give_the_same_runs(tmp_path, capsys):
         assert cluster.scheduler.n_tasks >= len(alone)
 
 
-def test_the_command_says_why_a_killed_experiment_ended(monkeypatch, capsys):
+def test_the_command_says_why_a_killed_experiment_ended(tmp_path, monkeypatch, capsys):
+    (tmp_path / "pair.dag").write_text("dag { a -> b }", encoding="utf-8")
     monkeypatch.setattr(experiments, "run_all", lambda *_, **__: run_all(os._exit, [1, 1], workers=2))
-    assert main(["experiment", "case2", "--rows", "100", "--seeds", "2"]) == 1
+    assert main(["experiment", str(tmp_path / "pair.dag"), "--rows", "100", "--seeds", "2"]) == 1
     assert re.fullmatch(r"hidden-causes: A worker process was ended .* out of memory\. .*\n", capsys.readouterr().err)
 
 
