@@ -4,6 +4,7 @@ Results come back in the tasks' order and do not depend on where they ran, provi
 """
 
 import contextlib
+import multiprocessing.util
 import os
 import pickle
 import threading
@@ -15,9 +16,14 @@ from typing import Any, TypeVar
 
 import joblib
 import threadpoolctl
+from joblib.executor import MemmappingExecutor
+from joblib.externals.loky import reusable_executor
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from engine.core.errors import InputError
+from engine.core.errors import InputError, WorkerLost
+from engine.core.forks import after_fork, fork_waits_for
 from engine.core.progress import Progress, silent
+from engine.core.source import source_digest
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -26,8 +32,6 @@ _POLL_SECONDS = 0.2
 _CONNECT_SECONDS = 10
 _WORKERLESS_SECONDS = 10
 """How long a cluster may be without a worker. One that is starting, or restarting a worker, needs a few."""
-# joblib keeps one pool of processes, and kills it when a task fails. So runs take turns to use it.
-_POOL = threading.Lock()
 
 
 def run_all(
@@ -89,18 +93,24 @@ class _OneThread:
     """
 
     def __init__(self) -> None:
-        self._lock, self._inside, self._undo = threading.Lock(), 0, contextlib.ExitStack()
+        self._lock, self._undo = fork_waits_for(threading.Lock()), contextlib.ExitStack()
+        self._inside: list[int] = []
+        self._renew()
+        after_fork(self._renew)
+
+    def _renew(self) -> None:
+        self._inside = [thread for thread in self._inside if thread == threading.get_ident()]
         self._keeper = ThreadPoolExecutor(1)
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._inside:
                 self._keeper.submit(self._limit).result()
-            self._inside += 1
+            self._inside.append(threading.get_ident())
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._inside -= 1
+            self._inside.remove(threading.get_ident())
             if not self._inside:
                 self._keeper.submit(self._undo.close).result()
 
@@ -118,27 +128,80 @@ def _libraries() -> threadpoolctl.ThreadpoolController:
     return threadpoolctl.ThreadpoolController()
 
 
+class _Pool:
+    """joblib keeps one pool of processes, and kills it when a task fails. So runs take turns to use it."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+        self._inherited: list[object] = []
+        after_fork(self._disown)
+
+    def __enter__(self) -> None:
+        self._turn.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._turn.release()
+
+    def _disown(self) -> None:
+        """A forked child starts a pool of its own. It must not use its parent's, nor close it by dropping it."""
+        self._turn = threading.Lock()
+        self._inherited.append(reusable_executor._executor)
+        reusable_executor._executor, reusable_executor._executor_lock = None, threading.RLock()
+
+
+_POOL = _Pool()
+
+
+@cache
+def _close_pool_at_exit(pid: int) -> None:
+    """A child of `multiprocessing` waits for its own children as it ends, and an idle pool stays for five minutes."""
+
+    def close() -> None:
+        if isinstance(pool := reusable_executor._executor, MemmappingExecutor):
+            pool.terminate(kill_workers=True)
+
+    if multiprocessing.parent_process() is not None:
+        # The pool's queues are closed at priority 10, and it must go before them.
+        multiprocessing.util.Finalize(None, close, exitpriority=20)
+
+
 def _here(calls: Iterable[Callable[[], Result]], workers: int) -> Iterator[Result]:
     options: dict[str, Any] = {"n_jobs": 1}
     if workers > 1:
         # Without `max_nbytes`, joblib would pass a large table through a file.
         options = {"n_jobs": workers, "backend": "loky", "max_nbytes": None}
         options |= {"initializer": _end_with, "initargs": (os.getpid(),)}
+        _close_pool_at_exit(os.getpid())
     with _POOL if workers > 1 else contextlib.nullcontext():
         stream = joblib.Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs + 1", **options)
-        yield from stream(joblib.delayed(call)() for call in calls)
+        try:
+            yield from stream(joblib.delayed(call)() for call in calls)
+        except TerminatedWorkerError as error:
+            raise WorkerLost(
+                "A worker process was ended before it finished, most likely because the computer ran out of memory. "
+                "Close other programs and run it again, or use fewer rows or fewer workers."
+            ) from error
 
 
 def _on_cluster(
     work: Callable[[Task], Result], tasks: list[Task], address: str, stop: threading.Event
 ) -> Iterator[tuple[int, Result]]:
     """Work travels as bytes, which only a worker opens. So the scheduler needs no copy of this package, and a worker
-    that lacks one fails its task in the ordinary way. If a worker dies, Dask gives its tasks to the others."""
+    that lacks one fails its task in the ordinary way. If a worker dies, Dask gives its tasks to the others.
+
+    Every task first checks its worker's code, since a worker may join at any time."""
+    digest = source_digest()
 
     def opened(packed: bytes, index: int, task: bytes) -> bytes:
+        from distributed import get_worker
+
+        from engine.core import source
+
+        if source.source_digest() != digest:
+            raise ImportError(f"the one at {get_worker().address} has other code than this computer")
         return pickle.dumps(pickle.loads(packed)(index, pickle.loads(task)))
 
-    with _connect(address) as client:
+    with _connect(address, WorkerLost) as client:
         from distributed import KilledWorker
         from distributed.protocol.pickle import dumps
 
@@ -154,7 +217,7 @@ def _on_cluster(
                     counted = time.monotonic()
                     staffed = counted if threads else staffed
                 if counted - staffed > _WORKERLESS_SECONDS:
-                    raise InputError(
+                    raise WorkerLost(
                         f"The Dask cluster at '{address}' has had no worker for {_WORKERLESS_SECONDS} seconds. "
                         f"Start some with: dask worker {address}"
                     )
@@ -166,15 +229,16 @@ def _on_cluster(
                         yield pickle.loads(future.result(_CONNECT_SECONDS))
                         running.remove(future)
         except ImportError as error:
-            raise InputError(
-                f"A Dask worker cannot run this ({error}). Install the same version of hidden-causes on every worker."
+            raise WorkerLost(
+                f"A Dask worker cannot run this ({error}). "
+                "Install the same copy of hidden-causes on every worker, and start the workers again."
             ) from None
         except KilledWorker:
-            raise InputError(
+            raise WorkerLost(
                 "Several Dask workers died on one task, perhaps for lack of memory. Give them more, or use fewer rows."
             ) from None
         except (OSError, CancelledError) as error:
-            raise InputError(f"The Dask scheduler at '{address}' stopped answering. Start it again.") from error
+            raise WorkerLost(f"The Dask scheduler at '{address}' stopped answering. Start it again.") from error
 
 
 def _end_with(parent: int) -> None:
@@ -191,10 +255,10 @@ def _end_with(parent: int) -> None:
 
 def check_cluster(address: str) -> None:
     """Raise `InputError` unless a Dask scheduler answers at this address."""
-    _connect(address).close()
+    _connect(address, InputError).close()
 
 
-def _connect(address: str) -> Any:
+def _connect(address: str, no_answer: type[Exception]) -> Any:
     try:
         from distributed import Client
     except ImportError:
@@ -204,6 +268,7 @@ def _connect(address: str) -> Any:
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at '{address}' ({error}). Give the address that `dask scheduler` prints."
+        raise (no_answer if isinstance(error, OSError) else InputError)(
+            f"No Dask scheduler answers at '{address}' ({error}). "
+            "Check that `dask scheduler` is running, and give the address that it prints."
         ) from None
