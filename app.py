@@ -18,4 +18,4 @@ def main() -> None:
 
 
 # With a folder named pages/, a plain script would let a deep link bypass the navigation above.
-app = st.App(main, routes=components.routes(), middleware=[Middleware(identity.GiveToken)], lifespan=server.lifespan)
+app = st.App(main, routes=components.routes(), middleware=[Middleware(identity.Door)], lifespan=server.lifespan)

@@ -3,12 +3,14 @@
 import streamlit as st
 
 from explorer.experiments import view
+from explorer.my_work import earlier
 from explorer.shell.workspace import workspace
 from explorer.widgets.canvas import canvas
 from explorer.widgets.pickers import example_picker
 
 current = workspace()
 current.suggest("case2")
+earlier.offer()
 
 setup, results = st.columns([1, 2], gap="large")
 with setup:

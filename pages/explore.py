@@ -7,12 +7,14 @@ from explorer.explore.graph import view as graph
 from explorer.explore.model import view as model
 from explorer.explore.report import view as report
 from explorer.explore.table import view as table
+from explorer.my_work import earlier
 from explorer.shell.workspace import workspace
 from explorer.widgets.table_input import cautions
 
 study, view = workspace().study, views.VIEW.value
 with st.container(gap="xsmall", key="explore"):
     header.show(study)
+    earlier.offer()
     cautions(study.table, "explore.cautions", takes_matrix=True, with_codes=view in ("table", "graph"))
     with st.container(gap="xsmall", key=f"explore-view-{view}"):
         if view == "table":

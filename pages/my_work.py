@@ -6,6 +6,7 @@ from explorer.my_work import view
 
 st.subheader("My work", anchor=False)
 view.about()
+view.other_browsers()
 left, right = st.columns(2, gap="large")
 with left:
     view.studies()

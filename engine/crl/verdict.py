@@ -46,6 +46,11 @@ class Comparison:
     def runs(self, entry: Entry) -> list[Result]:
         return [run for run in self.results if run.entry == entry]
 
+    def median_run(self, entry: Entry) -> Result:
+        """Of an entry that has a run. With an even number of them, it is the worse of the middle two."""
+        runs = sorted(self.runs(entry), key=self.value)
+        return runs[(len(runs) - 1) // 2]
+
     def value(self, run: Result, floor: str = "") -> float:
         """The measure of a run, or of one of its floors."""
         shared = self._shared

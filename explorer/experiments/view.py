@@ -9,7 +9,8 @@ from engine import Graph
 from engine.core import Progress
 from engine.evaluation import DEFAULT_SEEDS, DEFAULT_SIZES, Experiment, accuracy_by_rows
 from engine.simulation import KINDS, NOISES
-from explorer.service import Cost, Spec, costs
+from explorer.experiments.figures import MEASURES, MODES, conclusion, figure, summary
+from explorer.service import Cost, Spec, costs, summarised
 from explorer.shell import jobs
 from explorer.shell.settings import Setting
 from explorer.shell.workspace import workspace
@@ -18,14 +19,6 @@ from explorer.widgets.pickers import kind_title
 from explorer.widgets.plots import plot
 
 SIZE_CHOICES = (100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000)
-MODES = {"best": ("Best estimate", "circle", "solid"), "paper": ("As published", "square", "dash")}
-MEASURES = {
-    "f1": ("F1", "Precision and recall in one score: 1 when every arrow is found and none is invented."),
-    "precision": ("Precision", "The share of the arrows found that are true."),
-    "recall": ("Recall", "The share of the true arrows that are found."),
-    "ordering_rate": ("Ordering", "Of the claims “a is an ancestor of b”, the share that are true."),
-    "latent_error": ("Latent error", "How far off the number of latents is, as a share of the true number. 0 is best."),
-}
 SMALLEST = Setting("experiments.smallest", DEFAULT_SIZES[0], choices=SIZE_CHOICES)
 LARGEST = Setting("experiments.largest", DEFAULT_SIZES[-1], choices=SIZE_CHOICES)
 SEEDS = Setting("experiments.seeds", DEFAULT_SEEDS, low=2, high=50)
@@ -34,7 +27,6 @@ NOISE = Setting("experiments.noise", NOISES[0], choices=NOISES)
 MEASURE = Setting("experiments.measure", "f1", choices=tuple(MEASURES))
 
 _JOB = "experiments"
-_ENOUGH = 0.9
 
 
 @dataclass(frozen=True)
@@ -65,6 +57,7 @@ def plan_form(graph: Graph) -> Plan:
     return plan
 
 
+@summarised(summary)
 @costs(lambda plan: Cost.of_cells(len(plan.graph.nodes) * plan.sizes[-1], plan.seeds * len(plan.sizes)))
 def carried_out(plan: Plan, progress: Progress, scheduler: str | None) -> Experiment:
     options: dict[str, Any] = {"seeds": plan.seeds, "noise": plan.noise, "kind": plan.kind, "scheduler": scheduler}
@@ -99,56 +92,3 @@ def _result(result: Experiment) -> None:
         f"{MEASURES[measure][1]} Large marks are means, with one standard error; small marks are single data sets. "
         "An undetermined edge is scored in the direction it was drawn."
     )
-
-
-def conclusion(result: Experiment) -> str:
-    """Answer the page's question from the F1 of Best estimate."""
-    means = result.summary("f1").query("mode == 'best'").set_index("rows")["mean"]
-    lasting = [rows for rows in means.index if means.loc[rows:].min() >= _ENOUGH]
-    if lasting:
-        answer = f"Best estimate has a mean F1 of {_ENOUGH} or more from **{lasting[0]:,} rows** on, among these sizes."
-    else:
-        answer = f"At {means.index[-1]:,} rows, Best estimate has a mean F1 of only **{means.iloc[-1]:.2f}**."
-    if result.exact["f1"] < 1:
-        answer += f" Even exact tests score {result.exact['f1']:.2f} on this graph: the Draw page says what it lacks."
-    return answer
-
-
-def figure(result: Experiment, measure: str) -> dict[str, Any]:
-    sizes = sorted(set(result.runs["rows"]))
-    summary, traces = result.summary(measure), []
-    for number, (mode, (title, symbol, dash)) in enumerate(MODES.items()):
-        means, runs = summary[summary["mode"] == mode], result.runs[result.runs["mode"] == mode]
-        color, aside = ("#3f7fe0", "#d9730d")[number], (0.96, 1.04)[number]
-        shared = {"legendgroup": mode, "name": title}
-        traces += [
-            shared
-            | {
-                "x": runs["rows"] * aside,
-                "y": runs[measure],
-                "customdata": runs["seed"],
-                "mode": "markers",
-                "showlegend": False,
-                "marker": {"color": color, "symbol": symbol, "size": 5, "opacity": 0.3},
-                "hovertemplate": "seed %{customdata}: %{y:.2f}",
-            },
-            shared
-            | {
-                "x": means["rows"],
-                "y": means["mean"],
-                "mode": "lines+markers",
-                "error_y": {"array": means["standard_error"], "thickness": 1.2},
-                "line": {"color": color, "dash": dash},
-                "marker": {"symbol": symbol, "size": 10},
-                "hovertemplate": "%{x:,} rows: mean %{y:.2f}",
-            },
-        ]
-    ends = {"x": [sizes[0] * 0.9, sizes[-1] * 1.1], "y": [result.exact[measure]] * 2}
-    traces.append(ends | {"name": "Exact tests", "mode": "lines", "line": {"color": "#8a94a6", "dash": "dot"}})
-    top = max(1, result.runs[measure].max(), result.exact[measure])
-    layout = {
-        "xaxis": {"type": "log", "title": {"text": "Rows"}, "tickvals": sizes, "tickformat": ",d"},
-        "yaxis": {"title": {"text": MEASURES[measure][0]}, "range": [-0.04 * top, 1.05 * top]},
-        "legend": {"orientation": "h", "y": 1.12},
-    }
-    return {"data": traces, "layout": layout}

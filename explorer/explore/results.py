@@ -9,6 +9,7 @@ from engine.core import Edge
 from engine.evaluation import Confirmation, Stability, SweepPoint
 from engine.formats import parse_model
 from engine.polingam import Discovery, renamed
+from explorer.explore import runs
 from explorer.service import Job, Spec
 from explorer.shell import jobs
 from explorer.shell.workspace import change_study
@@ -102,9 +103,9 @@ def check_keywords(study: Study, kind: str, check: Check) -> dict[str, Any]:
 def _run(study: Study, result: Found, kind: str, check: Check) -> tuple[str, Spec[Any], str, str]:
     table, keywords = study.table.described, check_keywords(study, kind, check)
     specs: dict[str, Spec[Any]] = {
-        "stability": Spec(checks.resampled, table, keywords, result.search.result.graph),
-        "sweep": Spec(checks.swept, table, keywords),
-        "confirm": Spec(checks.confirmed, table, keywords),
+        "stability": Spec(runs.resampled, table, keywords, result.search.result.graph),
+        "sweep": Spec(runs.swept, table, keywords),
+        "confirm": Spec(runs.confirmed, table, keywords),
     }
     return f"explore.{kind}", specs[kind], _LONG[kind], f"{_LONG[kind]}: {study.title}"
 

@@ -8,7 +8,7 @@ from engine import homework
 from engine.core import counted
 from explorer.homework import options
 from explorer.service import Spec
-from explorer.shell import jobs
+from explorer.shell import identity, jobs
 from explorer.shell.binding import bound
 from explorer.text import plain, shown_errors
 from explorer.widgets.downloads import table_download
@@ -48,7 +48,8 @@ def set_homework() -> None:
             st.markdown(
                 "**One link for the whole class.** Each student's name picks graphs and questions of their own."
             )
-            st.code(f"{st.context.url or 'homework'}?{urlencode(fields, safe=',')}", language=None, wrap_lines=True)
+            query = identity.with_key(urlencode(fields, safe=","))
+            st.code(f"{st.context.url or 'homework'}?{query}", language=None, wrap_lines=True)
             st.button("Try it as a student", on_click=options.VIEW.reset)
         st.warning(f"**What this does not prevent.** {homework.LIMITS}")
 

@@ -3,18 +3,18 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import streamlit as st
 
-from engine.core import counted
+from engine.core import and_list, counted
 from explorer.explore import views
+from explorer.my_work import earlier
 from explorer.service.config import MB
-from explorer.service.shelf import RUN, Record
+from explorer.service.shelf import RESULT, RUN, SUMMARY, Record, Standing
 from explorer.service.store import BIN_DAYS
-from explorer.shell import jobs, navigation, server
+from explorer.shell import identity, jobs, navigation, server
 from explorer.shell.binding import bound
-from explorer.shell.library import GRAPH, MODEL, TAB, graph_of
+from explorer.shell.library import GRAPH, MODEL, TAB, Library, graph_of
 from explorer.shell.privacy import where_data_go
 from explorer.shell.snapshots import workspace_of
 from explorer.shell.studies import STUDY
@@ -23,8 +23,11 @@ from explorer.shell.workspace import DEFAULT_EXAMPLE, DEFAULT_TABLE, change_stud
 from explorer.study import Study
 from explorer.text import plain
 
+_EARLIER = "my_work.earlier"
 _SHOWN = 8
 _LONGEST_TITLE = 120
+_TRACES = (TAB, RESULT, SUMMARY)
+"""The kinds of record that looking around leaves behind."""
 _STATES = {
     "queued": "Waiting",
     "running": "Running",
@@ -33,16 +36,36 @@ _STATES = {
     "cancelled": "Stopped",
     "failed": "✗ Failed",
     "interrupted": "⚠ Interrupted",
-    "outdated": "⚠ Out of date",
 }
 
 
 def about() -> None:
-    store = server.store()
-    used = f"You use {store.used(tab().owner) / MB:,.1f} of {store.config.quota // MB:,} MB."
-    st.caption(plain(f"{where_data_go()} {used}"))
-    if not tab().recognised:
+    store, this = server.store(), tab()
+    used = f"You use {store.used(this.owner) / MB:,.1f} of {store.quota(this.owner) // MB:,} MB."
+    lost = " If earlier work is missing, run the hidden-causes command, and open the address that it prints."
+    st.caption(
+        plain(f"{where_data_go()} {used}" + lost * (this.standing == Standing.LOCAL and bool(store.config.folder)))
+    )
+    if not this.recognised:
         st.warning("This browser refuses cookies, so the app cannot find this work again after a reload.")
+
+
+def other_browsers() -> None:
+    """Only the person who started the app is shown the work of this computer's other browsers."""
+    store, this = server.store(), tab()
+    for owner, visit in store.local_owners().items() if this.standing == Standing.KEYHOLDER else ():
+        library = Library(store, owner)
+        titles = [item.content["title"] for kind in (STUDY, GRAPH, RUN) for item in library.items(kind)]
+        # A table that an early version saved becomes a study only when its work is opened.
+        titles = titles or ["no study, graph or run yet"] * any(
+            r.kind not in _TRACES for r in store.records(owner=owner)
+        )
+        if titles and owner != this.owner:
+            with st.container(border=True, horizontal=True, vertical_alignment="center"):
+                held = plain(and_list([title[:60] for title in titles], 3))
+                st.markdown(f"**Other work on this computer**, last opened {_ago(visit.seen)}: {held}")
+                hint = "It opens in a new tab. Your present work is then listed here in its place."
+                st.link_button("Switch to it", identity.link_to_work(owner), help=hint)
 
 
 def graphs() -> None:
@@ -90,29 +113,40 @@ def runs() -> None:
     polling = any(job and job.active for job in found)
 
     def details(item: Record) -> None:
+        if jobs.is_outdated(item):
+            kept = earlier.kept(item)
+            _caption(item, _STATES[(kept and kept.content["outcome"]) or "interrupted"], "made by an earlier version")
+            earlier.downloads(kept.content["files"] if kept else {}, f"my_work.{item.name}")
+            return
         if (job := jobs.run_of(item.name)) is None:
             _caption(item, _STATES["interrupted"])
             return
-        _caption(item, _STATES[job.state] + f", {job.share:.0%}" * job.active)
+        _caption(item, _STATES[job.state] + f", {job.status.share:.0%}" * job.active)
         if job.problem:
-            st.caption(
-                plain(job.problem + " Open it to run it anew with the same settings." * (job.state == "outdated"))
-            )
+            st.caption(plain(job.problem))
         with st.container(horizontal=True):
             if job.active:
-                st.button("Stop", key=f"my_work.stop.{item.name}", on_click=job.cancel, type="tertiary")
-            unfinished = not job.active and job.state not in ("done", "outdated") and not job.refused
+                st.button("Stop", key=f"my_work.stop.{item.name}", on_click=jobs.cancel, args=(job,), type="tertiary")
+            unfinished = not job.active and job.state != "done" and not job.refused
             if unfinished and st.button("Run again", key=f"my_work.again.{item.name}", type="tertiary"):
                 jobs.run_again(item.name)
                 st.rerun()
-            for name, part in () if job.active else job.files.items():
-                data, key = partial(server.store().part, part), f"my_work.{item.name}.{name}"
-                st.download_button(plain(f"Download {name}"), data, name, key=key, on_click="ignore", type="tertiary")
+            if job.summary and not job.active:
+                earlier.downloads(job.summary.files, f"my_work.{item.name}")
 
     def open_run(item: Record) -> None:
+        if jobs.is_outdated(item):
+            st.session_state[_EARLIER] = item
+            st.rerun()
+        open_page(item)
+
+    def open_page(item: Record) -> None:
         held, name = workspace().runs, item.content["name"]
         held[name] = [*(key for key in held.get(name, []) if key != item.name), item.name]
         _return_to(item, runs=held)
+
+    if asked := st.session_state.pop(_EARLIER, None):
+        earlier.show(asked, open_page)
 
     @st.fragment(run_every=2 if polling else None)
     def section() -> None:
@@ -131,9 +165,9 @@ def the_rest() -> None:
                     st.markdown(plain(item.content["title"]))
                     key = f"my_work.restore.{item.kind}.{item.name}"
                     st.button("Undo delete", key=key, on_click=_undelete, args=(item,))
-    if earlier := [item for item in library.items(TAB) if item.name != tab().name]:
+    if tabs := [item for item in library.items(TAB) if item.name != tab().name]:
         with st.expander("Earlier tabs, each with all its settings"):
-            for item in earlier:
+            for item in tabs:
                 with st.container(horizontal=True, vertical_alignment="center"):
                     title = page.title if (page := navigation.PAGES.get(item.content["page"])) else ""
                     st.markdown(f"**{title}** :gray[{plain(item.content['address'][:90])} · {_ago(item.saved)}]")
@@ -144,9 +178,11 @@ def the_rest() -> None:
             "This deletes all your studies, graphs, settings and runs from the server. **It cannot be undone.**"
         )
         if st.button("Delete everything", type="primary"):
-            reason = tab().forget()
-            st.toast(plain(f"Not all could be deleted, because {reason}." if reason else "Your work has been deleted."))
-            st.rerun()
+            if reason := tab().forget():
+                st.error(plain(f"Your saved work has not been deleted, because {reason} Then try again."))
+            else:
+                st.toast("Your work has been deleted.")
+                st.rerun()
 
 
 def _section(
@@ -182,8 +218,8 @@ def _changes(item: Record, key: str) -> None:
     st.text_input("Name", max_chars=_LONGEST_TITLE, **bound(f"{key}.name", item.content["title"], rename, typed=True))
     with st.container(horizontal=True):
         hint = "Go back to its earlier name, or to how it was before you last opened and changed it."
-        earlier = item.content.get("earlier")  # a study has its Undo under Explore data
-        if earlier is not None and st.button("Undo a change", key=f"{key}.undo", disabled=not earlier, help=hint):
+        past = item.content.get("earlier")  # a study has its Undo under Explore data
+        if past is not None and st.button("Undo a change", key=f"{key}.undo", disabled=not past, help=hint):
             library.undo(item)
             if item.name == current.graph_id and (restored := library.item(GRAPH, item.name)):
                 _use_graph(restored)
@@ -208,7 +244,7 @@ def _delete(item: Record) -> None:
             current.load_example(DEFAULT_EXAMPLE)
         current.own_graph = None
     elif item.kind == RUN and (job := jobs.run_of(item.name)):
-        job.cancel()
+        jobs.cancel(job)
     tab().library.set_deleted(item, True)
     if item.kind == STUDY and item.name == current.study.id:
         current.open(tab().studies.sample(DEFAULT_TABLE))

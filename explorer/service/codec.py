@@ -1,58 +1,47 @@
-"""Write a job's arguments and results as JSON and Arrow, with no pickle.
+"""Write a job's arguments and results as MessagePack and Arrow, with no pickle.
 
-A value becomes a JSON tree. Tables, large arrays and bytes go beside it as parts, named by a digest of its content.
-So a table that many values hold is stored once. Reading builds objects of this project's classes field by field, and
-calls none of their methods. The tree names classes and fields, so only the code that wrote it may read it.
+`_split` takes a value apart into a tag and simpler values, and `_JOIN` puts it together again. Tables and long runs of
+bytes are kept beside the rest as parts. A part is named by a digest of its content, so a table that many values hold is
+stored once. Reading builds objects of this project's classes field by field, and calls none of their methods. What is
+written names classes and fields, so only the code that wrote it may read it.
 """
 
-import base64
 import dataclasses
 import enum
 import hashlib
 import importlib
-import io
-import json
 import weakref
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property, partial
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from msgspec import msgpack
 
 PACKAGES = {"engine", "explorer"}
 """Only their classes and functions can be named."""
 
 Part = bytes | Callable[[], bytes]
-"""Bytes, or the way to make them should the store lack them."""
+"""Bytes, or a function that makes them if the store lacks them."""
 
 _INLINE_BYTES = 32_000
-_PLAIN = (type(None), bool, int, float, str)
-_COLLECTIONS: dict[str, Any] = {"tuple": tuple, "list": list, "set": set, "frozenset": frozenset}
 _frame_digests: dict[int, str] = {}
 
 
-@dataclass(frozen=True)
-class File:
-    """A file in a lasting format. One in a run's result or last snapshot stays in "My work" when the app is updated."""
-
-    name: str
-    data: bytes = field(repr=False)
-
-
-@dataclass(frozen=True)
-class Packed:
+class Packed(NamedTuple):
     root: str
-    """The part that holds the tree."""
+    """The name of the part to read first."""
     parts: dict[str, Part]
-    files: dict[str, str]
-    """The part of each `File` in the value, by its name."""
 
     def made(self) -> "Packed":
-        return Packed(self.root, {name: made(part) for name, part in self.parts.items()}, self.files)
+        return Packed(self.root, {name: made(part) for name, part in self.parts.items()})
+
+
+class _Cells(NamedTuple):
+    frame: pd.DataFrame
 
 
 def made(part: Part) -> bytes:
@@ -64,19 +53,27 @@ def digest(data: bytes) -> str:
 
 
 def pack(value: object) -> Packed:
-    writer = _Writer(share=True)
-    text = json.dumps(writer.tree(value), separators=(",", ":")).encode()
-    return Packed(writer.part(text), writer.parts, writer.files)
-
-
-def unpack(root: str, fetch: Callable[[str], bytes]) -> Any:
-    return _Reader(fetch).value(json.loads(fetch(root)))
+    return _written(value, share=True)[0]
 
 
 def digest_and_cells(value: object) -> tuple[str, int]:
-    """A digest that equal values share, and the cells of the largest table or array in the value."""
-    writer = _Writer(share=False)
-    return digest(json.dumps(writer.tree(value)).encode()), writer.cells
+    """A digest that equal values share, and the number of cells in the value's largest table or array."""
+    packed, cells = _written(value, share=False)
+    return packed.root, cells
+
+
+def unpack(root: str, fetch: Callable[[str], bytes]) -> Any:
+    seen: list[Any] = []
+
+    def read(tree: Any) -> Any:
+        if type(tree) is not list:
+            return tree
+        if tree[0] == "again":
+            return seen[tree[1]]
+        seen.append(value := _JOIN[tree[0]](*map(read, tree[1:])))
+        return value
+
+    return read(msgpack.decode(fetch(root), ext_hook=lambda _, name: fetch(bytes(name).decode())))
 
 
 def frame_digest(frame: pd.DataFrame) -> str:
@@ -92,121 +89,75 @@ def frame_digest(frame: pd.DataFrame) -> str:
     return known
 
 
-def name_of(thing: Any) -> str:
-    if thing.__module__.partition(".")[0] not in PACKAGES or "<" in thing.__qualname__:
-        raise TypeError(
-            f"A job cannot hold {thing!r}. Use data, and module-level classes and functions of the project."
-        )
-    return f"{thing.__module__}:{thing.__qualname__}"
-
-
-def named(name: str) -> Any:
-    module, _, path = name.partition(":")
-    if module.partition(".")[0] not in PACKAGES:
-        raise TypeError(f"'{name}' is not of this project.")
-    found: Any = importlib.import_module(module)
-    for step in path.split("."):
-        found = getattr(found, step)
-    name_of(found)
-    return found
-
-
-class _Writer:
+def _written(value: object, share: bool) -> tuple[Packed, int]:
     """With `share`, an object that occurs twice is written once: the steps of a search repeat their graphs."""
+    parts: dict[str, Part] = {}
+    seen: dict[int, tuple[int, object]] = {}
+    cells = 0
 
-    def __init__(self, share: bool) -> None:
-        self.share = share
-        self.parts: dict[str, Part] = {}
-        self.files: dict[str, str] = {}
-        self.cells = 0
-        self._seen: dict[int, tuple[int, object]] = {}
+    def beside(name: str, part: Part) -> msgpack.Ext:
+        parts[name] = part
+        return msgpack.Ext(0, name.encode())
 
-    def part(self, data: bytes) -> str:
-        self.parts[name := digest(data)] = data
-        return name
+    def tree(item: Any) -> Any:
+        nonlocal cells
+        kind = type(item)
+        if item is None or kind in (bool, float) or (kind is int and item.bit_length() < 64):
+            return item
+        if (kind is str and item.isascii()) or (kind is bytes and len(item) < _INLINE_BYTES):
+            return item
+        if kind is bytes:
+            return beside(digest(item), item)
+        if kind is _Cells:
+            return beside(frame_digest(item.frame), partial(_arrow, item.frame))
+        if id(item) in seen:
+            return ["again", seen[id(item)][0]]
+        if isinstance(item, np.ndarray | pd.DataFrame):
+            cells = max(cells, item.size)
+        found = list(map(tree, _split(item)))
+        if share:
+            seen[id(item)] = len(seen), item
+        return found
 
-    def tree(self, value: Any) -> Any:
-        kind = type(value)
-        if kind in _PLAIN:
-            return value
-        if kind in (tuple, list):
-            return [kind.__name__, *map(self.tree, value)]
-        if kind in (set, frozenset):
-            return [kind.__name__, *map(self.tree, sorted(value, key=repr))]
-        if id(value) in self._seen:
-            return ["again", self._seen[id(value)][0]]
-        tree = self._compound(value)
-        if self.share:
-            self._seen[id(value)] = len(self._seen), value
-        return tree
-
-    def _compound(self, value: Any) -> list[Any]:
-        if isinstance(value, np.generic | np.ndarray):
-            return ["scalar" if isinstance(value, np.generic) else "array", *self._array(np.asarray(value))]
-        if isinstance(value, pd.DataFrame):
-            return self._frame(value)
-        if isinstance(value, pd.Series):
-            return ["series", self._frame(value.to_frame(0)), self.tree(value.name)]
-        if isinstance(value, pd.Index):
-            return self._index(value)
-        if isinstance(value, bytes):
-            return ["bytes", self.part(value)]
-        if isinstance(value, range | slice):
-            return [type(value).__name__, *map(self.tree, (value.start, value.stop, value.step))]
-        if value is pd.NA:
-            return ["gap"]
-        if isinstance(value, type | FunctionType):
-            return ["name", name_of(value)]
-        if isinstance(value, Mapping) and not dataclasses.is_dataclass(value):
-            return ["dict", *(self.tree(half) for item in value.items() for half in item)]
-        name = name_of(type(value))
-        if isinstance(value, enum.Enum):
-            return ["member", name, value.name]
-        if isinstance(value, File):
-            self.files[value.name] = self.part(value.data)
-        bases: tuple[Any, ...] = (tuple, int, float)
-        base = next((kind(value) for kind in bases if isinstance(value, kind)), None)
-        if isinstance(value, str | Exception):
-            base = str.__str__(value) if isinstance(value, str) else value.args
-        return ["object", name, self.tree(base), {key: self.tree(item) for key, item in _fields(value).items()}]
-
-    def _array(self, array: Any) -> list[Any]:
-        self.cells = max(self.cells, array.size)
-        if array.dtype.hasobject:
-            return ["objects", array.shape, self.tree(array.ravel().tolist())]
-        file = io.BytesIO()
-        np.save(file, array, allow_pickle=False)
-        if array.nbytes < _INLINE_BYTES:
-            return ["inline", base64.b64encode(file.getvalue()).decode()]
-        return ["part", self.part(file.getvalue())]
-
-    def _frame(self, frame: pd.DataFrame) -> list[Any]:
-        self.cells = max(self.cells, frame.size)
-        self.parts[name := frame_digest(frame)] = partial(_arrow, frame)
-        mixed = {place: frame.iloc[:, place].tolist() for place, kind in enumerate(frame.dtypes) if _mixed(kind)}
-        return ["frame", name, self._index(frame.index), self._index(frame.columns), self.tree(list(mixed.items()))]
-
-    def _index(self, index: "pd.Index[Any]") -> list[Any]:
-        labels: Any
-        if isinstance(index, pd.RangeIndex):
-            labels = range(index.start, index.stop, index.step)
-        else:
-            labels = index.to_numpy() if index.dtype.kind in "iufM" else index.tolist()
-        return ["index", self.tree(labels), self.tree(list(index.names))]
+    data = msgpack.encode(tree(value))
+    return Packed(digest(data), parts | {digest(data): data}), cells
 
 
-def _mixed(kind: object) -> bool:
-    """Arrow holds one type a column, so a column of Python objects goes into the tree."""
-    return kind == np.dtype(object)
-
-
-def _arrow(frame: pd.DataFrame) -> bytes:
-    typed = [place for place, kind in enumerate(frame.dtypes) if not _mixed(kind)]
-    table = pa.Table.from_pandas(frame.iloc[:, typed].set_axis(list(map(str, typed)), axis=1), None, False, nthreads=1)
-    file = io.BytesIO()
-    with pa.ipc.new_stream(file, table.schema) as stream:
-        stream.write_table(table)
-    return file.getvalue()
+def _split(value: Any) -> tuple[Any, ...]:
+    kind = type(value)
+    if kind in (tuple, list, set, frozenset):
+        return kind.__name__, *(value if kind in (tuple, list) else sorted(value, key=repr))
+    if kind in (int, str):  # MessagePack has no integer beyond 64 bits, and no lone surrogate
+        return kind.__name__, str(value).encode(errors="surrogatepass")
+    if kind in (range, slice):
+        return kind.__name__, value.start, value.stop, value.step
+    if value is pd.NA:
+        return ("gap",)
+    match value:
+        case np.generic():
+            return "scalar", np.asarray(value)
+        case np.ndarray() if value.dtype.hasobject:
+            return "objects", value.shape, value.ravel().tolist()
+        case np.ndarray():
+            return "array", value.shape, value.dtype.str, value.tobytes()
+        case pd.DataFrame():
+            mixed = {at: value.iloc[:, at].tolist() for at, dtype in enumerate(value.dtypes) if _mixed(dtype)}
+            return "frame", _Cells(value), value.index, value.columns, mixed
+        case pd.Series():
+            return "series", value.to_frame(0), value.name
+        case pd.RangeIndex():
+            return "index", range(value.start, value.stop, value.step), *value.names
+        case pd.Index():
+            return "index", value.to_numpy() if value.dtype.kind in "iufM" else value.tolist(), *value.names
+        case type() | FunctionType():
+            return "name", _name_of(value)
+        case enum.Enum():
+            return "member", kind, value.name
+        case Mapping() if not dataclasses.is_dataclass(value):
+            return "dict", *(half for item in value.items() for half in item)
+    bases: dict[Any, Any] = {tuple: tuple, int: int, float: float, str: str.__str__, Exception: lambda e: e.args}
+    content = next((plain(value) for base, plain in bases.items() if isinstance(value, base)), None)
+    return "object", kind, content, _fields(value)
 
 
 def _fields(value: Any) -> dict[str, Any]:
@@ -217,79 +168,81 @@ def _fields(value: Any) -> dict[str, Any]:
     return {key: item for key, item in held.items() if not isinstance(getattr(type(value), key, None), cached_property)}
 
 
-class _Reader:
-    def __init__(self, fetch: Callable[[str], bytes]) -> None:
-        self.fetch = fetch
-        self._seen: list[Any] = []
+def _object(kind: Any, content: Any, fields: dict[str, Any]) -> Any:
+    if issubclass(kind, Exception):
+        found = Exception.__new__(kind, *content)
+    else:
+        found = object.__new__(kind) if content is None else type(content).__new__(kind, content)
+    for key, item in fields.items():
+        object.__setattr__(found, key, item)
+    return found
 
-    def value(self, tree: Any) -> Any:
-        if type(tree) is not list:
-            return tree
-        tag, *rest = tree
-        if tag in _COLLECTIONS:
-            return _COLLECTIONS[tag](map(self.value, rest))
-        if tag == "again":
-            return self._seen[rest[0]]
-        self._seen.append(found := self._compound(tag, rest))
-        return found
 
-    def _compound(self, tag: str, rest: list[Any]) -> Any:
-        match tag:
-            case "object":
-                return self._object(*rest)
-            case "dict":
-                halves = map(self.value, rest)
-                return dict(zip(halves, halves, strict=True))
-            case "array":
-                return self._array(*rest)
-            case "scalar":
-                return self._array(*rest)[()]
-            case "frame":
-                return self._frame(*rest)
-            case "series":
-                return self._frame(*rest[0][1:])[0].rename(self.value(rest[1]))
-            case "index":
-                return self._index(*rest)
-            case "bytes":
-                return self.fetch(rest[0])
-            case "range" | "slice":
-                return (range if tag == "range" else slice)(*map(self.value, rest))
-            case "gap":
-                return pd.NA
-            case "name":
-                return named(rest[0])
-            case "member":
-                return named(rest[0])[rest[1]]
-        raise ValueError(f"No value is written as '{tag}'.")
+def _name_of(thing: Any) -> str:
+    if thing.__module__.partition(".")[0] not in PACKAGES or "<" in thing.__qualname__:
+        raise TypeError(
+            f"A job cannot hold {thing!r}. Use data, and module-level classes and functions of the project."
+        )
+    return f"{thing.__module__}:{thing.__qualname__}"
 
-    def _object(self, name: str, base: Any, fields: dict[str, Any]) -> Any:
-        kind, content = named(name), self.value(base)
-        found: Any
-        if issubclass(kind, Exception):
-            found = Exception.__new__(kind, *content)
-        else:
-            found = object.__new__(kind) if content is None else type(content).__new__(kind, content)
-        for key, item in fields.items():
-            object.__setattr__(found, key, self.value(item))
-        return found
 
-    def _array(self, form: str, *rest: Any) -> Any:
-        if form == "objects":
-            return np.fromiter(self.value(rest[1]), object).reshape(rest[0])
-        data = base64.b64decode(rest[0]) if form == "inline" else self.fetch(rest[0])
-        return np.load(io.BytesIO(data), allow_pickle=False)
+def _named(name: str) -> Any:
+    module, _, path = name.partition(":")
+    if module.partition(".")[0] not in PACKAGES:
+        raise TypeError(f"'{name}' is not of this project.")
+    found: Any = importlib.import_module(module)
+    for step in path.split("."):
+        found = getattr(found, step)
+    _name_of(found)
+    return found
 
-    def _frame(self, part: str, rows: list[Any], columns: list[Any], mixed: list[Any]) -> pd.DataFrame:
-        index, names = self._index(*rows[1:]), self._index(*columns[1:])
-        frame: pd.DataFrame = pa.ipc.open_stream(self.fetch(part)).read_all().to_pandas(use_threads=False)
-        frame = frame.set_axis(index) if frame.shape[1] else pd.DataFrame(index=index)
-        for place, cells in self.value(mixed):
-            frame.insert(place, str(place), pd.Series(cells, index, dtype=object))
-        return frame.set_axis(names, axis=1)
 
-    def _index(self, labels: Any, names: Any) -> "pd.Index[Any]":
-        labels, names = self.value(labels), self.value(names)
-        if len(names) > 1:
-            return pd.MultiIndex.from_tuples(labels, names=names)
-        index: pd.Index[Any] = pd.Index(labels, name=names[0], tupleize_cols=False)
-        return index
+def _mixed(dtype: object) -> bool:
+    """Arrow holds one type in a column, so a column of Python objects is written as a list."""
+    return dtype == np.dtype(object)
+
+
+def _arrow(frame: pd.DataFrame) -> bytes:
+    typed = [place for place, dtype in enumerate(frame.dtypes) if not _mixed(dtype)]
+    table = pa.Table.from_pandas(frame.iloc[:, typed].set_axis(list(map(str, typed)), axis=1), None, False, nthreads=1)
+    file = pa.BufferOutputStream()
+    with pa.ipc.new_stream(file, table.schema) as stream:
+        stream.write_table(table)
+    return bytes(file.getvalue())
+
+
+def frame_of(arrow: bytes, index: Any, columns: Any, mixed: Mapping[int, list[Any]]) -> pd.DataFrame:
+    frame: pd.DataFrame = pa.ipc.open_stream(arrow).read_all().to_pandas(use_threads=False)
+    frame = frame.set_axis(index) if frame.shape[1] else pd.DataFrame(index=index)
+    for place, cells in mixed.items():
+        frame.insert(place, str(place), pd.Series(cells, index, dtype=object))
+    return frame.set_axis(columns, axis=1)
+
+
+def _index(labels: Any, *names: Any) -> Any:
+    if len(names) > 1:
+        return pd.MultiIndex.from_tuples(labels, names=names)
+    return pd.Index(labels, name=names[0], tupleize_cols=False)
+
+
+_JOIN: dict[str, Callable[..., Any]] = {
+    "tuple": lambda *items: items,
+    "list": lambda *items: list(items),
+    "set": lambda *items: set(items),
+    "frozenset": lambda *items: frozenset(items),
+    "dict": lambda *halves: dict(zip(halves[::2], halves[1::2], strict=True)),
+    "int": int,
+    "str": lambda data: data.decode(errors="surrogatepass"),
+    "range": range,
+    "slice": slice,
+    "gap": lambda: pd.NA,
+    "scalar": lambda array: array[()],
+    "objects": lambda shape, items: np.fromiter(items, object).reshape(shape),
+    "array": lambda shape, dtype, data: np.ndarray(shape, dtype, bytearray(data)),
+    "frame": frame_of,
+    "series": lambda frame, name: frame[0].rename(name),
+    "index": _index,
+    "name": _named,
+    "member": lambda kind, name: kind[name],
+    "object": _object,
+}

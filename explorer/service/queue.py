@@ -1,49 +1,49 @@
-"""Who runs next. Work runs in three lanes by its expected length, so that short work never waits for long.
+"""Decide which work runs next.
 
-Within a lane, a user with nothing running goes first, and then the work that has waited longest for its length.
+Work runs in three lanes by its expected length, so that short work never waits for long work. Within a lane, a user
+with nothing running goes first, and after that the work whose wait is longest in proportion to its length.
 """
 
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from explorer.service.config import MB, Config
+from explorer.service.job import Job, Status
 from explorer.service.spec import Spec
-
-if TYPE_CHECKING:
-    from explorer.service.job import Job
-    from explorer.service.worker import Worker
+from explorer.service.summary import Summary
+from explorer.service.worker import Worker
 
 QUICK, ORDINARY, LONG = range(3)
 _EXPECTED = (1.0, 20.0)
 """The seconds below which work is expected to be quick, and ordinary."""
-_OVERSTAY = (4.0, 40.0)
-"""The seconds after which it leaves that lane, whatever was expected."""
+_LONGEST = (4.0, 40.0)
+"""The seconds after which running work counts as of the next slower lane, whatever was expected."""
 _QUICK_PLACES = 2
 _SMALL = 100 * MB
 
 
 @dataclass(eq=False)
-class Task:
+class Task(Status):
     """The work behind all the jobs with one spec."""
 
     spec: Spec[Any]
-    jobs: "list[Job[Any]]" = field(default_factory=list)
+    jobs: list[Job[Any]] = field(default_factory=list)
     queued: float = field(default_factory=time.monotonic)
-    started: float | None = None
+    attempt: int = 0
+    """Rises whenever it loses its worker, so that whatever an earlier worker still sends is ignored."""
     lane: int = QUICK
     """Its lane while it runs. While it waits, the quickest that it may still use."""
-    worker: "Worker | None" = None
+    worker: Worker | None = None
+    since: float = 0.0
+    """When its worker began it, moved on by the length of any pause. The time to start a worker does not count."""
     held: float | None = None
     """Since when its worker has been told to wait."""
-    share: float = 0.0
-    message: str = ""
-    ahead: int = 0
     snapshots: list[str] = field(default_factory=list)
     parts: set[str] = field(default_factory=set)
-    files: dict[str, str] = field(default_factory=dict)
+    summary: Summary | None = None
 
     @property
     def paused(self) -> bool:
@@ -51,7 +51,7 @@ class Task:
 
     @property
     def running(self) -> bool:
-        return self.started is not None and self.held is None
+        return self.started and self.held is None
 
 
 class Queue:
@@ -89,13 +89,10 @@ class Queue:
                 task.ahead = passed[lane]
             busy.update(job.owner for job in task.jobs)
 
-    def overstayed(self, task: Task, tasks: Iterable[Task]) -> bool:
-        """Move a task that has outlasted its lane. True if it was taken for quick, and must now wait its turn."""
-        if (
-            not task.running
-            or task.lane == LONG
-            or (took := time.monotonic() - (task.started or 0)) < _OVERSTAY[task.lane]
-        ):
+    def reassess(self, task: Task, tasks: Iterable[Task]) -> bool:
+        """Move a task that is taking too long to a slower lane. True if that is full, so that it must start again."""
+        took = time.monotonic() - task.since
+        if not task.worker or task.held or task.lane == LONG or took < _LONGEST[task.lane]:
             return False
         self._took[task.spec.kind] = max(took, self.expected(task))
         task.lane += 1
@@ -105,7 +102,7 @@ class Queue:
     def _has_room(self, task: Task, lane: int, running: list[Task]) -> bool:
         if sum(other.lane == lane for other in running) >= self._places[lane]:
             return False
-        # Ordinary work that turned out long runs on, so it must not let in more without end.
+        # Work that turns out to be long frees its place but keeps running, so the total needs a limit too.
         if lane == ORDINARY and sum(other.lane != QUICK for other in running) >= sum(self._places):
             return False
         memory = task.spec.cost.memory

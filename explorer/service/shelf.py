@@ -1,52 +1,54 @@
 """One SQLite database of records. A record is a JSON object with an owner, and names the parts that it needs.
 
-Each change is one transaction, so a killed server leaves the record as it was or as it became, and never between.
+Each change is one transaction, so a killed server leaves a record as it was or as it became, and never in between.
 """
 
 import contextlib
+import enum
 import json
-import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from explorer.service import database
 from explorer.service.codec import Part, made
-from explorer.service.config import MB
+from explorer.service.config import MB, Config
 
-VERSION = 1
-RESULT, RUN = "result", "run"
-"""A result can be made again, so it gives way when room is short, unless its owner has a run of the same name."""
+RESULT, SUMMARY, RUN = "result", "summary", "run"
+"""A result can be computed again, so it is deleted when room is short, unless it belongs to a run of the same name."""
 
-_SCHEMA = f"""
-PRAGMA auto_vacuum = FULL;
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS owners (owner TEXT PRIMARY KEY, seen REAL NOT NULL);
-CREATE TABLE IF NOT EXISTS records (
-    id INTEGER PRIMARY KEY, owner TEXT NOT NULL REFERENCES owners ON DELETE CASCADE, kind TEXT NOT NULL,
-    name TEXT NOT NULL, saved REAL NOT NULL, deleted REAL, content TEXT NOT NULL, UNIQUE (owner, kind, name));
-CREATE TABLE IF NOT EXISTS parts (digest TEXT PRIMARY KEY, size INTEGER NOT NULL, data BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS uses (
-    record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE, digest TEXT NOT NULL, PRIMARY KEY (record, digest));
-CREATE INDEX IF NOT EXISTS records_by_name ON records (kind, name);
-CREATE INDEX IF NOT EXISTS uses_by_digest ON uses (digest);
-CREATE TRIGGER IF NOT EXISTS unused AFTER DELETE ON uses BEGIN
-    DELETE FROM parts WHERE digest = OLD.digest AND NOT EXISTS (SELECT 1 FROM uses WHERE digest = OLD.digest);
-END;
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
-_SPARE = f"""kind = '{RESULT}' AND NOT EXISTS (
-    SELECT 1 FROM records AS run WHERE run.owner = records.owner AND run.kind = '{RUN}' AND run.name = records.name)"""
+
+def _has(kind: str) -> str:
+    """SQL for whether a record's owner has one of this kind with the same name."""
+    same = "(other.owner, other.name) = (records.owner, records.name)"
+    return f"EXISTS (SELECT 1 FROM records AS other WHERE {same} AND other.kind = '{kind}')"
+
+
+_SPARE = f"kind = '{RESULT}' AND NOT {_has(RUN)}"
 _FILTERS = {"owner": "owner", "kind": "kind", "name": "name", "outcome": "json_extract(content, '$.outcome')"}
 _COLUMNS = "id, owner, kind, name, saved, deleted, content"
 
 
+class Standing(enum.IntEnum):
+    """How near an owner is to the account that runs the server. Only a guest's work expires."""
+
+    GUEST = 0
+    LOCAL = 1
+    """A browser on this computer, while the app serves no class."""
+    KEYHOLDER = 2
+    """A browser that has opened the address which the command gives to the person who started it."""
+
+
+class Visit(NamedTuple):
+    standing: Standing
+    seen: float
+
+
 class NoRoom(Exception):
-    """A quota would be passed. The message names it."""
+    """A quota would be passed. The message names it and the cure, and is worded to follow "because"."""
 
 
 @dataclass(frozen=True)
@@ -62,30 +64,40 @@ class Record:
 
 
 class Shelf:
-    """`quota` is the bytes that one owner may hold, and `room` what all may. With no `path` it lives in memory."""
+    """It lives in memory if `config` has no folder."""
 
-    def __init__(self, path: Path | None, quota: int, room: int) -> None:
-        self._quota, self._room = quota, room
-        self._lock = threading.RLock()
-        self._db = _connect(path)
+    def __init__(self, config: Config) -> None:
+        self._config, self._lock = config, threading.RLock()
+        self._db, self.writable = database.connect(config.folder)
+        # Version 1 of the file did not record owners' standing.
+        self._standing = f"coalesce(standing, {Standing.GUEST if config.for_class else Standing.LOCAL:d})"
 
-    def put(self, owner: str, kind: str, name: str, content: Mapping[str, Any], parts: Mapping[str, Part]) -> None:
+    def put(
+        self,
+        owner: str,
+        kind: str,
+        name: str,
+        content: Mapping[str, Any],
+        parts: Mapping[str, Part],
+        deleted: float | None = None,
+    ) -> None:
         # A large table takes a while to write out, and others need not wait for that.
         ready = {digest: part if self._has(digest) else made(part) for digest, part in parts.items()}
         with self._transaction() as db:
-            db.execute(_SEEN, (owner, time.time()))
+            self._see(owner, None)
+            quota = self.quota(owner)
             (record,) = db.execute(
-                """INSERT INTO records (owner, kind, name, saved, content) VALUES (?, ?, ?, ?, ?)
+                """INSERT INTO records (owner, kind, name, saved, content, deleted) VALUES (?, ?, ?, ?, ?, ?)
                 ON CONFLICT (owner, kind, name) DO UPDATE
-                SET saved = excluded.saved, content = excluded.content, deleted = NULL RETURNING id""",
-                (owner, kind, name, time.time(), json.dumps(content)),
+                SET saved = excluded.saved, content = excluded.content, deleted = excluded.deleted RETURNING id""",
+                (owner, kind, name, time.time(), json.dumps(content), deleted),
             ).fetchall()[0]
             before = set(self._parts_of(record))
             for digest in ready.keys() - before:
                 if not self._has(digest):
                     data = made(ready[digest])
-                    if len(data) > self._quota:
-                        raise self._over_quota()
+                    if len(data) > quota:
+                        raise _over(quota)
                     db.execute("INSERT INTO parts VALUES (?, ?, ?)", (digest, len(data), data))
                 db.execute("INSERT INTO uses VALUES (?, ?)", (record, digest))
             db.executemany("DELETE FROM uses WHERE record = ? AND digest = ?", ((record, d) for d in before - {*ready}))
@@ -116,6 +128,17 @@ class Shelf:
             ).fetchone()
         return int(size)
 
+    def quota(self, owner: str) -> int:
+        with self._lock:
+            query = f"SELECT {self._standing} FROM (SELECT max(standing) AS standing FROM owners WHERE owner = ?)"
+            (standing,) = self._db.execute(query, (owner,)).fetchone()
+        return self._config.quota if standing == Standing.GUEST else self._config.own_quota
+
+    def local_owners(self) -> dict[str, Visit]:
+        query = f"SELECT owner, {self._standing}, seen FROM owners WHERE owner IN (SELECT owner FROM records)"
+        with self._lock:
+            return {owner: Visit(standing, seen) for owner, standing, seen in self._db.execute(query) if standing}
+
     def set_deleted(self, owner: str, kind: str, name: str, when: float | None) -> None:
         with self._transaction() as db:
             db.execute(
@@ -126,9 +149,9 @@ class Shelf:
         with self._transaction() as db:
             db.execute("DELETE FROM records WHERE (owner, kind, name) = (?, ?, ?)", (owner, kind, name))
 
-    def visit(self, owner: str) -> None:
-        with self._transaction() as db:
-            db.execute("UPDATE owners SET seen = ? WHERE owner = ?", (time.time(), owner))
+    def visit(self, owner: str, standing: Standing) -> None:
+        with self._transaction():
+            self._see(owner, standing)
 
     def forget(self, owner: str) -> None:
         with self._transaction() as db:
@@ -136,14 +159,17 @@ class Shelf:
         self._wipe_log()
 
     def sweep(self, *, unseen_since: float, deleted_before: float, spare_before: float, code: str) -> None:
-        """Drop the work of owners who have not come back, the old part of the bin, and old or outdated results."""
+        """Drop the work of guests who have not come back, the old part of the bin, and old or outdated results.
+
+        An outdated result that has no summary yet is kept, for its run's summary is still to be made from it.
+        """
+        outdated = f"kind = '{RESULT}' AND json_extract(content, '$.code') != ?"
         with self._transaction() as db:
-            db.execute("DELETE FROM owners WHERE seen < ?", (unseen_since,))
+            db.execute(f"DELETE FROM owners WHERE seen < ? AND {self._standing} = {Standing.GUEST:d}", (unseen_since,))
             db.execute("DELETE FROM records WHERE deleted < ?", (deleted_before,))
-            db.execute(
-                f"DELETE FROM records WHERE {_SPARE} AND (saved < ? OR json_extract(content, '$.code') != ?)",
-                (spare_before, code),
-            )
+            db.execute(f"DELETE FROM records WHERE {_SPARE} AND saved < ?", (spare_before,))
+            db.execute(f"DELETE FROM records WHERE {outdated} AND (NOT {_has(RUN)} OR {_has(SUMMARY)})", (code,))
+            db.execute(f"DELETE FROM records WHERE kind = '{SUMMARY}' AND NOT {_has(RUN)} AND NOT {_has(RESULT)}")
         self._wipe_log()
 
     def close(self) -> None:
@@ -154,9 +180,19 @@ class Shelf:
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         with self._lock, self._db:
             self._db.execute("BEGIN IMMEDIATE")
+            database.bring_up_to_date(self._db)
             yield self._db
 
+    def _see(self, owner: str, standing: Standing | None) -> None:
+        """Note a visit. An owner's standing never falls, so serving a class does not make one's own work expire."""
+        self._db.execute(
+            """INSERT INTO owners VALUES (:owner, :now, :new) ON CONFLICT (owner)
+            DO UPDATE SET seen = :now, standing = coalesce(max(standing, :new), standing, :new)""",
+            {"owner": owner, "now": time.time(), "new": standing},
+        )
+
     def _wipe_log(self) -> None:
+        """Deleted bytes stay in the write-ahead log until it is emptied. No other reader can hold that up."""
         with self._lock:
             self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -177,47 +213,16 @@ class Shelf:
             oldest = f"SELECT id FROM records WHERE id != ? AND {where} ORDER BY deleted IS NOT NULL, saved LIMIT 1"
             return self._db.execute(f"DELETE FROM records WHERE id = ({oldest})", (keep, *values)).rowcount > 0
 
-        while self.used(owner) > self._quota:
+        while self.used(owner) > (quota := self.quota(owner)):
             if not drop_one(f"owner = ? AND (deleted IS NOT NULL OR {_SPARE})", owner):
-                raise self._over_quota()
-        while self._size() > self._room:
+                raise _over(quota)
+        while self._size() > self._config.disk:
             if not drop_one(_SPARE):
-                raise NoRoom(f"the {self._room // MB:,} MB that all users share are full")
-
-    def _over_quota(self) -> NoRoom:
-        return NoRoom(f"it would pass your quota of {self._quota // MB:,} MB")
+                raise NoRoom(f"the {self._config.disk // MB:,} MB that all users share are full. {_CURE}")
 
 
-_SEEN = "INSERT INTO owners VALUES (?, ?) ON CONFLICT (owner) DO UPDATE SET seen = excluded.seen"
+_CURE = "Delete something under My work."
 
 
-def _connect(path: Path | None) -> sqlite3.Connection:
-    def opened(address: str) -> sqlite3.Connection:
-        db = sqlite3.connect(address, uri=True, timeout=10, isolation_level=None, check_same_thread=False)
-        db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
-        if db.execute("PRAGMA user_version").fetchone()[0] > VERSION:
-            db.close()
-            raise sqlite3.DatabaseError("a newer version of the app wrote this folder")
-        return db
-
-    if path is None:
-        db = opened(":memory:")
-        db.executescript(_SCHEMA)
-        return db
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # SQLite gives its other files the permissions of this one.
-        if not path.exists():
-            path.touch(mode=0o600)
-        db = opened(path.as_uri())
-        if not db.execute("PRAGMA user_version").fetchone()[0]:
-            db.executescript(_SCHEMA)
-        db.executescript(
-            f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = {8 * MB}"
-        )
-    except (OSError, sqlite3.OperationalError):
-        if not os.path.isfile(path) or not path.stat().st_size:
-            raise
-        # On a read-only or full disk, what was saved can still be read. Each write then fails, and says why.
-        db = opened(f"{path.as_uri()}?immutable=1")
-    return db
+def _over(quota: int) -> NoRoom:
+    return NoRoom(f"it would pass your quota of {quota // MB:,} MB. {_CURE}")

@@ -1,16 +1,18 @@
 """What a job is: a function of the project, its arguments, and what it is expected to cost."""
 
-import hashlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Generic, TypeVar, overload
 
+from engine import samples
+from engine.core import source_digest
 from explorer.service import codec
 from explorer.service.config import MB
+from explorer.service.summary import Block, File
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -43,6 +45,16 @@ def costs(estimate: Callable[..., Cost]) -> Callable[[Function], Function]:
 
     def mark(function: Function) -> Function:
         vars(function)["estimate"] = estimate
+        return function
+
+    return mark
+
+
+def summarised(summarise: Callable[[Any], Iterable[Block | File]]) -> Callable[[Function], Function]:
+    """Say what is kept of a run when the app is updated. `summarise` is given its result, or its snapshots so far."""
+
+    def mark(function: Function) -> Function:
+        vars(function)["summarise"] = summarise
         return function
 
     return mark
@@ -84,10 +96,7 @@ class Spec(Generic[T]):
 
 @cache
 def code_version() -> str:
-    """Changes with any file of the project's packages, and with the libraries that do its arithmetic."""
-    found = hashlib.sha256(repr([version(name) for name in ("numpy", "scipy", "pandas", "torch", "networkx")]).encode())
-    root = Path(__file__).parents[2]
-    for path in sorted(path for folder in ("engine", "explorer", "sample_data") for path in (root / folder).rglob("*")):
-        if path.is_file() and "__pycache__" not in path.parts:
-            found.update(path.read_bytes())
-    return found.hexdigest()
+    """Changes with the project's code and samples, and with the libraries that do its arithmetic."""
+    root, libraries = Path(__file__).parents[2], ("numpy", "scipy", "pandas", "torch", "networkx")
+    source = source_digest(root / "engine", root / "explorer", samples.FOLDER)
+    return codec.digest(repr([source, *map(version, libraries)]).encode())

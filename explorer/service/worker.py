@@ -1,37 +1,30 @@
-"""The processes that run jobs.
-
-One fork server imports the project once, and forks a worker on request. So a worker starts in milliseconds, shares
-most of its memory, and can simply be ended after a long job, which gives all that job's memory back. Where there is no
-fork, the fork server starts a fresh Python. Workers do not come from the server itself, which has threads.
-"""
+"""A process that runs jobs one after another: the server's end of it, and its own."""
 
 import contextlib
-import gc
-import importlib
 import inspect
-import multiprocessing.util
 import os
-import pkgutil
-import secrets
-import shutil
-import signal
-import subprocess
 import sys
-import threading
 import time
 import traceback
-from multiprocessing.connection import Client, Connection, Listener
-from pathlib import Path
-from typing import Any
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
 
 import psutil
 
 from engine import InputError
-from engine.search import load_compiled
-from explorer.service import codec
+from engine.core import WorkerLost
+from explorer.service import codec, summary
+from explorer.service.spec import Spec
 
 _REPORT_SECONDS = 0.1
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Delivery(NamedTuple):
+    """A snapshot or a result, and the run's summary as it stands with that."""
+
+    value: codec.Packed
+    summary: summary.Summary | None
+    summary_parts: dict[str, codec.Part]
 
 
 class Worker:
@@ -47,6 +40,12 @@ class Worker:
             return int(self._process.memory_info().rss) if self._process else 0
         return 0
 
+    def alive(self) -> bool:
+        """Ask this only of an idle worker. It has nothing to say, so if there is something to read, it has died."""
+        with contextlib.suppress(OSError):
+            return not self.connection.poll()
+        return False
+
     def tell(self, order: str) -> None:
         with contextlib.suppress(OSError):
             self.connection.send(order)
@@ -56,99 +55,22 @@ class Worker:
         if self._process is None:
             self.tell("stop")
         else:
-            _kill(self._process)
-
-
-class ForkServer:
-    """The server's end of the fork server. It starts again if it has died."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
-        self._key = secrets.token_bytes(32)
-
-    def worker(self) -> Worker:
-        with self._lock:
-            try:
-                address = self._order()
-            except (EOFError, OSError):
-                self.close()
-                address = self._order()
-        connection = Client(address, authkey=self._key)
-        return Worker(connection, psutil.Process(connection.recv()))
-
-    def _order(self) -> str:
-        if self._process is None:
-            root = str(Path(__file__).parents[2])
-            start = f"import sys; sys.path[0] = {root!r}; from {__name__} import serve_forks; serve_forks()"
-            self._process = subprocess.Popen(
-                [sys.executable, "-c", start, *codec.PACKAGES],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | _ONE_THREAD,
-                bufsize=0,
-            )
-        assert self._process.stdin and self._process.stdout  # noqa: PT018
-        self._process.stdin.write(self._key.hex().encode() + b"\n")
-        if not (address := self._process.stdout.readline().decode().strip()):
-            raise EOFError("no worker could be started")
-        return address
+            kill(self._process)
 
     def close(self) -> None:
-        if self._process:
-            with contextlib.suppress(OSError), self._process:
-                self._process = None  # leaving the block closes its input, and waits for it to end
+        self.end()
+        self.connection.close()
 
 
-def import_app() -> None:
-    """Import all of the app's modules, none of which loads torch."""
-    import explorer
-
-    for module in pkgutil.walk_packages(explorer.__path__, "explorer."):
-        if not module.name.startswith("explorer.cli"):
-            importlib.import_module(module.name)
-
-
-def serve_forks() -> None:
-    """For each line read, start a worker and write its address. It ends when the server does, however that ends."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=answers.close)  # or the server could not tell that the fork server has died
-    import_app()
-    load_compiled()
-    multiprocessing.util.get_temp_dir()  # one folder for all the workers' sockets
-    gc.freeze()  # or the collector would touch, and so copy, every shared page
-    context: Any = multiprocessing.get_context("fork" if hasattr(os, "fork") else "spawn")
-    for line in sys.stdin:
-        here, there = context.Pipe()
-        context.Process(target=_worker, args=(there, bytes.fromhex(line), sys.argv[1:])).start()
-        there.close()
-        with here:
-            print(here.recv(), file=answers, flush=True)
-    shutil.rmtree(multiprocessing.util.get_temp_dir(), ignore_errors=True)
-    _kill(psutil.Process())
-
-
-def _kill(parent: psutil.Process) -> None:
+def kill(parent: psutil.Process) -> None:
     with contextlib.suppress(psutil.Error):
         for process in (*parent.children(recursive=True), parent):
             with contextlib.suppress(psutil.Error):
                 process.kill()
 
 
-def _worker(parent: Connection, key: bytes, packages: list[str]) -> None:
-    codec.PACKAGES.update(packages)
-    with parent, Listener(authkey=key) as listener:
-        parent.send(listener.address)
-        connection: Any = listener.accept()
-    connection.send(os.getpid())
-    serve(connection, own_process=True)
-
-
 class _Stopped(BaseException):
-    """No `Exception`, so that the work's own handlers let it pass."""
+    """Ends the worker. It is not an `Exception`, so the job's own handlers let it pass."""
 
 
 class _Dropped(BaseException):
@@ -157,7 +79,7 @@ class _Dropped(BaseException):
 
 def serve(connection: Connection, own_process: bool = False) -> None:
     """Run jobs one after another, until the other end closes or says "stop"."""
-    usual = os.nice(0) if hasattr(os, "nice") else 0
+    usual = psutil.Process().nice()
     with connection, contextlib.suppress(EOFError, OSError, _Stopped):
         while (order := connection.recv()) != "stop":
             if not isinstance(order, str):
@@ -165,9 +87,16 @@ def serve(connection: Connection, own_process: bool = False) -> None:
                 del order
                 if own_process:
                     os.environ["LOKY_MAX_CPU_COUNT"] = str(options["cores"])
-                    if hasattr(os, "nice"):
-                        os.nice(max(options["nice"] - (os.nice(0) - usual), 0))
+                    _give_way(usual, options["nice"])
                 connection.send(_carry_out(packed, options["scheduler"], connection))
+
+
+def _give_way(usual: int, nice: int) -> None:
+    """Lower this process's priority. Raising it again would need an administrator's rights."""
+    if sys.platform == "win32":
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if nice else usual)
+    else:
+        os.nice(max(usual + nice - os.nice(0), 0))
 
 
 def _carry_out(packed: codec.Packed, scheduler: str | None, connection: Connection) -> tuple[str, Any]:
@@ -198,15 +127,26 @@ def _carry_out(packed: codec.Packed, scheduler: str | None, connection: Connecti
         offered = {"progress": progress, "scheduler": scheduler}
         wanted = {name: value for name, value in offered.items() if name in inspect.signature(spec.function).parameters}
         result = spec.function(*spec.args, **(wanted | spec.kwargs))
-        if inspect.isgenerator(result):
-            for snapshot in result:
-                obey()
-                connection.send(("snapshot", codec.pack(snapshot).made()))
-            result = None
-        return "done", codec.pack(result).made()
+        if not inspect.isgenerator(result):
+            return "done", _delivery(spec, result, result)
+        snapshots = []
+        for snapshot in result:
+            obey()
+            snapshots.append(snapshot)
+            connection.send(("snapshot", _delivery(spec, snapshot, snapshots)))
+        return "done", Delivery(codec.pack(None), None, {})
     except _Dropped:
         return "dropped", None
     except InputError as error:
         return "refused", str(error)
+    except WorkerLost as error:
+        return "lost", str(error)
     except Exception as error:
         return "failed", (repr(error), traceback.format_exc())
+
+
+def _delivery(spec: Spec[Any], value: object, so_far: object) -> Delivery:
+    packed = codec.pack(value).made()
+    if summarise := getattr(spec.function, "summarise", None):
+        return Delivery(packed, *summary.written(summarise(so_far)))
+    return Delivery(packed, None, {})

@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from explorer.shell import menu, opening, privacy
+from explorer.shell import identity, menu, opening, privacy
 from explorer.shell.settings import Setting
 from explorer.shell.tab import tab
 from explorer.shell.workspace import workspace
@@ -37,4 +37,4 @@ def show(page: StreamlitPage) -> None:
     with notices:
         privacy.warn_if_unsaved()
     with bar:
-        mount("address", key="bar", data=address)
+        mount("address", key="bar", data=identity.with_key(address))

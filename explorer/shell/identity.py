@@ -1,23 +1,140 @@
-"""A browser finds its work by a random token in a cookie. Scripts cannot read it, and the store holds only its hash."""
+"""Who may come in, and whose work they see.
 
+A browser finds its work by a random token in a cookie. Scripts cannot read it, and the store holds only its hash.
+An address with one of the server's keys gives the browser a second cookie, its pass. A guest's pass only lets it in.
+The pass of the person who started the app also names the work to open, so it does not matter which token they have.
+"""
+
+import contextlib
 import hashlib
+import html
 import re
 import secrets
 from collections.abc import Mapping
+from string import Template
+from typing import NamedTuple
+from urllib.parse import urlencode, urlsplit
 
+import streamlit as st
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
+from starlette.responses import HTMLResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
 
+from explorer import ASSETS
+from explorer.service.config import is_this_computer
+from explorer.service.shelf import Standing
 from explorer.service.store import DAY
 from explorer.shell import server
 
 COOKIE = "hidden_causes_work"
+FIELDS = ("key", "work")
+"""The fields of an address that are meant for this module."""
+_LONGEST_DAYS = 400
+"""Browsers keep no cookie for longer. Each visit renews it."""
 
 
-def owner_of(cookies: Mapping[str, str]) -> str | None:
+class Visitor(NamedTuple):
+    owner: str | None
+    """None if the browser sent no cookie."""
+    standing: Standing
+
+
+def visitor(cookies: Mapping[str, str], headers: Mapping[str, str]) -> Visitor:
+    keys = server.keys()
+    if owner := keys.holder(str(cookies.get(keys.cookie, ""))):
+        return Visitor(owner, Standing.KEYHOLDER)
+    proxied = any(headers.get(name) for name in ("Forwarded", "X-Forwarded-For", "X-Forwarded-Proto"))
+    local = is_this_computer(_host_name(f"//{headers.get('Host', 'localhost')}")) and not proxied
+    standing = Standing.LOCAL if local and not server.store().config.for_class else Standing.GUEST
     token = _token(cookies)
-    return token and hashlib.sha256(token.encode()).hexdigest()
+    return Visitor(token and _hashed(token), standing)
+
+
+def with_key(query: str) -> str:
+    """The query of a link that lets its reader in."""
+    return "&".join(filter(None, [query, (key := server.keys().guests) and urlencode({"key": key})]))
+
+
+def link_to_work(owner: str) -> str:
+    """Show this only to a keyholder. It has their browser open another owner's work from then on."""
+    return f"my_work?{urlencode({'key': server.keys().owner, 'work': owner})}"
+
+
+class Door:
+    """Middleware that turns away whoever lacks a key that is needed, and sets or renews the cookies with each page."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or scope["path"] == f"{server.base_path()}/_stcore/health":
+            return await self._app(scope, receive, send)
+        request, keys = HTTPConnection(scope), server.keys()
+        token = _token(request.cookies) or secrets.token_urlsafe(32)
+        held = _pass(request, _hashed(token))
+        admitted = bool(held or not keys.guests)
+        if scope["type"] == "websocket":
+            return await (self._app if admitted and _from_own_page(request) else WebSocketClose(1008))(
+                scope, receive, send
+            )
+        if not admitted:
+            return await _ask_for_key(request)(scope, receive, send)
+
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                if "text/html" in headers.get("content-type", "") + request.headers.get("accept", ""):
+                    days = max(_LONGEST_DAYS, server.store().config.days)
+                    secure = request.url.is_secure or request.headers.get("x-forwarded-proto", "").startswith("https")
+                    terms = f"Max-Age={days * DAY}; Path={server.base_path() or '/'}; HttpOnly; SameSite=Lax"
+                    for name, value in {COOKIE: token, keys.cookie: held}.items():
+                        if value:
+                            headers.append("set-cookie", f"{name}={value}; {terms}" + "; Secure" * secure)
+            await send(message)
+
+        await self._app(scope, receive, sending)
+
+
+def _pass(request: HTTPConnection, browser: str) -> str:
+    """The pass that this request holds, or has earned by the key in its address."""
+    keys, key = server.keys(), request.query_params.get("key", "")
+    holder = keys.holder(request.cookies.get(keys.cookie, ""))
+    if keys.is_owners(key):
+        works = server.store().local_owners()
+        asked, held = request.query_params.get("work"), holder if holder in works else None
+        # The work that the key led to before comes first, and then this browser's own.
+        best = max(works, key=lambda owner: (works[owner].standing, owner == browser, works[owner].seen), default=None)
+        return keys.pass_for(asked if asked in works else held or best or holder or browser)
+    return keys.pass_for(holder or "") if holder is not None or keys.is_guests(key) else ""
+
+
+def _from_own_page(request: HTTPConnection) -> bool:
+    """Streamlit would refuse a foreign page too, but only after asking a web service for this computer's address."""
+    origin, host = request.headers.get("origin"), request.headers.get("host")
+    if origin is None or origin.partition("://")[2] == host or not st.get_option("server.enableCORS"):
+        return True
+    allowed = (other if "//" in other else f"//{other}" for other in st.get_option("server.corsAllowedOrigins"))
+    return _host_name(origin) in {"localhost", "127.0.0.1", *map(_host_name, allowed)}
+
+
+def _ask_for_key(request: HTTPConnection) -> HTMLResponse:
+    """The form keeps the rest of the address, so that a link without the key still arrives where it points."""
+    fields = "".join(
+        f'<input type="hidden" name="{html.escape(name)}" value="{html.escape(value)}">'
+        for name, value in request.query_params.multi_items()
+        if name != "key"
+    )
+    problem = "That key is not right." * ("key" in request.query_params)
+    page = Template((ASSETS / "key.html").read_text(encoding="utf-8")).substitute(fields=fields, problem=problem)
+    return HTMLResponse(page, 403, {"cache-control": "no-store"})
+
+
+def _host_name(address: str) -> str:
+    with contextlib.suppress(ValueError):
+        return urlsplit(address).hostname or ""
+    return ""
 
 
 def _token(cookies: Mapping[str, str]) -> str | None:
@@ -25,20 +142,5 @@ def _token(cookies: Mapping[str, str]) -> str | None:
     return token if isinstance(token, str) and re.fullmatch(r"[\w-]{43}", token, re.ASCII) else None
 
 
-class GiveToken:
-    """Middleware that sets or renews the cookie with each page that it serves."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def sending(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                request, headers = HTTPConnection(scope), MutableHeaders(scope=message)
-                if "text/html" in headers.get("content-type", "") + request.headers.get("accept", ""):
-                    token = _token(request.cookies) or secrets.token_urlsafe(32)
-                    terms = f"Max-Age={server.store().config.days * DAY}; Path=/; HttpOnly; SameSite=Lax"
-                    headers.append("set-cookie", f"{COOKIE}={token}; {terms}" + "; Secure" * request.url.is_secure)
-            await send(message)
-
-        await self._app(scope, receive, sending)
+def _hashed(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -13,7 +13,7 @@ import streamlit as st
 
 from engine.core import counted
 from explorer.service import Job, Spec, codec
-from explorer.service.shelf import RESULT, RUN, NoRoom
+from explorer.service.shelf import RUN, NoRoom, Record
 from explorer.service.spec import code_version
 from explorer.service.store import Gone
 from explorer.shell import server
@@ -28,7 +28,8 @@ T = TypeVar("T")
 PATIENCE = 0.6
 """Seconds that `compute` waits before it shows a progress bar, so that quick work does not make the page jump."""
 CROWD_PATIENCE = 4.0
-"""And how much longer if a class waits for the same work: to draw each page twice would take longer than that."""
+"""How much longer it waits if a class is waiting for the same work, as drawing every page twice would take longer."""
+_CROWD = 3
 KEPT_RUNS = 20
 
 
@@ -41,14 +42,14 @@ def compute(name: str, spec: Spec[T], *, title: str = "") -> T | None:
     job, earlier = pool.find(owner, spec.key), shown.get(name)
     if earlier and earlier.key != spec.key and earlier.active and list(shown.values()).count(earlier) == 1:
         earlier.replaced = True
-        earlier.cancel()
+        cancel(earlier)
     fresh = job is None or job.replaced or (job.state != "done" and (earlier is None or earlier.key != spec.key))
     if job is None or fresh:
         job = pool.submit(owner, spec)
     shown[name], job.title = job, title
     if fresh:
         job.wait(PATIENCE)
-    if fresh and job.crowded:
+    if fresh and job.status.users > _CROWD:
         with st.spinner(plain(title)):
             job.wait(CROWD_PATIENCE)
 
@@ -82,7 +83,7 @@ def start(name: str, spec: Spec[T], *, title: str = "", label: str = "", about: 
     """
     current, library = workspace(), tab().library
     if (earlier := get(name)) and earlier.key != spec.key:
-        earlier.cancel()
+        cancel(earlier)
     _set_aside(spec.key)
     job = server.pool().submit(library.owner, spec)
     job.title, job.about, _shown()[name] = title, about, job
@@ -142,18 +143,26 @@ def awaited(prefix: str) -> bool:
 
 
 def run_of(key: str) -> Job[Any] | None:
-    """The job behind a run in "My work"."""
+    """The job behind a run in "My work", unless an earlier version of the app made that run."""
     pool, library = server.pool(), tab().library
     job = pool.find(library.owner, key)
-    if job and not job.title and job.state != "outdated" and (item := library.run(key)):
+    if job and not job.title and (item := library.run(key)):
         job.about, job.title = pool.value(item.content["about"]), item.content["doing"]
     return job
+
+
+def is_outdated(run: Record) -> bool:
+    return bool(run.content["code"] != code_version())
+
+
+def cancel(job: Job[Any]) -> None:
+    server.pool().cancel(job)
 
 
 def run_again(key: str) -> None:
     """Start a run of "My work" once more, from the spec that was saved with it."""
     pool, library = server.pool(), tab().library
-    if (item := library.run(key)) and item.content["code"] == code_version():
+    if (item := library.run(key)) and not is_outdated(item):
         spec = pool.value(item.content["spec"])
         _set_aside(spec.key)
         pool.submit(library.owner, spec)
@@ -182,21 +191,21 @@ def show_progress(job: Job[Any], name: str = "") -> None:
     def bar() -> None:
         if not job.active:
             st.rerun()
-        doing = {"queued": waiting(job), "paused": "paused"}.get(job.state, job.message)
+        doing = {"queued": waiting(job), "paused": "paused"}.get(job.state, job.status.message)
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            st.progress(job.share, plain(" · ".join(filter(None, [job.title, doing]))))
-            st.button("Cancel", key=f"jobs.cancel.{name}.{job.key}", on_click=job.cancel)
+            st.progress(job.status.share, plain(" · ".join(filter(None, [job.title, doing]))))
+            st.button("Cancel", key=f"jobs.cancel.{name}.{job.key}", on_click=cancel, args=(job,))
 
     bar()
 
 
 def pace(job: Job[Any], seconds: float) -> float:
     """How often to redraw a job. Each redraw costs the server a little, so one far back in the queue is drawn less."""
-    return seconds if job.ahead < 3 else 1.5
+    return seconds if job.status.ahead < 3 else 1.5
 
 
 def waiting(job: Job[Any]) -> str:
-    return f"waiting for {counted(job.ahead, 'other job')} to end" if job.ahead else "starting"
+    return f"waiting for {counted(job.status.ahead, 'other job')} to end" if job.status.ahead else "starting"
 
 
 def show_problem(job: Job[Any]) -> None:
@@ -231,15 +240,15 @@ def _usable(key: str) -> Job[Any] | None:
     job, item = run_of(key), tab().library.run(key)
     if job and job.refused and item is None:
         return job
-    return job if job and item and not item.deleted and job.state != "outdated" else None
+    return job if job and item and not item.deleted else None
 
 
 def _set_aside(key: str) -> None:
     """A stopped run has snapshots, which a second try would write over. Keep it as a run of its own."""
     library, store = tab().library, server.store()
-    job, item, result = run_of(key), library.run(key), store.get(library.owner, RESULT, key)
-    if job and item and result and not job.active and job.state != "done" and job.snapshot_parts:
+    job, item = run_of(key), library.run(key)
+    if job and item and not job.active and job.state != "done" and job.snapshot_parts:
         name = f"{key}-{secrets.token_hex(4)}"
         with contextlib.suppress(NoRoom):
             library.put(RUN, name, item.content, store.held(item.parts))
-            store.put(library.owner, RESULT, name, result.content, store.held(result.parts))
+            server.pool().results.copy(library.owner, key, library.owner, name)

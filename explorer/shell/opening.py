@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 import streamlit as st
 
 from engine import InputError
-from explorer.shell import links, navigation, server, upgrade
+from explorer.shell import identity, links, navigation, server, upgrade
 from explorer.shell.library import TAB, graph_of
 from explorer.shell.snapshots import workspace_of
 from explorer.shell.studies import Studies
@@ -32,7 +32,8 @@ def open_address() -> None:
         return
     studies, problem = tab().studies, None
     try:
-        found = opened(studies, st.query_params.to_dict(), tab().window)
+        fields = {name: value for name, value in st.query_params.items() if name not in identity.FIELDS}
+        found = opened(studies, fields, tab().window)
     except InputError as error:
         found, problem = opened(studies, {}), str(error)
     tab().begin(found)

@@ -12,7 +12,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from engine import Graph
-from explorer.service.shelf import NoRoom
+from explorer.service.shelf import NoRoom, Standing
 from explorer.shell import identity, server
 from explorer.shell.library import GRAPH, Library
 from explorer.shell.snapshots import described
@@ -29,6 +29,7 @@ class Tab:
     session: str
     recognised: bool = True
     """Whether the browser sent a token. If not, its work cannot be found again."""
+    standing: Standing = Standing.LOCAL
     page: str = "home"
     name: str = field(default_factory=lambda: secrets.token_hex(8))
     """Of its saved workspace."""
@@ -104,11 +105,11 @@ class Tab:
 def tab() -> Tab:
     """This tab."""
     if "tab" not in st.session_state:
-        context, owner = get_script_run_ctx(), identity.owner_of(st.context.cookies)
+        context, (owner, standing) = get_script_run_ctx(), identity.visitor(st.context.cookies, st.context.headers)
         session = context.session_id if context else ""
-        new = Tab(owner or secrets.token_hex(32), session, recognised=owner is not None)
+        new = Tab(owner or secrets.token_hex(32), session, recognised=owner is not None, standing=standing)
         new.era = _forgettings[new.owner]
-        server.store().visit(new.owner)
+        server.store().visit(new.owner, standing)
         st.session_state["tab"] = new
     current: Tab = st.session_state["tab"]
     server.note_session(current.session, current.owner)

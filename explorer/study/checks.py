@@ -12,22 +12,15 @@ from engine.core import Prepared, Progress
 from engine.effects import Identification, identify
 from engine.effects.estimates import Effect
 from engine.evaluation import (
-    ALPHAS,
-    Confirmation,
-    Stability,
-    SweepPoint,
-    bootstrap,
-    confirm,
     correlations,
     pairwise_gin,
     shapes,
 )
-from engine.formats import MARKS, Panel, Table
+from engine.formats import MARKS, Panel
 from engine.gin import sample_test
 from engine.polingam import Discovery, Signal
 from engine.search import independent_rows, whole_rows
 from engine.sem import GroupComparison, Invariance
-from explorer.service import Cost, costs
 from explorer.study.rows import Rows
 from explorer.study.work import Method
 
@@ -60,27 +53,6 @@ def survey(rows: Rows) -> Survey:
 
 def pairs(frame: pd.DataFrame, alpha: float, progress: Progress) -> pd.DataFrame:
     return pairwise_gin(sample_test("fast", frame, alpha), progress=progress)
-
-
-def _cost(table: Table, repeats: int) -> Cost:
-    return Cost.of_cells(len(table.full) * len(table.chosen), repeats)
-
-
-@costs(lambda table, keywords, graph: _cost(table, keywords["resamples"]))
-def resampled(
-    table: Table, keywords: dict[str, Any], graph: Graph, progress: Progress, scheduler: str | None
-) -> Stability:
-    return bootstrap(table, graph, progress=progress, scheduler=scheduler, **keywords)
-
-
-@costs(lambda table, keywords: _cost(table, len(ALPHAS)))
-def swept(table: Table, keywords: dict[str, Any], progress: Progress, scheduler: str | None) -> tuple[SweepPoint, ...]:
-    return tuple(engine.sweep_alpha(table, progress=progress, scheduler=scheduler, **keywords))
-
-
-@costs(lambda table, keywords: _cost(table, 1))
-def confirmed(table: Table, keywords: dict[str, Any], progress: Progress) -> Confirmation:
-    return confirm(table, progress=progress, **keywords)
 
 
 class Compared(NamedTuple):

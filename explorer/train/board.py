@@ -38,10 +38,10 @@ def show(found: Comparison, seeds: int) -> None:
 
 
 def _card(found: Comparison, entry: Entry, seeds: int, key: str) -> None:
-    runs, measured, matrix = sorted(found.runs(entry), key=found.value), "Not yet run", None
+    runs, measured, matrix = found.runs(entry), "Not yet run", None
     if runs:
         measured = f"**{_spread([found.value(run) for run in runs])}**, {len(runs)} of {counted(seeds, 'seed')}"
-        matrix = scores.weight_matrix if (scores := runs[(len(runs) - 1) // 2].scores) else None
+        matrix = scores.weight_matrix if (scores := found.median_run(entry).scores) else None
         if diverged := sum(run.record.diverged for run in runs):
             measured += f", {diverged} diverged"
     lines = [

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
 import streamlit as st
 from cachetools.func import lru_cache
 
@@ -10,7 +9,7 @@ from engine import Graph
 from engine.crl import METHODS, PROCESSES, Record, assumption_3, study
 from explorer.shell.settings import Setting
 from explorer.text import plain
-from explorer.train import controls, figures, results
+from explorer.train import controls, figures, results, summaries
 from explorer.train.controls import Plan
 from explorer.train.work import Frame
 from explorer.widgets.plots import plot
@@ -18,17 +17,7 @@ from explorer.widgets.plots import plot
 RAW = Setting("train.raw", False)
 HEIGHT = 300
 
-SCORE_HELP = (
-    "The mean correlation of each true hidden source with its match, with the auxiliaries regressed out of both."
-)
 FLOOR_HELP = "The higher of two scores that need no training: the network at step 0, and FastICA after regression."
-_SCORES = {
-    "conditional_mcc": ("Conditional MCC", SCORE_HELP),
-    "mcc": ("Raw MCC", "The same with nothing regressed out (Eq. 9). The data do not fix it."),
-    "block": ("Block score", "The mean canonical correlation in each group. Mixing within a group costs nothing."),
-    "disentanglement": ("Disentanglement", "D of Eq. 10: 1 when each estimate follows only one true source."),
-    "completeness": ("Completeness", "C of Eq. 11: 1 when each true source shows in only one estimate."),
-}
 _UNAWARE = "It does not know that the auxiliaries are mixed into x too."
 _METHODS = {
     "graph-prior": "This project's method. An invertible network maps x to sources whose groups are independent given "
@@ -61,22 +50,16 @@ def show(plan: Plan, frames: Sequence[Frame], frame: Frame | None) -> None:
 def _scores(frame: Frame) -> None:
     if not (frame.scores and frame.floors):
         return
-    each = {"This run": frame.scores} | {f"{name.title()} floor": scores for name, scores in frame.floors.items()}
-    table = {"Score": [title for title, _ in _SCORES.values()]}
-    table |= {label: [getattr(scores, name) for name in _SCORES] for label, scores in each.items()}
-    results.table(pd.DataFrame(table).assign(Meaning=[about for _, about in _SCORES.values()]))
+    results.table(summaries.scores(frame))
     st.toggle("Show raw correlations in the heatmap", help="Without regressing the auxiliaries out.", **RAW.bind())
     with st.columns(2)[0]:
         plot(figures.against_truth(frame), key="train.scatters", height=HEIGHT)
 
 
 def _checks(model: Record) -> None:
-    found = model.checks
-    rows = [(f"{name} is read from x", value, "near 1") for name, value in found.tied.items()]
-    rows += [(f"Other starts find {name} too", value, "near 1") for name, value in found.agreement.items()]
-    rows += [(f"{{{a}}} still depends on {{{b}}}", max(left), "near 0") for a, b, *left in found.dependence]
-    results.table(pd.DataFrame(rows, columns=["Check", "Correlation", "Good if"]))
-    st.caption(f"These need no truth, and are from {found.rows:,} held-out rows. Passing them does not prove recovery.")
+    results.table(summaries.checks(model))
+    rows = model.checks.rows
+    st.caption(f"These need no truth, and are from {rows:,} held-out rows. Passing them does not prove recovery.")
 
 
 def _about_data(plan: Plan) -> str:

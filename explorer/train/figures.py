@@ -3,15 +3,13 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from engine.crl import Scores
+from engine.crl.study import Frame
 from explorer.text import plot_text
-
-if TYPE_CHECKING:
-    from explorer.train.work import Frame
 
 Figure = dict[str, Any]
 
@@ -23,7 +21,7 @@ _OUTLINE, _GREY = "#e8710a", "#8a8f98"
 _FLOORS = {"linear": "dash", "untrained": "dot"}
 
 
-def leading(frame: "Frame", *, raw: bool) -> Figure:
+def leading(frame: Frame[Any], *, raw: bool) -> Figure:
     """A run's heatmap or, with no truth, its recovered sources against each other and against the first auxiliary."""
     if frame.scores:
         return heatmap(frame.model.groups, frame.scores, raw=raw)
@@ -90,7 +88,7 @@ def blocks(
     }
 
 
-def curves(frames: Sequence["Frame"], at: "Frame") -> Figure:
+def curves(frames: Sequence[Frame[Any]], at: Frame[Any]) -> Figure:
     """MCC above the held-out loss, with a line at the frame on show. With no truth, the loss alone."""
     steps = [frame.step for frame in frames]
     losses = [frame.loss for frame in frames]
@@ -130,7 +128,7 @@ def curves(frames: Sequence["Frame"], at: "Frame") -> Figure:
     return {"data": [*(trace | {"mode": "lines"} for trace in data), loss | {"yaxis": "y2"}], "layout": layout}
 
 
-def against_truth(frame: "Frame") -> Figure:
+def against_truth(frame: Frame[Any]) -> Figure:
     """Each true hidden source across, and its match upwards. A straight line is a perfect recovery."""
     assert frame.scores
     panels = dict(

@@ -9,7 +9,7 @@ from explorer.auxiliaries import marks
 from explorer.service import Job, Spec
 from explorer.shell import jobs
 from explorer.text import plain
-from explorer.train import controls, details, figures, results, running, walk, work
+from explorer.train import controls, details, figures, results, running, summaries, walk, work
 from explorer.train.controls import Plan
 from explorer.train.results import OwnTable
 from explorer.train.work import Frame
@@ -81,7 +81,7 @@ def _standing(job: Job[Any], frame: Frame, *, last: bool) -> None:
     if frame.scores:
         (name, floor), score = frame.floor, frame.scores.conditional_mcc
         with st.container(horizontal=True, gap="large"):
-            st.metric("Recovery (conditional MCC)", f"{score:.3f}", help=details.SCORE_HELP, width="content")
+            st.metric("Recovery (conditional MCC)", f"{score:.3f}", help=summaries.SCORE_HELP, width="content")
             st.metric("Its floor", f"{floor:.3f}", help=details.FLOOR_HELP, width="content")
         how = "a linear method" if name == "linear" else "the untrained network"
         st.markdown(f"A perfect recovery scores 1. The floor is what {how} gets.")

@@ -75,6 +75,10 @@ def summary(trials: Sequence[Trial]) -> str:
     return f"Of {counted(counts.total(), 'claim')}, {and_list(each)}." if counts else ""
 
 
+def scores(trials: Sequence[Trial]) -> pd.DataFrame:
+    return pd.DataFrame(map(vars, trials), columns=["part", "label", "seed", "conditional_mcc", "d", "c"])
+
+
 def rows(trials: Sequence[Trial]) -> list[Row]:
     """For the parts that have trials, in the order of the paper's figures."""
     found = [row for name in paper.PARTS if any(trial.part == name for trial in trials) for row in _rows(trials, name)]

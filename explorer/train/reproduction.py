@@ -4,7 +4,6 @@ import base64
 from collections.abc import Sequence
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from engine.crl import paper
@@ -84,5 +83,5 @@ def _results(trials: Sequence[Trial], group: str, tuned: bool, whose: str) -> No
                 plot(figure, key=f"train.paper.{number}.{place}", height=250)
         if row.caption:
             st.caption(plain(row.caption))
-    every = pd.DataFrame(map(vars, trials), columns=["part", "label", "seed", "conditional_mcc", "d", "c"])
+    every = paper_figures.scores(trials)
     table_download(every, key="train.paper.csv", stem=group, label="Download every run's scores")

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from explorer.service import Job
-from explorer.shell import jobs
+from explorer.shell import jobs, server
 from explorer.text import plain
 
 
@@ -15,7 +15,7 @@ def follow(name: str, about: object, draw: Callable[[Job[Any] | None], None], *,
     if (other := jobs.get(name)) and other.active and other.about != about:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.info(plain(f"A run with other choices is under way, and starting another stops it: {other.about}"))
-            st.button("Stop that run", on_click=other.cancel)
+            st.button("Stop that run", on_click=jobs.cancel, args=(other,))
     job = jobs.get(name, about=about)
     polling = job is not None and job.state in ("queued", "running")
 
@@ -34,13 +34,17 @@ def buttons(job: Job[Any]) -> None:
     # A click that meets a timed rerun is sent twice. Under one key, the second would undo the first.
     if job.state == "paused":
         if st.button("Resume", type="primary", width=90, key="train.resume"):
-            job.resume()
+            server.pool().resume(job)
             st.rerun()
     elif st.button("Pause", width=90, key="train.pause"):
-        job.pause()
-        st.rerun()
+        if server.pool().pause(job):
+            st.rerun()
+        st.toast(
+            "This run cannot be paused now, as other paused runs hold all the memory set aside for that. It goes on."
+        )
     if st.button("Stop", width=90, key="train.stop"):
-        job.cancel()
+        jobs.cancel(job)
         st.rerun()
     waiting = jobs.waiting(job).capitalize()
-    st.progress(job.share, plain({"queued": waiting, "paused": "Paused"}.get(job.state, job.message or "Starting")))
+    doing = {"queued": waiting, "paused": "Paused"}.get(job.state, job.status.message or "Starting")
+    st.progress(job.status.share, plain(doing))

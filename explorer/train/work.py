@@ -9,8 +9,10 @@ import engine.crl
 from engine import Graph
 from engine.core import Progress
 from engine.crl import Data, Record, Settings, contest, paper, study
-from explorer.service import Cost, File, costs
+from explorer.service import Cost, costs, summarised
 from explorer.service.config import MB
+from explorer.service.summary import File
+from explorer.train import summaries
 
 if TYPE_CHECKING:
     from engine.crl import Model
@@ -61,6 +63,7 @@ def _cost(source: Source, each: Sequence[Mapping[str, Any]]) -> Cost:
     return Cost(int(_TORCH + memory), seconds, cure, trains=True)
 
 
+@summarised(summaries.of_training)
 @costs(lambda source, options: _cost(source, [options]))
 def trained(source: Source, options: dict[str, Any], progress: Progress) -> Iterator[Frame]:
     progress(0, "Getting ready")
@@ -73,6 +76,7 @@ def trained(source: Source, options: dict[str, Any], progress: Progress) -> Iter
         held_out = None
 
 
+@summarised(summaries.of_comparison)
 @costs(lambda source, runs: _cost(source, [entry.options for entry, _ in runs]))
 def compared(source: Source, runs: Runs, progress: Progress) -> Iterator[contest.Result]:
     return contest.run(lambda seed: _data(source, seed, lambda *_: None), runs, progress)
@@ -88,6 +92,7 @@ def _reproducing(parts: Sequence[str], repetitions: int, tuned: bool) -> Cost:
     return Cost(max(cost.memory for cost in each), seconds, "Use fewer repetitions", trains=True)
 
 
+@summarised(summaries.of_trials)
 @costs(_reproducing)
 def reproduced(parts: Sequence[str], repetitions: int, tuned: bool, progress: Progress) -> Iterator[paper.Trial]:
     return paper.trials(parts, repetitions, tuned=tuned, progress=progress)

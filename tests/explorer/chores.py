@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from engine import InputError
-from explorer.service import Cost, File, costs
+from engine.core import WorkerLost
+from explorer.service import Cost, costs, summarised
+from explorer.service.summary import File, Words
 
 
 def square(number, log):
@@ -27,12 +29,13 @@ def wait_for(path, value=None, *, seconds=0.1, memory=0, progress):
     return value
 
 
+@summarised(lambda numbers: [Words(f"Up to {numbers[-1]}"), File("count.txt", bytes(numbers))])
 @costs(lambda folder, count: Cost(0, 500))
 def count_up(folder, count, progress):
     """Yield each number once a file of that name exists."""
     for number in range(count):
         wait_for(f"{folder}/{number}", progress=progress)
-        yield {"number": number, "file": File("count.txt", str(number).encode())}
+        yield number
 
 
 @costs(lambda number: Cost(0, 500, trains=True))
@@ -45,6 +48,10 @@ def train(number, progress):
 
 def fail(fault):
     raise KeyError(1) if fault else InputError("*x* is bad")
+
+
+def lose():
+    raise WorkerLost("A worker was lost.")
 
 
 def die():

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec import msgpack
 
 import engine
 from engine import Graph, InputError, samples
@@ -24,6 +25,8 @@ def there_and_back(value):
         (None, True, 2**70, float("inf"), "\ud800 é", b"\0", range(2, 9)),
         {("a", "b"): [frozenset({1, 2}), {3}], 4: ("list", "again")},
         np.float32(0.1),
+        [np.arange(6).reshape(2, 3).T, np.zeros((0, 2)), np.array(["a", "bé"]), np.array([None, (1,)], object)],
+        np.array(["2024-02-29"], "datetime64[D]"),
         Graph(edges=[("L", "a")], latents="L", positions={"a": (1, 2)}),
     ],
     ids=type,
@@ -62,7 +65,7 @@ def test_only_the_projects_own_code_can_be_named():
             codec.pack(foreign)
     for name in ("os:getcwd", "engine.core.parallel:os.getcwd"):
         with pytest.raises(TypeError):
-            codec.unpack("", lambda _, name=name: json.dumps(["name", name]).encode())
+            codec.unpack("", lambda _, name=name: msgpack.encode(["name", name]))
 
 
 def test_a_key_follows_the_cells_the_arguments_and_the_code(pool, monkeypatch):

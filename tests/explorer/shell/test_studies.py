@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from explorer.service import store as stores
+from explorer.service import database
 from explorer.service.config import Config
 from explorer.service.store import Store
 from explorer.shell import links, workspace_file
@@ -25,7 +25,7 @@ HS = "holzinger_swineford"
 def studies_in(folder, kept=None):
     """As a newly started server finds them."""
     if kept:
-        shutil.copy(KEPT / kept, folder / stores.FILE)
+        shutil.copy(KEPT / kept, folder / database.FILE)
     return Studies(Library(Store(Config(folder=folder)), "owner"))
 
 
