@@ -9,7 +9,7 @@ from engine.formats.graphs import load_graph, parse_graph, parse_model, read_gra
 from engine.formats.panel import MARKS, Panel
 from engine.formats.picture import to_svg
 from engine.formats.source import ChoiceNeeded
-from engine.formats.tables.delimited import DELIMITERS
+from engine.formats.tables.delimiters import DELIMITERS
 from engine.formats.tables.drafts import Column
 from engine.formats.tables.notes import Wording
 from engine.formats.tables.sheet import Origin

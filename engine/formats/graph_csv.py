@@ -6,8 +6,9 @@ import unicodedata
 from engine.core.errors import InputError, quoted
 from engine.formats.draft import Draft
 from engine.formats.source import ChoiceNeeded, excerpt
-from engine.formats.tables.delimited import Row, find_delimiter, split_rows
+from engine.formats.tables.delimiters import find_delimiter
 from engine.formats.tables.numbers import is_number
+from engine.formats.tables.splitting import Delimited, Row
 
 MATRIX_WAYS = ("row-to-column", "column-to-row")
 
@@ -35,7 +36,9 @@ def read(text: str, draft: Draft, *, matrix: str | None = None, header: bool | N
         delimiter = find_delimiter(lines)
     except ChoiceNeeded:  # a graph is never a single column
         delimiter = ","
-    rows = [(number, [" ".join(cell.split()) for cell in cells]) for number, cells in split_rows(lines, delimiter)]
+    rows = [
+        (number, [" ".join(cell.split()) for cell in cells]) for number, cells in Delimited("".join(lines), delimiter)
+    ]
     rows = [row for row in rows if any(row[1])]
     width = max((index + 1 for _, cells in rows for index, cell in enumerate(cells) if cell), default=0)
     if width < 2:

@@ -265,13 +265,13 @@ def svg_of(panels: Sequence[Panel]) -> str:
 
 def png_of(svg: str, edges: int = 0) -> bytes:
     """Three times the size, for print, in the fonts of this computer. The time grows with pixels and with edges."""
-    import resvg_py
+    import vl_convert
 
     width, height = map(float, re.findall(_SIZE, svg)[0])
     pixels = _MOST_PIXELS / max(1, edges / 500)
     scale = min(3.0, math.sqrt(pixels / (width * height)), 16_000 / max(width, height))
     larger = f'width="{max(width * scale, 1):.0f}" height="{max(height * scale, 1):.0f}"'
-    return bytes(resvg_py.svg_to_bytes(svg_string=re.sub(_SIZE, larger, svg, count=1)))
+    return bytes(vl_convert.svg_to_png(re.sub(_SIZE, larger, svg, count=1)))
 
 
 def pdf_of(svg: str) -> bytes:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, quoted
-from engine.formats.tables.delimited import Row
 from engine.formats.tables.numbers import Floats, is_gap
+from engine.formats.tables.splitting import Row
 
 _ENTRY = re.compile(r"(?P<bracket>[(\[])?(?P<number>[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)[)\]]?\s*[*†]*", re.I)
 _NUMBERING = re.compile(r"\(?\d+[.)]\s+|\d+\s+(?=\D)")

@@ -19,8 +19,8 @@ from engine.formats import limits
 from engine.formats.source import excerpt
 from engine.formats.tables import headings, matrices
 from engine.formats.tables.answers import is_answer
-from engine.formats.tables.delimited import Bulk, Row
 from engine.formats.tables.numbers import is_gap, is_number
+from engine.formats.tables.splitting import Bulk, Row
 
 Header = int | bool | None
 Lines = NDArray[np.int64]
@@ -174,7 +174,7 @@ class _Arranger:
         bulk = rest(following[0][0], len(names)) if rest and following else None
         if bulk:
             plain, doubtful = self.sorted_out(bulk, categories)
-            every.extend(range(following[0][0] + 1, following[0][0] + len(bulk.lines) + len(bulk.others)))
+            every.extend(sorted([*bulk.lines.tolist(), *(line for line, _ in bulk.others)])[1:])
         data = self.data(
             itertools.chain(body, doubtful if bulk else itertools.chain(following, rows)), names, categories
         )
@@ -208,7 +208,8 @@ class _Arranger:
             summary = pc.match_substring_regex(labels, f"^(?:{_SUMMARY.pattern}):*$")
             doubt[unlabelled] |= pc.and_not(summary, pc.is_in(labels, pa.array(categories, pa.string()))).to_numpy()
             unlabelled[unlabelled] = pc.equal(labels, "").to_numpy()
-        doubt |= ~np.isin(bulk.lines - 1, bulk.lines[~doubt])
+        after_uneven = np.searchsorted(bulk.lines, [line for line, _ in bulk.others])
+        doubt |= np.append(True, doubt[:-1]) | np.isin(np.arange(len(doubt)), after_uneven)
         rows = zip(*(column.to_pylist() for column in cells.filter(doubt).columns), strict=True)
         others = [*bulk.others, *zip(bulk.lines[doubt].tolist(), map(list, rows), strict=True)]
         plain = cells[1:] if doubt.sum() == 1 else cells.filter(~doubt)

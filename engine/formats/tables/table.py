@@ -19,10 +19,11 @@ from engine.formats.source import Source, decode, garbled, opened
 from engine.formats.tables import binary, matrices, notes
 from engine.formats.tables.coding import coded, unusable
 from engine.formats.tables.columns import as_written
-from engine.formats.tables.delimited import DELIMITERS, Bulk, find_delimiter, split_bulk, split_rows, text_lines
+from engine.formats.tables.delimiters import DELIMITERS, find_delimiter, text_lines
 from engine.formats.tables.drafts import Column, without_decimals
 from engine.formats.tables.options import EVERY, Coding, Missing, Scale, gap_codes
 from engine.formats.tables.sheet import Header, Origin, Sheet, arrange, check_size
+from engine.formats.tables.splitting import Delimited
 from engine.formats.tables.workbook import read_workbook
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -255,19 +256,10 @@ def _read_text(
     size = ends + 1 - len(list(itertools.takewhile(lambda line: not _DATA.match(line), reversed(tail))))
     check_size(size - 1, 1)
     sign = delimiter or find_delimiter(text_lines(data, used))
-    # Arrow takes a quote that follows a blank for a part of the cell.
-    padded = '"' in text and f'{sign} "' in text
+    rows = Delimited(text, sign)
     del text
-
-    def rest(line: int, width: int) -> Bulk | None:
-        lines = range(line, ends + 1 + bool(tail[-1]))
-        if padded or not 0 < len(lines) * width <= limits.CELLS:
-            return None
-        return split_bulk(data, used, sign, lines, width)
-
-    rows = split_rows(text_lines(data, used), sign)
     sheet = arrange(
-        rows, layout="spaces" if sign == " " else "delimited", header=header, missing=missing, size=size, rest=rest
+        rows, layout="spaces" if sign == " " else "delimited", header=header, missing=missing, size=size, rest=rows.bulk
     )
     title = "UTF-8" if used.lower() in ("ascii", "utf-8-sig") else used.upper().replace("WINDOWS", "Windows")
     said = f"Read as {title} text, separated by {DELIMITERS.get(sign, repr(sign))}."

@@ -13,10 +13,10 @@ import pyarrow as pa
 from engine.core.diagnostics import Diagnostic
 from engine.core.errors import InputError, counted, quoted
 from engine.formats.tables.answers import is_answer
-from engine.formats.tables.delimited import Row
 from engine.formats.tables.guards import check_unpacked, reading
 from engine.formats.tables.numbers import read_numbers
 from engine.formats.tables.sheet import Header, Sheet, arrange
+from engine.formats.tables.splitting import Row
 
 # openpyxl tells these only of a workbook that it holds whole, which takes fifty times the file's size.
 _HIDDEN = re.compile(rb'<(?:\w+:)?(row|col)\s(?=[^>]*hidden="(?:1|true)")([^>]*)>')

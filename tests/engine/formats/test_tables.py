@@ -395,7 +395,7 @@ def test_a_quote_after_a_blank_opens_a_cell_far_down_a_file(encoding):
 
 
 def test_long_files_read_as_they_do_row_by_row(monkeypatch):
-    """Past the first rows, Arrow splits the file."""
+    """Past the first rows, only those in doubt are judged one by one."""
     rng = random.Random(0)
     odd = ["", ",,", "Total,1,2", "Mean,3,4", "t,a,b", "A note", "x,NA,", "x,1", "x,2,refused", '"p\nq",1,2', ",SD,1"]
     odd += ["x,1,2,3", 'x,"1,2', "c,d,e", "x,1,2,,", 'x, "1", 2', "x,−1,#N/A"]
@@ -413,7 +413,7 @@ def test_long_files_read_as_they_do_row_by_row(monkeypatch):
             lines.insert(rng.choice([rng.randrange(298, len(lines)), len(lines)]), line)
         data = (rng.choice(["\n", "\r\n"]).join(lines) + rng.choice(["", "\n"])).encode(rng.choice(["utf-8", "utf-16"]))
         with monkeypatch.context() as patch:
-            patch.setattr("engine.formats.tables.table.split_bulk", lambda *_: None)
+            patch.setattr("engine.formats.tables.splitting.Delimited.bulk", lambda *_: None)
             slow = outcome(data)
         assert outcome(data) == slow
 
