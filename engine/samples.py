@@ -13,7 +13,7 @@ from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.formats import parse_graph
 
-__all__ = ["Kind", "example", "examples", "table", "tables"]
+__all__ = ["Kind", "example", "examples", "table", "tables", "withdrawn"]
 
 Kind = Literal["discovery", "crl"]
 
@@ -75,6 +75,26 @@ class SampleTable:
         return pd.read_csv(self.path)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Withdrawn:
+    """A table that earlier versions had, so that saved work and programs may still name it."""
+
+    name: str
+    title: str
+    address: str
+    columns: tuple[str, ...]
+    successor: str
+
+    @property
+    def notice(self) -> str:
+        return (
+            f"The sample table '{self.name}' ({self.title}) was withdrawn, and is no longer part of Hidden Causes. "
+            f"Its data can be had from the UCI Machine Learning Repository, at {self.address} "
+            f"(here its columns were called {quoted(self.columns)}). "
+            f"The sample '{self.successor}' ({table(self.successor).title}) teaches the same with other data."
+        )
+
+
 @cache
 def _catalogue() -> dict[str, Any]:
     return tomllib.loads((FOLDER / "catalogue.toml").read_text(encoding="utf-8"))
@@ -118,8 +138,16 @@ def tables() -> tuple[SampleTable, ...]:
     )
 
 
+def withdrawn() -> dict[str, Withdrawn]:
+    """The tables that were withdrawn, by name."""
+    entries = _catalogue()["withdrawn"]
+    return {entry["name"]: Withdrawn(**entry | {"columns": tuple(entry["columns"])}) for entry in entries}
+
+
 def table(name: str) -> SampleTable:
     """The sample table of this name."""
+    if gone := withdrawn().get(name):
+        raise InputError(gone.notice)
     known = {found.name: found for found in tables()}
     if name not in known:
         raise InputError(f"There is no sample table called '{name}'. Choose among {quoted(known, 30)}.")

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Container, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine import InputError
@@ -48,8 +49,13 @@ def _range(text: str) -> list[float | None]:
 
 def read(args: argparse.Namespace, columns: Sequence[str] | None = None) -> "Table":
     """The table that `args.table` names."""
+    from engine import samples
     from engine.formats import read_table
 
+    path = Path(args.table)
+    is_sample = path.parts[-3:-1] == ("sample_data", "tables") or str(path) == path.stem
+    if is_sample and (gone := samples.withdrawn().get(path.stem)) and not path.exists():
+        raise InputError(gone.notice)
     missing: dict[str, list[str]] = {}
     for name, code in by_column(args.missing):
         missing.setdefault(name, []).append(code)

@@ -17,7 +17,8 @@ from explorer.widgets.lit_paths import show_details
 
 def _way_to_the_study(label: str, graph: Graph, how: Callable[[Study, Graph], Study], view: str) -> None:
     current = workspace()
-    suits = current.example is None and not current.missing and drawn.suits(graph, current.study)
+    has_table = not (current.missing or current.table.withdrawn)
+    suits = current.example is None and has_table and drawn.suits(graph, current.study)
     if suits and st.button(label, help=plain(f"It is added to the models of {current.study.title}.")):
         change_study(how, graph)
         views.go(view)

@@ -19,7 +19,7 @@ from explorer.shell.checking import checked_auxiliaries, checked_graph, checked_
 from explorer.shell.library import GRAPH, graph_of
 from explorer.shell.studies import Studies
 from explorer.shell.workspace import DEFAULT_TABLE, Workspace
-from explorer.study import Kept, Search, Study
+from explorer.study import Kept, Search, Study, StudyTable
 
 MAX_LENGTH = 8000
 """Characters in a query. Proxies and mail programs cut longer ones."""
@@ -46,7 +46,7 @@ def query(workspace: Workspace, private: Set[str] = frozenset(), with_graph: boo
     if workspace.missing or not study.table.sample:
         fields["upload"] = workspace.missing or study.id
     else:
-        others = study.table.columns != samples.table(study.table.sample).columns
+        others = study.table.columns != StudyTable.from_sample(study.table.sample).columns
         fields |= {"table": study.table.sample} if others or study.table.sample != DEFAULT_TABLE else {}
         fields |= {"columns": list(study.table.columns)} if others else {}
         fields |= {field: study.arguments[name] for field, name in _SEARCH.items() if name in study.arguments}

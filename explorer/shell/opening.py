@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 import streamlit as st
 
 from engine import InputError
-from explorer.shell import links, navigation, server, upgrade
+from explorer.shell import links, navigation, server, upgrade, withdrawn
 from explorer.shell.library import TAB, graph_of
 from explorer.shell.snapshots import workspace_of
 from explorer.shell.studies import Studies
@@ -80,12 +80,15 @@ def lacks_something(page: str) -> bool:
         st.button("Go on without the link", type="primary", on_click=lambda: st.session_state.update({_BAD_LINK: None}))
         return True
     current = workspace()
-    if not current.missing or not navigation.PAGES[page].shows_table(current.settings):
+    if not (current.missing or current.table.withdrawn) or not navigation.PAGES[page].shows_table(current.settings):
         return False
-    st.warning(
-        "**The table that this link is about is not here.** It was uploaded in another browser, or has been deleted or "
-        "has expired. A link never holds the data: upload the same file, or open its study's file."
-    )
+    if current.missing:
+        st.warning(
+            "**The table that this link is about is not here.** It was uploaded in another browser, or has been "
+            "deleted or has expired. A link never holds the data: upload the same file, or open its study's file."
+        )
+    else:
+        withdrawn.show(current.study)
     table_picker(key="opening.table", label="Or choose another table", collapsed=False, width=400)
     table_input("opening.input")
     return True

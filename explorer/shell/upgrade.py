@@ -140,10 +140,16 @@ def loose_models(settings: Mapping[str, Any], studies: list[Study]) -> Iterator[
     return ((title, text) for title, text in (*written, typed) if text.strip() and text not in placed)
 
 
+def _samples() -> dict[str, str]:
+    """The title of every sample table that there has been, by its name."""
+    titles = {sample.name: sample.title for sample in samples.tables()}
+    return titles | {name: gone.title for name, gone in samples.withdrawn().items()}
+
+
 def samples_named(settings: Mapping[str, Any]) -> list[str]:
     """The sample tables of which these settings say something."""
     named = [*_written(settings), *_as(settings.get("_explore.methods"), dict, {}), settings.get("_explore.known_for")]
-    return [sample.name for sample in samples.tables() if sample.title in named]
+    return [name for name, title in _samples().items() if title in named]
 
 
 def upgrade_store(studies: Studies) -> None:
@@ -163,8 +169,8 @@ def upgrade_store(studies: Studies) -> None:
                 found[item.name] = replace(Study.of(table), id=item.name, title=item.content["title"])
         used = [tab["table"].get("sample") for tab in tabs]
         used += [name for settings in (lasting, *(tab["settings"] for tab in tabs)) for name in samples_named(settings)]
-        for sample in (sample for sample in samples.tables() if sample.name in used):
-            found[sample.name] = replace(study := sample_study(sample.name), id=study.table.id)
+        for sample in (name for name in _samples() if name in used):
+            found[sample] = replace(study := sample_study(sample), id=study.table.id)
 
         for key, first in found.items():
             study = with_models(first, lasting)

@@ -49,7 +49,7 @@ class Study:
             short = {} if table.is_matrix else names.short_names(list(table.frame.columns), table.labels, {})
             work = Work(names={name: new for name, new in short.items() if new != name})
             return cls(title=table.name, table=table, work=work, id=table.id)
-        return cls(title=table.name, table=table, work=_textbook_work(table.sample))
+        return cls(title=table.name, table=table, work=Work() if table.withdrawn else _textbook_work(table.sample))
 
     def changed(self, change: str, table: StudyTable | None = None, **parts: Any) -> "Study":
         """With another table, or other parts of its work."""

@@ -56,8 +56,18 @@ class StudyTable:
     @staticmethod
     @lru_cache(maxsize=None)
     def from_sample(name: str) -> "StudyTable":
+        """A withdrawn sample has its columns and no rows, so that the work on it can still be read and saved."""
+        if gone := samples.withdrawn().get(name):
+            frame = pd.DataFrame(columns=list(gone.columns), dtype=float)
+            return StudyTable(name=gone.title, frame=frame, columns=gone.columns, sample=name)
         found = samples.table(name)
         return StudyTable(name=found.title, frame=found.frame, columns=found.columns, labels=found.labels, sample=name)
+
+    @property
+    def withdrawn(self) -> str:
+        """What to tell the user, if this is a sample that the app no longer has. No page may then show it."""
+        gone = samples.withdrawn().get(self.sample or "")
+        return gone.notice if gone else ""
 
     def with_columns(self, columns: Iterable[str]) -> "StudyTable":
         """The same table with other columns chosen."""

@@ -199,11 +199,17 @@ def test_a_near_function_is_joined_to_its_parts():
     assert usually(joined)
 
 
-def test_the_wind_tunnel_has_its_sound_as_an_effect():
-    found = discover(samples.table("airfoil").frame)
-    for setting in ("Velocity", "Chord"):
-        assert found.beliefs[setting, "Pressure"].direction > 3 * found.beliefs[setting, "Pressure"].reverse
-    assert not found.graph.children("Pressure")
+def test_concrete_has_its_strength_as_an_effect():
+    found = discover(samples.table("concrete").frame)
+    for setting in ("cement", "age"):
+        assert found.beliefs[setting, "strength"].direction > 3 * found.beliefs[setting, "strength"].reverse
+    assert not found.graph.children("strength")
+
+
+def test_no_linear_graph_fits_the_diamonds():
+    frame = samples.table("diamonds").frame
+    assert np.polyfit(np.log(frame.length), np.log(frame.weight), 1)[0] == pytest.approx(3, abs=0.05)
+    assert "approximate" in [warning.code for warning in discover(frame).warnings]
 
 
 def test_holzinger_swineford_gives_three_abilities_with_no_option():
