@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: run setup test check bench
+.PHONY: run setup test check bench lowest
 
 run: .venv/app.stamp
 	$(BIN)/hidden-causes $(ARGS)
@@ -24,8 +24,17 @@ check: setup
 bench: setup
 	$(ONE_THREAD) $(BIN)/python -m benchmarks $(ARGS)
 
+# The oldest versions that pyproject.toml admits, in an environment of their own. Some need PYTHON to be Python 3.11.
+lowest:
+	@$(PYTHON) check_system.py
+	$(PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/pip install uv
+	.venv-lowest/bin/uv pip install --python .venv-lowest --resolution lowest-direct -r pyproject.toml --extra cluster \
+		$$(grep -E '^(hypothesis|playwright|pytest|pytest-xdist|semopy)==' requirements-dev.txt)
+	$(ONE_THREAD) .venv-lowest/bin/python -m pytest -n 2 --dist loadfile --ignore tests/browser $(ARGS)
+
 .venv/app.stamp: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	@if test -x $(BIN)/pip; then $(BIN)/python check_system.py; else $(PYTHON) check_system.py; fi
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(if $(TORCH_INDEX),$(BIN)/pip install --index-url $(TORCH_INDEX) $$(grep '^torch==' requirements.txt))
 	$(BIN)/pip install -r requirements.txt

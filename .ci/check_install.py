@@ -27,7 +27,7 @@ def check(source, work):
     python, command = work / "env/bin/python", work / "env/bin/hidden-causes"
     venv.create(work / "env")
     packages = Path(output(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").strip())
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"), encoding="utf-8")
     empty = work / "empty"
     empty.mkdir()
     output(python, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "-I", source, folder=empty)
@@ -37,7 +37,7 @@ def check(source, work):
     site = output(python, "-c", "import explorer; print(explorer.SITE)", folder=empty).strip()
     assert Path(site).is_relative_to(packages), site
 
-    (empty / "chain.dag").write_text("dag { a -> b -> c }")
+    (empty / "chain.dag").write_text("dag { a -> b -> c }", encoding="utf-8")
     output(command, "simulate", "chain.dag", "--output", "chain.csv", folder=empty)
     found = json.loads(output(command, "discover", "chain.csv", "--json", folder=empty))
     assert (found["latents"], found["edges"]) == ([], [["a", "b"], ["b", "c"]]), found

@@ -122,7 +122,7 @@ def write_graph(
     return Export(data, kind.suffix, kind.mime, renamed, tuple(notes))
 
 
-def to_csv(frame: pd.DataFrame, *, index: bool = False) -> bytes:
+def to_csv(frame: pd.DataFrame, *, index: bool = False, delimiter: str = ",") -> bytes:
     """A CSV file that spreadsheets open safely: text that would run as a formula gets an apostrophe in front.
 
     Numbers are left as they are. A byte-order mark is added where Excel needs it, for text that is not ASCII.
@@ -132,7 +132,7 @@ def to_csv(frame: pd.DataFrame, *, index: bool = False) -> bytes:
     for position, kind in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(kind):
             safe.isetitem(position, safe.iloc[:, position].astype(object).map(_inert).to_numpy())
-    text = safe.to_csv(index=index, lineterminator="\n")
+    text = safe.to_csv(index=index, sep=delimiter, lineterminator="\n")
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 

@@ -53,7 +53,7 @@ class Server:
         self.environment = environment
 
     def start(self):
-        with tempfile.TemporaryFile("w+") as log:
+        with tempfile.TemporaryFile("w+", encoding="utf-8") as log:
             environment = os.environ | self.environment
             self.process = subprocess.Popen(self.command, cwd=self.folder, env=environment, stdout=log, stderr=log)
             deadline = time.monotonic() + 120

@@ -165,4 +165,4 @@ def test_text_and_files_reach_the_canvas_and_a_download_holds_them(new_app):
     app.screenshot("draw-download")
     with app.page.expect_download() as download:
         app.page.get_by_role("button", name="Save as lavaan").click()
-    assert download.value.path().read_text() == "# Q_1 stands for Q 1\nb ~ Q_1\nQ_1 ~~ Q_1\n"
+    assert download.value.path().read_text(encoding="utf-8") == "# Q_1 stands for Q 1\nb ~ Q_1\nQ_1 ~~ Q_1\n"

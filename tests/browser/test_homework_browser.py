@@ -33,4 +33,4 @@ def test_homework_is_set_done_opened_again_and_marked(app):
     app.screenshot("homework-marks")
     with page.expect_download() as marks:
         page.get_by_role("button", name="Download the marks").click()
-    assert "Student 1,1,1,100" in marks.value.path().read_text()
+    assert "Student 1,1,1,100" in marks.value.path().read_text(encoding="utf-8")

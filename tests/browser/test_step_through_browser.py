@@ -202,7 +202,7 @@ def test_a_latent_is_renamed_in_place_and_the_picture_saved(app):
     app.page.locator(".saving summary").click()
     with app.page.expect_download() as download:
         press(app, "TikZ")
-    assert "{Mood}" in download.value.path().read_text()
+    assert "{Mood}" in download.value.path().read_text(encoding="utf-8")
 
 
 def test_a_chart_is_saved_as_a_pdf(app):

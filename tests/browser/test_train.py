@@ -53,7 +53,7 @@ def test_the_heatmap_changes_as_it_trains_and_the_run_can_be_paused_left_and_sto
     app.settle()
     with page.expect_download() as download:
         click("Download recovered sources")
-    assert len(download.value.path().read_text().splitlines()) == 3001
+    assert len(download.value.path().read_text(encoding="utf-8").splitlines()) == 3001
 
 
 def test_a_row_of_what_to_measure_next_leads_to_the_board(app):

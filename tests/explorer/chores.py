@@ -12,14 +12,14 @@ from explorer.service import Cost, File, costs
 
 
 def square(number, log):
-    with open(log, "a") as file:
+    with open(log, "a", encoding="utf-8") as file:
         file.write(f"{number} ")
     return number**2
 
 
 @costs(lambda path, value=None, seconds=0.1, memory=0: Cost(memory, seconds))
 def wait_for(path, value=None, *, seconds=0.1, memory=0, progress):
-    with open(f"{path}.log", "a") as file:
+    with open(f"{path}.log", "a", encoding="utf-8") as file:
         file.write(f"{value} ")
     while not Path(path).exists():
         progress(0.5, "**half**")

@@ -95,7 +95,7 @@ def test_the_gap_codes_of_a_first_release_file_are_recovered_from_its_note():
 
 def test_the_python_of_an_opened_workspace_gives_the_figures_on_screen(explore, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "mine.csv").write_text(survey_file())
+    (tmp_path / "mine.csv").write_text(survey_file(), encoding="utf-8")
     study = Study.of(through_a_file(cleaned())).with_model("one", "f =~ my_a + my_b + my_c + my_d")
     _, findings, names = reported(explore("report", study.noted(method=Method(estimator="WLSMV"))), monkeypatch)
     shown = findings.models.done["one"]
@@ -107,7 +107,7 @@ def test_the_python_of_an_opened_workspace_gives_the_figures_on_screen(explore, 
 
 def test_a_likely_code_stands_beside_the_results_and_in_the_report(explore, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "mine.csv").write_text(survey_file())
+    (tmp_path / "mine.csv").write_text(survey_file(), encoding="utf-8")
     page = explore("graph", uploaded())
     assert plain("Counted as gaps: 9, in 4 cells") in " ".join(caption.value for caption in page.caption)
     assert "Counted as gaps: '9', in 4 cells of 'my a'" in html.unescape(reported(page, monkeypatch)[0])

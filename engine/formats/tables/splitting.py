@@ -58,7 +58,7 @@ class Delimited:
         # Both have one more entry than there are sound rows, which says where the last of those ends.
         self._starts, self._lines = starts[begins_row], np.flatnonzero(begins_row) + 1
         self._fault = "" if begins_row[-1] else _UNCLOSED
-        for row in np.flatnonzero(np.diff(self._starts) > limits.ROW_LENGTH):
+        for row in np.flatnonzero(np.diff(self._starts) > limits.ROW_LENGTH).tolist():
             if len(self._text(row, row + 1).decode()) - 1 > limits.ROW_LENGTH:
                 self._fault = _TOO_LONG if self._lines[row + 1] == self._lines[row] + 1 else _CLOSED_LATE
                 self._starts, self._lines = self._starts[: row + 1], self._lines[: row + 1]

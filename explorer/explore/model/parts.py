@@ -1,8 +1,5 @@
 """A fitted model's estimates, what it lacks, and its tables for a paper."""
 
-import csv
-import io
-
 import pandas as pd
 import streamlit as st
 
@@ -85,13 +82,6 @@ def _paper_table(title: str, stem: str, cells: pd.DataFrame) -> None:
         if (menu := st.popover("Copy", key=f"explore.copy.{stem}", on_change="rerun")).open:
             with menu:
                 st.caption("Paste this into a spreadsheet, or into a document with Convert Text to Table.")
-                st.code(_tab_separated(cells), language=None)
+                st.code(to_csv(cells, delimiter="\t").decode("utf-8-sig"), language=None)
         table_download(cells, key=f"explore.model.{stem}", stem=stem)
     show_table(cells, most_rows=26)
-
-
-def _tab_separated(cells: pd.DataFrame) -> str:
-    text = io.StringIO()
-    rows = csv.reader(io.StringIO(to_csv(cells).decode("utf-8-sig")))
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
-    return text.getvalue()

@@ -35,7 +35,7 @@ def doubled(x):
 def toy(tmp_path, monkeypatch):
     (folder := tmp_path / "toy").mkdir()
     for name, source in SOURCES.items():
-        (folder / f"{name}.py").write_text(source)
+        (folder / f"{name}.py").write_text(source, encoding="utf-8")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)  # Python's own cache misses two edits in one second
     monkeypatch.setattr("numba.config.CACHE_DIR", "")
@@ -58,7 +58,7 @@ def call(kernel, x=10):
 
 
 def edit(path, old, new):
-    path.write_text(path.read_text().replace(old, new))
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
 
 
 def test_each_type_of_argument_is_compiled_once(toy):

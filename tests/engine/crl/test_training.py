@@ -231,7 +231,9 @@ def test_bad_input_is_named(collider, change, message):
 )
 def test_a_file_of_each_version_still_loads_and_means_the_same(name):
     model = crl.load(STORED / f"{name}.npz")
-    expected = {k: v for file in STORED.glob("*.json") for k, v in json.loads(file.read_text()).items()}[name]
+    expected = {
+        k: v for file in STORED.glob("*.json") for k, v in json.loads(file.read_text(encoding="utf-8")).items()
+    }[name]
     x = np.sin(np.arange(2 * np.prod(model.shape))).reshape(2, *model.shape) / 2 + 0.5
     np.testing.assert_allclose(model.encode(x), expected["sources"], rtol=1e-3, atol=1e-3)
     assert crl.load(model.to_bytes()).encode(x).equals(model.encode(x))

@@ -33,7 +33,7 @@ def test_exact_tests_show_when_no_number_of_rows_will_do():
 def test_workers_and_a_cluster_give_the_same_runs(tmp_path, capsys):
     distributed = pytest.importorskip("distributed")
     path = tmp_path / "chain.dag"
-    path.write_text("dag { c <- b <- a -> c }")
+    path.write_text("dag { c <- b <- a -> c }", encoding="utf-8")
     alone = accuracy_by_rows(CHAIN, [40, 100], seeds=3, workers=1).runs
     command = ["experiment", str(path), "--rows", "40,100", "--seeds", "3", "--json"]
     options = {"host": "127.0.0.1", "protocol": "tcp", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}

@@ -54,7 +54,7 @@ def test_the_command_draws_a_step_and_the_phases(tmp_path):
     assert (draw("a.pdf", "--step", "-1", "--rows", "2000", "--weights"), draw("a.png"), draw("a.tex")) == (0, 0, 0)
     assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
     assert Image.open(tmp_path / "a.png").format == "PNG"
-    assert (tmp_path / "a.tex").read_text().count(r"\draw[->") == 11
+    assert (tmp_path / "a.tex").read_text(encoding="utf-8").count(r"\draw[->") == 11
     assert [draw("b.svg", "--step", "99"), draw("b.gif"), draw("b.svg", "--weights")] == [2, 2, 2]
 
 

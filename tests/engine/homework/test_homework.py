@@ -41,7 +41,7 @@ def test_a_file_of_each_version_is_still_marked(version, expected):
 @pytest.mark.parametrize("level", homework.LEVELS)
 def test_questions_and_right_answers_are_those_of_the_first_release(level):
     """Links and files that are out in the world depend on these. Never write them anew."""
-    for name, expected in json.loads((STORED / "released-sheets.json").read_text())[level].items():
+    for name, expected in json.loads((STORED / "released-sheets.json").read_text(encoding="utf-8"))[level].items():
         asked = questions(Assignment(level=level, count=10, hand_in=True), name)
         assert " ".join(f"{one.digest}:{one.answer}" for one in asked) == expected
 

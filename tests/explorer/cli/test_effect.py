@@ -11,8 +11,8 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     frame, _ = weighted({("z", "x"): 0.8, ("z", "y"): 0.7, ("x", "y"): 0.4}, noise="gaussian")
     frame.to_csv("t.csv", index=False)
-    (tmp_path / "g.dag").write_text("dag { x [exposure]  y [outcome]  z -> {x y}  x -> y }")
-    (tmp_path / "bow.dag").write_text("dag { x [exposure]  y [outcome]  x <-> y  x -> y }")
+    (tmp_path / "g.dag").write_text("dag { x [exposure]  y [outcome]  z -> {x y}  x -> y }", encoding="utf-8")
+    (tmp_path / "bow.dag").write_text("dag { x [exposure]  y [outcome]  x <-> y  x -> y }", encoding="utf-8")
 
 
 def printed(capsys, line):

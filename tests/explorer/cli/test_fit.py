@@ -12,8 +12,8 @@ from explorer.cli import main
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "three.lav").write_text(THREE)
-    (tmp_path / "crossed.lav").write_text(THREE + "visual =~ x9")
+    (tmp_path / "three.lav").write_text(THREE, encoding="utf-8")
+    (tmp_path / "crossed.lav").write_text(THREE + "visual =~ x9", encoding="utf-8")
     table("holzinger_swineford").to_csv("hs.csv", index=False)
     table("holzinger_swineford")[TESTS].corr().to_csv("matrix.csv")
     table("gaps").to_csv("gaps.csv", index=False, na_rep="-9")

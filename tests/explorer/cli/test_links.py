@@ -47,6 +47,6 @@ def test_a_missing_probability_is_null(discover):
 
 
 def test_a_figure_of_a_file_keeps_its_undetermined_links(tmp_path):
-    (source := tmp_path / "graph.dag").write_text("pdag { a -- b  b -> c }")
+    (source := tmp_path / "graph.dag").write_text("pdag { a -- b  b -> c }", encoding="utf-8")
     main(["figure", str(source), "-o", str(picture := tmp_path / "graph.svg")])
     assert picture.read_text(encoding="utf-8").count("<polygon") == 1

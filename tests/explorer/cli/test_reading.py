@@ -18,8 +18,8 @@ def result(capsys, *words):
 
 
 def test_codes_words_and_types_go_by_column(tmp_path, capsys):
-    (table := tmp_path / "t.csv").write_text(survey_file())
-    (model := tmp_path / "m.lav").write_text("f =~ my_a + my_b + my_c + my_d\nf ~ age")
+    (table := tmp_path / "t.csv").write_text(survey_file(), encoding="utf-8")
+    (model := tmp_path / "m.lav").write_text("f =~ my_a + my_b + my_c + my_d\nf ~ age", encoding="utf-8")
     given = "fit", model, table, "--answers", ",".join(WORDS)
     assert "Counted as gaps: '9'" in result(capsys, *given)["warnings"][0]
     assert result(capsys, *given, "--missing", "my a,my b=9", "--missing", "age=99")["rows"] == 195

@@ -24,7 +24,7 @@ def test_the_papers_graphs(name, selected, groups, capsys):
 
 def test_the_report_marks_the_best_the_ties_and_everything(tmp_path, capsys):
     path = tmp_path / "graph.dot"
-    path.write_text("digraph { A -> q; q -> p; p -> B }")
+    path.write_text("digraph { A -> q; q -> p; p -> B }", encoding="utf-8")
     assert main(["select", str(path), "--latents", "A,B"]) == 0
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert lines[:2] == ["Auxiliaries: p", "Groups: {A} {B}"]

@@ -38,7 +38,7 @@ def rows_of(path):
 
 
 def test_ids_and_sites_stand_beside_the_scores_as_typed(run, tmp_path):
-    (tmp_path / "m").write_text("f =~ a + b + c + d")
+    (tmp_path / "m").write_text("f =~ a + b + c + d", encoding="utf-8")
     run(f"fit {tmp_path / 'm'} ids.csv --scores {tmp_path / 's.csv'}")
     assert [row[1:4] for row in rows_of(tmp_path / "s.csv")] == [row[:3] for row in rows_of("ids.csv")]
 
@@ -52,7 +52,7 @@ def test_a_coded_category_is_one_variable(run, table):
 
 
 def test_repeated_measures_get_robust_errors_by_the_script_or_by_the_id(run, tmp_path):
-    (tmp_path / "m").write_text("y ~ x + z + u")
+    (tmp_path / "m").write_text("y ~ x + z + u", encoding="utf-8")
     for model in ("long.R", tmp_path / "m"):
         found = run(f"fit {model} long.csv")
         assert parameter(found, "y", "~", "x")["se"] == pytest.approx(0.216, abs=5e-4)
@@ -68,7 +68,7 @@ def test_dependent_rows_give_no_links(run, table, column):
 
 
 def test_a_stray_nine_is_a_gap(run, tmp_path):
-    (tmp_path / "m").write_text("f =~ Q1_1 + Q1_2 + Q1_3 + Q1_4\ng =~ Q2_1 + Q2_2 + Q2_3 + Q2_4")
+    (tmp_path / "m").write_text("f =~ Q1_1 + Q1_2 + Q1_3 + Q1_4\ng =~ Q2_1 + Q2_2 + Q2_3 + Q2_4", encoding="utf-8")
     found, kept = (run(f"fit {tmp_path / 'm'} code_9.csv {way}") for way in ("", "--range 1:9"))
     assert (found["rows"], found["chi2"], kept["chi2"]) == pytest.approx((272, 16.495, 33.587), abs=5e-4)
 

@@ -19,7 +19,7 @@ QUICK = ["--steps", "10", "--starts", "1", "--layers", "2"]
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "g.dag").write_text(to_dagitty(GRAPH))
+    (tmp_path / "g.dag").write_text(to_dagitty(GRAPH), encoding="utf-8")
     data = crl.generate(GRAPH, 300)
     table = pd.DataFrame(data.x, columns=list("abcd")).assign(z2=data.sources["z2"], cause=data.sources["z4"])
     table.loc[7, "a"] = np.nan
@@ -82,7 +82,7 @@ def test_one_command_rebuilds_the_papers_figures(capsys, monkeypatch, tmp_path):
     quickly = ["--repetitions", "2", "--width", "4"]
     assert main(["reproduce", "selection", "1b", *quickly, "--save", "f.json"]) == 0
     assert [line.split("Figure ")[1][0] for line in capsys.readouterr().out.splitlines()] == ["3", "4", "6"]
-    assert len(json.loads((tmp_path / "f.json").read_text())["trials"]) == 2 * (4 + 5)
+    assert len(json.loads((tmp_path / "f.json").read_text(encoding="utf-8"))["trials"]) == 2 * (4 + 5)
     assert main(["reproduce", "pendulum", *quickly, "--repetitions", "1", "-o", "f.html"]) == 0
     page = (tmp_path / "f.html").read_text(encoding="utf-8")
     assert re.findall(r"<h2>Figure (\d+)", page) == ["8", "9", "11"]

@@ -38,7 +38,7 @@ def finished(page):
 def test_results_are_kept_by_their_inputs(page, tmp_path):
     page.session_state["spec"] = lambda number: Spec(chores.square, number, str(tmp_path / "log"))
     assert [finished(asking(page, number)).text[0].value for number in (3, 4, 3)] == ["9", "16", "9"]
-    assert (tmp_path / "log").read_text() == "3 4 "
+    assert (tmp_path / "log").read_text(encoding="utf-8") == "3 4 "
 
 
 def test_new_inputs_cancel_the_work_on_the_old_until_they_come_back(page, tmp_path):
@@ -64,7 +64,7 @@ def test_cancel_leaves_a_way_back_to_the_last_result(page, tmp_path):
     asking(finished(page), 4).button[0].click().run()
     assert page.button[1].label == "Back to the last result"
     assert page.button[1].click().run().text[0].value == "3"
-    assert (tmp_path / "3.log").read_text() == "3 "
+    assert (tmp_path / "3.log").read_text(encoding="utf-8") == "3 "
 
 
 @pytest.mark.parametrize(("fault", "words"), [(False, r"\*x\* is bad"), (True, "fault")])

@@ -88,7 +88,7 @@ def test_an_example_with_moved_nodes_stays_that_example():
 
 
 def test_a_link_of_version_1_still_opens():
-    assert_same_graph(followed((KEPT / "link-v1.txt").read_text().strip()), full_workspace())
+    assert_same_graph(followed((KEPT / "link-v1.txt").read_text(encoding="utf-8").strip()), full_workspace())
 
 
 def packed(content):
