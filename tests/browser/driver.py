@@ -48,21 +48,22 @@ class Server:
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
-        self.url = f"http://127.0.0.1:{port}"
+        self.url = f"http://127.0.0.1:{port}{environment.get('STREAMLIT_SERVER_BASE_URL_PATH', '')}"
         self.command, self.folder = [*command, "--port", str(port), "--no-browser"], folder
         self.environment = environment
 
     def start(self):
-        with tempfile.TemporaryFile("w+") as log:
+        with tempfile.TemporaryFile() as log:
             environment = os.environ | self.environment
             self.process = subprocess.Popen(self.command, cwd=self.folder, env=environment, stdout=log, stderr=log)
             deadline = time.monotonic() + 120
-            while not self._answers():
-                if self.process.poll() is not None or time.monotonic() > deadline:
-                    self.kill()
-                    log.seek(0)
-                    raise RuntimeError(f"The app did not start:\n{log.read()}")
+            while not (up := self._answers()) and self.process.poll() is None and time.monotonic() < deadline:
                 time.sleep(0.1)
+            log.seek(0)
+            self.said = log.read().decode(errors="replace")
+        if not up:
+            self.kill()
+            raise RuntimeError(f"The app did not start:\n{self.said}")
         return self
 
     def kill(self):

@@ -1,6 +1,9 @@
 import io
 import json
+import queue
+import re
 import socket
+import webbrowser
 
 import pandas as pd
 import pytest
@@ -8,6 +11,9 @@ import pytest
 import engine
 from engine import samples
 from explorer.cli import main
+from explorer.service.config import Config
+from explorer.service.store import Store
+from explorer.shell import server
 
 GRAPH = str(samples.FOLDER / "graphs" / "latent_chain.dag")
 
@@ -67,20 +73,27 @@ def test_bad_input_prints_its_message_and_exits_2(table, capsys, arguments, word
     assert (printed.out, words in printed.err) == ("", True)
 
 
-def test_a_port_in_use_is_refused(capsys):
+def test_a_port_in_use_is_refused(pool, capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["--port", str(taken.getsockname()[1])]) == 2
     assert "Choose another --port" in capsys.readouterr().err
 
 
-def test_the_app_starts_for_this_computer_alone_and_never_looks_up_its_public_address(monkeypatch, capsys):
-    from streamlit import net_util
+def test_the_app_starts_for_this_computer_alone_and_opens_the_address_of_its_owners_work(pool, monkeypatch, capsys):
     from streamlit.web import cli
 
-    started = []
-    monkeypatch.setattr(cli, "main", lambda arguments, **_: started.extend(arguments))
-    monkeypatch.setattr(net_util, "get_external_ip", lambda: pytest.fail("looked up"))
+    started, opened = [], queue.Queue()
+    monkeypatch.setattr(cli, "main", lambda arguments, **_: (started.extend(arguments), server.ready.set()))
+    monkeypatch.setattr(webbrowser, "open", opened.put)
     assert main([]) == 0
     assert "--server.address=127.0.0.1" in started
-    assert net_util.get_external_ip() is None
-    assert "http://127.0.0.1:85" in capsys.readouterr().out
+    assert re.findall(r"http://\S+", capsys.readouterr().out) == [address := opened.get(timeout=30)]
+    assert re.fullmatch(rf"http://127.0.0.1:85\d\d/\?key={server.keys().owner}", address)
+
+
+def test_a_folder_that_another_program_holds_is_refused(restart, tmp_path, monkeypatch, capsys):
+    holder = Store(Config(folder=tmp_path / "data"))
+    monkeypatch.setenv("HIDDEN_CAUSES_DATA", str(holder.config.folder))
+    restart()
+    assert main([]) == 2
+    assert "another program" in capsys.readouterr().err

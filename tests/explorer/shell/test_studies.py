@@ -22,11 +22,17 @@ from tests.explorer.study.test_study import ASKED, survey
 HS = "holzinger_swineford"
 
 
+_stores = {}
+
+
 def studies_in(folder, kept=None):
-    """As a newly started server finds them."""
+    """As a newly started server finds them, once the last one on that folder has stopped."""
+    if last := _stores.pop(folder, None):
+        last.close()
     if kept:
         shutil.copy(KEPT / kept, folder / database.FILE)
-    return Studies(Library(Store(Config(folder=folder)), "owner"))
+    _stores[folder] = Store(Config(folder=folder))
+    return Studies(Library(_stores[folder], "owner"))
 
 
 def by_title(studies):
