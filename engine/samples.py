@@ -13,7 +13,7 @@ from engine.core.errors import InputError, quoted
 from engine.core.graph import Graph
 from engine.formats import parse_graph
 
-__all__ = ["Kind", "example", "examples", "table", "tables", "withdrawn"]
+__all__ = ["FOLDER", "Kind", "example", "examples", "table", "tables", "withdrawn"]
 
 Kind = Literal["discovery", "crl"]
 

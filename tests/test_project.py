@@ -2,6 +2,7 @@
 
 import ast
 import doctest
+import graphlib
 import importlib
 import inspect
 import re
@@ -49,6 +50,16 @@ def test_imports_run_one_way():
         forbidden |= {"streamlit", "plotly", "pyvis"} if name.startswith("engine") else set()
         forbidden |= set() if name.startswith("engine.crl") else {"torch", "FrEIA"}
         assert not forbidden.intersection(imports(path)), name
+
+
+def test_no_modules_of_the_service_import_one_another_even_for_their_types():
+    def used(path):
+        found = (node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.ImportFrom))
+        return {name for node in found for name in (node.module, *(f"{node.module}.{one.name}" for one in node.names))}
+
+    needs = {module_name(path): used(path) for path in (ROOT / "explorer" / "service").glob("[a-z]*.py")}
+    order = [name for name in graphlib.TopologicalSorter(needs).static_order() if name in needs]
+    assert order[-1] == "explorer.service.pool"
 
 
 def from_engine(path):

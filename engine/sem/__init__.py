@@ -10,6 +10,7 @@ from engine.sem.request import used_by
 from engine.sem.result import Fit
 from engine.sem.results.indices import Measures
 from engine.sem.results.modification import with_parameter
+from engine.sem.results.robust import Misfit
 
 __all__ = [
     "EQUALITIES",
@@ -21,6 +22,7 @@ __all__ = [
     "GroupComparison",
     "Invariance",
     "Measures",
+    "Misfit",
     "advise",
     "compare_fits",
     "compare_groups",

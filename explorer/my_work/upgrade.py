@@ -20,7 +20,7 @@ from engine.auxiliary import partition, select_auxiliaries
 from engine.crl import study
 from engine.crl.paper import Trial
 from engine.evaluation import Confirmation, Experiment, Stability
-from engine.sem import Measures
+from engine.sem import Measures, Misfit
 from explorer.experiments import figures as experiments
 from explorer.explore import fit_tables, runs
 from explorer.service import codec
@@ -29,7 +29,7 @@ from explorer.service.summary import Block, File, Table, Words
 from explorer.train import summaries
 
 Fetch = Callable[[str], bytes]
-_CLASSES = {kind.__name__: kind for kind in (Graph, File, Trial, Experiment, Stability, Measures)}
+_CLASSES = {kind.__name__: kind for kind in (Graph, File, Trial, Experiment, Stability)}
 """Those that still take the same fields."""
 
 
@@ -131,6 +131,9 @@ def _read(root: str, fetch: Fetch) -> Any:
         name, base, fields = name.partition(":")[2], read(base), {key: read(item) for key, item in fields.items()}
         if name == "Diagnostic":
             return Diagnostic(base, **fields)
+        if name == "Measures":
+            own, baseline = (Misfit(fields[f"{of}chi2"], fields[f"{of}df"]) for of in ("", "baseline_"))
+            return Measures(own.chi2, own.df, own, baseline, fields["rows_per_group"])
         return _CLASSES.get(name, SimpleNamespace)(**fields) if base is None else base
 
     kinds: dict[str, Callable[..., Any]] = {

@@ -10,11 +10,11 @@ from engine.core import and_list, counted
 from explorer.explore import views
 from explorer.my_work import earlier
 from explorer.service.config import MB
-from explorer.service.shelf import RESULT, RUN, SUMMARY, Record, Standing
+from explorer.service.shelf import RUN, Record, Standing
 from explorer.service.store import BIN_DAYS
 from explorer.shell import identity, jobs, navigation, server
 from explorer.shell.binding import bound
-from explorer.shell.library import GRAPH, MODEL, TAB, Library, graph_of
+from explorer.shell.library import GRAPH, MODEL, TAB, TRACES, Library, graph_of
 from explorer.shell.privacy import where_data_go
 from explorer.shell.snapshots import workspace_of
 from explorer.shell.studies import STUDY
@@ -26,8 +26,6 @@ from explorer.text import plain
 _EARLIER = "my_work.earlier"
 _SHOWN = 8
 _LONGEST_TITLE = 120
-_TRACES = (TAB, RESULT, SUMMARY)
-"""The kinds of record that looking around leaves behind."""
 _STATES = {
     "queued": "Waiting",
     "running": "Running",
@@ -53,16 +51,11 @@ def about() -> None:
 def other_browsers() -> None:
     """Only the person who started the app is shown the work of this computer's other browsers."""
     store, this = server.store(), tab()
-    for owner, visit in store.local_owners().items() if this.standing == Standing.KEYHOLDER else ():
-        library = Library(store, owner)
-        titles = [item.content["title"] for kind in (STUDY, GRAPH, RUN) for item in library.items(kind)]
-        # A table that an early version saved becomes a study only when its work is opened.
-        titles = titles or ["no study, graph or run yet"] * any(
-            r.kind not in _TRACES for r in store.records(owner=owner)
-        )
-        if titles and owner != this.owner:
+    for owner, visit in store.local_owners(TRACES).items() if this.standing == Standing.KEYHOLDER else ():
+        if visit.has_work and owner != this.owner:
+            items = (item for kind in (STUDY, GRAPH, RUN) for item in Library(store, owner).items(kind))
+            held = plain(and_list([item.content["title"][:60] for item in items] or ["earlier work"], 3))
             with st.container(border=True, horizontal=True, vertical_alignment="center"):
-                held = plain(and_list([title[:60] for title in titles], 3))
                 st.markdown(f"**Other work on this computer**, last opened {_ago(visit.seen)}: {held}")
                 hint = "It opens in a new tab. Your present work is then listed here in its place."
                 st.link_button("Switch to it", identity.link_to_work(owner), help=hint)

@@ -9,7 +9,7 @@ import json
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -43,6 +43,7 @@ class Standing(enum.IntEnum):
 
 
 class Visit(NamedTuple):
+    has_work: bool
     standing: Standing
     seen: float
 
@@ -134,10 +135,11 @@ class Shelf:
             (standing,) = self._db.execute(query, (owner,)).fetchone()
         return self._config.quota if standing == Standing.GUEST else self._config.own_quota
 
-    def local_owners(self) -> dict[str, Visit]:
-        query = f"SELECT owner, {self._standing}, seen FROM owners WHERE owner IN (SELECT owner FROM records)"
+    def local_owners(self, traces: Sequence[str]) -> dict[str, Visit]:
+        query = f"""SELECT owner, max(kind NOT IN ({", ".join("?" * len(traces))})), {self._standing}, seen
+        FROM owners JOIN records USING (owner) WHERE {self._standing} != {Standing.GUEST:d} GROUP BY owner"""
         with self._lock:
-            return {owner: Visit(standing, seen) for owner, standing, seen in self._db.execute(query) if standing}
+            return {owner: Visit(*visit) for owner, *visit in self._db.execute(query, traces)}
 
     def set_deleted(self, owner: str, kind: str, name: str, when: float | None) -> None:
         with self._transaction() as db:

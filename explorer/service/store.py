@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -137,9 +137,10 @@ class Store:
     def quota(self, owner: str) -> int:
         return [*self._read(lambda shelf: shelf.quota(owner))][-1]
 
-    def local_owners(self) -> dict[str, Visit]:
-        """Each owner who has work and is no guest."""
-        return {owner: visit for owners in self._read(Shelf.local_owners) for owner, visit in owners.items()}
+    def local_owners(self, traces: Sequence[str] = ()) -> dict[str, Visit]:
+        """Each owner who has a record and is no guest. Records of the kinds in `traces` do not count as work."""
+        found = self._read(lambda shelf: shelf.local_owners(traces))
+        return {owner: visit for owners in found for owner, visit in owners.items()}
 
     def sweep(self) -> None:
         now = time.time()

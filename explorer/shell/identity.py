@@ -27,6 +27,7 @@ from explorer.service.config import is_this_computer
 from explorer.service.shelf import Standing
 from explorer.service.store import DAY
 from explorer.shell import server
+from explorer.shell.library import TRACES
 
 COOKIE = "hidden_causes_work"
 FIELDS = ("key", "work")
@@ -102,11 +103,15 @@ def _pass(request: HTTPConnection, browser: str) -> str:
     keys, key = server.keys(), request.query_params.get("key", "")
     holder = keys.holder(request.cookies.get(keys.cookie, ""))
     if keys.is_owners(key):
-        works = server.store().local_owners()
-        asked, held = request.query_params.get("work"), holder if holder in works else None
-        # The work that the key led to before comes first, and then this browser's own.
-        best = max(works, key=lambda owner: (works[owner].standing, owner == browser, works[owner].seen), default=None)
-        return keys.pass_for(asked if asked in works else held or best or holder or browser)
+        found = server.store().local_owners(TRACES)
+
+        def rank(owner: str) -> tuple[object, ...]:
+            """The work that the key has led to before comes first, then this browser's, and then the latest."""
+            visit = found[owner]
+            return visit.has_work, owner == holder, visit.standing, owner == browser, visit.seen
+
+        asked = request.query_params.get("work", "")
+        return keys.pass_for(asked if asked in found else max(found, key=rank, default=holder or browser))
     return keys.pass_for(holder or "") if holder is not None or keys.is_guests(key) else ""
 
 

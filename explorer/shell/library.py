@@ -7,13 +7,15 @@ from typing import Any
 
 from engine import Graph
 from explorer.service import codec
-from explorer.service.shelf import RUN, NoRoom, Record
+from explorer.service.shelf import RESULT, RUN, SUMMARY, NoRoom, Record
 from explorer.service.store import Store
 from explorer.shell.checking import checked_graph
 from explorer.study.names import unused
 
 VERSION = 1
 GRAPH, MODEL, TAB, MEMO = "graph", "model", "tab", "memo"
+TRACES = (TAB, RESULT, SUMMARY)
+"""The kinds of record that merely looking around leaves behind."""
 KEPT_TABS = 12
 KEPT_VERSIONS = 10
 _noting = threading.Lock()

@@ -25,13 +25,13 @@ HS = "holzinger_swineford"
 _stores = {}
 
 
-def studies_in(folder, kept=None):
+def studies_in(folder, kept=None, **config):
     """As a newly started server finds them, once the last one on that folder has stopped."""
     if last := _stores.pop(folder, None):
         last.close()
     if kept:
         shutil.copy(KEPT / kept, folder / database.FILE)
-    _stores[folder] = Store(Config(folder=folder))
+    _stores[folder] = Store(Config(folder=folder, **config))
     return Studies(Library(_stores[folder], "owner"))
 
 
@@ -163,8 +163,9 @@ def test_the_tables_and_settings_of_version_1_become_studies(tmp_path):
 @pytest.mark.parametrize("room", [0, 1000, 6000])
 def test_an_upgrade_that_the_disk_has_no_room_for_keeps_the_old_records(tmp_path, room):
     used = studies_in(tmp_path, "work-v1-models.sqlite").library.store.used("owner")
-    cramped = Studies(Library(Store(Config(folder=tmp_path, quota=used + room)), "owner"))
+    cramped = studies_in(tmp_path, own_quota=used + room)
     assert opened(cramped, {}).study.title == "two.csv"
+    assert "quota" in cramped.library.store.trouble("owner")
     opened(studies := studies_in(tmp_path), {})
     found = by_title(studies)
     assert_upgraded(found["one.csv"], found[StudyTable.from_sample(HS).name])
