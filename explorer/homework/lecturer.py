@@ -48,8 +48,7 @@ def set_homework() -> None:
             st.markdown(
                 "**One link for the whole class.** Each student's name picks graphs and questions of their own."
             )
-            query = identity.with_key(urlencode(fields, safe=","))
-            st.code(f"{st.context.url or 'homework'}?{query}", language=None, wrap_lines=True)
+            st.code(identity.link(urlencode(fields, safe=",")), language=None, wrap_lines=True)
             st.button("Try it as a student", on_click=options.VIEW.reset)
         st.warning(f"**What this does not prevent.** {homework.LIMITS}")
 

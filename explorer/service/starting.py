@@ -30,6 +30,7 @@ from explorer.service import codec
 from explorer.service.worker import Worker, kill, serve
 
 _ONE_THREAD = {f"{name}_THREADS": "1" for name in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")}
+_ONE_THREAD["JE_ARROW_MALLOC_CONF"] = "background_thread:false"  # or importing Arrow starts one
 _KEY = secrets.token_bytes(32)
 Process = subprocess.Popen[bytes]
 

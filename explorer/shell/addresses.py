@@ -12,6 +12,17 @@ from explorer.service.config import THIS_COMPUTER, Config
 from explorer.shell.keys import Keys
 
 FILE = "running.json"
+_EVERYWHERE = {"0.0.0.0": THIS_COMPUTER, "::": "[::1]"}
+
+
+def name_for_guests(config: Config) -> str:
+    return (
+        socket.gethostname()
+        if config.host in _EVERYWHERE
+        else f"[{config.host}]"
+        if ":" in config.host
+        else config.host
+    )
 
 
 class Addresses(msgspec.Struct):
@@ -24,12 +35,10 @@ class Addresses(msgspec.Struct):
     @classmethod
     def of(cls, config: Config, keys: Keys, port: int, base: str) -> "Addresses":
         def address(name: str, key: str) -> str:
-            host = f"[{name}]" if ":" in name else name
-            return key and f"http://{host}:{port}{base}/?{urlencode({'key': key})}"
+            return key and f"http://{name}:{port}{base}/?{urlencode({'key': key})}"
 
-        everywhere = {"0.0.0.0": THIS_COMPUTER, "::": "::1"}
-        own = address(everywhere.get(config.host, config.host), keys.owner)
-        guests = address(socket.gethostname() if config.host in everywhere else config.host, keys.guests)
+        own = address(_EVERYWHERE.get(config.host) or name_for_guests(config), keys.owner)
+        guests = address(name_for_guests(config), keys.guests)
         return cls(own, guests, psutil.Process().pid)
 
     @classmethod

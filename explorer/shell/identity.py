@@ -27,6 +27,7 @@ from explorer.service.config import is_this_computer
 from explorer.service.shelf import Standing
 from explorer.service.store import DAY
 from explorer.shell import server
+from explorer.shell.addresses import name_for_guests
 from explorer.shell.library import TRACES
 
 COOKIE = "hidden_causes_work"
@@ -56,6 +57,14 @@ def visitor(cookies: Mapping[str, str], headers: Mapping[str, str]) -> Visitor:
 def with_key(query: str) -> str:
     """The query of a link that lets its reader in."""
     return "&".join(filter(None, [query, (key := server.keys().guests) and urlencode({"key": key})]))
+
+
+def link(query: str) -> str:
+    """A link to this page for others. On a network it names this computer as they know it, and not as 127.0.0.1."""
+    page, config = urlsplit(st.context.url or ""), server.store().config
+    if is_this_computer(page.hostname or "") and not is_this_computer(config.host):
+        page = page._replace(netloc=f"{name_for_guests(config)}:{page.port or 80}")
+    return f"{page.geturl()}?{with_key(query)}"
 
 
 def link_to_work(owner: str) -> str:

@@ -54,7 +54,7 @@ def _link(current: Workspace) -> None:
     asked = links.is_private(current, private) and st.checkbox("Put in the graph, with my table's names")
     with place, shown_errors():
         query = links.query(current, set() if asked else private, with_graph=tab().page != "explore")
-        st.code(f"{st.context.url or ''}?{identity.with_key(query)}", language=None)
+        st.code(identity.link(query), language=None)
     if current.table.sample is None or current.missing:
         st.caption("The link does not hold your uploaded table, so it opens only in this browser. A file does.")
 

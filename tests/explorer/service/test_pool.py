@@ -188,6 +188,7 @@ def test_real_workers_can_die_swell_and_be_cancelled_and_the_pool_goes_on(restar
     pool.cancel(job)
     # What is left is the process that forks, or the worker that was started ahead. Windows runs each under a launcher.
     until(lambda: len(mine()) == 1 + (sys.platform == "win32" and sys.prefix != sys.base_prefix))
+    assert starter is Spawner or mine()[0].num_threads() == 1
     for process in mine():
         process.kill()
     until(lambda: not mine())
