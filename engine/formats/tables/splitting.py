@@ -144,14 +144,14 @@ def _tidied(text: str, sign: bytes) -> bytes:
 
     def mended(found: re.Match[bytes]) -> bytes:
         if found["padded"]:
-            return found["padded"] + found[0][-1:]
+            return b"".join(re.findall(rb"%s|[^ ]" % _QUOTED, found["padded"]))
         if found["bare"]:
             return b'"' + found["bare"].replace(b'"', b'""') + b'"' + found[0][-1:]
         return b'"\n' if found["unclosed"] else found[0]
 
     cases = (
         rb'(?:[^"]*[%(sign)s\n]|%(quoted)s[%(sign)s\n]){1,1000}',
-        rb" *+(?P<padded>%(quoted)s)(?:%(sign)s| *+\n)",
+        rb"(?P<padded>(?: *+%(quoted)s(?:%(sign)s| *+\n)){1,1000})",
         rb'(?P<bare> *+[^"%(sign)s\n][^%(sign)s\n]*+)[%(sign)s\n]',
         rb"(?P<unclosed>(?s:.+))",
     )

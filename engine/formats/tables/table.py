@@ -254,7 +254,7 @@ def _read_text(
     ends = text.count(end)
     # The last line that begins as a row of numbers may, so without blank lines, totals and footnotes.
     size = ends + 1 - len(list(itertools.takewhile(lambda line: not _DATA.match(line), reversed(tail))))
-    check_size(size - 1, 1)
+    check_size(max(size - 1, text.count("\r") - len(tail)), 1)  # a file may mix the two ends of lines
     sign = delimiter or find_delimiter(text_lines(data, used))
     rows = Delimited(text, sign)
     del text
