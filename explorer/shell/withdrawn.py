@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from engine import samples
 from explorer.study import Study, Work
 from explorer.study.names import columns_in
 from explorer.study.work import Method, Search
@@ -9,7 +10,8 @@ from explorer.text import plain
 
 
 def show(study: Study) -> None:
-    st.warning(plain(study.table.withdrawn))
+    address = samples.withdrawn()[str(study.table.sample)].address
+    st.warning(f"[{address}]({address})".join(map(plain, study.table.withdrawn.split(address))))
     said = _said(study.work)
     if not (said or study.work.models):
         return

@@ -81,6 +81,7 @@ def test_a_tab_from_before_there_were_studies_keeps_its_work(tmp_path):
 def test_a_link_shows_the_notice_and_no_other_table(visit, name, more):
     page = visit(name, table="airfoil", columns="Chord,Pressure", **more)
     assert "was withdrawn" in page.warning[0].value
+    assert "](https://archive.ics.uci.edu/dataset/291/airfoil+self+noise)" in page.warning[0].value
     assert not page.dataframe
     assert [box.key for box in page.selectbox] == ["opening.table"]
 
