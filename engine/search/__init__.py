@@ -1,8 +1,12 @@
-"""The best estimate, beyond the paper: one search over graphs with latents and two-headed edges.
+"""The best estimate, which goes beyond the paper: a search over graphs with latents and two-headed edges.
 
 One early mistake of PO-LiNGAM's greedy phases spoils all that follows, a test that passes may only lack power, and real
-tables are seldom linear. So a table is read in a few ways, and each edge of the best gets probabilities.
-`estimate` has the plan.
+tables are seldom linear. So the table is searched under a few sets of assumptions, the best graph is kept, and each of
+its edges gets probabilities. `estimate` has the plan.
+
+These modules share a few terms. A *reading* is one set of assumptions, with the best graph under them. A *climb* is one
+run of hill climbing. The *misfit* is a graph's χ², less what it explains of the higher cumulants, and the *price* is
+the penalty for one edge on that scale. *Twins* are latents with the same parents and the same children.
 """
 
 from engine.search.climb.prior import Prior

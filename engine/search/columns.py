@@ -1,8 +1,8 @@
-"""The forms in which the search reads a table: as it is, by ranks, or through a curve for each column.
+"""The forms in which the search uses a table: as it is, as ranks, or with each column transformed.
 
-No row is dropped. Correlations come from every value that was seen. Whatever needs whole rows gets a copy in which
-each gap holds a normal draw given the rest of its row, which adds nothing to the higher cumulants. A column of few
-levels can be read likewise, as a draw of the continuous variable that was cut to make it.
+No row is dropped. Correlations come from every value that was observed. Whatever needs complete rows gets a copy in
+which each gap holds a normal draw given the rest of its row, which adds nothing to the higher cumulants. A column of
+few levels can likewise be replaced by a draw of the continuous variable that was cut to make it.
 """
 
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ from engine.sem.observed.gaps import Gaps, saturated
 from engine.sem.observed.polychoric import mixed_correlations
 
 _LEAST_EIGENVALUE = 0.2
-"""As a share of that of the product-moment matrix. Pairwise estimates can otherwise make a singular one."""
+"""As a share of the least eigenvalue of the product-moment matrix. Pairwise estimates could otherwise be singular."""
 _SWEEPS = 8
 
 
@@ -38,7 +38,7 @@ def correlations(values: Array) -> Array:
 
 
 def definite(matrix: Array, least: float = 0.01) -> Array:
-    """Correlations that were estimated apart can be impossible together: shrink them until they are not."""
+    """Shrink correlations that were estimated pair by pair until their matrix is positive definite."""
     matrix = matrix + max(least - float(np.linalg.eigvalsh(matrix)[0]), 0) * np.eye(len(matrix))
     scale = np.sqrt(matrix.diagonal())
     return np.asarray(matrix / scale / scale[:, None])
@@ -54,7 +54,9 @@ class Columns:
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Columns":
-        """In an order that the data decide, so that neither the order nor the names of the columns can break a tie."""
+        """The columns are put in an order that the data decide, so that neither their order nor their names can break a
+        tie.
+        """
         values = standard(np.array(frame.to_numpy(float).T, order="C"))
         x = np.nan_to_num(values)
         rank = ((x @ x.T / len(frame)) ** 2).sum(axis=1) + (x * x * x * x).sum(axis=1) / len(frame)
@@ -80,7 +82,9 @@ class Columns:
 
     @cached_property
     def places(self) -> Indices:
-        """Each row's place in an order that its values decide. Draws go by this, and never by the table's order."""
+        """Each row's place when the rows are sorted by value. Random draws use this, so the table's order cannot affect
+        them.
+        """
         mix = np.random.default_rng(0).random(len(self.values))
         return np.argsort(np.argsort(mix @ np.nan_to_num(self._sides * self.values, nan=np.pi), kind="stable"))
 
@@ -127,7 +131,7 @@ class Columns:
 
     @cached_property
     def rows(self) -> int:
-        """How many complete, uncut rows would say about as much of a correlation."""
+        """The effective sample size: how many complete, continuous rows would estimate a correlation about as well."""
         kept = np.isfinite(self.values).mean(axis=1)
         for column, (low, high) in self._cuts.items():
             means = (np.exp(-(low**2) / 2) - np.exp(-(high**2) / 2)) / np.sqrt(2 * np.pi) / (ndtr(high) - ndtr(low))
@@ -136,7 +140,7 @@ class Columns:
 
     @cached_property
     def filled(self) -> Array:
-        """Whole rows."""
+        """The table with every gap filled."""
         if self.whole:
             return self.values
         rng, precision = np.random.default_rng(0), np.linalg.inv(self.correlation).astype(float)

@@ -28,7 +28,7 @@ from engine.search.knowledge import Knowledge
 from engine.search.part import Options
 
 _TRIED_SINGLY = 3
-"""Of more categories than this, all are taken for causes or all for effects."""
+"""With more categories than this, the search tries only two cases: all of them are causes, or all are effects."""
 _MARGIN = 2
 """In BIC points: how much better a graph must be in which a category is an effect, and not a cause."""
 
@@ -95,7 +95,7 @@ def discover(
         found = replace(found, frame=used, tested=prepared.frame, warnings=warnings)
         return joined(found, rows.outside, effects, knowledge) if rows.outside else found
 
-    # A category may be a cause or an effect of the columns. Each way gives a graph, and the best of them stays.
+    # A category may be a cause or an effect of the columns. Each assumption gives a graph, and the best graph is kept.
     singly = [(name,) for name in rows.causes] if len(rows.causes) <= _TRIED_SINGLY else []
     ways = list(dict.fromkeys([(), *singly, rows.causes]))
     with announcing(progress) as progress:

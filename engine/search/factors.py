@@ -1,8 +1,8 @@
 """An exploratory measurement model: which columns measure the same thing, from their correlations alone.
 
-Each candidate grouping is fitted as correlated factors, and the best few are polished by local edits. They are ranked
-by BIC, with χ² discounted by the misfit that the model itself leaves. Real tables hold many small effects, and on
-enough rows plain BIC would buy a factor for each; where a model fits exactly, there is no discount.
+Each candidate grouping is fitted as correlated factors, and the best few are improved by local edits. They are ranked
+by BIC, with χ² scaled down by the model's own misfit. Real tables hold many small effects, and on enough rows plain BIC
+would add a factor for each. Where a model fits exactly, χ² is not scaled.
 """
 
 import itertools
@@ -25,7 +25,10 @@ from engine.sem.fitter.likelihood import discrepancy
 CROSS_LOADING = 0.3
 """The least standardised weight for which a column gets a second factor."""
 _MINOR_FACTOR, _MINOR_PAIR = 0.12, 0.25
-"""The χ² a row below which a factor is minor. More is asked of one with two columns, which shared wording can make."""
+"""A factor is minor if it lowers χ² by less than this for each row.
+
+The second figure is for a factor with two columns, which similar wording alone can produce.
+"""
 _PATIENCE = 3
 _POLISHED = 3
 
@@ -61,7 +64,7 @@ def _discounted_bic(solution: Solution) -> float:
     structure, chi2 = solution.structure, solution.chi2
     expected = max(structure.measured * (structure.measured - 3) / 2, 20)
     misfit = chi2 if chi2 <= expected else expected * (1 + math.log(chi2 / expected))
-    # A column's first loading is free, or the discount would pay a model for explaining nothing.
+    # A column's first loading is not penalised, or a model that explains nothing would be favoured.
     extra = sum(max(len(parents) - 1, 0) for parents in structure.parents[: structure.measured])
     return misfit + (extra + len(structure.covariances)) * math.log(solution.rows)
 
@@ -107,9 +110,9 @@ def _search(cov: Array, rows: int, progress: Progress, rough: bool) -> Solution:
 
 
 def _without_minor_factors(solution: Solution) -> Solution:
-    """Merge away facets and pairs of like-worded items, which explain little however many rows there are.
+    """Merge facets, and pairs of similarly worded items, which explain little however many rows there are.
 
-    A model that fits exactly is left alone: then nothing suggests that its small factors are blemishes.
+    A model that fits exactly is left alone, since nothing then suggests that its small factors are artefacts.
     """
     structure, rows = solution.structure, solution.rows
     measured = structure.measured
@@ -136,11 +139,11 @@ def _lone_pairs(solution: Solution) -> int:
 
 
 def _without_weak_loadings(solution: Solution) -> Solution:
-    """Leave alone each column whose one loading is not significant."""
+    """Remove a column's only loading if it is not significant."""
     structure = solution.structure
     if not structure.latents:
         return solution
-    # By size: a Wald test would also doubt the loadings of a factor with two columns.
+    # This goes by size, since a Wald test would also reject the loadings of a factor with two columns.
     evidence = -solution.rows * np.log1p(-np.minimum(solution.weights**2, 0.99))
     loadings = [(f, c) for f, c in structure.edges if evidence[c, f] > 1.5 * math.log(solution.rows)]
     return solution if len(loadings) == len(structure.edges) else _refit(solution, loadings)
@@ -222,7 +225,9 @@ def _largest(table: Array, above: float, most: int) -> list[Pair]:
 
 
 def _splits(solution: Solution) -> list[tuple[int, list[int]]]:
-    """The two factors whose columns have most left in common, each with the columns that might leave it."""
+    """The two factors whose columns have the largest residual correlations, each with the columns that might be split
+    off.
+    """
     structure, found = solution.structure, []
     for factor in range(structure.measured, structure.size):
         members = np.array([column for parent, column in structure.edges if parent == factor])

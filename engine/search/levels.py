@@ -27,9 +27,10 @@ from engine.search.climb.structure import Structure
 from engine.search.columns import definite
 
 _ALPHA = 1e-5
-"""Of each test of rank. A wide table makes thousands, and heavy tails widen them."""
+"""The significance level of each test of rank. A wide table needs thousands, and heavy tails inflate their statistics.
+"""
 _OWN_NOISE = 3.5
-"""In standard errors. A member with less noise of its own than this is the group's parent."""
+"""A member whose own noise is below this many standard errors is taken to be the group's parent."""
 _ANCHORS = 3
 """How many of a group's nearest outsiders help to fit its loadings."""
 _PASSES = 2
@@ -54,7 +55,7 @@ class Level(NamedTuple):
 
 class Levels:
     def __init__(self, correlation: Array, rows: int, indicators_only: bool, forgiving: bool) -> None:
-        """A `forgiving` search discounts the misfit that most pairs show, as a questionnaire's items all do."""
+        """A `forgiving` search allows for misfit that most pairs share, as a questionnaire's items do."""
         self._rows, self._columns, self._indicators_only = rows, len(correlation), indicators_only
         self._forgiving, self._slack = forgiving, 0.0
         self.excess = 0.0
@@ -100,7 +101,7 @@ class Levels:
         self._among, self._open = self._among[np.ix_(kept, kept)], [self._open[i] for i in kept]
 
     def _set_roots_aside(self) -> bool:
-        """A node that is unrelated to all others is finished. Is any left?"""
+        """Set aside each node that is unrelated to all the others, and say whether any is left."""
         count = len(self._open)
         strongest = ((self._among - np.eye(count)) ** 2).max(axis=1)
         self._drop(set(np.flatnonzero(self._rows * strongest < chdtri(1, _ALPHA / count**2)).tolist()))
@@ -114,7 +115,7 @@ class Levels:
         determinant = (1 - r * r) * (own * own[:, None] - precision * precision)
         least = determinant / np.maximum(half_trace + np.sqrt(np.maximum(half_trace**2 - determinant, 0)), 1e-100)
         excess = self._statistic(1 / np.maximum(least, 1), 2)
-        # Two nodes that are unrelated pass whenever one of them tells little of the rest.
+        # Two unrelated nodes would pass the test whenever one of them is nearly unrelated to the rest too.
         excess[self._rows * r * r < chdtri(1, _ALPHA)] = self._rows
         np.fill_diagonal(excess, np.inf)
         if self._forgiving and not self.levels:
@@ -150,7 +151,8 @@ class Levels:
         among = mixes @ self._among @ mixes.T
         among /= np.sqrt(np.outer(among.diagonal(), among.diagonal()))
         if (size := len(among)) == 2:
-            # Nothing tells which of a last pair is nearer the parent, so one of them is: a latent if there is one.
+            # Nothing shows which of the last two is nearer their parent, so one is taken to be the parent: a latent, if
+            # there is one.
             first = int(self._open[group[1]].node > self._open[group[0]].node)
             loadings = np.full(2, math.sqrt(1 - self._open[group[first]].noise))
             loadings[1 - first] = np.clip(among[0, 1] / loadings[first], -0.999, 0.999)
@@ -160,7 +162,9 @@ class Levels:
         return solution.weights[:count, size], solution.residuals.diagonal()[:count], errors
 
     def _parent(self, group: list[int]) -> tuple[Array, Proxy]:
-        """Put the group under its parent, which may be one of its members. Gives the sum that stands for that."""
+        """Put the group under its parent, which may be one of its members. Gives the weighted sum that represents the
+        parent.
+        """
         members, (loadings, noises, errors) = [self._open[i] for i in group], self._one_factor(group)
         if (count := len(group)) > 3:
             ratio = np.linalg.solve(np.outer(loadings, loadings) + np.diag(noises), self._among[np.ix_(group, group)])
@@ -187,7 +191,8 @@ class Levels:
         precision, placed = np.linalg.inv(self._among), set()
         pulls = np.abs(precision[:, latents]) / np.sqrt(precision.diagonal()[latents])
         for i in (i for i, proxy in enumerate(self._open) if proxy.node < self._columns):
-            # A latent and its own parent pass with any column, so the pair that bears most on the column comes first.
+            # A latent and its own parent pass the test with any column, so the pair that explains most of the column
+            # comes first.
             for pair in itertools.combinations([latents[k] for k in np.argsort(-pulls[i])[:3]], 2):
                 block = np.ix_([i, *pair], [i, *pair])
                 unexplained = eigh(np.linalg.inv(precision[block]), self._among[block], eigvals_only=True)[-1]

@@ -14,7 +14,9 @@ class _NotOnDisk(Exception):
 
 
 def load_compiled() -> None:
-    """Take what is on the disk by searching a tiny table. Compiling is left to a search that can say so."""
+    """Load machine code that is on the disk, by searching a tiny table. Compiling is left to a search that can show
+    progress.
+    """
 
     def stop_at_compiler(_: float, message: str) -> None:
         if message == COMPILING:

@@ -48,7 +48,7 @@ class Part:
     def __init__(self, numbers: Numbers, options: Options, progress: Progress) -> None:
         self.numbers, self.options, self._progress, self._done = numbers, options, progress, 0.0
         self.frame = numbers.frame.iloc[Columns.of(numbers.frame).lottery.argsort()[:MAX_ROWS]]
-        """The rows in a random order, which does not depend on the table's."""
+        """The rows in a random order, which does not depend on their order in the table."""
         self.raw = Columns.of(self.frame)
         self.names, self.size = self.raw.names, len(self.raw.names)
         self.coarse = [i for i, name in enumerate(self.names) if numbers.kinds[name] != "continuous"]
@@ -67,7 +67,7 @@ class Part:
 
     @property
     def has_phases(self) -> bool:
-        """Are they cheap, or already run?"""
+        """Whether PO-LiNGAM's phases are quick on this part, or have been run already."""
         return self.size <= WIDE or "phases" in vars(self)
 
     def report(self, what: str) -> Progress:
@@ -95,9 +95,9 @@ class Part:
 
     @cached_property
     def gain_of_ranks(self) -> float:
-        """How much more the columns explain of one another by their ranks, in log variance for each column.
+        """How much more the columns explain of one another as ranks than as values, in log variance for each column.
 
-        A distortion weakens correlations, and so do normal scores where the table was linear as it stood.
+        A nonlinear transform weakens correlations. So do normal scores, if the table was linear as it stood.
         """
         raw, ranks = (np.linalg.slogdet(columns.correlation)[1] for columns in (self.raw, self.scores))
         return float(raw - ranks) / self.size
@@ -108,7 +108,7 @@ class Part:
 
         Among many ratings all correlations are weakened alike, which makes no false link, and so none is cut.
         """
-        # Adjusting a column shifts its steps apart, and then they can no longer be read as cuts.
+        # Adjusting a column spreads out its levels, and then they can no longer be treated as thresholds.
         cut = {i for i in self.coarse if self.numbers.frame[self.names[i]].nunique() <= MOST_LEVELS}
         if not cut or len(cut) > max(_FEW_CUT, self.size / 2):
             return self.scores

@@ -1,7 +1,8 @@
-"""Which columns depend on one another at all? Parts of a table that are unrelated are searched apart.
+"""Find which columns depend on one another at all. Parts of a table that are unrelated are searched separately.
 
-A correlation of z standard errors is not as rare as z² says where both columns have heavy tails: two rare events that
-meet in one row can give any z. So each z is read as a count of such meetings, and gets that count's Poisson deviance.
+If both columns have heavy tails, a correlation of z standard errors is not as rare as z² suggests: two rare events that
+coincide in one row can give any z. So each z is treated as a count of such coincidences, and gets that count's Poisson
+deviance.
 """
 
 import math
@@ -17,7 +18,9 @@ from engine.core.graph import Edge, Graph
 from engine.search.columns import Columns, definite
 
 _ALPHA = 0.01
-"""Of each of the two tests of correlation, for the whole table. Other dependence gets a fifth of this."""
+"""The significance level of each of the two tests of correlation, for the whole table. The third test gets a fifth of
+it.
+"""
 _FEWEST_PAIRS = 66
 """The level is shared among at least this many pairs, so that up to 12 columns it does not depend on the others."""
 _WAVES = 4
@@ -62,7 +65,7 @@ class Dependence:
 
 
 def unexplained(columns: Columns, nonlinear: bool, graph: Graph) -> Iterator[tuple[Edge, float]]:
-    """What a graph leaves apart must be independent, and not merely uncorrelated. Gives links where it is not."""
+    """Links between columns that the graph leaves unconnected, and that are dependent even if they are uncorrelated."""
     connected = nx.utils.UnionFind(graph.nodes)
     for a, b in (*graph.edges, *graph.bidirected):
         connected.union(a, b)

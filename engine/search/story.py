@@ -1,4 +1,4 @@
-"""Tell what the search did as steps that follow the phases' own."""
+"""Describe what the search did, as steps that follow those of the phases."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -23,7 +23,7 @@ class Story:
     def __init__(self, test: SampleTest, before: Sequence[DiscoveryStep]) -> None:
         self._test, self.steps = test, list(before)
         self._others = Graph(test.columns)
-        """The graph without the part that is being told."""
+        """The graph without the part that is being described."""
 
     @property
     def graph(self) -> Graph:

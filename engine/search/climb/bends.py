@@ -1,8 +1,9 @@
-"""How far from linear is a table, given a graph? The higher cumulants tell.
+"""Measure how far from linear a table is, given a graph, from its higher cumulants.
 
-A linear graph builds each cumulant tensor from one term for each noise (see `cumulants`). To first order, a bend in the
-effect of a parent adds one more term, and so does a curve through which a column is seen. Squares show in the third
-cumulants and cubes in the fourth. All terms have the form sym(a ⊗ b ⊗ … ⊗ b), so one regression sizes them.
+Under a linear graph, each cumulant tensor is a sum of one term for each noise (see `cumulants`). To first order, a
+nonlinear effect of a parent (a *bend*) adds one more term, and so does a nonlinear transform of a column (a *curve*).
+Squares show in the third cumulants, and cubes in the fourth. All terms have the form sym(a ⊗ b ⊗ … ⊗ b), so one
+regression estimates them all.
 """
 
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from engine.search.climb.structure import Solution
 
 _FACTORIALS = (6, 24)
 _PRIOR_SPREAD = (0.3, 0.1)
-"""Of a square's and of a cube's coefficient. It only keeps the terms that the data cannot size near 0."""
+"""The prior standard deviations of a square's and a cube's coefficient. They keep poorly identified terms near 0."""
 
 
 class Terms(NamedTuple):
@@ -43,7 +44,7 @@ def curves(data: Cumulants, solution: Solution, columns: list[int]) -> Terms:
 
 
 def nonlinearity(data: Cumulants, solution: Solution) -> float:
-    """What a term for a bend or a curve removes of the misfit, on average. On linear tables it is about 0.4."""
+    """The mean fall in misfit from one term for a bend or a curve. On linear tables it is about 0.4."""
     both = bends(data, solution), curves(data, solution, list(range(data.columns)))
     return max(terms.gain / (terms.sizes.size + 4) for terms in both)
 

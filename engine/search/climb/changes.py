@@ -1,4 +1,4 @@
-"""What one more or one fewer edge would do to χ², and how sure each weight is, all without fitting again."""
+"""Estimate the change in χ² from adding or dropping one edge, and each weight's standard error, without refitting."""
 
 from functools import cached_property, lru_cache
 
@@ -48,7 +48,7 @@ class Changes:
 
     @cached_property
     def drop(self) -> Array:
-        """The Wald statistic of each edge and then each covariance: about what χ² would gain without it.
+        """The Wald statistic of each edge and then of each covariance, which is about how far χ² would rise without it.
 
         It is near zero for a weight that the model does not identify.
         """
@@ -64,9 +64,11 @@ class Changes:
 
     @cached_property
     def add(self) -> tuple[Array, Array]:
-        """For every edge, as `[child, parent]`: about what χ² would lose with it, and the weight that it would get.
+        """For every edge, at `[child, parent]`: about how far χ² would fall if it were added, and the weight it would
+        get.
 
-        Both are zero for an edge that is there, or that adds nothing to what the model can fit. Cycles are not checked.
+        Both are zero for an edge that is there already, or that would not let the model fit anything new. Cycles are
+        not checked.
         """
         return self._scores(self.solution.structure.size)
 
@@ -96,7 +98,8 @@ class Changes:
             left[some] -= np.einsum("ij,ij->i", explained, explained).reshape(-1, own.shape[1])
         new = left > 1e-7 * own + 1e-12
         new &= np.arange(rows)[:, None] != np.arange(measured, size)
-        # Scores net of what the present parameters could still gain, so that a loosely converged fit will do.
+        # The scores are adjusted for what the present parameters could still gain, so the fit need not have fully
+        # converged.
         pending = np.zeros_like(products)
         pending[u, v] = self._root.T @ (self._root @ self._slopes[u, v])
         slopes = self._slopes[:rows, second] - products[:rows] @ (pending + pending.T) @ products[:, second]
@@ -106,7 +109,7 @@ class Changes:
 
 @lru_cache(maxsize=4096)
 def free_parameters(structure: Structure) -> int:
-    """How many parameters covariances can tell apart, at weights in general position.
+    """The number of parameters that the covariances identify, at generic weights.
 
     An identified model has one for each edge, covariance and measured node. Two latents that share all their children
     have one fewer, since they can be rotated.

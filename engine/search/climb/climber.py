@@ -1,4 +1,4 @@
-"""The local search: make the best edit until none helps."""
+"""Hill climbing: make the best edit to the graph, again and again, until none improves the score."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -24,15 +24,16 @@ _LEAST_EXPLAINED = 3.0
 _ALIKE = 0.5
 """Two nodes that correlate less than this are not worth merging."""
 _REORDERED = 60
-"""The most nodes on which a permutation search is worth its time as an edit."""
+"""The permutation search is tried as an edit only on graphs with at most this many nodes."""
 _ADDITIONS = 6
 """How many new edges a climb tries at each turn."""
 _REPAIRS = 2
-"""How many new edges may make up for a latent."""
+"""How many edges may be added in place of a latent that is removed."""
 _ROOM = 1.0
-"""In parameters: how much worse a new unit of latents may fit the covariances, and still be worth a whole fit."""
+"""A new unit of latents gets a full fit only if it raises the χ² of the covariances by at most this many edge prices.
+"""
 EXACT = 0.001
-"""The p-value above which a graph fits the covariances."""
+"""A graph counts as fitting the covariances if its p-value is above this."""
 
 
 @dataclass(eq=False)
@@ -47,22 +48,22 @@ class Candidate:
 
     @cached_property
     def score(self) -> float:
-        """Misfit plus the price of complexity: lower is better."""
+        """The misfit plus the penalty for complexity. Lower is better."""
         return self.judge.value(self.dag, self.fitted)
 
     @property
     def bound(self) -> float:
-        """No more than `score`, and much quicker to tell."""
+        """A lower bound on `score` that is much quicker to compute."""
         return self.fitted.misfit + self.judge.least_charge(self.dag)
 
     @property
     def gain(self) -> float:
-        """What the move from `before` gained."""
+        """How far the edit from `before` lowered the score."""
         return self.before.score - self.score if self.before else 0.0
 
     @property
     def path(self) -> list["Candidate"]:
-        """From the starting graph to this one."""
+        """The graphs that the climb passed through, from its start to this one."""
         path = [self]
         while path[-1].before:
             path.append(path[-1].before)
@@ -78,18 +79,18 @@ class Candidate:
 
 
 def first_of_best(candidates: Sequence[Candidate], margin: float = 0.01) -> Candidate:
-    """Graphs that the data cannot tell apart differ only by rounding, which must not choose between them."""
+    """The first graph whose score is within `margin` of the best, so that rounding never chooses among equivalent ones."""
     lowest = min(c.score for c in candidates)
     return next(c for c in candidates if c.score <= lowest + margin)
 
 
 def _slow(edit: Move) -> bool:
-    """Edits that take long to fit and seldom help. They wait until no other does."""
+    """Whether an edit takes long to fit and seldom helps. Such edits are tried only when no other helps."""
     return edit.kind in ("grow", "twin") or (edit.kind == "confound" and bool(edit.drop))
 
 
 class Climber:
-    """Work is counted in evaluations of the misfit, weighted by size, so that a run repeats on any machine."""
+    """Work is counted in evaluations of the misfit, weighted by the graph's size, so a run is the same on any computer."""
 
     def __init__(self, score: Score, rules: Rules, budget: float, report: Callable[[float], None]) -> None:
         self.score, self.rules, self.budget, self._report = score, rules, budget, report
@@ -97,10 +98,10 @@ class Climber:
         self._covariances = Covariances(self.data.correlation, self.data.rows)
         self.spent = 0.0
         self.finished = False
-        """Has some climb ended for want of a better edit, and not of work?"""
+        """Whether some climb has reached a local optimum, and has not merely run out of budget."""
         self.seen: dict[int, Candidate] = {}
         self.tried: dict[int, tuple[Dag, float]] = {}
-        """Every graph that was looked at, with its misfit or a forecast of that."""
+        """Every graph that was tried, with its misfit or, if its fit was cut short, an estimate of that."""
         self._scores: dict[int, float] = {}
         self._optima: dict[int, Candidate] = {}
 
@@ -109,7 +110,7 @@ class Climber:
         return self.spent >= self.budget
 
     def fits(self, candidate: Candidate) -> bool:
-        """As well as this score asks?"""
+        """Whether the graph fits the covariances. A score with a tolerance does not ask for an exact fit."""
         return bool(self.score.tolerance) or candidate.dispersion == 1
 
     def report(self, *_: object) -> None:
@@ -133,7 +134,7 @@ class Climber:
         rough, _, before = fit_jointly(self._covariances, dag, guess)
         fitted, _, spent = self.score.fit(dag, rough.theta if rough else guess)
         if not fitted:
-            # A weight at zero can leave two noises with the same effects, which no fit can start from.
+            # A weight of zero can give two noises the same effects, and no fit can start from there.
             fitted, _, spent = self.score.fit(dag, guess)
         self._spend(dag, before + spent)
         return self._keep(dag, fitted, None, None, origin) if fitted else None
@@ -141,13 +142,15 @@ class Climber:
     def _fit(self, dag: Dag, near: Candidate, mark: float, slack: float = 0) -> tuple[Fitted | None, float]:
         charge = self.score.least_charge(dag)
         if dag.twins > near.dag.twins:
-            # Carried over, the latents of a new unit would start as one. Their covariances tell them apart.
+            # With the previous fit as their start, the latents of a new unit would be identical. Fitting the
+            # covariances first separates them.
             limit = near.fitted.chi2 + _ROOM * self.price if slack < np.inf else np.inf
             rough, _, spent = fit_jointly(self._covariances, dag, first_guess(self.data, dag), limit)
             self._spend(dag, spent + 1)
             if not rough or rough.chi2 > limit:
                 return None, np.inf
-            # The cumulants then turn its axes, at first too slowly for any forecast.
+            # The cumulants then rotate the unit. That is too slow at first to predict the final misfit, so the fit is
+            # not cut short.
             theta, mark = rough.theta, np.inf
         else:
             theta = near.fitted.start_for(dag)
@@ -164,20 +167,24 @@ class Climber:
         return here
 
     def made(self, here: Candidate, edit: Move) -> Candidate | None:
-        """The outcome of an edit, better or not."""
+        """The graph that an edit gives, whether or not it is better."""
         dag = edit.apply(here.dag, self.rules.numbers)
         fitted = self._fit(dag, here, here.score, np.inf)[0] if dag and self.rules.allow(dag) else None
         return self._keep(dag, fitted, here, edit) if dag and fitted else None
 
     def attempt(self, here: Candidate, edit: Move) -> tuple[Candidate | None, float]:
-        """Make an edit, and prune the edges that it leaves idle. Gives the outcome if it helps, and about its score."""
+        """Make an edit, and prune the edges that it makes needless.
+
+        Gives the new graph if it is better, and its approximate score in any case.
+        """
         dag = edit.apply(here.dag, self.rules.numbers)
         if dag is None or dag.key == here.dag.key or not self.rules.allow(dag):
             return None, np.inf
         if self._scores.get(dag.key, -np.inf) > here.score:
             return None, self._scores[dag.key]
-        # Pruning may win back what the edit added, and one edge more. On covariances alone near-ties abound, and
-        # following them all up costs much for little.
+        # The fit may exceed the score to beat by what pruning could remove: the penalty that the edit added, and one
+        # edge more. On covariances alone there are many near-ties, which cost much to follow up and gain little, so
+        # less is allowed.
         spare = 1 if self.score.sees_directions else -0.5
         added = self.score.least_charge(dag) - self.score.least_charge(here.dag)
         slack = max(max(added, 0) + self.price * spare, -0.02 * self.price)
@@ -242,7 +249,9 @@ class Climber:
         at = {node: i for i, node in enumerate(dag.nodes)}
 
         def hopeless(edit: Move) -> bool:
-            """An edit cannot gain much more than its new link would gain by itself. A gain of 0 is unknown."""
+            """Whether score statistics show that the edit's new link would gain too little. A gain of 0 means that it
+            is unknown.
+            """
             if edit.kind in ("move", "redirect"):
                 gains = [changes.add[0][at[child], at[parent]] for parent, child in edit.add]
                 return min(gains) > 0 and sum(gains) < 1.5
@@ -264,7 +273,7 @@ class Climber:
         return [edit for edit in dict.fromkeys(edits) if not hopeless(edit)]
 
     def _leaps(self, here: Candidate) -> Iterator[Move]:
-        """For when no small edit helps."""
+        """Large edits, which are tried when no small one helps."""
         dag, nodes = here.dag, here.dag.nodes
         if len(nodes) <= _REORDERED:
             # With each latent at its expected value given the data, the permutation search can order all nodes.
@@ -277,14 +286,14 @@ class Climber:
             yield from doublings(dag)
 
     def _simplified(self, here: Candidate) -> Iterator[Candidate]:
-        """A surplus latent may do the work of one edge. Neither dropping it nor adding that edge helps by itself."""
+        """Remove a surplus latent and add edges in its place, in one step. Neither change would help by itself."""
         for edit in moves(here.dag) if here.dag.twins else ():
             if edit.kind in ("merge", "shrink") and len(here.dag.unit[edit.about[0][0]]) > 1 and not self.exhausted:
                 smaller = self.made(here, edit)
                 yield from [self.connect(self._pruned(smaller, np.inf), _REPAIRS)] if smaller else []
 
     def connect(self, here: Candidate, most: int = 1000) -> Candidate:
-        """Add edges greedily while that pays: a quick way out of a start that leaves much unexplained."""
+        """Add edges greedily while each clearly improves the score. This quickly mends a start that lacks many."""
         for _ in range(most):
             if self.exhausted:
                 break
@@ -299,7 +308,7 @@ class Climber:
     def climb(self, here: Candidate) -> Candidate:
         """Make improving edits until none is left.
 
-        An edit is tried again only if it once came near, or if the graph has since changed around it.
+        An edit is tried again only if it nearly helped before, or if the graph has since changed at one of its nodes.
         """
         past: dict[object, tuple[float, int]] = {}
         changed_at: dict[int, int] = {}
@@ -323,7 +332,8 @@ class Climber:
             best = here
             for gain, edit in queue:
                 gained = here.score - best.score
-                # After the first full look, an edit that beats what the next one last offered is taken at once.
+                # After the first turn, stop looking once the best gain so far exceeds what the next edit gained when
+                # last tried.
                 if self.exhausted or (turn and gained > max(gain, self.price)):
                     break
                 if _slow(edit) and gained > _LEAST_GAIN and not (best.move and _slow(best.move)):

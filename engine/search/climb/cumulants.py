@@ -1,7 +1,7 @@
-"""The third and fourth cumulants of a table: what non-Gaussian data say beyond their covariances.
+"""The third and fourth cumulants of a table, which hold what non-Gaussian data say beyond their covariances.
 
 With independent noises, the cumulant tensor of order k is Σ cₗ·tₗ^⊗k, where tₗ holds the total effects of noise l on
-the columns. Graphs that imply the same covariances have different tₗ, and only the right ones can build the tensors.
+the columns. Graphs that imply the same covariances have different tₗ, and only the right ones reproduce the tensors.
 """
 
 from functools import cached_property
@@ -15,22 +15,22 @@ from engine.search.climb.kernels.misfit import Moments, contract
 from engine.search.columns import Columns, standard
 
 _TENSOR_COLUMNS = 36
-"""Up to here the tensors are stored; wider tables are read again for each contraction."""
+"""The tensors are stored for up to this many columns. Wider tables are read again for each contraction."""
 _CHUNK = 4096
 _MILD = 4.5
-"""A kurtosis. Where most columns have heavier tails, far cells are no slips."""
+"""If most columns have a kurtosis above this, extreme cells are not taken for errors of entry."""
 _SLIP = 4.5
-"""In standard deviations of what the rest of the row leaves open."""
+"""A cell may be an error of entry if it is this many standard deviations from what the rest of its row predicts."""
 _NOISE_MARGIN = 2.0
 _BIAS_MARGIN = 3.0
 
 
 def _central_rows(x: Array) -> NDArray[np.bool_]:
-    """All but the farthest rows: at most √n of them, and none that Gaussian data could hold.
+    """The rows without the most extreme. At most √n are left out, and none that is plausible for Gaussian data.
 
-    One row in which two heavy tails meet would otherwise pass for an edge or a latent. Such rows nearly always owe
-    their distance to a single noise, so leaving them out keeps the noises all but independent. A row goes too if one
-    of its cells is far from what the others predict and the rest is ordinary, as after a slip of the pen.
+    One row with two extreme values would otherwise look like an edge or a latent. An extreme row nearly always comes
+    from a single noise, so leaving it out keeps the noises nearly independent. A row is also left out if it is ordinary
+    but for one cell that is far from what the others predict, as after a typing error.
     """
     columns, rows = x.shape
     usual = columns + 5 * np.sqrt(2 * columns) + 10
@@ -45,7 +45,7 @@ def _central_rows(x: Array) -> NDArray[np.bool_]:
     square = (centred[:, central] / centred[:, central].std(axis=1, keepdims=True).clip(1e-100)) ** 2
     if np.median((square * square).mean(axis=1)) < _MILD:
         central &= ~slips
-    # A column that varies only in those rows, such as a rare event's, needs them.
+    # A column that varies only in those rows, such as one for a rare event, needs them kept.
     needed = eigh(np.atleast_2d(np.cov(x[:, central])), x @ x.T / rows, eigvals_only=True)[0] < 0.01
     return np.asarray(central | needed)
 
@@ -66,7 +66,7 @@ class Covariances:
     """All that a Gaussian likelihood needs."""
 
     ignored = True
-    """Are the higher cumulants left out?"""
+    """Whether the higher cumulants are left out."""
 
     def __init__(self, correlation: Array, rows: int) -> None:
         self.correlation, self.rows, self.columns = correlation, rows, len(correlation)
@@ -79,7 +79,7 @@ class Covariances:
 
 
 class Cumulants(Covariances):
-    """Of the whitened columns."""
+    """The cumulants of the whitened columns."""
 
     ignored = False
 
@@ -90,7 +90,8 @@ class Cumulants(Covariances):
         if columns.whole:
             super().__init__(own, x.shape[1])
         else:
-            # The draws that fill the gaps add noise to the correlations, and the reading's own have none of it.
+            # The random draws that fill the gaps add noise to the correlations, so the reading's own correlations are
+            # used.
             drawn = columns.filled @ columns.filled.T / len(central)
             better = own + columns.correlation - drawn
             usable = eigh(better, own, eigvals_only=True)[0] > 0.3
@@ -116,11 +117,12 @@ class Cumulants(Covariances):
         return contract(self.moments, np.array(v.T, order="C")).mT
 
     def _weights(self, white: Array) -> Array:
-        """n/k! would be right for nearly Gaussian data. Heavy tails make the tensors noisier, and they count for less.
+        """The weight of each tensor in the misfit. It is n/k! for nearly Gaussian data, and less where heavy tails add
+        noise.
 
-        The noise that matters is that of the entries which tilt one source towards another. It is measured on each
-        column's regression residual. Trimming adds a bias in proportion to the cumulants themselves. Both margins
-        were set on simulated graphs.
+        The noise that matters is that of the entries which rotate one source towards another. It is measured on each
+        column's regression residual. Leaving out extreme rows adds a bias in proportion to the cumulants themselves.
+        The allowances for both were set on simulated graphs.
         """
         spread, signal = np.zeros(2), np.zeros(2)
         for direction in self.whitener.T:

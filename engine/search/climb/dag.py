@@ -17,16 +17,16 @@ Link = tuple[int, int]
 Group = tuple[int, ...]
 
 CHOICE = 0.52
-"""The share of an edge's price that is for choosing it. Edges between whole units are chosen together."""
+"""The share of an edge's penalty that corrects for choosing it among many. Edges between whole units pay it once."""
 
 
 def latent_name(number: int) -> str:
-    """A stand-in that no column is called, until a `Story` names the latent."""
+    """A placeholder that is no column's name. A `Story` later gives the latent its real name."""
     return f"\0{number}\0"
 
 
 class Dag:
-    """Nodes below `columns` are measured. A latent keeps its number through edits. Never change one."""
+    """Nodes below `columns` are measured. A latent keeps its number through edits. A `Dag` must not be changed."""
 
     def __init__(self, columns: int, edges: frozenset[Link]) -> None:
         self.columns, self.edges = columns, edges

@@ -1,4 +1,4 @@
-"""What correlations alone can say of directions (Verma and Pearl 1990; Meek 1995).
+"""The directions that correlations alone determine (Verma and Pearl 1990; Meek 1995).
 
 Two DAGs imply the same covariances when they have the same links and the same colliders: a → c ← b with no link between
 a and b. So a collider's arrows are compelled, and so is any arrow whose reverse would make a new collider or a cycle.
@@ -76,5 +76,5 @@ class Pattern(Generic[Node]):
         return self._completed({*self.compelled, *fixed}, wishes, whole=True)
 
     def turned(self, edge: tuple[Node, Node]) -> set[tuple[Node, Node]]:
-        """An equivalent DAG in which `edge`, which is not compelled, points the other way. Few others turn with it."""
+        """An equivalent DAG in which `edge`, which is not compelled, is reversed, along with few others."""
         return self.preferring([edge[::-1]], self._edges)

@@ -1,4 +1,4 @@
-"""A graph's fitted weights, and which of its edges do no work."""
+"""A graph's fitted weights, and which of its edges are needless."""
 
 import itertools
 from collections.abc import Sequence
@@ -44,20 +44,20 @@ class Fitted:
 
     @property
     def wald(self) -> Array:
-        """About what the misfit would gain without each edge."""
+        """About how far the misfit would rise without each edge."""
         variances = self._uncertainty.diagonal()
         return np.where(variances > 0, self.theta[: len(variances)] ** 2 / np.maximum(variances, 1e-200), np.inf)
 
     def idle(self, price: float, twin_tails: bool = False, twin_heads: bool = False) -> tuple[list[Link], float]:
-        """The edges that are not worth their price, and about how much misfit dropping them adds."""
+        """The edges that improve the fit by less than their penalty, and about how far the misfit rises without them."""
         dag = self.dag
         places, loss = idle_edges(dag.outline, self.theta, self._uncertainty, price, CHOICE, twin_tails, twin_heads)
         return [dag.listed[place] for place in places.tolist()], loss
 
     def pruned(self, price: float) -> tuple[Dag | None, float]:
-        """The graph without its idle edges, if it has any, and about how much misfit that adds.
+        """The graph without its needless edges, if it has any, and about how far that raises the misfit.
 
-        Twin latents lose an edge together, or else each its own, which turns one unit into overlapping ones.
+        Twin latents lose an edge together. Otherwise each loses its own, which turns one unit into overlapping ones.
         """
         options = []
         for together in (True, False) if self.dag.twins else (True,):
@@ -75,9 +75,10 @@ def first_guess(data: Covariances, dag: Dag) -> Array:
 def fit_jointly(
     data: Covariances, dag: Dag, theta: Array, mark: float = np.inf, slack: float = 0.0
 ) -> tuple[Fitted | None, float, int]:
-    """Improve on `theta`. Gives the fit, its misfit, and the evaluations spent.
+    """Fit from the starting values `theta`. Gives the fit, its misfit, and the number of evaluations.
 
-    There is no fit once the misfit clearly cannot come within `slack` of `mark`; the misfit is then a forecast.
+    Fitting stops once the misfit clearly cannot come within `slack` of `mark`. There is then no fit, and the misfit is
+    an estimate.
     """
     misfit, spent, chi2, *arrays = descend(data.moments, dag.outline, theta, float(mark), float(slack))
     return Fitted(dag, data, misfit, chi2, *arrays) if chi2 < np.inf else None, misfit, spent

@@ -72,7 +72,7 @@ def moves(dag: Dag) -> Iterator[Move]:
 
 
 def reversals(dag: Dag) -> Iterator[Move]:
-    """The edits that do without one edge's direction."""
+    """The edits that reverse an edge, or otherwise remove its direction."""
     for upper, lower in dag.unit_edges:
         yield from _reversals(dag, upper, lower)
         if max(upper + lower) < dag.columns:
@@ -91,7 +91,7 @@ def turns(dag: Dag) -> Iterator[Move]:
 
 
 def _gatherings(dag: Dag) -> Iterator[Move]:
-    """Columns that are all joined to one another may have one hidden cause, which takes over their other links."""
+    """Give columns that are all joined to one another a common hidden cause, which takes over their other links."""
     among = nx.Graph([edge for edge in sorted(dag.edges) if max(edge) < dag.columns])
     for clique in sorted(sorted(found) for found in nx.find_cliques(among) if len(found) > 2):
         inside = set(clique)
@@ -125,7 +125,7 @@ def _is_latent(dag: Dag, unit: Group) -> bool:
 def _reversals(dag: Dag, upper: Group, lower: Group) -> Iterator[Move]:
     old, new = links(upper, lower), links(lower, upper)
     theirs, own = _above(dag, upper), _above(dag, lower) - set(upper)
-    # Sharing their parents keeps every covariance that the graph could fit; pruning takes out what is not needed.
+    # Sharing their parents keeps every covariance that the graph could fit. Pruning then removes what is not needed.
     yield move("reverse", (upper, lower), old, new | links(theirs, lower) | links(own, upper))
     if theirs:
         # The direction of the whole path from a root may be wrong.
@@ -160,7 +160,7 @@ def _merges(dag: Dag, upper: Group, lower: Group) -> Iterator[Move]:
     if len(gone) <= len(kept):
         yield move("merge", (gone, kept), _around(dag, gone), links(parents, kept) | links(kept, children))
     if gone == upper and len(gone) == 1 and _below(dag, lower) and _above(dag, lower) != set(upper):
-        # The latent may only stand for its child less that child's other parents.
+        # The latent may be no more than its child's residual on that child's other parents.
         moved = _below(dag, upper) - set(lower)
         yield move("merge", (gone, kept), _around(dag, gone), links(parents, kept) | links({*parents, *kept}, moved))
     if _is_latent(dag, upper) and _is_latent(dag, lower):
@@ -183,7 +183,7 @@ def _splits(dag: Dag, unit: Group) -> Iterator[Move]:
         spare = unit[-1:]
         yield move("shrink", (unit,), _around(dag, spare))
         for column in sorted(child for child in children if child < dag.columns and dag.children(child)):
-            # The spare latent may only stand for one of its own children.
+            # The spare latent may be no more than one of its own children.
             taken = links(parents, [column]) | links([column], children)
             yield move("merge", (spare, (column,)), _around(dag, spare), taken)
 

@@ -16,17 +16,17 @@ from engine.search.climb.kernels.orders import BANNED, REQUIRED, Task, candidate
 
 _PASSES = 10
 _NARROW = 40
-"""Columns. In a wider table, a column's parents are looked for among candidates, which keeps the work quadratic."""
+"""With more columns than this, a column's parents are sought among a few candidates, which keeps the work quadratic."""
 _CANDIDATES = 12
 _RESTARTS = 40
 _EFFORT = 25_000
-"""A thorough search restarts this often, divided by the cube of the columns."""
+"""This number, divided by the cube of the number of columns, is how often a thorough search restarts."""
 _LOCAL = 12
-"""Columns. The margins of an edge come from a search among its ends and those nearest to them."""
+"""An edge's margins come from a search among this many columns: its ends, and those nearest to them."""
 
 
 class OrderSearch:
-    """`price` is that of an edge, in χ²."""
+    """`price` is the penalty for an edge, on the scale of χ²."""
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class OrderSearch:
         return frozenset(edges), float(min(scores) - task.rows * np.linalg.slogdet(task.correlation)[1])
 
     def _widening(self, place: Indices, allowed: Indices, rounds: int, report: Progress) -> None:
-        """Improve the order among a few candidates, which gain whatever best explains what is still left over.
+        """Improve the order with a few candidate parents for each column, and add those that best explain its residual.
 
         This is the sparse candidate algorithm of Friedman, Nachman and Pe'er (1999).
         """
@@ -90,9 +90,10 @@ class OrderSearch:
             last = score
 
     def margins(self, dag: Dag) -> dict[Link, tuple[float, float]]:
-        """For each edge, by how much the best graph beats the best without its link, and without its direction.
+        """For each edge, by how much the best graph beats the best without that link, and the best without that
+        direction.
 
-        An edge that an equivalent graph reverses has no margin of direction, however many others must turn with it.
+        If an equivalent graph reverses the edge, the second margin is zero, however many other edges it reverses too.
         """
         task, found, rank = self._task, {}, np.argsort(dag.order)
         pattern = Pattern(sorted(dag.edges, key=lambda edge: (rank[edge[0]], rank[edge[1]])))

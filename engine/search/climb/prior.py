@@ -1,4 +1,4 @@
-"""What is believed about graphs before any data are seen."""
+"""The prior over graphs."""
 
 from dataclasses import dataclass
 
@@ -7,30 +7,31 @@ from engine.search.climb.dag import Dag
 
 @dataclass(frozen=True)
 class Prior:
-    """What each feature of a graph costs beyond its edges, counted in edges. A negative cost favours the feature.
+    """The penalty for each feature of a graph, beyond that for its edges and counted in edges. A negative one favours
+    it.
 
     The defaults were set on simulated graphs of modest effects, from 500 to 10,000 rows.
     """
 
     latent: float = -0.15
-    """A unit of latents. One above three nodes fits as edges among them do, and is the simpler story."""
+    """For a unit of latents. A latent above three nodes fits just as three edges among them do, and is simpler."""
     confounder: float = -0.18
-    """More for a hidden cause of just two nodes, whose two weights are little more than one covariance."""
+    """Added for a hidden cause of just two nodes, whose two weights amount to little more than one covariance."""
     unidentified: float = 1.0
-    """A unit with too few pure children for PO-LiNGAM to identify it. This must not be negative."""
+    """For a unit with too few pure children for PO-LiNGAM to identify it. This must not be negative."""
     further_latent: float = 1.5
-    """Each latent of a unit after the first, as such a unit is a cheap way to fit anything."""
+    """For each latent of a unit after the first, since such a unit can fit almost anything."""
     nesting: float = 0.42
-    """An edge between latents. One more level of latents can stand in for almost any edge."""
+    """For an edge between latents, since one more level of latents can imitate almost any edge."""
     shared_parent: float = -0.15
-    """Each parent after the first, where another node has the same parents."""
+    """For each parent after the first, where another node has the same parents."""
     cause: float = 0.25
-    """A column that causes something. Where the fit cannot choose, a column is an indicator."""
+    """For a column that causes something. So where the fit cannot decide, a column is taken to be an indicator."""
     root_cause: float = 0.15
-    """More for such a column if it has no parent, and again if it is above a latent."""
+    """Added for such a column if it has no parent, and again if it is the parent of a latent."""
 
     def least_cost(self, dag: Dag) -> float:
-        """All of `cost` that is quick to tell."""
+        """The part of `cost` that is quick to compute."""
         counts = dag.counts
         return (
             dag.size

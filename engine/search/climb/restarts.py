@@ -9,17 +9,20 @@ from engine.search.climb.moves import move
 from engine.search.climb.starts import SHOWN, Start
 
 _ENOUGH = 0.3
-"""After this share of the budget, a graph that fits needs no second opinion."""
+"""Once this share of the budget is spent, a graph that fits need not be confirmed by a second climb."""
 _HEAD_START = 3
-"""In parameters. The graph on show is climbed first unless another start is this much better."""
+"""The graph that the stepper shows is climbed first, unless another start is better by this many edge prices."""
 _IDLE = 3.0
-"""The χ² that an edge may be worth by chance."""
+"""The fall in χ² that a needless edge may give by chance."""
 _ROTATION = 2
-"""How many edges a true unit of two latents can lose at no cost in χ², by turning its axes."""
+"""How many edges a true unit of two latents can lose by rotation, at no cost in χ²."""
 _CHANCE = 0.5
-"""In parameters. Among so many edits one may gain this much by chance, so it overturns no finished search."""
+"""A larger graph replaces a finished run of the phases only if it is better by this many edge prices.
+
+Among so many edits, one may gain that much by chance.
+"""
 _TIE = 0.1
-"""In parameters. A rival that is no larger has bought nothing by chance, and need only break a tie."""
+"""The same for a graph that is no larger. It cannot have gained by overfitting, so it need only break a tie."""
 
 
 def climb_until_agreed(
@@ -32,10 +35,10 @@ def climb_until_agreed(
     hopeless: Callable[[Candidate], bool] = lambda _: False,
     enough: Callable[[Candidate], bool] = lambda _: False,
 ) -> Candidate:
-    """Climb from one start after another, until the best graph fits and a second climb or much work is done.
+    """Climb from one start after another, until the best graph fits and two climbs agree on it or much work is spent.
 
-    Work may run out, so the first `at_once` starts are taken best first. A result may be `enough` without a second
-    climb, and a first one may be too `hopeless` for it. A `patient` search tries every start.
+    The budget may run out, so the first `at_once` starts are taken in order of their scores. The search also stops at a
+    graph that fits and is `enough`, or at a first result that is `hopeless`. A `patient` search tries every start.
     """
     fitted = filter(None, itertools.starmap(climber.start, starts))
     drawn = list(itertools.islice(fitted, at_once))
@@ -46,7 +49,7 @@ def climb_until_agreed(
         results.append(climber.climb(start))
         best = first_of_best(results, 0.5)
         routes.append((start.dag.key, results[-1].dag.key))
-        # Two climbs from one start are one opinion, unless that start needed no edit.
+        # Two climbs from the same start do not confirm each other, unless that start needed no edit.
         sources = [source for source, result in routes if result == best.dag.key]
         agreed = len(set(sources)) > 1 or sources.count(best.dag.key) > 1
         sound = not patient and climber.fits(best) and not _suspect(climber, best)
@@ -58,13 +61,17 @@ def climb_until_agreed(
 
 
 def _suspect(climber: Climber, best: Candidate) -> bool:
-    """A graph that cannot be identified, or that holds an idle edge, is more often a wrong turn than the truth."""
+    """Whether the graph is unidentified or has a needless edge. Such a graph is more often a local optimum than the
+    truth.
+    """
     idle = best.dag.columns <= WIDE and best.fitted.wald.min(initial=climber.price) < climber.price / 2
     return bool(idle or set(best.dag.short).difference((node,) for node in best.dag.confounders))
 
 
 def _best_first(climber: Climber, starts: list[Candidate]) -> Iterator[Candidate]:
-    """Each with the edges that it plainly lacks. One that already fits is climbed before work is spent on the rest."""
+    """The starts, best first, each with the edges that it clearly lacks. One that already fits comes before any work on
+    the rest.
+    """
 
     def rank(start: Candidate) -> float:
         return start.score - _HEAD_START * climber.price * (start.path[0].origin == SHOWN)
@@ -76,9 +83,10 @@ def _best_first(climber: Climber, starts: list[Candidate]) -> Iterator[Candidate
 
 
 def without_idle_edges(climber: Climber, best: Candidate) -> Candidate:
-    """The score favours whole units of latents, and may buy one with edges that the data plainly do not need.
+    """Prefer a much smaller graph that fits nearly as well. The prior favours whole units of latents, even with
+    needless edges.
 
-    Only strong effects make that plain: a weak loading looks idle too.
+    Use this only where effects are strong, since a weak loading looks needless too.
     """
     if idle := best.fitted.idle(2 * _IDLE)[0]:
         climber.made(best, move("prune", (), idle))

@@ -23,7 +23,7 @@ class Rules:
             (self._at[b], self._at[a]) for a, b in itertools.permutations(knowledge.tier, 2) if knowledge.precedes(a, b)
         }
         self.names_columns = bool(self._forbidden or self.required or self._backwards)
-        """Does the knowledge say anything of particular columns?"""
+        """Whether the user's knowledge names particular columns."""
         self.constrained = knowledge.indicators_only or self.names_columns
 
     def order_search(self, correlation: Array, rows: float, price: float) -> OrderSearch:
@@ -58,10 +58,10 @@ class Rules:
         return Dag(len(self.columns), frozenset((at[a], at[b]) for a, b in graph.edges))
 
     def obedient(self, dag: Dag) -> Dag:
-        """A nearby graph that obeys."""
+        """A similar graph that obeys the rules."""
         edges = set(dag.edges - self._forbidden - self._backwards)
         if self.knowledge.indicators_only:
-            # A column that causes something hands that role to a latent of its own.
+            # If a column causes something, put a new latent behind it, and let that be the cause.
             causes = sorted({parent for parent, _ in edges if parent < dag.columns})
             proxy = dict(zip(causes, self.numbers, strict=False))
             edges = {(proxy.get(a, a), proxy.get(b, b)) for a, b in edges} | {(new, old) for old, new in proxy.items()}

@@ -1,4 +1,4 @@
-"""What a climb minimises: a graph's misfit, plus a price for each edge and for what the prior holds against it."""
+"""The score that a climb minimises: a graph's misfit, plus a penalty for each edge and for the prior's features."""
 
 import math
 from collections.abc import Callable
@@ -30,14 +30,14 @@ class Score:
         self.data, self.tolerance, self._more = data, tolerance, more
         plain = edge_price(data.rows, data.columns)
         self.price = plain + data.rows * tolerance**2
-        """Of one edge, in χ²."""
-        # A tolerance raises the price of an edge, and not the weight of the belief that columns are indicators.
+        """The penalty for one edge, on the scale of χ²."""
+        # A tolerance raises the penalty for an edge, but should not strengthen the prior that columns are indicators.
         share = plain / self.price
         self.prior = replace(prior, cause=share * prior.cause, root_cause=share * prior.root_cause)
 
     @property
     def sees_directions(self) -> bool:
-        """Can it tell apart two graphs that imply the same covariances?"""
+        """Whether it can tell apart two graphs that imply the same covariances."""
         return not self.data.ignored or self._more is not None
 
     def fit(self, dag: Dag, theta: Array, mark: float = math.inf, slack: float = 0) -> tuple[Fitted | None, float, int]:
@@ -48,7 +48,7 @@ class Score:
         return fitted, misfit, spent
 
     def least_charge(self, dag: Dag) -> float:
-        """No more than `value` adds to the misfit, and quick to tell. It decides which graphs are worth fitting."""
+        """A quick lower bound on what `value` adds to the misfit. It decides which graphs are worth fitting."""
         return self.price * self.prior.least_cost(dag)
 
     def value(self, dag: Dag, fitted: Fitted) -> float:

@@ -26,7 +26,7 @@ from engine.search.factors import Factors, find_factors
 SHOWN = "the graph that the phases find"
 _OTHER_ALPHA = 0.03
 _NO_NOISE = 0.97
-"""A column that loads so heavily on a factor is that factor."""
+"""A column with a loading this high is taken to be the factor itself."""
 
 
 class Start(NamedTuple):
@@ -39,7 +39,7 @@ class Starts:
     def __init__(self, score: Score, rules: Rules, report: Progress) -> None:
         self._score, self._rules, self._report = score, rules, report
         self.stalled = True
-        """Has every run of the phases that was made here left units unresolved?"""
+        """Whether every run of the phases that was made here has left some units unresolved."""
 
     def given(self, dag: Dag, origin: str) -> Start:
         obedient = self._rules.obedient(dag)
@@ -75,7 +75,7 @@ class Starts:
         nodes = [int(sizes[:, k].argmax()) if exact[k] else next(self._rules.numbers) for k in range(count)]
         edges = {(nodes[k], int(column)) for column, k in np.argwhere(sizes) if nodes[k] != column}
         if count > 1:
-            # Factors are seen through noise, so their correlations are worth fewer rows.
+            # Factors are measured with error, so their correlations count as if from fewer rows.
             among = definite(factors.correlations)
             found, _ = OrderSearch(among, data.rows / 3, self._score.price, self._rules.limits.max_parents).run()
             edges |= {(nodes[a], nodes[b]) for a, b in found if nodes[a] != nodes[b]}

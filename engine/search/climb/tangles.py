@@ -1,7 +1,7 @@
-"""Edits that put a unit of two latents in place of a tangle.
+"""Edits that put a unit of two latents in place of a *tangle*, which is what a graph has where it lacks such a unit.
 
-A graph that lacks such a unit makes up for it with edges among the unit's children, or with two latents that share them
-out. No small edit undoes that, so the whole tangle is replaced.
+A tangle is either edges among the unit's children, or two latents that each have some of those children. No small edit
+undoes it, so it is replaced whole.
 """
 
 import itertools
@@ -15,7 +15,7 @@ from engine.search.climb.moves import NEW, NEW_TWIN, Move, links, move
 _TANGLED = 4
 """How many neighbours of a tangle are tried as further children, two at a time."""
 _FEWEST = 4
-"""Children. Two latents above fewer cannot be identified."""
+"""The fewest children with which a unit of two latents can be identified."""
 
 
 def doublings(dag: Dag) -> Iterator[Move]:
@@ -36,7 +36,7 @@ def doublings(dag: Dag) -> Iterator[Move]:
 
 
 def _cores(dag: Dag) -> Iterator[tuple[Group, set[int]]]:
-    """Latents that may stand for a unit, or none, with nodes that would be its children."""
+    """Sets of latents, possibly empty, that may be a unit, each with the nodes that would be its children."""
     single = [node for node in dag.latents if len(dag.unit[node]) == 1]
     for node in single:
         if node not in dag.confounders:

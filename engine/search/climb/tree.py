@@ -16,7 +16,7 @@ from engine.core.arrays import Array
 from engine.search.climb.dag import Link
 
 _SAME = -math.log(0.93)
-"""A latent this close to a neighbour is that neighbour."""
+"""A latent at less than this distance from a neighbour is merged with that neighbour."""
 
 
 def latent_tree(correlation: Array, rows: int, numbers: Iterator[int]) -> frozenset[Link]:
@@ -56,7 +56,7 @@ def _join(tree: "nx.Graph[int]", distance: Array, near: list[int], free: list[in
         to_a = float(np.clip((block[i, j] + far[i] - far[j]) / 2, 0, block[i, j]))
         to_b = block[i, j] - to_a
         lengths = np.maximum((distance[a] - to_a + distance[b] - to_b) / 2, 0)
-        # What hangs below one of the two is reached through it.
+        # The descendants of either of the two are reached through it.
         for end, length in ((a, to_a), (b, to_b)):
             below = list(nx.node_connected_component(tree, end))
             lengths[below] = distance[end, below] + length

@@ -25,21 +25,22 @@ _GROUNDS: dict[str, Ground] = {
     "indicator": "indicators",
     "from a latent": "indicators",
 }
-"""What the terms that begin with each feature rest on."""
+"""For each feature, the ground that is reported when the terms that begin with it decide a direction."""
 _GAUSSIAN = 0.6
-"""Normal noises seldom reach this value of the feature, and below it they are no ground."""
+"""Normal noises seldom reach this value of the feature. Below it, non-Gaussianity is not reported as a ground."""
 _UNSHOWN = 0.9
-"""The most that a direction gets from the usual shapes of graphs alone, which is too little for a claim."""
+"""The highest probability that a direction gets from the usual shapes of graphs alone. It is too low to draw an arrow.
+"""
 _USUAL_PRICE = edge_price(1000, 10)
 _SLIGHT = 0.4
-"""In log odds. A leaning below this does not reverse an edge at the cost of the graph's fit."""
+"""An edge is not reversed at the cost of the graph's fit unless the log odds for that are at least this."""
 
 
 def believed(graph: Graph, edges: Mapping[Edge, Features], knowledge: Knowledge) -> tuple[Graph, dict[Edge, Belief]]:
     """The graph with each edge in its likelier direction, and their probabilities."""
     odds = {edge: sum(_evidence(features).values()) for edge, features in edges.items()}
     known = {edge for edge in graph.edges if knowledge.directs(edge, graph)}
-    # A graph of ranks without latents is only a sketch, and any leaning outweighs its fit, unless that is mere noise.
+    # A graph on ranks without latents is only approximate, so any evidence of direction above noise outweighs its fit.
     sketch = any(features.get("ranks") and features["non-Gaussianity"] > _GAUSSIAN for features in edges.values())
     least = 0 if sketch else _SLIGHT
     graph, beliefs = _turned(graph, odds, known, knowledge, least), {}
@@ -47,12 +48,12 @@ def believed(graph: Graph, edges: Mapping[Edge, Features], knowledge: Knowledge)
         side, drawn = (1, (a, b)) if (a, b) in edges else (-1, (b, a))
         features = edges[drawn]
         link, ordered = (float(expit(total("edges", column, features))) for column in ("link", "ordered"))
-        # An edge that could not be turned has the rest of the graph on its side.
+        # If an edge could not be reversed, the rest of the graph is evidence for its present direction.
         forward = min(max(float(expit(side * odds[drawn])), 0.5), _UNSHOWN if _hidden_from_data(features) else 1)
         direction, reverse = ordered * forward, ordered * (1 - forward)
         if features.get("measurement") and features["indicator"] and direction > 0.5:
-            # A questionnaire's items are assumed to be indicators, so a loading that is likelier than not is an arrow.
-            # Its link keeps the doubt.
+            # A questionnaire's items are assumed to be indicators, so a loading that is more likely than not is drawn
+            # as an arrow. Its `link` probability still shows any doubt.
             direction, reverse = max(direction, CLAIMED), min(reverse, 1 - CLAIMED)
         beliefs[a, b] = Belief(link, direction, reverse, _ground(features, side, direction >= CLAIMED))
     return graph, with_knowledge(graph, beliefs, knowledge)
@@ -78,10 +79,10 @@ def undirected(chi2: float) -> Belief:
 
 
 def _evidence(features: Features) -> Features:
-    """The log odds of the drawn direction, by the feature that speaks for it.
+    """The log odds of the drawn direction, split by the feature that supports it.
 
-    Where no model of the noise holds, other evidence counts, and so it has weights of its own. A table's flaws can
-    discount a leaning to nothing, but never turn it round.
+    Where no model of the noise holds, other evidence counts, with weights of its own. Flaws in the table can reduce the
+    evidence for a direction to nothing, but never reverse it.
     """
     column, sums = "forward on ranks" if features.get("ranks") else "forward", defaultdict[str, float](float)
     for term, size in contributions("edges", column, features).items():
@@ -98,7 +99,7 @@ def _hidden_from_data(features: Features) -> bool:
 
 
 def _ground(features: Features, side: int, claimed: bool) -> Ground | None:
-    """`side` is -1 for an edge that was turned."""
+    """`side` is -1 for an edge that was reversed."""
     if side > 0 and features["indicator"] and features.get("measurement"):
         return "indicators"
     if side > 0 and (features["collider"] or features["implied"]):
@@ -116,7 +117,9 @@ def _ground(features: Features, side: int, claimed: bool) -> Ground | None:
 
 
 def _turned(graph: Graph, odds: Mapping[Edge, float], known: set[Edge], knowledge: Knowledge, least: float) -> Graph:
-    """Edges among columns turn first within what fits alike, and then wherever they lean by `least`."""
+    """Reverse edges among columns: first where the fit stays the same, and then wherever the log odds for it reach
+    `least`.
+    """
     columns, model = set(graph.measured), graph.expanded()
     free = [edge for edge in graph.edges if columns.issuperset(edge) and edge not in known]
     free.sort(key=lambda edge: -round(abs(odds[edge]), 6))

@@ -1,7 +1,7 @@
 """Choose among the readings of a part.
 
-One criterion decides: a reading's *merit*, the log odds that its graph is the nearest to the truth. To spare work, each
-merit is first forecast from the table alone, and a reading is searched only if it could beat the best so far.
+The criterion is a reading's *merit*: the log odds that its graph is the nearest to the truth. To save work, each merit
+is first predicted from the table alone, and a reading is searched only if it could beat the best so far.
 """
 
 import math
@@ -17,7 +17,7 @@ from engine.search.readings.base import Features
 
 
 def merit(reading: Reading, table: Features) -> float:
-    """The fitted weights allow for the default prior. Another adds what it charges beyond that."""
+    """The fitted weights assume the default prior. With another prior, the difference in the graph's penalty is added."""
     part, found = reading.part, total("merits", reading.method, table | of_reading(reading))
     if part.options.prior == Prior():
         return found

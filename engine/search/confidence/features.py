@@ -1,4 +1,4 @@
-"""Plain figures about a table and about an edge, from which the fitted tables work out what to believe.
+"""The features of a table and of an edge from which the fitted models compute probabilities.
 
 Each is continuous in the data, and near 0 where there is nothing to report.
 """
@@ -24,7 +24,7 @@ _CENTRAL = 16
 
 
 def of_table(part: Part) -> Features:
-    """What can be told before any dear search."""
+    """The features that can be computed before any costly search."""
     plain, ranked = part.read(Network), part.read(RankNetwork)
     central, x = range(part.size)[-_CENTRAL:], _centred(part.raw)
     families = {child: list(ranked.dag.parents(child)) for child in central}
@@ -72,7 +72,7 @@ def _centred(columns: Columns) -> Array:
 
 
 def _departures(x: Array, families: Mapping[int, list[int]]) -> tuple[float, float]:
-    """How far each child's mean bends with its parents, and how far its spread changes, beyond chance."""
+    """How far each child's mean is nonlinear in its parents, and how far its variance depends on them, beyond chance."""
     bends, spreads = [], []
     for child, parents in families.items():
         if parents:
@@ -84,7 +84,7 @@ def _departures(x: Array, families: Mapping[int, list[int]]) -> tuple[float, flo
 
 
 def _sources_of_skew(x: Array) -> Features:
-    """Pooled or selected Gaussian rows are skewed along one direction, which passes for the skew of many noises."""
+    """Pooled or selected Gaussian rows are skewed along one direction, which can be mistaken for many skewed noises."""
     columns, rows = x.shape
     white = solve_triangular(np.linalg.cholesky(x @ x.T / rows + 1e-9 * np.eye(columns)), x, lower=True)
     third = np.array([(white * one) @ white.T / rows for one in white]).reshape(columns, -1)
@@ -130,7 +130,7 @@ def of_edges(part: Part, graph: Graph, known: Collection[Edge], table: Features)
         }
         if a in at and b in at:
             shared = sorted({*graph.parents(a), *graph.parents(b)} & at.keys() - {a}, key=at.__getitem__)
-            # In a table of normal columns, a leaning is only the error of its entropies.
+            # In a table of normal columns, any evidence of direction is only the sampling error of the entropies.
             for name, lean in leanings(values[a], values[b], [values[name] for name in shared]).items():
                 found[a, b][name] = lean * min(table["non-Gaussianity"], 1)
             found[a, b]["correlation"] = abs(part.scores.correlation[at[a], at[b]])

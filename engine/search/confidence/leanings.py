@@ -1,7 +1,8 @@
-"""Which way does a link between two columns lean? The direction that needs fewer nats to describe the pair wins.
+"""Evidence for the direction of a link between two columns, by minimum description length.
 
-Under x → y a pair is described by x and by y's noise, so its length is the sum of their entropies. The wrong direction
-leaves a noise that still depends on its cause, and so wastes some (Hyvärinen and Smith 2013; Immer et al. 2023).
+Under x → y, a pair is described by x and by y's noise, so its length is the sum of their entropies. The wrong direction
+leaves a noise that still depends on its cause, and so gives a longer description (Hyvärinen and Smith 2013; Immer et
+al. 2023). The difference in nats is called the link's *leaning*.
 """
 
 import math
@@ -17,9 +18,10 @@ _KNOTS = (0.25, 0.5, 0.75)
 
 
 def untied(columns: Columns) -> dict[str, Array]:
-    """Some rows of each column, with each run of equal values spread at random over the space around it.
+    """Some rows of each column, with tied values spread at random over the gap around them.
 
-    A pile, such as a floor, is spread until it is no denser than a bell curve. A spike would always look like a cause.
+    Many ties at one value, as at a floor, are spread until they are no denser than a normal curve. Otherwise a column
+    with such a spike would always look like the cause.
     """
     found = {}
     some = Columns(columns.names, columns.values[:, :MOST_ROWS])
@@ -62,7 +64,9 @@ def _straight_length(x: Array, y: Array) -> float:
 
 
 def leanings(x: Array, y: Array, others: list[Array]) -> dict[str, float]:
-    """Positive where x → y is the shorter description. The noise is first freed of the `others`, their parents."""
+    """Positive where x → y gives the shorter description. The `others`, which are their parents, are regressed out
+    first.
+    """
     values = np.array([x, y, *others])
     values = values[:, np.isfinite(values).all(axis=0)]
     if values.shape[1] < 10 + 2 * len(values) or not np.ptp(values, axis=1).all():

@@ -1,1 +1,3 @@
-"""From a study as it was run to rows that are independent and count alike, and back."""
+"""Turn a study's rows into independent rows of equal weight for the search, and add its categories to the graph
+afterwards.
+"""

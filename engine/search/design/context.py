@@ -1,7 +1,7 @@
-"""Join to a graph the variables that its search could not read: categories, and what is constant within a cluster.
+"""Add to a graph the variables that its search could not use: categories, and those that are constant within a cluster.
 
-Each is linked to the fewest nodes that leave it independent of all the others. A latent takes part through its factor
-score, which holds all that its indicators say of a difference in its mean.
+Each is linked to the fewest nodes that make it independent of all the others. A latent is represented by its factor
+score, which holds all that its indicators say about a difference in its mean.
 """
 
 import contextlib
@@ -23,7 +23,7 @@ from engine.sem import fit
 from engine.sem.model.categories import expanded_graph
 
 _ALPHA = 0.01
-"""For all of one variable's links together."""
+"""The significance level for all of one variable's links together."""
 _SLIGHT = 0.05
 """A partial correlation below this is no link, however many rows show it."""
 _MOST_LINKS = 30
@@ -54,12 +54,12 @@ class Level:
         return np.asarray((axes[:, sizes > 1e-6] / np.sqrt(sizes[sizes > 1e-6])).T @ weights)
 
     def _given(self, names: Sequence[str]) -> tuple[Array, int]:
-        """The covariances that these variables leave, and the rows that they leave."""
+        """The partial covariances given these variables, and the degrees of freedom that remain."""
         shared = self._axes(names, self.cov) @ self.cov
         return self.cov - shared.T @ shared, self.rows - len(shared) - 1
 
     def surprises(self, name: str, others: Iterable[str], given: Sequence[str] = ()) -> dict[str, float]:
-        """For each of the `others` that depends on `name`, given some more: how clearly. The test is Pillai's."""
+        """How clearly each of the `others` depends on `name`, given some more variables, by Pillai's test."""
         cov, rows = self._given(given)
         own, found = self._axes([name], cov) @ cov, {}
         for other in others:
@@ -92,7 +92,8 @@ class Level:
         ):
             chosen.append(max(found, key=found.__getitem__))
         for node in reversed(chosen.copy()):
-            # Given a common effect, two causes seem related, so the node must also stand without each of the others.
+            # Two causes seem related given their common effect, so the link must also hold without each of the other
+            # nodes.
             rest = [other for other in chosen if other != node]
             subsets = [rest, [], *([other for other in rest if other != left] for left in rest)]
             if not all(self.related(name, [node], given) for given in subsets):
@@ -113,7 +114,8 @@ def joined(found: Discovery, outside: Mapping[str, Level], effects: Sequence[str
         for node in near:
             given = [other for other in near if other != node]
             surprises[frozenset((name, node))] = scored.surprises(name, [node], given).get(node, 0)
-            # A score holds its indicators, so it must also differ without those that another link reaches.
+            # A factor score contains its indicators, so it must also differ without the indicators that another link
+            # explains.
             others = [other for other in near if other in before.nodes and node not in before.descendants([other])]
             if node not in scores or _with_scores(level, scores, found.tested, before.descendants(others)).related(
                 name, [node]
@@ -176,7 +178,7 @@ def _linked(graph: Graph, edge: Edge, knowledge: Knowledge) -> Graph:
 
 
 def _led_away(graph: Graph, name: str, level: Level, undetermined: Sequence[Edge], knowledge: Knowledge) -> Graph:
-    """Reverse the open edges that would make a collider of a path along which `name` plainly acts."""
+    """Reverse undetermined edges that would put a collider on a path along which `name` clearly has an effect."""
     for a, b in sorted(undetermined, key=lambda edge: -graph.order.index(edge[1])):
         below = graph.descendants([name])
         covered = set(graph.parents(b)) - below - {a, name} == set(graph.parents(a))

@@ -11,7 +11,9 @@ from engine.search.columns import Columns
 VANISHED = 1e-9
 """A column that keeps less than this share of its variance is explained entirely."""
 _ALPHA = 0.01
-"""A spread, or the answers to a rating, are left as they are unless they depend on the terms at this level."""
+"""A column's variance, or its shares of answers, are adjusted only if they depend on the terms at this significance
+level.
+"""
 
 
 def explained(values: Array, terms: Array, clusters: Indices | None = None) -> Array:
@@ -37,10 +39,12 @@ def explained(values: Array, terms: Array, clusters: Indices | None = None) -> A
 
 
 def adjusted(numbers: Numbers, terms: Array) -> Numbers:
-    """Each column with its dependence on the terms taken out, unless they explain all of it. Their gaps empty a row.
+    """Each column with its dependence on the terms removed, unless they explain all of it. A gap in a term empties its
+    row.
 
-    Taking out the means alone would leave two columns related through the terms, if both have a spread or steps that
-    show them. So a measurement also gets one spread, and a rating gets the same shares of answers everywhere.
+    Removing the means alone would leave two columns related, if the variance or the thresholds of both depend on the
+    terms. So a measurement is also given one variance, and a rating the same shares of answers, at all values of the
+    terms.
     """
     frame, left = numbers.frame, {}
     residuals = frame - explained(frame.to_numpy(), terms)
@@ -68,7 +72,9 @@ def _clearly_explained(values: Array, terms: Array) -> Array:
 
 
 def _equated(answers: Array, terms: Array, chances: Array) -> Array:
-    """Each answer gets a random place within its share among like rows, and becomes the overall answer there."""
+    """Equate the answers: each gets a random quantile within its range among similar rows, and becomes the overall
+    answer there.
+    """
     levels, codes = np.unique(answers, return_inverse=True)
     levels = levels[~np.isnan(levels)]
     below = np.where(np.isnan(answers)[:, None], np.nan, answers[:, None] <= levels[:-1])

@@ -1,4 +1,4 @@
-"""From a study's table to what the search needs: columns of numbers, in rows that are independent and count alike."""
+"""Turn a study's table into what the search needs: numeric columns, in rows that are independent and of equal weight."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -18,11 +18,12 @@ from engine.search.design.regression import VANISHED, adjusted
 from engine.search.design.serial import unlagged
 
 _TRIMMED = 0.05
-"""The most of the total weight that trimming the largest weights may remove. Each further bit costs many rows."""
+"""Trimming the largest weights may remove at most this share of the total weight."""
 _TELLING, _BY_CHANCE = 4, 1e-3
-"""A row is a copy if its rarest few values would meet again by chance less often than this."""
+"""A row counts as a copy if this many of its rarest values would recur together by chance less often than this."""
 _STEADY = 0.02
-"""A variable that leaves its cluster's mean in a smaller share of the rows belongs to the cluster."""
+"""A variable counts as constant within clusters if it differs from its cluster's mean in a smaller share of the rows.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class Rows:
     series: bool
     """Whether time or earlier rows have been taken out."""
     contrasts: bool = False
-    """Whether these are contrasts within clusters. A cluster's spread then shows in all of its columns."""
+    """Whether these are contrasts within clusters. A cluster's variance then affects all of its columns alike."""
 
 
 def independent_rows(source: Dataset, effects: Collection[str] = ()) -> Rows:
@@ -91,9 +92,9 @@ def dataset_of(
 
 
 def without_copies(data: Dataset) -> Dataset:
-    """Even with no id, equal rows are one record if their values are too particular to meet by chance.
+    """Even with no id, equal rows count as one record if their values are too unusual to recur by chance.
 
-    Copies look like dependence to every test. A fit takes such rows as they come, since they may be a resample.
+    To every test, copies look like dependence. A fit keeps such rows, since they may be a bootstrap sample.
     """
     if len(data.numeric) < 2:
         return data
@@ -117,9 +118,9 @@ def _copies(frame: pd.DataFrame) -> list[int]:
 
 
 def representative(data: Dataset) -> Dataset:
-    """The rows that count. With weights, each is kept with a chance in proportion to its weight.
+    """The rows to use. With weights, each row is kept with a probability in proportion to its weight.
 
-    Those are a simple sample of the population, on which every test is valid as it stands.
+    The result is a simple random sample of the population, on which every test is valid without change.
     """
     data = data.counted()
     if (weights := data.weights) is None:

@@ -1,8 +1,8 @@
-"""Take out of rows in time order what earlier rows explain of them.
+"""Remove from rows in time order what the earlier rows explain of them.
 
-Two independent random walks are correlated over any stretch of time. What a regression on the rows before leaves of
-them is not, and it obeys the same graph as the rows do (Hyvärinen, Zhang, Shimizu and Hoyer 2010). So the search finds
-the links within a row. Those from one row to a later one are not looked for.
+Two independent random walks are correlated over any stretch of time. Their residuals from a regression on earlier rows
+are not, and they obey the same graph as the rows do (Hyvärinen, Zhang, Shimizu and Hoyer 2010). So the search finds the
+links within a row. It does not look for links from one row to a later one.
 """
 
 import numpy as np
@@ -16,14 +16,14 @@ from engine.search.design.regression import VANISHED, explained
 
 _MOST_LAGS = 3
 _PLAINLY = 4
-"""In standard errors."""
+"""How many standard errors an autocorrelation must reach to count."""
 _GROWTH = 0.2
 """How much more rows that are three apart must differ than neighbours do. An autocorrelation of 0.18 gives this."""
 _MONOTONE = 0.85
 """A column rises, or falls, if this share of its steps go one way."""
 _ROWS_PER_TERM = 10
 _GLANCE = 10_000
-"""So many rows show whether a table is a series."""
+"""This many rows are enough to tell whether a table is a series."""
 
 
 def unlagged(data: Dataset) -> Dataset | None:
@@ -62,7 +62,7 @@ def _ranks(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _follow_on(frame: pd.DataFrame, series: Indices) -> bool:
-    """Is any column correlated with its value at the time before?"""
+    """Whether any column is correlated with its value at the time before."""
     ranks = _ranks(frame)
     centred = ranks - ranks.groupby(series).transform("mean")
     before = centred.groupby(series).shift()
@@ -74,27 +74,28 @@ def _follow_on(frame: pd.DataFrame, series: Indices) -> bool:
 
 
 def _alike(frame: pd.DataFrame) -> bool:
-    """Are neighbouring rows alike in two columns? Most tables fail this, which is quicker to ask than `_drift`."""
+    """Whether neighbouring rows are alike in two columns. Most tables fail this check, which is quicker than `_drift`."""
     signs = np.nan_to_num(np.sign((first := frame.iloc[:_GLANCE]).to_numpy() - first.mean().to_numpy()))
     signs -= signs.mean(axis=0)
     return bool(((signs[1:] * signs[:-1]).mean(axis=0) > _GROWTH / 3 * signs.var(axis=0)).sum() > 1)
 
 
 def _drift(frame: pd.DataFrame, series: Indices) -> bool:
-    """Do two or more columns wander, so that rows differ the more the further apart they are?
+    """Whether two or more columns drift, so that rows differ more the further apart they are.
 
-    Neighbours are also alike in a table that is merely sorted. But there one key wanders, and the other columns scatter
-    freshly about it in each row. So the column that wanders most is taken out of the rest before they are judged.
+    Neighbouring rows are also alike in a table that is merely sorted. But there only the sort key drifts, and the other
+    columns scatter independently about it. So the column that drifts most is regressed out of the rest before they are
+    judged.
     """
     frame = frame.iloc[:_GLANCE].reset_index(drop=True)
     ranks, series = _ranks(frame), series[: len(frame)]
     steps = frame.groupby(series).diff()
     up, down = (steps > 0).sum(), (steps < 0).sum()
-    # Ratings, counters and settings that hold for a run of rows show nothing.
+    # Ratings, counters and settings that stay the same for a run of rows are no evidence.
     keys = (up + down < steps.count() / 2) | (frame.nunique() <= FEW_VALUES) | (steps.nunique() == 1)
     monotone = ~keys & (np.maximum(up, down) > _MONOTONE * (up + down))
     if (steps.loc[:, monotone].corr("spearman").abs() < 0.5).any(axis=None):
-        return True  # No sorting makes two columns rise in steps of their own.
+        return True  # Sorting cannot make two columns each rise at a pace of its own.
     keys |= monotone
     for needed in (2, 1):
         free = ranks.loc[:, ~keys]
@@ -108,7 +109,7 @@ def _drift(frame: pd.DataFrame, series: Indices) -> bool:
 
 
 def _clock(times: Array) -> Array:
-    """A mark for each occasion that many rows share, or else a straight trend."""
+    """An indicator for each occasion that many rows share, or else a linear trend."""
     occasions, codes = np.unique(times, return_inverse=True)
     if len(occasions) <= min(len(times) / _ROWS_PER_TERM, 100):
         return np.eye(len(occasions))[codes]
@@ -137,5 +138,5 @@ def _regressed(x: pd.DataFrame, series: Indices, clock: Array, most: int) -> tup
     rows = np.flatnonzero(place >= lags)
     if affordable or not lags:
         return rows, fitted(rows, slice(None), lags)
-    # So wide a table cannot afford a term for every pair, and each column gets its own past alone.
+    # So wide a table has too few rows for a term for every pair, so each column is regressed only on its own past.
     return rows, np.column_stack([fitted(rows, slice(at, at + 1), lags) for at in range(size)])

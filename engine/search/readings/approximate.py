@@ -1,4 +1,4 @@
-"""Relations that only rise or fall, with latents: rank correlations are trusted where they are sizeable."""
+"""Monotone relations, with latents. Only rank correlations of some size are trusted."""
 
 from collections.abc import Iterator
 from typing import ClassVar
@@ -16,7 +16,7 @@ from engine.search.readings.climbed import Climbed
 from engine.search.readings.network import APPROXIMATE, BY_RANKS
 
 _CURVED_TOLERANCE = 0.07
-"""Where the bends are slight, so are the links that they feign."""
+"""Slight nonlinearity produces only slight spurious links, so the tolerance can be smaller."""
 
 
 class Approximate(Climbed):

@@ -38,9 +38,9 @@ class Reading(ABC):
 
     method: ClassVar[Method]
     fewest: ClassVar[int] = 2
-    """The columns that it needs."""
+    """The fewest columns that it needs."""
     affordable: ClassVar[float] = math.inf
-    """In columns. Well past this many, the reading must promise much to be worth its time."""
+    """Well past this many columns the reading is slow, and is searched only if its predicted merit is much the best."""
     transforms: tuple[Transform, ...] = ()
 
     def __init__(self, part: Part) -> None:
@@ -48,7 +48,7 @@ class Reading(ABC):
 
     @abstractmethod
     def stages(self) -> Iterator[Stage]:
-        """The way to the graph."""
+        """The steps by which the graph was reached."""
 
     @cached_property
     def graph(self) -> Graph:

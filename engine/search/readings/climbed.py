@@ -1,4 +1,4 @@
-"""What the readings that climb have in common: their steps, their rivals, and the margins by which their edges win."""
+"""What the readings that use hill climbing share: their steps, their runners-up, and each edge's margins."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ _BUDGET = 5500
 """In the units of `Climber.spent`: a few seconds. It grows with the columns past 30."""
 _RUNNERS_UP = 4
 _FAR = 60.0
-"""In χ². A rival that trails by more than this is not looked at."""
+"""A rival graph is ignored if its score is worse by more than this, on the scale of χ²."""
 
 
 class Climbed(Reading):
@@ -76,10 +76,10 @@ class Climbed(Reading):
         }
 
     def _margins(self) -> dict[Link, dict[str, float]]:
-        """For each edge, by how much the graph beats all that were tried and differ there.
+        """For each edge, by how much the graph beats every graph that was tried and that differs at this edge.
 
-        A larger graph fits at least as well, and trails by its price alone. So it gives no margin, and what it gains in
-        fit is a *hint* against the edge. The prior is left out, so that these figures are the data's alone.
+        A larger graph fits at least as well, and loses only by its penalty. So it gives no margin, and its gain in fit
+        is recorded as a *hint* against the edge. The prior is left out, so that these figures depend on the data alone.
         """
         climber, best, dag = self.climber, self.best, self.best.dag
         for edit in (*turns(dag), *reversals(dag)):

@@ -23,9 +23,13 @@ from engine.search.readings.climbed import Climbed
 _CUT_TOLERANCE = 0.07
 """What lies behind a column of few levels is taken to be normal, which is only nearly true."""
 _STRONG = 0.04
-"""What ranks lose where effects are strong and far from Gaussian. Modest effects lose about 0.01."""
+"""How much less ranks explain than values where effects are strong and far from Gaussian. For modest effects it is
+about 0.01.
+"""
 _STRAIGHT, _BENT = 0.6, 2.0
-"""The `nonlinearity` between which a second climb may help. Below, one explains all. Above, none will."""
+"""A second climb is tried only if `nonlinearity` lies between these. Below, the first graph explains all. Above, no
+graph will.
+"""
 
 
 class Linear(Climbed):
@@ -42,7 +46,7 @@ class Linear(Climbed):
         def each() -> Iterator[Start]:
             yield starts.shown(part.phases)
             if strong and wide:
-                # Work runs out on a wide table, and here the phases make the better starts.
+                # On a wide table the budget runs out, and in this case the phases give the better starts.
                 yield from others
             yield from (start() for start in (starts.tree, starts.factors, starts.ordered))
             yield from others
@@ -53,7 +57,8 @@ class Linear(Climbed):
         def hopeless(best: Candidate) -> bool:
             return not strong and self._hopeless(best)
 
-        # On a wide table each further start is dear, so a finished search is climbed before any is made.
+        # On a wide table each further start is costly, so a finished run of the phases is climbed before any other is
+        # made.
         at_once = 1 if finished and wide and strong else 4 + (strong and wide)
         self.best = climb_until_agreed(
             self.climber, each(), at_once, first_stands=finished, enough=enough, hopeless=hopeless
@@ -63,7 +68,9 @@ class Linear(Climbed):
             self.best = without_idle_edges(self.climber, self.best)
 
     def _linear(self, what: str, strong: bool = False, effort: float = 1) -> Starts:
-        """The cumulants check a unit of several latents, so it costs more only where a true one would prove itself."""
+        """The cumulants can confirm a unit of several latents, so its penalty is raised only where a true one would be
+        confirmed.
+        """
         costs = {} if strong else {"further_latent": 0.0}
         score = self.part.score(Cumulants(self.columns), _CUT_TOLERANCE * bool(self.columns.cut), None, **costs)
         return self._prepare(score, what, effort)

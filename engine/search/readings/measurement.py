@@ -1,6 +1,6 @@
 """A questionnaire: items under factors, factors under traits, and `<->` at the top.
 
-No sparse graph fits a questionnaire exactly, and a free search would chase its small misfits with edges among items.
+No sparse graph fits a questionnaire exactly, and a free search would add edges among items for every small misfit.
 """
 
 import itertools
@@ -22,7 +22,8 @@ from engine.search.part import Part
 from engine.search.readings.base import Features, Fit, Reading, Stage, strength
 
 _COMPUTED = 0.01
-"""A column of which the others leave less than this share of the variance was computed from them, as a total is."""
+"""A column is taken to be computed from the others, as a total is, if they leave less than this share of its variance.
+"""
 _TRAIT = 0.35
 """The least that a trait must explain of its facets' variance in all, and the least loading of a facet."""
 _FACETS = 4
@@ -106,7 +107,7 @@ class FactorModel:
             mix = np.array([*mixes, *np.eye(len(top))[alone]])
             top, among = [*above, *(top[k] for k in alone)], np.clip(mix @ among @ mix.T, -1, 1)
             np.fill_diagonal(among, 1)
-        # Factors are seen through noise, so their correlations are worth about half of the rows.
+        # Factors are measured with error, so their correlations count as if from about half of the rows.
         clear = self.rows / 2 * among**2 > math.log(self.rows)
         if pairs := [(top[a], top[b]) for a, b in itertools.combinations(range(len(top)), 2) if clear[a, b]]:
             graph = graph.replace(bidirected=pairs)

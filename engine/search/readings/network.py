@@ -66,7 +66,7 @@ class RankNetwork(Network):
     method = "ranks"
     fewest = 2
     _tolerance = 1.2 * TOLERANCE
-    """With no latent to explain them, weak links abound, and which of them pass would depend on a few rows."""
+    """Without latents there are many weak links, and which of them are significant would depend on a few rows."""
 
     @property
     def columns(self) -> Columns:

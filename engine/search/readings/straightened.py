@@ -1,8 +1,8 @@
-"""Linear relations, once each column is freed of an increasing curve through which it is seen.
+"""Linear relations, after an increasing transform of each column.
 
-A column's own shape says nothing: skew may be a distortion, or the very signal that shows directions. So the curves are
-those under which a linear graph explains the higher cumulants. Each is a smooth increasing function of the column's
-normal scores, and a column stays as it is unless the data object.
+A column's own distribution is no guide, as its skew may be a distortion or the very signal that shows directions. So
+the transforms are those under which a linear graph explains the higher cumulants. Each is a smooth increasing function
+of the column's normal scores, and a column is left as it is unless a test rejects that.
 """
 
 from collections.abc import Iterator
@@ -30,11 +30,11 @@ from engine.search.readings.linear import Linear
 _GRID = np.linspace(-6, 6, 241)
 _STEPS = 3
 _LIMITS = np.array([[0.5], [0.12]])
-"""Of the coefficients of the square and of the cube."""
+"""The bounds on the coefficients of the square and of the cube."""
 _OBJECTION = 10.0
-"""The χ², on 2 degrees of freedom, past which the data object to a column as it is."""
+"""A column is transformed only if the χ² for that, on 2 degrees of freedom, exceeds this."""
 _SAME = 0.995
-"""A curve that correlates so well with the column is no curve."""
+"""A transform that correlates this highly with the column is not applied."""
 _KNOTS = 41
 
 
@@ -50,7 +50,7 @@ class Straightened(Linear):
         def score(candidate: Candidate) -> float:
             return round(candidate.score - curves(data, candidate.fitted.solution, free).explained[0], 2)
 
-        # Of the graphs that the rank correlations cannot tell apart, the curves are first learned on the likeliest.
+        # The transforms are first learned on the likeliest of the graphs that the rank correlations cannot tell apart.
         self.best = rough.best
         for _ in range(2):
             turned = (rough.climber.made(self.best, edit) for edit in turns(self.best.dag))

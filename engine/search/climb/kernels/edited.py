@@ -1,4 +1,4 @@
-"""From the fit of one graph to its neighbours: where to start fitting one, and which edges could go."""
+"""Use the fit of one graph for its neighbours: their starting values, and which edges could be dropped."""
 
 import math
 
@@ -123,7 +123,8 @@ def uncertainty(graph: Outline, columns: int, theta: Array, curvature: Array) ->
             strongest[tail] = k
     for latent in range(columns, len(graph.nodes)):
         scale[strongest[latent]] = 0
-    # In reverse, the edges come last, and their block of the inverse needs only their own corner of the factor.
+    # In reverse order the edges come last, so their block of the inverse needs only their own corner of the Cholesky
+    # factor.
     root, corner, ridge = np.empty((count, count)), np.empty(edges, np.intp), 1e-9
     while True:
         for k in range(count):
@@ -146,9 +147,11 @@ def uncertainty(graph: Outline, columns: int, theta: Array, curvature: Array) ->
 def idle_edges(
     graph: Outline, weights: Array, spread: Array, price: float, choice: float, twin_tails: bool, twin_heads: bool
 ) -> tuple[Indices, float]:
-    """The edges to drop, one bundle after another as Wald statistics direct, and about how much misfit that adds.
+    """The edges to drop, one bundle at a time in the order of their Wald statistics, and about how far the misfit
+    rises.
 
-    The flags say at which ends twins make a bundle. A bundle pays the share `choice` of an edge's `price` only once.
+    The flags say at which ends the edges of twin latents form a bundle. A bundle's penalty counts the share `choice` of
+    an edge's `price` only once.
     """
     edges, theta, spread = len(graph.tails), weights.copy(), spread.copy()
     bundle, numbers = np.empty(edges, np.intp), np.empty(edges, np.intp)
@@ -176,7 +179,7 @@ def idle_edges(
         if not len(chosen):
             return idle[:count], loss
         loss += size
-        # The other weights take up what they can of a dropped one's work.
+        # The other weights adjust to make up for the dropped one, as far as they can.
         for k in chosen:
             idle[count] = k
             count += 1

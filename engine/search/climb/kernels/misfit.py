@@ -37,7 +37,8 @@ class Moments(NamedTuple):
     whitener: Array
     """Its inverse, transposed."""
     weights: Array
-    """What a unit of squared misfit in each tensor is worth, on the scale of χ². Empty if cumulants are left out."""
+    """The weight of a unit of squared misfit in each tensor, on the scale of χ². It is empty if cumulants are left out.
+    """
     of_leaves: Array
     """Each tensor applied to the direction of a childless column's noise, which no graph changes."""
     tensors: Array
@@ -249,7 +250,7 @@ def _add_cumulants(data: Moments, graph: Outline, point: Point, slope: Array, cu
         for j in range(edges):
             curvature[k, j] += gram[heads[k], heads[j]] * straight[k, j] + turned[k, j]
 
-    # The noises' own cumulants follow each step, and take up part of it.
+    # The noises' own cumulants are solved for again after each step, which absorbs part of the step.
     for order in range(2):
         taken = reach @ crossed[order]
         for k in range(edges):
@@ -264,7 +265,9 @@ def _add_cumulants(data: Moments, graph: Outline, point: Point, slope: Array, cu
 
 @subroutine
 def _step(slope: Array, curvature: Array, theta: Array, edges: int, damping: float) -> tuple[Array, float]:
-    """A damped step and what it promises. A variance that it would take too low stops short, and the rest adjust."""
+    """A damped step, and its predicted gain. A variance that would fall too low is held at a bound, and the rest
+    adjust.
+    """
     count = len(slope)
     extra, target, step, floor = np.empty(count), slope.copy(), np.zeros(count), np.empty(count)
     held = np.zeros(count, np.intp)
@@ -298,10 +301,10 @@ def _step(slope: Array, curvature: Array, theta: Array, edges: int, damping: flo
 def descend(
     data: Moments, graph: Outline, theta: Array, mark: float, slack: float
 ) -> tuple[float, int, float, Array, Array, Array]:
-    """The misfit, the evaluations spent, χ², θ, its curvature, and the covariances of all nodes given the data.
+    """The misfit, the number of evaluations, χ², θ, its curvature, and the covariances of all nodes given the data.
 
-    With a finite `mark` to beat, fitting goes only as far as it takes to tell. It gives up once the misfit clearly
-    cannot come within `slack` of the mark: χ² is then infinite, and the misfit is a forecast.
+    With a finite `mark` to beat, fitting stops as soon as the outcome is clear. If the misfit cannot come within
+    `slack` of the mark, χ² is infinite and the misfit is an estimate.
     """
     point, evaluations, damping = evaluate(data, graph, theta), 1, _LEAST_DAMPING
     curvature, misfits = point.total, np.empty(_ITERATIONS + 1)
@@ -314,7 +317,7 @@ def descend(
         if misfit - (2.5 if iteration < 2 else 1.2) * promise > mark + slack:
             return misfit - promise, evaluations, np.inf, theta, curvature, curvature
         enough = _TOLERANCE if mark == np.inf else max(3 * _TOLERANCE, abs(misfit - mark) / 8)
-        # Along a curved valley the steps keep promising more than they give.
+        # Along a curved valley, each step gains less than was predicted.
         if promise < enough or (iteration > 2 and misfits[iteration - 3] - misfit < enough) or iteration == _ITERATIONS:
             break
         for length in _LENGTHS:

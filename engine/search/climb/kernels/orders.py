@@ -15,7 +15,7 @@ class Task(NamedTuple):
     correlation: Array
     rows: float
     price: float
-    """Of an edge, in χ²."""
+    """The penalty for an edge, on the scale of χ²."""
     max_parents: int
     status: Indices
     """At `[child, parent]`: `BANNED`, `REQUIRED` or 0."""
@@ -98,7 +98,7 @@ def family(task: Task, allowed: Indices, child: int, place: Indices) -> tuple[fl
 
 @subroutine
 def _relocate(task: Task, allowed: Indices, place: Indices, column: int) -> bool:
-    """Put `column` where it does best. Did that gain anything?"""
+    """Move `column` to its best place in the order, and say whether that improved the score."""
     columns, present = len(place), place[column]
     order, spaced = np.empty(columns - 1, np.intp), place.copy()
     for other in range(columns):

@@ -1,4 +1,4 @@
-"""What the search asks of every graph that it meets, found in one pass."""
+"""The counts and orders that the search needs of every graph, computed in one pass."""
 
 from typing import NamedTuple
 
@@ -112,7 +112,7 @@ def outlined(columns: int, ends: Indices) -> tuple[Outline, Counts]:
         if children[node] < 2 and idle_latent < 0:
             idle_latent = nodes[node]
 
-    # A latent is known by what lies below it, so that its number does not reach the key.
+    # A latent is identified by its descendants, so that the key does not depend on its number.
     label = np.zeros(size, np.intp)
     for at in range(len(order) - 1, -1, -1):
         node, below = order[at], 0
