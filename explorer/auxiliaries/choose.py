@@ -20,7 +20,7 @@ from explorer.widgets.training import obstacle
 
 MOST_FAULTS = 2
 LARGE, LARGE_ROWS = 60, 20
-"""A graph of more nodes has only so many rows in a table, since a row may name every node."""
+"""For a graph with more nodes than the first, a table shows only this many rows, since a row may name every node."""
 LONGEST_TEXT = 300
 _LEAVING = "aux.leaving"
 
@@ -72,7 +72,7 @@ def show_review(judged: Review) -> None:
 
 
 def _cut(text: str) -> str:
-    """A sentence that lists hundreds of nodes loses its middle, as both ends say what the list is."""
+    """Shorten a sentence that lists hundreds of nodes by cutting its middle, as its two ends say what the list is."""
     if len(text) <= LONGEST_TEXT:
         return text
     return f"{text[: LONGEST_TEXT // 2].rpartition(' ')[0]} … {text[-LONGEST_TEXT // 2 :].partition(' ')[2]}"

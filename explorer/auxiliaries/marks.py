@@ -34,7 +34,7 @@ def shown(current: Workspace) -> tuple[str, ...]:
 
 
 def hide(current: Workspace, on: bool) -> None:
-    """Hiding also clears the choice, which may have been made with the answer in sight."""
+    """Hide the answer. That also clears the user's choice, which may have been made with the answer in sight."""
     HIDE.set(on)
     if on:
         current.auxiliaries = None

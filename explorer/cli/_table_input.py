@@ -75,9 +75,10 @@ def read(args: argparse.Namespace, columns: Sequence[str] | None = None) -> "Tab
 
 
 def tell(table: "Table", but: Container[str] = ("design",)) -> list[str]:
-    """Print a table's notes, `but` those with these codes. Gives those that a result should carry with it.
+    """Print a table's notes, except those with the codes in `but`. Gives the notes that a result should include.
 
-    A result says itself what it made of the design, and an analysis stops at a question by asking it.
+    The excepted ones are said elsewhere: a result reports the design that it used, and an analysis that needs an answer
+    asks for it.
     """
     doubts: list[str] = [said for said in table.warnings if said.severity == "warning"]
     _output.tell("Note", (note for note in table.notes if note not in doubts and getattr(note, "code", "") not in but))

@@ -78,7 +78,7 @@ def _factors(matrix: Any, args: argparse.Namespace, kind: str) -> None:
 
 
 def _write(found: "Discovery", warnings: Sequence[str], table: Any, output: Path | None, kind: str) -> None:
-    """`table` gives lavaan its starting values. Beside any format but JSON, the links are told to standard error."""
+    """`table` gives lavaan its starting values. With any format but JSON, the links are printed to standard error."""
     from engine.formats import write_graph
     from engine.polingam import Claims
 

@@ -167,7 +167,7 @@ def _train(args: argparse.Namespace, graph: Graph) -> tuple["Frame[Model]", "Dat
 
 
 def _assumption(args: argparse.Namespace, graph: Graph) -> Any:
-    """What assumption 3 comes to, where that is known."""
+    """Whether the paper's assumption 3 holds, where that is known."""
     from engine.crl import assumption_3, study
 
     if args.table is not None or args.data == study.PICTURES:

@@ -1,4 +1,4 @@
-"""What each gesture on the canvas, and each change of the text, makes of a graph. Nothing here calls Streamlit."""
+"""How each gesture on the canvas, and each change of the text, changes a graph. Nothing here calls Streamlit."""
 
 from collections.abc import Mapping
 from typing import Any

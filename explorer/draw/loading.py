@@ -90,7 +90,7 @@ def notices() -> None:
 
 
 def announce_chosen(graph: Graph, undetermined: Collection[Edge]) -> None:
-    """Before a search's result is opened in the editor, which has only arrows, note the directions that it is given."""
+    """The editor has only arrows. So before a search's result opens there, note which directions were merely chosen."""
     if undetermined:
         st.session_state[_LOAD] = _Load(b"", "", graph, notes=(chosen(undetermined, "The editor"),))
 
@@ -138,7 +138,8 @@ def _read(load: _Load, **answers: object) -> None:
     old, typed = state.present[0], state.text
     graph = found.graph if load.name else retyped(old, found.graph)
     refit = bool(load.name) or not graph.positions or bool(found.graph.positions)
-    # Nothing tells a pasted graph from an edited one, so whatever drops a part of the old graph goes beside it.
+    # A pasted graph cannot be told from an edited one. So text that drops any part of the old graph is saved as a new
+    # graph.
     parts = ("nodes", "edges", "bidirected", "weights")
     another = load.name or not all(set(getattr(old, part)) <= set(getattr(graph, part)) for part in parts)
     state.change(graph, refit=refit, title=load.name if another else None)

@@ -61,7 +61,7 @@ def _fitted_by(found: Fit) -> str:
 
 
 def verdict(name: str, found: Fit, indices: pd.DataFrame) -> str:
-    """Does the model hold? `indices` are its modification indices."""
+    """Say whether the model holds. `indices` are its modification indices."""
     if not found.converged or not found.identified:
         return (
             f"“{name}” cannot be judged: {'it is not identified' if found.converged else 'its fit did not converge'}."
@@ -75,7 +75,7 @@ def verdict(name: str, found: Fit, indices: pd.DataFrame) -> str:
 
 
 def comparable(found: Invariance) -> str:
-    """Can the groups be compared? In one sentence."""
+    """Say in one sentence whether the groups can be compared."""
     groups = and_list(found.groups, 3)
     if found.level == "scalar":
         return f"{groups} can be compared: each column measures its factor alike in every group."
@@ -91,7 +91,7 @@ def _p(p: float) -> str:
 
 
 def invariance(found: Invariance) -> Iterator[tuple[str, str]]:
-    """The story, as questions and their answers."""
+    """The tests of invariance, as questions and their answers."""
     groups = and_list(f"{name} ({rows:,} rows)" for name, rows in found.groups.items())
     yield "Do the groups have the same factors?", f"Fitted to {groups}, the model {quality(found.fits['configural'])}."
     yield "Is each item tied to its factor equally strongly?", _step(found, "metric")

@@ -67,7 +67,7 @@ def model_of(study: Study, name: str) -> Graph | str | None:
 
 
 def undetermined(study: Study, model: Graph | str) -> tuple[Edge, ...]:
-    """Only the found graph, which is the one model that is no text, has such links."""
+    """A model's undetermined links. Only the found graph has any, and it is the only model that is not text."""
     result = found(study) if isinstance(model, Graph) else None
     return result.claims.undetermined if result else ()
 
@@ -125,7 +125,7 @@ def check(study: Study, result: Found, kind: str) -> Job[Any] | None:
 
 
 def stability(study: Study, result: Found, *, watching: bool = False) -> Stability | None:
-    """Only `watching` draws anything."""
+    """The finished resampling, if there is one. Its progress or error is drawn only when `watching`."""
     job = check(study, result, "stability")
     done = jobs.watch(job) if watching else job.result if job and job.state == "done" else None
     return result.stability(done) if done else None
@@ -179,13 +179,13 @@ def source(study: Study) -> Source | None:
 
 
 def values(study: Study, cause: str) -> list[str]:
-    """Of a cause that is a category of three values or more."""
+    """The values of a cause that is a category with three or more."""
     category = study.table.described.categories([cause] if cause in study.names else []).get(cause)
     return [] if category is None else list(category.cat.categories)
 
 
 def answered(study: Study, by: Source) -> checks.Answered | None:
-    """None until both ends are chosen."""
+    """The answer to the study's question, or None until both its cause and its outcome are chosen."""
     question, known = study.work.question, study.work.known
     pairs = (*known.required, *known.before)
     nodes = by.nodes([question.cause, question.outcome, *(key for pair in pairs for key in pair)])

@@ -42,7 +42,7 @@ def columns(survey: Survey) -> pd.DataFrame:
 
 
 def interval(low: float, high: float, shown: Callable[[float], str] = number) -> str:
-    """Nothing for a value that is fixed, or that the data do not settle."""
+    """An interval as text. It is empty for a value that is fixed or not identified."""
     return f"{shown(low)} to {shown(high)}" if high - low > 1e-9 * abs(high) else ""
 
 
@@ -70,7 +70,7 @@ def faults(fit: Fit) -> list[str]:
 
 
 def standings(fits: Mapping[str, Fit]) -> dict[str, str]:
-    """lavaan's BIC leaves out measured predictors and may count means, so the gaps come from χ² and df."""
+    """lavaan's BIC leaves out measured predictors and may count means, so the differences come from χ² and df."""
     footings = {
         name: (frozenset(f.graph.measured), f.rows, len(f.groups)) for name, f in fits.items() if math.isfinite(f.bic)
     }
@@ -96,7 +96,7 @@ def fits(by_name: Mapping[str, Fit]) -> pd.DataFrame:
 
 
 def estimates(found: Found) -> pd.DataFrame:
-    """The fit's own, to download. Each weight says whether its direction was only chosen."""
+    """The fit's estimates, to download. Each weight says whether its direction was only chosen, and not found."""
     table = found.fit.estimates
     rows = zip(table["kind"], table["from"], table["to"], strict=True)
     return table.assign(undetermined=[kind == "weight" and (a, b) in found.claims.undetermined for kind, a, b in rows])

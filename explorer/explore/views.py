@@ -1,4 +1,4 @@
-"""Where on the page a tab is. All else that the page shows is in the study."""
+"""Which view of the page a tab is on. Everything else that the page shows is in the study."""
 
 from collections.abc import Mapping
 
@@ -26,13 +26,13 @@ def pick(*keys: str) -> None:
 
 
 def answer(sentence: str) -> None:
-    """What a view opens with."""
+    """Draw the sentence that a view opens with."""
     with st.container(key="explore-answer"):
         st.markdown(plain(sentence))
 
 
 def parts(titles: Mapping[str, str]) -> str:
-    """The row of a view's parts. Gives the one on show, which at first is the first."""
+    """Draw the row of a view's parts, and give the one that is selected. By default that is the first."""
     tied = PART.bind(among=list(titles), then=PICKED.reset)
     part = st.pills("Part", titles, format_func=titles.__getitem__, required=True, label_visibility="collapsed", **tied)
     return part or next(iter(titles))

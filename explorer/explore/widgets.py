@@ -52,7 +52,7 @@ def search_setting(study: Study, field: str, change: str = "change a setting of 
 
 
 def scores_download(study: Study, fit: Fit, *, key: str) -> None:
-    """Each row's number in the table, what says whose it is, and its scores. They are worked out on the click."""
+    """Offer each row's number in the table, its ids and its factor scores. The file is made on the click."""
     read = as_read(study.table)
     used = [column for column, name in study.names.items() if name in (*fit.graph.measured, *fit.covariates)]
 

@@ -57,7 +57,7 @@ def link(graph: Graph, edge: Edge, undetermined: Collection[Edge]) -> str:
 
 
 def cautions(said: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """Those that should change what the user does."""
+    """The warnings that should change what the user does."""
     return [one for one in said if one.severity == "warning" and one.code not in _BACKGROUND]
 
 
@@ -67,7 +67,7 @@ def background(said: Collection[Diagnostic]) -> list[Diagnostic]:
 
 
 def kinds(study: Study) -> tuple[str, str]:
-    """What to call its latents and its columns."""
+    """The words for this study's latents and its columns, such as abilities and tests."""
     return samples.table(study.table.sample).kinds if study.table.sample else ("hidden causes", "columns")
 
 
@@ -134,7 +134,7 @@ def quality(found: Fit) -> str:
     own = found.reported
     if not (found.converged and found.identified) or found.df <= 0:
         return "cannot be judged"
-    if own.p_value >= 0.05 and own.cfi < 0.9:  # columns that are hardly related leave CFI nothing to measure
+    if own.p_value >= 0.05 and own.cfi < 0.9:  # if the columns are hardly related, CFI has nothing to measure
         return f"fits well (p = {own.p_value:.3f}, RMSEA {own.rmsea:.3f})"
     if own.p_value >= 0.05 or (own.cfi >= 0.95 and own.rmsea <= 0.06):
         word = "fits well"
@@ -187,7 +187,7 @@ def methods(study: Study, found: Found) -> str:
 
 
 def rival(key: str, other: Found, found: Found) -> str:
-    """How another method's graph stands to the study's."""
+    """How another method's graph compares with the study's."""
     if other.graph == found.graph:
         return "It gives the same graph" + (
             ", which so does not rest on that assumption." if key in ("indicators", "plain") else "."

@@ -20,14 +20,14 @@ NOBODY = "?"
 """The name that seeds practice when none is typed."""
 _ROUND = "Practice sheet {}"
 _BROWSER, _EARLIER = "homework", "homework.earlier"
-# Where earlier versions kept these: in the settings of a tab or a workspace file, with the answers under no name.
+# The settings in which saved tabs and workspace files may still hold these. The answers there have no student's name.
 _OLD_NAME = Setting("_homework.name", "")
 _OLD_QUESTION = Setting("_homework.question", 0, low=0)
 _OLD_ANSWERS: Setting[dict[str, int]] = Setting("_homework.answers", {})
 
 
 def name() -> str:
-    """The one that was typed last in this browser."""
+    """The name that was typed last in this browser."""
     return str(tab().library.memo(_BROWSER).get("name", ""))
 
 
@@ -37,7 +37,7 @@ def set_name(typed: str) -> None:
 
 @dataclass(frozen=True)
 class Progress:
-    """One name's, on one homework. Each name has a memo of its own, as students may share a computer."""
+    """One student's progress on one homework. Each name has a memo of its own, as students may share a computer."""
 
     assignment: Assignment
     name: str
@@ -62,7 +62,7 @@ class Progress:
         tab().note(self.memo, {f"place in {self.assignment}": at})
 
     def new_title(self) -> str:
-        """One that this name has not been given before, and which therefore seeds new questions."""
+        """A title that this student has not had before, which therefore gives new questions."""
         number = tab().library.memo(self.memo).get("rounds", 1) + 1
         number += self.assignment.title == _ROUND.format(number)
         tab().note(self.memo, {"rounds": number})
@@ -81,7 +81,7 @@ def take_up_earlier_work() -> None:
 
 
 def _take_up(settings: Mapping[str, Any]) -> None:
-    """Each state is taken up once, so that an old tab never undoes what was done since."""
+    """Each saved state is moved only once, so that an old tab never undoes later answers."""
     typed, at, answers = state = (
         _OLD_NAME.within(settings),
         _OLD_QUESTION.within(settings),

@@ -22,9 +22,9 @@ class Turn:
 
     option: Option | None
     told: bool
-    """Whether she has tried it, and so has been told why."""
+    """Whether the learner has done the task, and so has been shown the explanation."""
     tried: Callable[[], None]
-    """The figure calls this once she has done its task."""
+    """The figure calls this once the learner has done its task."""
 
 
 Figure = Callable[[Turn], None]
@@ -35,7 +35,7 @@ class Lesson:
     name: str
     figures: Mapping[str, Figure]
     field: str
-    """By which a link asks for a stop."""
+    """The field of a link that asks for a stop."""
 
     @cached_property
     def stops(self) -> dict[str, Stop]:

@@ -31,7 +31,7 @@ _ABOUT = (
 
 @dataclass(frozen=True)
 class Trial:
-    """Is `target - ω·helper` independent of each of `z` for some ω? With what to conclude either way."""
+    """The question whether `target - ω·helper` is independent of each of `z` for some ω, and what each answer means."""
 
     title: str
     target: str

@@ -1,4 +1,4 @@
-"""The learner's own leaves, cluster and merge on the lesson's table, each beside the graph that she has so far."""
+"""The learner's own leaves, cluster and merge on the lesson's table, each beside the graph found so far."""
 
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ _TWICE = (("cluster", "Pulse", "Cortisol", "H1"), ("cluster", "Worry", "Focus", 
 class Scene(NamedTuple):
     before: tuple[Words, ...]
     after: tuple[Words, ...]
-    """What her right answer adds."""
+    """What the right answer adds to the graph."""
 
 
 SCENES = {

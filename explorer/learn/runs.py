@@ -57,7 +57,7 @@ def run_without(columns: tuple[str, ...]) -> Run:
 
 @lru_cache(maxsize=32)
 def _slide(index: int) -> dict[str, Any]:
-    """Less the expert's figures."""
+    """The step's slide, without the figures that only an expert needs."""
     shown = slide(run_on(SIZES[0]), index, rivals=False)
     shown["scene"] |= {"clickable": False, "renamable": []}
     return shown | {"summary": "", "about": None, "evidence": [test | {"p": ""} for test in shown["evidence"]]}

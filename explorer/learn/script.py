@@ -26,7 +26,7 @@ class Stop(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     options: tuple[Option, ...] = ()
     task: str = ""
     links: dict[str, str] = {}
-    """Where it leads, by the words on the button."""
+    """Its links, by the words on their buttons."""
     wide: bool = False
     """Whether the figure needs most of the page."""
     extra: bool = False

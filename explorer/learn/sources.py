@@ -1,4 +1,4 @@
-"""The figures of the lesson on auxiliaries: two blends to turn apart, and Fig. 1c of Kim et al. with everyday names."""
+"""The figures of the lesson on auxiliaries: two mixtures to separate, and Fig. 1c of Kim et al. with everyday names."""
 
 from dataclasses import replace
 from typing import Any
@@ -29,11 +29,11 @@ LARGER = Graph(edges=[*WEIGHTS, ("effort", "practice"), ("practice", "stamina")]
 HOMES = {"Musical homes": (1.25, 0.7), "Other homes": (0.7, 1.25)}
 """The spreads of talent and effort."""
 LEVEL = 0.08
-"""A correlation that chance explains, among 1,000 rows."""
+"""Among 1,000 rows, a correlation below this may be chance."""
 
 TURN = Setting("learn_auxiliaries.turn", 0, low=0, high=85)
 FIRST_TURN = replace(TURN, name="learn_auxiliaries.first_turn")
-"""Of its own, so that the next stop does not open solved."""
+"""This stop's own starting angle, so that the next stop does not open already solved."""
 FIXED: Setting[list[str]] = Setting("learn.fixed", [])
 CHOSEN: Setting[list[str]] = Setting("learn_auxiliaries.chosen", [])
 
@@ -51,7 +51,7 @@ def school() -> pd.DataFrame:
 
 
 def guesses(degrees: int) -> pd.DataFrame:
-    """From the two marks alone."""
+    """The estimates of the hidden sources, from the two marks alone."""
     return pd.DataFrame(
         demonstrations.turned(school()[["Audition", "Theory"]], degrees), columns=["guess 1", "guess 2"]
     )

@@ -28,7 +28,7 @@ def show(page: StreamlitPage) -> None:
         return address
 
     notices = st.container(key="notices")
-    save()  # what a click has changed, before a slow page is drawn
+    save()  # saves what a click has changed, before a slow page is drawn
     try:
         if not opening.lacks_something(this.page):
             page.run()

@@ -69,7 +69,7 @@ def compute(name: str, spec: Spec[T], *, title: str = "") -> T | None:
         results[name] = copy.copy(workspace()), workspace().study
         try:
             result: T | None = job.result
-        except Gone:  # it has given way to newer work
+        except Gone:  # its result was deleted to make room
             pool.discard(owner, job.key)
             st.rerun()
         return result
@@ -130,7 +130,7 @@ def busy(prefix: str = "") -> bool:
 
 
 def awaited(prefix: str) -> bool:
-    """As `busy`, and the page is drawn again when they end: a job of another view has no progress bar here to do it."""
+    """As `busy`, but it also redraws the page when they end. Use it for jobs that have no progress bar in this view."""
 
     @st.fragment(run_every=1)
     def wait() -> None:
@@ -224,7 +224,7 @@ def _shown() -> dict[str, Job[Any]]:
 
 
 def _go_back(earlier: Workspace, study: Study) -> None:
-    """What the user leaves is kept as an earlier tab, and in the study's Undo."""
+    """Return to the last result. What the user leaves is kept as an earlier tab, and in the study's Undo."""
     found = copy.copy(earlier)
     found.kept.change(lambda now: now.changed("go back to the last result", study.table, **vars(study.work)))
     found.runs = workspace().runs

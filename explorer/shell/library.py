@@ -26,7 +26,7 @@ class Library:
         self.store, self.owner = store, owner
 
     def items(self, kind: str, deleted: bool = False) -> list[Record]:
-        """Newest first."""
+        """The items of one kind, newest first."""
         records = self.store.records(owner=self.owner, kind=kind)
         return [item for item in records if bool(item.deleted) == deleted and item.content["version"] == VERSION]
 
@@ -41,7 +41,7 @@ class Library:
         self.store.copy(item, title=title, earlier=_with_version(item))
 
     def undo(self, item: Record) -> None:
-        """Go back one version. The one that is left joins the far end of the line, so undoing never loses it."""
+        """Go back one version. The present one becomes the oldest in the history, so undoing never loses it."""
         *others, last = item.content["earlier"]
         self.store.copy(item, **last, earlier=[_version(item), *others])
 
@@ -49,7 +49,9 @@ class Library:
         self.store.set_deleted(self.owner, item.kind, item.name, deleted)
 
     def save_graph(self, name: str, graph: Graph, title: str, last: Graph | None) -> str:
-        """Save a graph and give its name. `last` is what this tab last saved there: all else is kept for an undo."""
+        """Save a graph and give its name. `last` is what this tab last saved there. Any other
+        version is kept for Undo.
+        """
         content = graph.to_dict()
         if (item := self.item(GRAPH, name)) is None:
             others = self.items(GRAPH)
@@ -72,7 +74,7 @@ class Library:
             self.store.drop(self.owner, TAB, old.name)
 
     def memo(self, name: str) -> dict[str, Any]:
-        """What belongs to the browser and not to one tab or link, such as a learner's place and answers."""
+        """Entries that belong to the browser and not to one tab or link, such as a learner's place and answers."""
         item = self.item(MEMO, name)
         return dict(item.content["entries"]) if item else {}
 

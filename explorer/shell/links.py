@@ -31,7 +31,7 @@ _RESERVED = {"example", "graph", "drawing", "table", "upload", "columns", "auxil
 
 
 def is_private(workspace: Workspace, private: Set[str]) -> bool:
-    """Whether the graph has a name that is `private`, as one that was found in an upload or drawn for it does."""
+    """Whether the graph uses one of the `private` names, as it does if it was found in an upload or drawn for one."""
     return not workspace.example and not private.isdisjoint(workspace.graph.nodes)
 
 
@@ -62,7 +62,7 @@ def query(workspace: Workspace, private: Set[str] = frozenset(), with_graph: boo
 
 
 def _texts(value: Any) -> list[Any]:
-    """All that a setting holds. One that came in a link and has not been read yet is still text."""
+    """Every text in a setting's value. A value that came in a link and has not been read yet is itself a text."""
     if isinstance(value, dict | list | tuple):
         return [text for item in (value.values() if isinstance(value, dict) else value) for text in _texts(item)]
     return [value, *value.split(",")] if isinstance(value, str) else []
@@ -99,7 +99,9 @@ def restored(fields: Mapping[str, str], studies: Studies, base: Workspace | None
 
 
 def _study(fields: Mapping[str, str], studies: Studies, base: Workspace) -> Kept | None:
-    """A link changes no study: where it asks for other columns or another search, it opens one beside it."""
+    """The study that a link asks for. A link never changes one: if it asks for other columns or another search, a new
+    one is opened.
+    """
     columns = _names(fields["columns"], "columns") if "columns" in fields else None
     try:
         asked = {name: fields[field] for field, name in _SEARCH.items() if field in fields}

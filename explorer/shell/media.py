@@ -18,7 +18,7 @@ _PRIVATE = ("_lock", "_files_by_session_and_coord", "_file_metadata", "_deferred
 def hold_downloads(manager: Any, clock: Callable[[], float] = time.monotonic) -> None:
     """Have Streamlit's media file manager keep what no session uses for `GRACE_SECONDS`, as if one more session did."""
     if not all(hasattr(manager, name) for name in _PRIVATE):
-        return  # Another version of Streamlit keeps its own ways, and the test of this module fails on it.
+        return  # Another version of Streamlit works differently. This module's test then fails.
     remove, turn = manager.remove_orphaned_files, threading.Lock()
     orphans: dict[str, tuple[object, float]] = {}
 

@@ -24,7 +24,7 @@ def file_stem(study: Study) -> str:
 
 
 def show() -> None:
-    """It is filled only while it is open."""
+    """Draw the menu. Its contents are built only while it is open."""
     popover = st.popover("Save and share", key="keeping", on_change="rerun", type="tertiary")
     if not popover.open:
         return
@@ -69,7 +69,9 @@ def _load() -> None:
 
 
 def open_file(name: str, data: bytes) -> None:
-    """Its studies are added to this browser's, and the tab that it replaces is kept as an earlier one."""
+    """Add a file's studies to this browser's. If it holds a workspace too, the present one is kept
+    as an earlier tab.
+    """
     found, this = workspace_file.loaded(data), tab()
     kept, *_ = (this.studies.add(study) for study in found.studies)
     for title, text in found.loose_models:

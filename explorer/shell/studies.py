@@ -40,7 +40,7 @@ class Studies:
         return self.library.items(STUDY, deleted)
 
     def get(self, name: str) -> Kept | None:
-        """By its id. None if it is not there, or was deleted."""
+        """The study with this id, or None if it is not there or was deleted."""
         with _opening:
             item = self.library.item(STUDY, name)
             if item and item.deleted:
@@ -53,7 +53,7 @@ class Studies:
                 return None
 
     def of_sample(self, name: str) -> Iterator[Kept]:
-        """The latest first."""
+        """The studies of this sample table, the latest first."""
         saved = [item.name for item in self.items() if item.content["sample"] == name]
         return filter(None, map(self.get, dict.fromkeys([*saved, *self._unsaved(name)])))
 
@@ -69,7 +69,7 @@ class Studies:
             return next(alike, None) or self._kept(self._titled(new))
 
     def add(self, study: Study, file: bytes = b"") -> Kept:
-        """Beside all others, unless one is just the same. A small `file` is kept, to be read in other ways."""
+        """Add a study, unless an identical one exists. A small `file` is kept, to be read again in other ways."""
         with _opening:
             shape = list(study.table.frame.shape)
             alike = (self.get(item.name) for item in self.items() if item.content["shape"] == shape)
@@ -85,12 +85,12 @@ class Studies:
         return self.library.store.part(item.content["file"]) if item and item.content["file"] else None
 
     def private_names(self, current: Study) -> set[str]:
-        """What the columns of all uploads are called. The store may have had no room for the `current` one."""
+        """The names of the columns of all uploads. The `current` study is given too, as it may not have been saved."""
         records = self.library.store.records(owner=self.library.owner, kind=STUDY)
         return current.private_names.union(*(item.content["private"] for item in records))
 
     def close(self) -> None:
-        """No study that is open is saved again."""
+        """Stop saving the studies that are open."""
         with _opening:
             for key, kept in list(self._open.items()):
                 if key[0] == self.library.owner:
@@ -152,7 +152,7 @@ def _same(one: Study, other: Study) -> bool:
 
 
 def _stored(table: StudyTable, parts: dict[str, codec.Part]) -> dict[str, Any]:
-    """Its cells go into `parts`, as Parquet."""
+    """A table as JSON. Its cells are added to `parts`, as Parquet."""
     if table.sample:
         return {"sample": table.sample, "chosen": table.columns}
     fields = (field.name for field in dataclasses.fields(table) if field.name not in ("sample", *_FRAMES.values()))
@@ -165,7 +165,7 @@ def _stored(table: StudyTable, parts: dict[str, codec.Part]) -> dict[str, Any]:
 
 
 def table_of(stored: dict[str, Any], frame: Callable[[str], pd.DataFrame]) -> StudyTable:
-    """`frame` reads a part."""
+    """The table that `_stored` wrote. `frame` reads a part."""
     if "sample" in stored:
         return StudyTable.from_sample(stored["sample"]).with_columns(stored["chosen"])
     fields: dict[str, Any] = {field: frame(stored[role]) for role, field in _FRAMES.items() if role in stored}

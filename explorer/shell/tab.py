@@ -32,7 +32,7 @@ class Tab:
     standing: Standing = Standing.LOCAL
     page: str = "home"
     name: str = field(default_factory=lambda: secrets.token_hex(8))
-    """Of its saved workspace."""
+    """The name of its saved workspace."""
     window: str = field(default_factory=lambda: secrets.token_hex(8))
     """What the browser's tab is known by for as long as it stays loaded, even across a restart of the server."""
     era: int = 0
@@ -55,7 +55,9 @@ class Tab:
         return self.era != _forgettings[self.owner]
 
     def begin(self, workspace: Workspace) -> None:
-        """Take a restored workspace's graph as saved already: it may since have been changed or deleted."""
+        """Treat a restored workspace's graph as saved already, so that it does not overwrite a later change or
+        deletion.
+        """
         if workspace.own_graph and self.library.item(GRAPH, workspace.graph_id):
             self._graphs[workspace.graph_id] = workspace.own_graph
             self._written.discard(workspace.graph_id)

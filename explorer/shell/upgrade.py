@@ -43,7 +43,7 @@ _upgrading = threading.Lock()
 
 
 def settings_now(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Less what a study now holds, and with today's names for the views."""
+    """Old settings without those that a study now holds, and with today's names for the views."""
     now = {name: value for name, value in settings.items() if name not in _RETIRED}
     old, model = str(settings.get("explore.view", "models")), settings.get("explore.model")
     if old in _VIEWS:
@@ -65,7 +65,9 @@ def settings_now(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def moved_to_the_short_lesson(settings: dict[str, Any]) -> bool:
-    """Links have asked the Learn page for its stop on colliders. If these settings do, ask the other lesson for it."""
+    """An old link may ask the Learn page for its stop on colliders. Such settings are redirected to
+    the short lesson.
+    """
     if moved := settings.get("learn.stop") == "collider":
         settings["learn_auxiliaries.stop"] = settings.pop("learn.stop")
     return moved
@@ -86,7 +88,7 @@ def _as(value: object, kind: Any, otherwise: Any) -> Any:
 
 
 def _each(values: object, kind: Any) -> list[Any]:
-    """A damaged entry is passed over."""
+    """The entries that can be read. A damaged one is skipped."""
     return [found for value in _as(values, list, []) if (found := _as(value, kind, None)) is not None]
 
 
@@ -97,7 +99,7 @@ def _written(settings: Mapping[str, Any]) -> dict[str, list[tuple[str, str, list
 
 
 def with_models(study: Study, settings: Mapping[str, Any]) -> Study:
-    """With the models and the way of fitting that were kept under its table's name. Earlier texts go to Undo."""
+    """The study with the models and fitting options that were kept under its table's name. Earlier texts go to Undo."""
     if models := [model for model in _written(settings).get(study.table.name, []) if model[1].strip() or model[2]]:
         study, past = study.noted(models=()), []
         for name, text, earlier in models:
@@ -112,7 +114,7 @@ def with_models(study: Study, settings: Mapping[str, Any]) -> Study:
 
 
 def with_settings(study: Study, settings: Mapping[str, Any], in_use: bool) -> Study:
-    """With what one tab said of it. `in_use` is whether it was that tab's table."""
+    """The study with one tab's settings for its table. `in_use` says whether that was the tab's current table."""
     work, columns, changes = study.work, set(study.table.frame), dict[str, Any]()
     about_it = settings.get("_explore.known_for", study.table.name * in_use) == study.table.name
     for prefix in ["_"] * in_use + ["_explore."] * about_it:
@@ -194,7 +196,7 @@ def upgrade_store(studies: Studies) -> None:
 
 
 def studies_in_file(table: StudyTable, other: StudyTable | None, settings: Mapping[str, Any]) -> list[Study]:
-    """Those of a workspace file of version 1, with the one that was in use first."""
+    """The studies in a workspace file of version 1, with the one that was in use first."""
     tables = [table, *filter(None, [other])]
     tables += [StudyTable.from_sample(name) for name in samples_named(settings) if name != table.sample]
     return [with_settings(with_models(Study.of(own), settings), settings, own is table) for own in tables]

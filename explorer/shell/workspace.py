@@ -58,7 +58,7 @@ class Workspace:
         return self.study.table
 
     def __copy__(self) -> "Workspace":
-        """A copy that later changes leave alone, but for those to its study."""
+        """A copy that later changes do not affect, except for changes to its study."""
         changeable = {name: copy.deepcopy(getattr(self, name)) for name in ("settings", "graph_settings", "runs")}
         twin = object.__new__(Workspace)
         vars(twin).update(vars(self) | changeable)
@@ -109,7 +109,9 @@ _held: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Here `workspace` avoids the session state, where Streamlit may stop a run halfway through a change."""
+    """Within this block, `workspace` avoids the session state, where Streamlit may stop a run
+    halfway through a change.
+    """
     token = _held.set(workspace())
     try:
         yield

@@ -50,7 +50,7 @@ def toolbar() -> None:
 
 
 def onward(run: Run) -> None:
-    """Where the last step leads: to the truth, then to fewer rows, then to real data."""
+    """Draw what to try after the last step: showing the truth, then fewer rows, then real data."""
 
     def fewer_rows() -> None:
         options.SOURCE.set("samples")
@@ -70,7 +70,7 @@ def onward(run: Run) -> None:
 
 
 def _menu(title: str, key: str, width: int, fill: Callable[[], object]) -> None:
-    """It is filled only while it is open."""
+    """A menu whose contents are built only while it is open."""
     menu = st.popover(title, key=f"stepper.{key}", on_change="rerun")
     if menu.open:
         with menu, st.container(width=width, gap="xsmall"):
@@ -78,7 +78,7 @@ def _menu(title: str, key: str, width: int, fill: Callable[[], object]) -> None:
 
 
 def _in_use() -> dict[str, Setting[Any]]:
-    """The tools that are at work, each with the setting that putting it away resets."""
+    """The tools that are in use, each with the setting that is reset when the tool is hidden."""
     uses: list[tuple[str, Setting[Any], object]] = [
         ("moves", options.PANEL, options.PANEL.value == "move"),
         ("code", options.PANEL, options.PANEL.value == "paper"),

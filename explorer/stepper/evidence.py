@@ -1,4 +1,6 @@
-"""Tests as assets/evidence.js shows them: on samples a scatter, under the oracle a cut, and the noise that leaks."""
+"""GIN tests as assets/evidence.js shows them: a scatter plot on data, the separating set with exact tests, and any
+noise that Y and Z share.
+"""
 
 import itertools
 from collections.abc import Sequence
@@ -15,7 +17,9 @@ from explorer.stepper.run import Run
 
 
 def evidence(run: Run, index: int, *, truth: bool, rivals: bool) -> list[dict[str, Any]]:
-    """The deciding tests and then the rivals, or just the first. A test that the first mistake missed leads."""
+    """The deciding tests and then the rival ones, or only the first. A test that the first mistake
+    missed comes first.
+    """
     step = run.found.steps[index]
     items = [*(("deciding", item) for item in step.tests), *(("rival", item) for item in step.rivals)]
     if truth and run.mistake and run.mistake.index == index and (missed := run.mistake.missed):
@@ -62,7 +66,7 @@ def entry(run: Run, graph: Graph, units: Sequence[Unit], item: Evidence, *, trut
 
 
 def _leak(run: Run, graph: Graph, test: GinResult) -> dict[str, Any] | None:
-    """The paths to light, with the nodes on them that are not found yet."""
+    """The paths to highlight, and the nodes on them that the search has not found yet."""
     if run.truth is None or (lost := leak(run.truth, test.z, test.y)) is None:
         return None
     at = names_on_stage(run, run.truth, graph)
@@ -87,7 +91,7 @@ def _leak(run: Run, graph: Graph, test: GinResult) -> dict[str, Any] | None:
 
 
 def _mix(test: GinResult) -> str:
-    """As the lesson writes it: the last column of Y, less so much of each other."""
+    """ωᵀY as the lesson writes it: the last column of Y, minus a multiple of each other column."""
     *helpers, target = zip(test.y, test.omega / (test.omega[-1] or 1), strict=True)
     terms = (f"{'−' if weight < 0 else '+'}\u00a0{abs(weight):.3g}\u00a0×\u00a0{name}" for name, weight in helpers)
     return " ".join([target[0], *terms])

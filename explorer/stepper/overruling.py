@@ -1,6 +1,7 @@
-"""Overrule a decision, so that the run takes the other way, and restore it.
+"""Overrule one of the search's decisions, or restore it.
 
-To reverse one test would seldom do that: a decision rests on several, and the search has other ways to the same end.
+Reversing a single test would seldom change the run, since a decision rests on several tests and the search can often
+reach it another way.
 """
 
 from typing import Any
@@ -41,7 +42,7 @@ def offer(run: Run, step: DiscoveryStep, item: Evidence) -> dict[str, Any] | Non
 
 
 def steered(run: Run, index: int, event: Event) -> Steering:
-    """What one of those buttons makes of the run."""
+    """How the run is steered after one of those buttons is pressed."""
     steering, move = run.request.steering, move_named(event["move"], run.request.columns)
     changes = {"make": steering.making, "forbid": steering.forbidding, "allow": steering.allowing}
     return changes[event["type"]](index, move) if event["type"] in changes else steering.before(index)

@@ -20,7 +20,7 @@ _PROMPTS = {
 
 
 def active_units(run: Run, index: int) -> tuple[Unit, ...]:
-    """Those that a move after this step can take."""
+    """The units that a move after this step can use."""
     step = run.found.steps[index]
     return () if step.phase in ("refine", "done") else step.active_after
 

@@ -53,7 +53,7 @@ def _legend(run: Run, truth: bool) -> list[tuple[str, str]]:
 
 
 def names_on_stage(run: Run, truth: Graph, graph: Graph) -> dict[str, str]:
-    """Each true node's name in this picture: its twin's, or a spare one for a latent that has none here."""
+    """Each true node's name in this picture: that of the found node that matches it, or a spare name if none does."""
     spare = dict(zip(truth.nodes, fresh_names("?", run.stage.places), strict=False))
     return spare | {run.stage.twins[name]: name for name in graph.nodes if name in run.stage.twins}
 

@@ -21,7 +21,7 @@ class Question:
     text: str
     statements: tuple[Statement, ...]
     answer: int
-    """Among `options`."""
+    """The right one among `options`."""
     key: str
     """Names this question among the saved answers, so that none counts for another run."""
     note: str
@@ -36,7 +36,7 @@ def question(run: Run, index: int) -> Question | None:
     step = run.found.steps[index]
     if step.phase not in ("I", "II", "III") or step.by_hand or step.action == "overruled":
         return None
-    # A cluster is asked by those that its test mixes, or its length would give it away.
+    # The question shows only the units that the cluster's test mixes, or the option's length would give it away.
     own = step.tests[0].statement if step.action == "cluster" else step.statement
     others = (*step.rivals, *(step.tests if step.action == "impure" else ()))
     offered = {one.text: one for one in (own, *(item.statement for item in others)) if one}.values()

@@ -20,7 +20,7 @@ class Request:
 
     graph: Graph | None = None
     table: StudyTable | None = None
-    """With a graph too, that is the table's truth."""
+    """If there is a graph too, it is the true graph of this table."""
     names: Mapping[str, str] = field(default_factory=dict)
     """The study's short names for the table's long ones."""
     sampling: dict[str, Any] | None = None

@@ -62,7 +62,7 @@ def slide(run: Run, index: int, *, truth: bool = False, intro: str = "", rivals:
 
 
 def _wrong(run: Run, index: int) -> tuple[str, str] | None:
-    """What the true graph has against a step, with a heading."""
+    """How the step disagrees with the true graph, with a heading."""
     step = run.found.steps[index]
     taken = step.statement if step.action != "overruled" else None
     fault = (run.fault(taken, step.active_before) if taken else None) or ""

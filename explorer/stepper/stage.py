@@ -15,7 +15,7 @@ from explorer.widgets.canvas import screen_places
 @dataclass(frozen=True)
 class Stage:
     places: Mapping[str, Point]
-    """Of every node of every step."""
+    """The position of every node of every step."""
     twins: Mapping[str, str]
     """Found node → the reference graph's node whose place it takes. No step holds two with the same twin."""
     reference_places: Mapping[str, Point]
@@ -34,7 +34,7 @@ def staged(found: Discovery, truth: Graph | None = None) -> Stage:
         for name in step.graph.latents:
             companions[name].update(step.graph.latents)
 
-    # A latent that is later dropped borrows the place of the one that it stood for, if that is free meanwhile.
+    # A latent that is later dropped takes the position of the true latent that it stood for, if that is free meanwhile.
     for graph in [final, *(step.graph for step in found.steps)]:
         new = [name for name in graph.latents if name not in places]
         matching = linked_matching(graph, reference) if new and graph is not final else {}

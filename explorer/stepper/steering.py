@@ -27,7 +27,7 @@ class Steering:
         return bool(self.moves or self.vetoes or self.overrulings)
 
     def before(self, index: int) -> "Steering":
-        """Less the moves that make this step or a later one: a change here leaves them in a run that is no more."""
+        """Without the moves at this step or later, since a change here leads to a different run."""
         return replace(self, moves=tuple(move for move in self.moves if move[0] < index - 1))
 
     def making(self, index: int, move: Move) -> "Steering":
@@ -61,7 +61,7 @@ def move_named(text: str, columns: Sequence[str]) -> Move:
 
 
 def read(values: Mapping[str, Any], table: StudyTable | None, columns: Sequence[str]) -> Steering:
-    """What was done to a run on another table, or on a graph and not a table, does not count."""
+    """The steering in the settings. Steering that was meant for another table, or for a graph, is ignored."""
     if options.STEERED_TABLE.within(values) != _mark(table):
         return Steering()
     moves, vetoes, tests = (

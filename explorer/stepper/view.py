@@ -26,7 +26,7 @@ def show(run: Run, pinned: Run | None, *, truth: bool, intro: str) -> None:
     index = min(options.STEP.value, len(steps) - 1)
     options.STEP.set(index)
     st.session_state[options.AT_THE_END] = index == len(steps) - 1
-    # The neighbours go along, so that Back and Next need not wait for the server.
+    # The neighbouring steps are sent too, so that Back and Next need not wait for the server.
     near = range(max(index - 1, 0), min(index + 2, len(steps)))
     if options.PREDICT.value:
         slides = {step: with_question(run, step, options.ANSWERS.value, **looks) for step in near}

@@ -75,7 +75,7 @@ class Answered(NamedTuple):
     keywords: Mapping[str, Any]
     effect: Effect
     paths: Identification
-    """With nothing adjusted for."""
+    """The paths from cause to outcome, with nothing adjusted for."""
     panel: Panel
 
 

@@ -14,7 +14,9 @@ def columns_in(graph: Graph, study: Study) -> dict[str, str]:
 
 
 def suits(graph: Graph, study: Study) -> bool:
-    """A node that is no column counts as unmeasured, so two columns are enough."""
+    """Whether the graph can be a model of the study. A node that is no column counts as unmeasured, so two columns are
+    enough.
+    """
     return len(columns_in(graph, study)) >= 2
 
 
@@ -32,7 +34,7 @@ def added(study: Study, graph: Graph) -> Study:
 
 
 def asked_of(study: Study, graph: Graph) -> Study:
-    """With the question that the graph's marks ask."""
+    """The study with the question that the graph's marks ask."""
     study, columns = added(study, graph), columns_in(graph, study)
     cause, outcome = (columns.get(name, name) for name in (graph.marked("exposure")[0], graph.marked("outcome")[0]))
     return study.noted(question=replace(study.work.question, source=study.work.current, cause=cause, outcome=outcome))

@@ -32,12 +32,12 @@ class Leaf(NamedTuple):
 
 class Searched(NamedTuple):
     result: Discovery
-    """Without its steps and its rows."""
+    """The search's result, without its steps and its rows."""
     first_leaf: Leaf | None
 
 
 def searched(table: Table, arguments: Mapping[str, Any], progress: Progress) -> Searched:
-    """It knows nothing of names, so that a new one costs no new search."""
+    """Search the table. This takes no names, so renaming a node does not need a new search."""
     found = engine.discover(table, progress=progress, **arguments)
     leaves = (
         Leaf(number, cause, effect, step.tests[0].test.p_value)
@@ -59,7 +59,7 @@ class Found:
     unnamed: tuple[str, ...]
     """The latents that have no name but a number."""
     claims: Claims
-    """What is said of each edge. The fit takes an undetermined one the way that it leans."""
+    """Each edge's probabilities. The fit gives an undetermined edge its likelier direction."""
     fit: Fit
     panel: Panel
     warnings: tuple[Diagnostic, ...]
@@ -122,7 +122,7 @@ def called(graph: Graph, rows: Rows, latents: Mapping[str, str]) -> tuple[dict[s
     result |= names.given_names(latents, names.latent_keys([graph]), taken)
     stems = {name: names.stem([c for c in graph.children(name) if c in graph.measured]) for name in graph.latents}
     stems |= {name: "general factor" for name in graph.latents if set(graph.children(name)) <= set(graph.latents)}
-    # Each keeps its number while the others are being named.
+    # Each latent keeps its number while the others are being named.
     for number, name in enumerate(in_order(graph, rows.table.chosen), 1):
         if name in result:
             continue
@@ -162,7 +162,9 @@ def presented(search: Searched, rows: Rows, latents: Mapping[str, str], known: K
 def _overlaid(
     graph: Graph, claims: Claims, known: Known, keys: Mapping[str, str]
 ) -> tuple[Graph, Claims, list[Diagnostic]]:
-    """The search takes knowledge of columns only. What is known of a latent's links is put into its result."""
+    """The search accepts knowledge about columns only. What is known about a latent's links is
+    applied to its result.
+    """
     nodes = _nodes((key for pair in (*known.forbidden, *known.required, *known.before) for key in pair), keys, graph)
     forbidden, required, before = (
         [(nodes[a], nodes[b]) for a, b in pairs if a in nodes and b in nodes and nodes[a] != nodes[b]]

@@ -76,7 +76,9 @@ def short_names(columns: Sequence[str], labels: Mapping[str, str], given: Mappin
 
 
 def reworded(said: Diagnostic, names: Mapping[str, str]) -> Diagnostic:
-    """A name that could be a word of the sentence counts only in quotes, or among the sentence's `columns`."""
+    """Text with columns renamed. A name that could be an ordinary word is replaced only in quotes, or if it is among
+    `columns`.
+    """
     own = (name for name in sorted(names, key=len, reverse=True) if name in said)
     ways = (
         f"(?<='){name}(?=')" if name.isalpha() and name not in said.columns else rf"(?<!\w){re.escape(name)}(?!\w)"
@@ -136,7 +138,7 @@ def given_names(stored: Mapping[str, str], keys: Mapping[str, str], taken: Colle
 
 
 def with_name(stored: Mapping[str, str], keys: Mapping[str, str], latent: str, name: str) -> dict[str, str]:
-    """An empty name takes the user's back."""
+    """The names with this one set. An empty name removes the one that the user gave."""
     earlier = [key for key, own in meant(stored, keys).items() if own == latent]
     kept = {key: text for key, text in stored.items() if key not in earlier}
     return kept | {keys[latent]: name} if name else kept

@@ -38,7 +38,9 @@ class Rows:
         return self.names.get(column, column)
 
     def unlagged_for(self, model: Graph | str) -> bool:
-        """A model of the searched columns gets the search's rows. One that names others, such as the time, cannot."""
+        """In a series, a model of the searched columns gets the search's rows. One that names other columns, such as
+        the time, cannot.
+        """
         searched = not is_script(model) and set(used_by(model, self.data).columns) <= set(self.data.chosen)
         return searched and self.series is not None
 
@@ -46,7 +48,9 @@ class Rows:
         return (self.unlagged_for(model) and self.series) or self.data
 
     def keywords(self, model: Graph | str, method: Method) -> dict[str, Any]:
-        """For `engine.fit`, less those that say nothing. Rows with gaps are kept, unless a script says otherwise."""
+        """The keywords for `engine.fit` that are not at their defaults. Rows with gaps are kept, unless a script says
+        otherwise.
+        """
         data, (used, predictors) = self.data, used_by(model, self.data)
         adjust = [self.called(name) for name in method.adjust if name in self.table.full]
         if self.table.matrix is not None:

@@ -22,12 +22,12 @@ MOST_MODELS = 12
 MOST_UNDOS = 50
 _LONGEST_MODEL_NAME = 60
 _MOST_EARLIER_CELLS = 10_000_000
-"""In all the earlier readings of a table that Undo keeps, beyond the last."""
+"""The most cells that Undo keeps in earlier readings of a table, not counting the latest of them."""
 
 
 class Version(NamedTuple):
     change: str
-    """What was done to it next, in a few words."""
+    """What was done to this version next, in a few words."""
     table: StudyTable
     work: Work
 
@@ -52,7 +52,7 @@ class Study:
         return cls(title=table.name, table=table, work=Work() if table.withdrawn else _textbook_work(table.sample))
 
     def changed(self, change: str, table: StudyTable | None = None, **parts: Any) -> "Study":
-        """With another table, or other parts of its work."""
+        """The study with another table or with parts of its work replaced, as a change that Undo can take back."""
         table, work = table or self.table, replace(self.work, **parts)
         if table is self.table and work == self.work:
             return self
@@ -110,24 +110,24 @@ class Study:
 
     @cached_property
     def private_names(self) -> set[str]:
-        """Every way to call a column of an upload. No link may hold one unasked."""
+        """Every name that a column of an upload has. A link holds none of them unless the user asks for that."""
         return set() if self.table.sample else {*self.names, *self.names.values(), *self.written.values()}
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """The keywords of `engine.discover`, less those that say nothing."""
+        """The keywords of `engine.discover` that are not at their defaults."""
         search = {name: value for name, value in vars(self.work.search).items() if value != getattr(Work.search, name)}
         return search | self.work.known.arguments(self.table.columns)
 
     @cached_property
     def mark(self) -> str:
-        """Equal for studies whose searches are."""
+        """A digest that is equal for studies whose searches are equal."""
         data = self.table.described
         searched = (self.table.id, data.chosen, dict(data.types), dict(data.roles), self.arguments)
         return hashlib.sha256(repr(searched).encode()).hexdigest()[:16]
 
     def with_column_name(self, column: str, name: str) -> "Study":
-        """An empty name brings back the first one. The models' texts follow."""
+        """Rename a column, in the models' texts too. An empty name restores the original."""
         name = names.tidy(name)
         others = {text for own in self.names.items() if own[0] != column for text in own}
         if name in others or name in self.work.latents.values():
@@ -146,7 +146,7 @@ class Study:
         return new.noted(models=tuple(Model(m.name, reworded(m.text), reworded(m.draft)) for m in self.work.models))
 
     def with_latent_name(self, keys: Mapping[str, str], latent: str, name: str) -> "Study":
-        """`keys` are those of all the latents of its graph. An empty name takes the user's back."""
+        """Name a latent. `keys` are those of all the latents of its graph. An empty name removes the user's."""
         if (name := names.tidy(name)) == latent:
             return self
         if name in (*keys, *self.names, *self.names.values()):
@@ -185,7 +185,7 @@ class Study:
         return self.changed(f"add {name}", models=(*self.work.models, new), current=name)
 
     def retyped(self, name: str, text: str) -> "Study":
-        """A text with a slip is kept as a draft, beside the last one that had none."""
+        """Change a model's text. A text with an error is kept as a draft, beside the last one that had none."""
         if (old := self.model(name)) is None:
             return self.with_model("My model", text)
         new = Model(name, old.text, text) if self.slip_in(text) else Model(name, text)
@@ -230,7 +230,7 @@ def _lavaan(graph: Graph, undetermined: tuple[Edge, ...] = ()) -> str:
 
 @dataclass(eq=False)
 class Kept:
-    """Where a study is. All of a browser's tabs share it, so that none can write an older version over a newer one."""
+    """The holder of a study. All of a browser's tabs share it, so that none can write an older version over a newer."""
 
     study: Study
     save: Callable[[Study], None] | None = None

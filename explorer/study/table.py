@@ -118,7 +118,7 @@ class StudyTable:
         for key, change in {"missing": {}, **changes}.items():
             if own := {name: value for name, value in {**reading.pop(key, {}), **change}.items() if value}:
                 reading[key] = own["*"] if own.keys() == {"*"} else own
-        # Only `columns` says which are items, so that no stored role stands in the way of a later change of type.
+        # Only `columns` says which columns are items, so that no stored role blocks a later change of type.
         table = self._coded(reading)
         if "roles" in reading:
             reading["roles"] = {name: role for name, role in reading["roles"].items() if role != "item"}
@@ -127,7 +127,9 @@ class StudyTable:
         return replace(new, labels=self.labels)
 
     def rechosen(self, table: Table) -> Table:
-        """In another reading, a column that was usable stays as the user had it. One that has become so is chosen."""
+        """Choose the columns of a new reading. One that was usable keeps the user's choice, and one that has become
+        usable is chosen.
+        """
         before = {column.name for column in self.described.columns if column.usable}
         usable = (column for column in table.columns if column.usable)
         return table.choose(c.name for c in usable if (c.name in self.columns if c.name in before else c.suggested))

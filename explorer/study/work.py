@@ -36,7 +36,7 @@ class Known:
     tiers: Annotated[tuple[tuple[str, ...], ...], Meta(max_length=limits.COLUMNS)] = ()
 
     def told(self, relation: Relation | None, *pairs: Edge) -> "Known":
-        """With this in place of all that was said of the same two nodes."""
+        """This knowledge with one statement in place of all others about the same two nodes."""
         ends = {frozenset(pair) for pair in pairs}
 
         def pairs_of(kind: Relation) -> tuple[Edge, ...]:
@@ -65,7 +65,7 @@ class Model:
     text: str
     """In lavaan's or DAGitty's syntax."""
     draft: str = ""
-    """What was typed since, if it has a slip."""
+    """What was typed since, if it has an error."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +78,7 @@ class Method:
     equal: tuple[str, ...] = ()
     bootstrap: bool = False
     rows: Annotated[int, Meta(ge=0, le=10**9)] = 0
-    """Behind a table that is a covariance or correlation matrix."""
+    """The number of rows behind a table that is a covariance or correlation matrix."""
 
     def ungrouped(self) -> "Method":
         """For the tests that split the rows themselves."""
@@ -102,7 +102,7 @@ class Check:
     """A long result that was asked for. It is seeded, so wherever the study is opened it can be worked out again."""
 
     mark: str
-    """Of the search that it is about."""
+    """The `Study.mark` of the search that it is about."""
     resamples: Annotated[int, Meta(ge=0, le=2000)] = 0
     seed: Annotated[int, Meta(ge=0, le=999_999)] = 0
     by: str = ""
@@ -114,9 +114,9 @@ class Work:
     search: Search = Search()
     known: Known = Known()
     names: dict[str, str] = field(default_factory=dict)
-    """Of columns."""
+    """The names that the user gave to columns."""
     latents: dict[str, str] = field(default_factory=dict)
-    """Their names, by key."""
+    """The names that the user gave to latents, by key."""
     models: Annotated[tuple[Model, ...], Meta(max_length=100)] = ()
     current: str = FOUND
     method: Method = Method()

@@ -38,7 +38,7 @@ def offer_measuring(source: str) -> None:
 
 
 def show(plan: Plan, own: OwnTable | None) -> None:
-    """A run is done once: the board has those of every earlier comparison on the same data, and Start adds the rest."""
+    """Draw a comparison. The board reuses every earlier run on the same data, so Start does only the missing runs."""
     material = plan.material
     if material.kind == controls.OWN and own is None:
         st.caption("First say which columns hold what, above.")

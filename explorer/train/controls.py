@@ -96,7 +96,8 @@ def show(current: Workspace) -> Plan:
         kinds = [kind for kind in DATA_TITLES if kind != study.PICTURES or study.scene_of(graph)]
         kinds.sort(key=lambda kind: (kind, current.example) != ("classes", "crl_classes"))
         kind = st.selectbox("Data", kinds, format_func=DATA_TITLES.__getitem__, width=250, **DATA.bind(among=kinds))
-        # One's own table is there to be recovered as well as can be, unless the user has chosen a set to try.
+        # The user's own table gets the best recovery possible, from the whole graph, unless they have chosen a set to
+        # try.
         chosen = () if kind == OWN and current.auxiliaries is None else marks.chosen(current)
         st.multiselect(
             "Auxiliaries",
@@ -107,7 +108,7 @@ def show(current: Workspace) -> Plan:
         )
         rows = PICTURES if kind == study.PICTURES else ROWS
         menu = st.popover("Settings", key="train.settings", on_change="rerun")
-        if menu.open:  # closed, its widgets would send back stale values
+        if menu.open:  # if drawn while closed, its widgets would send back stale values
             with menu, st.container(width=460):
                 _settings(None if kind == OWN else rows)
     title = samples.example(current.example).title.partition(":")[0] if current.example else "Your graph"

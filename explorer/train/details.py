@@ -79,5 +79,5 @@ def _about_data(plan: Plan) -> str:
 
 @lru_cache(maxsize=64)
 def _assumption(graph: Graph, weights: object, process: str, seed: int, auxiliaries: tuple[str, ...] | None) -> str:
-    """`weights` only keep apart graphs that are otherwise equal."""
+    """`weights` is only there for the cache, since graphs with different weights compare as equal."""
     return str(assumption_3(graph, process=process, seed=seed, auxiliaries=auxiliaries))

@@ -15,7 +15,7 @@ Figure = dict[str, Any]
 
 MOST_SCATTERS = 9
 MOST_NUMBERS = 10
-# One blue of rising opacity takes on the theme's ground, and the theme's text can be read on all of it.
+# One blue of rising opacity suits both themes' backgrounds, and the theme's text can be read on every shade.
 _SHADES = [[0, "rgba(47,111,228,0.04)"], [1, "rgba(47,111,228,0.68)"]]
 _OUTLINE, _GREY = "#e8710a", "#8a8f98"
 _FLOORS = {"linear": "dash", "untrained": "dot"}

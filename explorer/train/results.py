@@ -18,7 +18,9 @@ from explorer.train.work import Frame
 
 @dataclass(frozen=True, eq=False)
 class OwnTable:
-    """The user's table: a way to all of it, what training takes from it, and the `options` that go with that."""
+    """The user's table: a function that reads all of it, the data for training, and the `options`
+    that go with those.
+    """
 
     name: str
     read: Callable[[], Table]
@@ -27,7 +29,7 @@ class OwnTable:
 
 
 def table(frame: pd.DataFrame) -> None:
-    """With three decimals."""
+    """Draw a table with three decimals."""
     floats = {str(name): st.column_config.NumberColumn(format="%.3f") for name in frame.select_dtypes("float")}
     st.dataframe(frame, hide_index=True, column_config=floats)
 

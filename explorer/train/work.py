@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 KEPT_PICTURES = 300
 _TORCH = 300 * MB
 _PICTURE, _FITTING, _FITTED = 48_000, 55_000, 10_000
-"""Measured bytes for each picture, and more for each of the first so many, to which the encoder is fitted."""
+"""The measured bytes for each picture, and the extra for each of the first `_FITTED`, to which the
+encoder is fitted.
+"""
 
 Source = Data | tuple[Graph, str, int]
 """The user's table, or the graph, kind and rows of data to draw."""
@@ -47,7 +49,7 @@ def _data(source: Source, seed: int, progress: Progress) -> Data:
 
 
 def _cost(source: Source, each: Sequence[Mapping[str, Any]]) -> Cost:
-    """Of runs with these options, one after another."""
+    """The cost of runs with these options, one after another."""
     kind, rows = ("", len(source.x)) if isinstance(source, Data) else source[1:]
     columns = source.x.shape[1] if isinstance(source, Data) else len(source[0].nodes)
     memory = seconds = 0.0

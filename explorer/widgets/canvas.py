@@ -54,9 +54,9 @@ class EdgeStyle:
     picked: bool = False
     faded: bool = False
     undetermined: bool = False
-    """Dashed, with no arrowhead. Its label points the way that it leans."""
+    """Dashed, with no arrowhead. Its label shows its likelier direction."""
     leaning: float | None = None
-    """The probability of that way."""
+    """The probability of that direction."""
     verdict: Literal["right", "missing", "extra", "causal", "biasing"] | None = None
     color: Color | None = None
     label: str | None = None

@@ -100,7 +100,7 @@ def mount(
             on_event(event)
 
     def receive() -> bool:
-        # Events that come before the widget was ever drawn are those that a tab sent to the server before a restart.
+        # An event that arrives before the widget was ever drawn was sent to the server before it restarted.
         return inbox.deliver(st.session_state[widget].get("events") or [], None if new else handle)
 
     sent = {"data": data, "handled": inbox.handled, "file": inbox.file}
@@ -117,7 +117,7 @@ class _Inbox:
 
     handled: int = 0
     file: dict[str, Any] | None = None
-    """What the widget asked to save, until it has."""
+    """The file that the widget asked to save, until the browser has saved it."""
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def deliver(self, events: list[tuple[int, Event]], on_event: Callable[[Event], None] | None) -> bool:

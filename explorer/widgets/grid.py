@@ -16,7 +16,7 @@ Changes = dict[str, dict[str, Any]]
 
 @dataclass
 class _Grid:
-    """The browser lays all of its edits over any data that it is sent, until the widget gets a new key."""
+    """The browser reapplies all of its edits to any data that it is sent, until the widget gets a new key."""
 
     version: int = 0
     edits: Changes = field(default_factory=dict)

@@ -69,7 +69,9 @@ def table_input(key: str, *, brief: bool = False) -> None:
 
 
 def uploader(key: str, then: Callable[[], None] = lambda: None) -> bool:
-    """False while a file that could not be read waits for an answer. `then` follows each that could."""
+    """Draw the uploader. False while a file that could not be read waits for an answer. `then` is called after each
+    good file.
+    """
     st.file_uploader(
         "Upload a table",
         key=f"{key}.file",
@@ -98,7 +100,9 @@ def reading_options(key: str) -> None:
 
 
 def as_read(dataset: StudyTable) -> Callable[[], Table]:
-    """A way to the table with the very text of its cells and its skipped rows. Only its file, if at hand, has those."""
+    """A function that gives the table with its cells as typed and its skipped rows. Those are known only if its file
+    was kept.
+    """
     if upload := _upload():
         return partial(read_table, upload.data, name=dataset.name, columns=(), **dataset.reading)
     return lambda: dataset.described
@@ -131,7 +135,7 @@ def cautions(dataset: StudyTable, key: str, *, takes_matrix: bool = False, with_
 
 
 def _assumed_gaps(dataset: StudyTable, key: str) -> None:
-    """The gap codes that nobody declared, with the way back."""
+    """Show the gap codes that were assumed and not declared, with a button to undo that."""
     coded = [c for c in dataset.described.columns if c.assumed_gaps and c.span and c.name in dataset.columns]
     if not coded or dataset.sample:
         return
@@ -230,7 +234,7 @@ def _read(upload: _Upload) -> None:
 
 
 def _table_of(upload: _Upload) -> tuple[Table, dict[str, Any]]:
-    """With another sheet or header, the settings of columns that are gone go too."""
+    """With another sheet or header, the settings of columns that no longer exist are dropped."""
     options = upload.options
     if by_column := {key: options[key] for key in CODING if isinstance(options.get(key), dict)}:
         options = {key: value for key, value in options.items() if key not in by_column}

@@ -79,7 +79,7 @@ class Candidate:
 
 
 def first_of_best(candidates: Sequence[Candidate], margin: float = 0.01) -> Candidate:
-    """The first graph whose score is within `margin` of the best, so that rounding never chooses among equivalent ones."""
+    """The first graph within `margin` of the best score, so that rounding never chooses among equivalent ones."""
     lowest = min(c.score for c in candidates)
     return next(c for c in candidates if c.score <= lowest + margin)
 
@@ -90,7 +90,7 @@ def _slow(edit: Move) -> bool:
 
 
 class Climber:
-    """Work is counted in evaluations of the misfit, weighted by the graph's size, so a run is the same on any computer."""
+    """Work is counted in evaluations of the misfit, weighted by size, so a run is the same on any computer."""
 
     def __init__(self, score: Score, rules: Rules, budget: float, report: Callable[[float], None]) -> None:
         self.score, self.rules, self.budget, self._report = score, rules, budget, report

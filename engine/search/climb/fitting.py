@@ -49,7 +49,7 @@ class Fitted:
         return np.where(variances > 0, self.theta[: len(variances)] ** 2 / np.maximum(variances, 1e-200), np.inf)
 
     def idle(self, price: float, twin_tails: bool = False, twin_heads: bool = False) -> tuple[list[Link], float]:
-        """The edges that improve the fit by less than their penalty, and about how far the misfit rises without them."""
+        """The edges that gain less than their penalty, and about how far the misfit rises without them."""
         dag = self.dag
         places, loss = idle_edges(dag.outline, self.theta, self._uncertainty, price, CHOICE, twin_tails, twin_heads)
         return [dag.listed[place] for place in places.tolist()], loss

@@ -17,7 +17,7 @@ from engine.search.readings.base import Features
 
 
 def merit(reading: Reading, table: Features) -> float:
-    """The fitted weights assume the default prior. With another prior, the difference in the graph's penalty is added."""
+    """The fitted weights assume the default prior. With another, the difference in the graph's penalty is added."""
     part, found = reading.part, total("merits", reading.method, table | of_reading(reading))
     if part.options.prior == Prior():
         return found

@@ -72,7 +72,7 @@ def _centred(columns: Columns) -> Array:
 
 
 def _departures(x: Array, families: Mapping[int, list[int]]) -> tuple[float, float]:
-    """How far each child's mean is nonlinear in its parents, and how far its variance depends on them, beyond chance."""
+    """How far each child's mean is nonlinear in its parents, and its variance depends on them, beyond chance."""
     bends, spreads = [], []
     for child, parents in families.items():
         if parents:

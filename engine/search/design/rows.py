@@ -1,4 +1,4 @@
-"""Turn a study's table into what the search needs: numeric columns, in rows that are independent and of equal weight."""
+"""Turn a study's table into what the search needs: numeric columns, in independent rows of equal weight."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace

@@ -74,7 +74,7 @@ def _follow_on(frame: pd.DataFrame, series: Indices) -> bool:
 
 
 def _alike(frame: pd.DataFrame) -> bool:
-    """Whether neighbouring rows are alike in two columns. Most tables fail this check, which is quicker than `_drift`."""
+    """Whether neighbouring rows are alike in two columns. Most tables fail this, which is quicker than `_drift`."""
     signs = np.nan_to_num(np.sign((first := frame.iloc[:_GLANCE]).to_numpy() - first.mean().to_numpy()))
     signs -= signs.mean(axis=0)
     return bool(((signs[1:] * signs[:-1]).mean(axis=0) > _GROWTH / 3 * signs.var(axis=0)).sum() > 1)

@@ -1,1 +1,1 @@
-"""What is behind it?"""
+"""The Graph view, which shows what is behind a table."""

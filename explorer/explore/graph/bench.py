@@ -1,4 +1,4 @@
-"""Every pair's GIN test, and a bench for any other."""
+"""The GIN test of every pair of columns, and a form for running any other GIN test."""
 
 import math
 from typing import Any
@@ -110,7 +110,9 @@ def _most_dependent(residual: np.ndarray, others: pd.DataFrame) -> str:
 
 
 def _residual_against(residual: np.ndarray, values: np.ndarray, name: str) -> dict[str, Any]:
-    """The residual ωᵀY against one column of Z, with its quartiles along the way. Independence keeps them level."""
+    """The residual ωᵀY against one column of Z, with its running quartiles. Those are level if the
+    two are independent.
+    """
     order = np.argsort(values, kind="stable")
     cuts = np.unique(np.searchsorted(values[order], np.quantile(values, np.linspace(0, 1, 9)[1:-1]), side="right"))
     parts = [part for part in np.split(order, cuts) if len(part)]

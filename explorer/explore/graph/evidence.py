@@ -1,4 +1,4 @@
-"""What speaks for the link or the node that was clicked, and what the user can say of it."""
+"""The evidence for the link or the node that was clicked, and the controls for saying what one knows about it."""
 
 import math
 from collections.abc import Mapping
@@ -36,7 +36,7 @@ def picked(found: Found) -> tuple[str, ...]:
 
 
 def chooser(found: Found, chosen: tuple[str, ...]) -> None:
-    """The same as a click, for the keyboard and for a crowded graph."""
+    """A menu that does the same as a click, for the keyboard and for a crowded graph."""
     graph = found.graph
     titles: dict[tuple[str, ...], str] = {(name,): name for name in (*graph.latents, *graph.measured)}
     titles |= {edge: wording.link(graph, edge, found.claims.undetermined) for edge in (*graph.edges, *graph.bidirected)}

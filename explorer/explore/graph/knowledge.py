@@ -23,7 +23,7 @@ _WORDS: dict[Relation, str] = {
 
 
 def tell(relation: Relation | None, *pairs: Edge) -> None:
-    """Say this of two nodes, by their keys. None takes back what was said."""
+    """Record what the user knows about two nodes, given by their keys. None takes back what was said."""
     change = {"required": "direct a link", "forbidden": "forbid a link", "before": "say what comes first"}
 
     def told(study: Study) -> Study:
@@ -34,7 +34,7 @@ def tell(relation: Relation | None, *pairs: Edge) -> None:
 
 
 def statements(study: Study, found: Found | None) -> Iterator[tuple[Relation, Edge, Edge, str]]:
-    """Each with its keys, its nodes' names and its words."""
+    """Each statement that the user has made, with its keys, its nodes' names and its words."""
     known = study.work.known
     keys = [key for relation in _WORDS for pair in getattr(known, relation) for key in pair]
     called = study.names | (found.nodes(keys) if found else {})
@@ -96,7 +96,8 @@ def _tiers(study: Study) -> None:
             tiers = [[name for name in tier if name not in picked] for tier in (*known.tiers, ())]
             number = min(number, len(tiers) - 1)
             tiers[number] = [*(name for name in tiers[number] if name not in columns), *picked]
-            # One tier alone says nothing. So the first comes with a second, and the second goes with the first.
+            # One tier alone says nothing. So adding the first tier adds a second, and removing the first removes the
+            # second.
             if not known.tiers:
                 tiers.append([name for name in columns if name not in picked])
             if number == 0 and not picked and len(known.tiers) <= 2:

@@ -1,4 +1,4 @@
-"""Beside a graph on which nothing is picked: what to mind, and the questions to ask next."""
+"""What stands beside the graph while nothing is picked: the cautions, and the questions to ask next."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

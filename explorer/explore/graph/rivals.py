@@ -16,7 +16,7 @@ from explorer.widgets.canvas import show_panel
 
 RIVAL = Setting("explore.rival", "published", choices=tuple(results.RIVALS))
 _MOST_UNASKED = 20
-"""Columns. On more, the phases are slow and seldom get far, so they wait to be asked for."""
+"""With more columns than this, the phases are slow and seldom get far, so they run only on request."""
 
 
 def open_published() -> None:

@@ -39,7 +39,7 @@ def show(study: Study) -> None:
 
 
 def _beside_the_graph(study: Study, found: Found | None, part: str) -> None:
-    """What the user knows, and the settings, stay within reach when they are why there is no graph."""
+    """The user's knowledge and the settings stay on the page even with no graph, as they may be why there is none."""
     left, right = st.columns([27, 11])
     picked = evidence.picked(found) if found and part == "graph" else ()
     steady = results.stability(study, found) if found else None

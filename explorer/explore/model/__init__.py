@@ -1,1 +1,1 @@
-"""Does my model hold?"""
+"""The Model view, which shows whether the user's model holds."""

@@ -1,1 +1,1 @@
-"""What is in my table?"""
+"""The Table view, which shows what is in a table."""
