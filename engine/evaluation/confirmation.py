@@ -30,7 +30,7 @@ SIGNIFICANCE = 0.05
 class Confirmation:
     graph: Graph
     claims: Claims
-    """What the search said of each edge. Both fits take an undetermined one the way that it leans."""
+    """What the search said of each edge. Both fits take an undetermined one in its likelier direction."""
     parts: tuple[str, str]
     """In words: the rows in which the graph was found, and those on which it was tested."""
     found: Fit

@@ -85,7 +85,7 @@ def _warnings(state: State) -> Iterator[Diagnostic]:
     if crowded := sorted(state.too_many_parents, key=lambda unit: unit.members):
         yield (
             Diagnostic(
-                f"The limit on a unit's parents ({state.limits.max_parents}) bound the search: {listed(crowded)} "
+                f"The limit on a unit's parents ({state.limits.max_parents}) restricted the search: {listed(crowded)} "
                 "passed as a leaf only with more. Raise the limit.",
                 "parents-limit",
             )
@@ -94,7 +94,7 @@ def _warnings(state: State) -> Iterator[Diagnostic]:
         bound = state.largest_tried == state.limits.max_unit_size
         yield (
             Diagnostic(
-                f"The limit on the latents in a unit ({state.largest_tried}) bound the search: a larger unit might "
+                f"The limit on the latents in a unit ({state.largest_tried}) restricted the search: a larger unit might "
                 "explain what is unresolved. Raise the limit.",
                 "unit-limit",
             )

@@ -126,7 +126,7 @@ def _joins(reading: Reading) -> Iterator[tuple[Stage, Edge, float]]:
 def _turns(graph: Graph, turned: Graph) -> Iterator[Stage]:
     if edges := [f"{a} → {b}" for a, b in turned.edges if b in graph.parents(a)]:
         yield Stage(
-            "edit", f"The shapes of the columns favour {and_list(edges)}, so the graph is turned that way.", turned
+            "edit", f"The shapes of the columns favour {and_list(edges)}, so the graph takes that direction.", turned
         )
 
 
@@ -134,7 +134,7 @@ def _warnings(reading: Reading, joins: list[tuple[Stage, Edge, float]]) -> Itera
     yield from reading.warnings()
     graph, most = reading.graph, reading.part.rules.limits.max_parents
     if any(len(set(graph.parents(name)) - set(graph.latents)) >= most for name in graph.nodes):
-        yield Diagnostic(f"The limit on a unit's parents ({most}) may have bound the search.", "parents-limit")
+        yield Diagnostic(f"The limit on a unit's parents ({most}) may have restricted the search.", "parents-limit")
     for stage, edge, _ in joins:
         yield Diagnostic(f"{stage.why} The relation may be nonlinear.", "nonlinear-link", columns=edge)
 

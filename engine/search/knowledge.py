@@ -39,14 +39,14 @@ class Knowledge:
         if known.indicators_only and known.required:
             raise InputError(
                 f"{arrows(known.required)} is required, but “indicators only” says that no column causes anything. "
-                "Give up one of the two."
+                "Remove one of the two."
             )
         try:
             graph = Graph(columns, sorted(known.required))
         except InputError as error:
             raise InputError(f"The required edges conflict. {error}") from None
         if backwards := known.backwards(graph):
-            raise InputError(f"The required edges make {arrows(backwards)}, against the tiers. Give up one of the two.")
+            raise InputError(f"The required edges make {arrows(backwards)}, against the tiers. Remove one of the two.")
         if crowded := [name for name in graph.nodes if len(graph.parents(name)) > max_parents]:
             raise InputError(f"More edges into {quoted(crowded)} are required than the limit on parents. Raise it.")
         return known

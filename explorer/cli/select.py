@@ -11,7 +11,7 @@ from explorer.cli import _graph_input
 if TYPE_CHECKING:
     from engine.auxiliary import Prospect, Selection
 
-HELP = "choose the observed sources that best part a graph's unobserved (latent) ones"
+HELP = "choose the observed sources that best separate a graph's latent ones"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -78,7 +78,7 @@ def show(graph: Graph, rule: Identifiability) -> None:
         help="A child is *pure* when its parents are exactly one latent, or one unit of latents that share their "
         "children, and everything below it has been found. (a) One latent needs two pure children, and a unit of k "
         "needs 2k. (b) Where two units overlap, their other members must not influence each other. "
-        "The *exact oracle* answers every test from the graph itself, as endless non-Gaussian data would.",
+        "The *exact oracle* answers every test from the graph itself, as unlimited non-Gaussian data would.",
     )
     if not graph.measured:
         st.info("Add some measured nodes, and the answer appears here as you draw.")
@@ -104,7 +104,7 @@ def show(graph: Graph, rule: Identifiability) -> None:
         headline.success(f"**Yes.** {reason}")
     elif rule.identifiable:
         headline.warning(
-            "**Not by this search.** No latent lacks pure children, but the exact oracle has the last word. "
+            "**Not by this search.** No latent lacks pure children, yet the exact oracle does not find this graph. "
             f"The search tries up to {DEFAULT_MAX_PARENTS} parents and units of {DEFAULT_MAX_UNIT_SIZE} latents."
         )
     st.markdown(f"**The exact oracle.** {plain(outcome.summary)}")

@@ -16,7 +16,7 @@ ESTIMATORS = {
     "WLSMV": "WLSMV: for rating scales and yes-or-no items",
 }
 INDICES = (
-    "Each line is one more parameter, with about what χ² would lose. Among so many, some reach 10 by chance. Add one "
+    "Each line is one more parameter, with the expected fall in χ². Among so many, some reach 10 by chance. Add one "
     "only if it makes sense, one at a time, and confirm the result on other rows."
 )
 RELIABILITY = (
@@ -33,7 +33,7 @@ _INDICES = {
     "robust": " χ² and p are the scaled ones, and CFI, TLI and RMSEA the robust ones.",
     "scaled": " χ², p, CFI, TLI and RMSEA are the scaled ones.",
 }
-_FLATTERING = " With ordinal items those indices flatter a model, and no robust ones cover this one."
+_FLATTERING = " With ordinal items those indices look better than they should, and no robust ones cover this one."
 _HOW = {"loading": "is tied more strongly", "spacing": "has its thresholds further apart"}
 _SMALL_LOSS = 0.01
 """A fall in CFI of less than this is usually taken not to matter (Cheung and Rensvold 2002)."""

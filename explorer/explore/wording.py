@@ -27,20 +27,20 @@ REFERENCES = (
 FIT_TERMS = {
     "χ²": "How far the model's covariances lie from the data's. Near df for a right model.",
     "df": "Degrees of freedom: how many covariances are left to test the model.",
-    "p": "Of the hypothesis that the model is exact. On many rows even a useful model is rejected.",
+    "p": "The p-value of exact fit. On many rows even a useful model is rejected.",
     "CFI": "The share of the misfit of unrelated columns that the model removes. Above 0.95 is good.",
-    "TLI": "Like CFI, with a charge for each parameter. Above 0.95 is good.",
+    "TLI": "Like CFI, with a penalty for each parameter. Above 0.95 is good.",
     "RMSEA": "Misfit for each degree of freedom, with its 90% interval. Below 0.06 is good.",
     "SRMR": "The typical gap between a real and a modelled correlation. Below 0.08 is good.",
-    "BIC": "Misfit plus a charge for each parameter. Lower is better; a gap above 10 is strong evidence.",
+    "BIC": "Misfit plus a penalty for each parameter. Lower is better; a gap above 10 is strong evidence.",
     "Standing": "How far the BIC is behind the best, among models of the same columns and rows, all counted alike.",
 }
 GROUP_TEST = (
     "p tests that all groups have the same standardised weight, corrected for the number of edges. Such a weight also "
     "changes with a group's spread, so this is a first look and not a test of measurement invariance."
 )
-BENDS = "The relations here are not straight, so do not quote this figure alone: see what the checks of that gave."
-SAME_ROWS = "A graph found in these rows is flattered by its fit to them. Only fresh data can confirm it."
+BENDS = "The relations here are not straight, so do not quote this figure alone: see the checks for nonlinearity."
+SAME_ROWS = "A graph fits the rows that it was found in too well. Only fresh data can confirm it."
 PROBABILITIES = (
     "“Joined” is the probability that the two are directly linked, and “Direction” that the first is a cause of the "
     f"second. An arrow is claimed from {CLAIMED:.0%}; a link without one (—) is undetermined."
@@ -165,7 +165,7 @@ def found_by(found: Found) -> str:
     said = f"The graph was found by {METHODS[found.search.result.method]}.{claimed.replace(' 1 rest ', ' 1 rests ')}"
     if loose := len(found.claims.undetermined):
         verb, each = ("is", "it") if loose == 1 else ("are", "each")
-        said += f" {counted(loose, 'link')} {verb} undetermined, and the fit takes {each} the way that it leans."
+        said += f" {counted(loose, 'link')} {verb} undetermined, and the fit takes {each} in its likelier direction."
     return said + " What you said of its hidden causes was put in after the search." * found.edited
 
 
@@ -190,7 +190,7 @@ def rival(key: str, other: Found, found: Found) -> str:
     """How another method's graph compares with the study's."""
     if other.graph == found.graph:
         return "It gives the same graph" + (
-            ", which so does not rest on that assumption." if key in ("indicators", "plain") else "."
+            ", so the result does not rest on that assumption." if key in ("indicators", "plain") else "."
         )
     graph, gap = other.graph, other.fit.bic - found.fit.bic
     among = sum(set(edge) <= set(graph.measured) for edge in graph.edges)
@@ -243,7 +243,7 @@ def gaussianity(survey: Survey) -> str:
         else "Directions come from non-Gaussian shapes, and mild ones seldom suffice: expect many to stay undetermined."
     )
     if survey.signal.rounded:
-        outlook = "Most take only a few values. A short scale makes such shapes by itself, so trust no direction."
+        outlook = "Most take only a few values. A short scale makes such shapes by itself, so no direction is reliable."
     return f"Of {counted(len(shapes), 'column')}: {and_list(parts)}. {outlook}"
 
 

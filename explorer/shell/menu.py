@@ -31,7 +31,7 @@ def show() -> None:
     current = workspace()
     with popover, st.container(width=420):
         _link(current)
-        st.markdown("**A file** of the study: its table, names, knowledge, models and question, and no other's")
+        st.markdown("**A file** of the study: its table, names, knowledge, models and question")
         with shown_errors(), st.container(horizontal=True):
             workspace_file.check_savable(current)
             # A file is written on the click, in another thread.
@@ -51,7 +51,7 @@ def show() -> None:
 def _link(current: Workspace) -> None:
     st.markdown("**Link** to this page, with its graph, settings and step")
     place, private = st.container(), tab().studies.private_names(current.study)
-    asked = links.is_private(current, private) and st.checkbox("Put in the graph, with my table's names")
+    asked = links.is_private(current, private) and st.checkbox("Include the graph, with my table's names")
     with place, shown_errors():
         query = links.query(current, set() if asked else private, with_graph=tab().page != "explore")
         st.code(identity.link(query), language=None)

@@ -35,7 +35,7 @@ _ABOUT = {
         "Beyond the paper: refinement",
         "Small changes to the graph are tried, and kept where it then explains the data better: the "
         "covariances, and the skew and tails where the noise is not Gaussian. Fit is counted in points, as in BIC. "
-        "Every extra edge or hidden cause costs some, so a change has to earn its place.",
+        "Every extra edge or hidden cause costs some, so a change must gain more than it costs.",
     ),
 }
 

@@ -27,7 +27,7 @@ def show(found: Comparison, seeds: int) -> None:
             _card(found, entry, seeds, key=f"train.compare.{place}")
     with st.expander("How it is kept fair, and every run's scores"):
         st.markdown(
-            "Every run of a seed trains on the same data, and no choice shapes them. Every set of auxiliaries is told "
+            "All runs with one seed train on the same data, whichever set they use. Every set of auxiliaries is told "
             "only the groups that Bayes-ball finds for it, and is scored with all observed sources regressed out. "
             "A square is a true source's own part in an estimate, in the median run. Bayes-ball predicts that it stays "
             "inside the outlines, and that the entries with the most groups lead."

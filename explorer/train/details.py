@@ -22,10 +22,10 @@ _UNAWARE = "It does not know that the auxiliaries are mixed into x too."
 _METHODS = {
     "graph-prior": "This project's method. An invertible network maps x to sources whose groups are independent given "
     "the auxiliaries, with a learned shape for each noise. With no auxiliary chosen, their density follows every edge.",
-    "paper": "The paper's loss, as we read it: a volume-keeping flow, coordinates tied to the auxiliaries, a Gaussian "
-    "for the rest, and a structural net for the other observed sources. A Gaussian cannot see a noise's shape, so it "
-    "has only the changes of spread to go by.",
-    "gin": f"A baseline: a volume-keeping flow whose sources are Gaussian given the auxiliaries. {_UNAWARE}",
+    "paper": "The paper's loss, as we read it: a volume-preserving flow, coordinates tied to the auxiliaries, a "
+    "Gaussian for the rest, and a structural net for the other observed sources. A Gaussian ignores the shape of a "
+    "noise, so it can use only the changes of variance.",
+    "gin": f"A baseline: a volume-preserving flow whose sources are Gaussian given the auxiliaries. {_UNAWARE}",
     "ivae": f"A baseline: a variational autoencoder whose prior is Gaussian given the auxiliaries. {_UNAWARE}",
 }
 
@@ -59,7 +59,9 @@ def _scores(frame: Frame) -> None:
 def _checks(model: Record) -> None:
     results.table(summaries.checks(model))
     rows = model.checks.rows
-    st.caption(f"These need no truth, and are from {rows:,} held-out rows. Passing them does not prove recovery.")
+    st.caption(
+        f"These need no true sources, and are from {rows:,} held-out rows. Passing them does not prove recovery."
+    )
 
 
 def _about_data(plan: Plan) -> str:
@@ -67,7 +69,9 @@ def _about_data(plan: Plan) -> str:
     if material.kind == controls.OWN:
         return "Nothing is known of how your table came about, so the paper's assumptions cannot be checked."
     if material.kind == study.PICTURES:
-        return "Pictures of 4 × 96 × 96, with noise on the mechanisms. They do not keep volume: assumption 2 fails."
+        return (
+            "Pictures of 4 × 96 × 96, with noise on the mechanisms. They do not preserve volume, so assumption 2 fails."
+        )
     weights = (
         "An edge has the weight that you gave it on the Draw page, as in a -> b [beta=0.2], or else one from 0.5 to 1."
     )

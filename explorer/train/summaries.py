@@ -17,7 +17,7 @@ SCORE_HELP = (
 )
 _SCORES = {
     "conditional_mcc": ("Conditional MCC", SCORE_HELP),
-    "mcc": ("Raw MCC", "The same with nothing regressed out (Eq. 9). The data do not fix it."),
+    "mcc": ("Raw MCC", "The same with nothing regressed out (Eq. 9). It is not identified."),
     "block": ("Block score", "The mean canonical correlation in each group. Mixing within a group costs nothing."),
     "disentanglement": ("Disentanglement", "D of Eq. 10: 1 when each estimate follows only one true source."),
     "completeness": ("Completeness", "C of Eq. 11: 1 when each true source shows in only one estimate."),

@@ -220,7 +220,7 @@ def show_panel(
         ("latent", "hidden", graph.latents),
         ("measured", "measured", graph.latents),
         ("ghost", "assumed", panel.ghosts),
-        ("undetermined", "direction unknown" + "; % is the chance of the way shown" * any(leans.values()), leans),
+        ("undetermined", "direction unknown" + "; % is the chance of the direction shown" * any(leans.values()), leans),
         ("causal", "causal path", panel.causal),
         ("biasing", "biasing path", panel.biasing),
         ("grey", "✓ adjusted for", "grey" in panel.colors.values()),

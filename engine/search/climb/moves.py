@@ -14,7 +14,7 @@ NEW, NEW_TWIN = -1, -2
 SENTENCES = {
     "add": "Adding {0} → {1}",
     "drop": "Dropping {0} → {1}",
-    "prune": "Dropping the edges that do no work",
+    "prune": "Dropping the edges that add nothing to the fit",
     "reverse": "Reversing {0} → {1}",
     "turn": "Reversing {0} → {1}, with the edges that must follow,",
     "reroot": "Reversing the whole path from {0} to {1}",

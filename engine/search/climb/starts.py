@@ -86,7 +86,7 @@ class Starts:
         limits, quiet = self._rules.limits.hurried(len(test.columns)), Style(rivals=False)
         if found is None:
             found = search(test, limits, CAUTIOUS, self._report, quiet)
-            yield self._named(found.graph, "the phases run on the columns as they are now read")
+            yield self._named(found.graph, "the phases run on the transformed columns")
         if found.unresolved and limits.max_unit_size > 1:
             larger = search(test, limits, CAUTIOUS, self._report, Style(rivals=False, doubts_pairs=True))
             if larger.graph != found.graph:

@@ -125,14 +125,16 @@ def joined(found: Discovery, outside: Mapping[str, Level], effects: Sequence[str
     added = {*graph.edges, *graph.bidirected} - {*before.edges, *before.bidirected}
     last, linked = found.steps[-1], {end for edge in added for end in edge}
     parts = (
-        f"{name} is joined to what it tells of directly" if name in linked else f"{name} tells of nothing else"
+        f"{name} is joined to the variables that it is directly related to"
+        if name in linked
+        else f"{name} tells of nothing else"
         for name in outside
     )
     step = DiscoveryStep(
         phase="refine",
         iteration=last.iteration,
         action="edit",
-        why=f"Last come the variables that the search could not read: {and_list(parts)}.",
+        why=f"Last come the variables that the search could not use: {and_list(parts)}.",
         graph=graph,
         active_before=last.active_after,
         active_after=(),

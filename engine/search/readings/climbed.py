@@ -46,9 +46,9 @@ class Climbed(Reading):
             names[node] = f"the hidden cause of {and_list(names[child] for child in before.children(node))}"
         what = SENTENCES[here.move.kind].format(*(and_list(names[n] for n in unit) for unit in here.move.about))
         if before.edges - here.move.drop - here.dag.edges:
-            what = f"{what.removesuffix(',')}, and dropping what that leaves idle,"
+            what = f"{what.removesuffix(',')}, and dropping the edges that this makes needless,"
         if here.gain >= 0.05:
-            return f"{what} fits the data better, by {here.gain:,.1f} points after paying for complexity."
+            return f"{what} fits the data better, by {here.gain:,.1f} points after the penalty for complexity."
         if len(here.dag.edges) < len(before.edges):
             return f"{what} leaves a sparser graph that fits about as well."
         return f"{what} fits the correlations as well, and suits the columns' skew better."
@@ -116,13 +116,13 @@ class Climbed(Reading):
     def warnings(self) -> Iterator[Diagnostic]:
         counts, limits = self.best.dag.counts, self.part.rules.limits
         if not self.climber.finished:
-            said = "The search reached its limit on work before it had tried every edit: a better graph may exist."
+            said = "The search reached its limit of effort before it had tried every edit: a better graph may exist."
             yield Diagnostic(said, "work-limit")
         if not self.climber.fits(self.best):
             said = f"No graph fits the covariances exactly: at best, χ² is {self.best.dispersion:.1f} times its df."
             yield Diagnostic(said, "inexact-fit")
         if self.best.dispersion > 1 and counts.largest_unit == limits.max_unit_size:
-            said = f"The limit on the latents in a unit ({limits.max_unit_size}) may have bound the search."
+            said = f"The limit on the latents in a unit ({limits.max_unit_size}) may have restricted the search."
             yield Diagnostic(said, "unit-limit")
 
     def runners_up(self) -> list[RunnerUp]:

@@ -95,7 +95,7 @@ def _of_link(found: Found, ends: Edge, steady: Stability | None) -> list[tuple[s
     if arrow:
         said = [("How strong?", f"Its standardised weight is {figures}{_sign(row)}.")]
         if joined := found.claims.link(ends):
-            doubt = "The weight takes the graph as given, while this also counts the chance that the graph is wrong."
+            doubt = "The weight assumes the graph, while this probability allows that the graph may be wrong."
             said.append(("How sure?", f"The probability of a direct link is {joined}. {doubt}"))
         said.append(("Which way?", _direction(found, ends)))
     else:
@@ -112,7 +112,7 @@ def _sign(row: Mapping[Any, Any]) -> str:
     if math.isnan(row["estimate"]):  # a category's link has a size, and no sign
         return ""
     if row["standardised lower"] < 0 < row["standardised upper"]:
-        return ", so as a straight line it may be nothing"
+        return ", so the linear effect may be zero"
     return f": as one rises, the other {'rises too' if row['standardised'] > 0 else 'falls'}"
 
 

@@ -19,7 +19,7 @@ def show(study: Study, found: Found | None) -> None:
         if st.button("Watch the search, step by step"):
             stepper.open_study()
         if notes := wording.background(found.warnings):
-            with st.expander("What it assumed, and what limits it"):
+            with st.expander("Its assumptions and limits"):
                 st.markdown("\n".join(f"- {plain(said)}" for said in notes))
         _curves(study, found)
         _runners_up(study, found)

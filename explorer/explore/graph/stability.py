@@ -23,7 +23,7 @@ def show(study: Study, found: Found) -> None:
     st.divider()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Try other α", on_click=results.begin, args=(study, found, "sweep"))
-        st.markdown("What comes and goes with the level of the tests should not be trusted.")
+        st.markdown("Do not trust a link that appears at only some levels of α.")
     if points := results.sweep(study, found):
         st.markdown(f"**{wording.sweep(points)}**")
         show_table(tables.sweep(points))

@@ -106,7 +106,7 @@ def _editor(study: Study, own: Model | None, model: Graph | str | None, analysis
         st.text_area(label, placeholder=example, height=290, help=_SYNTAX, **tied)
         _buttons(study, own, text, analysis, loose)
         if own and own.draft:
-            kept = " The results are still those of its last good text." * bool(own.text)
+            kept = " The results are still those of its last text without an error." * bool(own.text)
             st.error(plain(f"{study.slip_in(own.draft)}{kept}"))
         names = (study.names[column] for column in study.table.columns)
         if key := [

@@ -119,7 +119,8 @@ def test_condition_b_and_edges_inside_a_unit_are_named():
 @pytest.mark.parametrize(("name", "limit"), [("case1", "max_parents"), ("two_latent_unit", "max_unit_size")])
 def test_a_limit_that_binds_is_reported(name, limit):
     assert any(
-        "(1) bound the search" in w for w in discover_with_oracle(samples.example(name).graph, **{limit: 1}).warnings
+        "(1) restricted the search" in w
+        for w in discover_with_oracle(samples.example(name).graph, **{limit: 1}).warnings
     )
 
 
