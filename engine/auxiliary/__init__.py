@@ -1,4 +1,5 @@
-"""Which observed sources to condition on, so that the hidden ones fall apart (Kim et al. 2025, Section 3.2).
+"""Choose the observed sources to condition on, so that the hidden ones become independent (Kim et al. 2025, Section
+3.2).
 
 In these graphs a latent node is an *unobserved source*, and every other node is an *observed source*. The observed
 sources that are conditioned on are the *auxiliaries*. Given them, the unobserved sources split into independent

@@ -14,7 +14,7 @@ from engine.core.graph import Graph
 
 Verdict = Literal["best", "wasteful", "worse", "empty"]
 MOST_CROSSINGS = 200
-"""Paths that each look for faults reads. Twenty unobserved sources have fewer pairs."""
+"""How many paths each search for faults looks at. Twenty unobserved sources have fewer pairs than this."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Fault:
 
 @dataclass(frozen=True)
 class Review:
-    """How a choice stands. It is "wasteful" when fewer auxiliaries give as many groups."""
+    """How a choice compares with the best. It is "wasteful" when fewer auxiliaries give as many groups."""
 
     groups: Groups
     verdict: Verdict

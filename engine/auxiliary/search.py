@@ -24,7 +24,7 @@ import numpy as np
 from engine.auxiliary.groups import Groups, Splitter, pieces, places, union
 
 EXACT_LIMIT = 20
-"""Sources. Their subsets are scored at once, at a bit each, and each source more doubles the cost."""
+"""The most sources whose subsets are all scored. Each further source doubles the cost."""
 GREEDY_TRIES = 24
 
 Subset = tuple[str, ...]
@@ -36,7 +36,7 @@ class Ranking:
 
     subsets: list[Subset]
     tied: int
-    """How many choices were as good as the first, with it, whether listed or not."""
+    """How many choices were as good as the first, counting it, whether listed or not."""
     exact: bool = True
 
 

@@ -91,7 +91,7 @@ class Dataset:
         return next((name for name, own in self.roles.items() if own == role and name not in self.chosen), None)
 
     def type_of(self, name: str) -> Type:
-        """A cluster's codes are no amounts, even where a model names them."""
+        """A column's type. A cluster's codes are always a category, even where a model names them."""
         if self.roles.get(name) == "cluster" and name not in self.chosen:
             return "category"
         return self.types.get(name) or type_of(self.full[name])
@@ -101,7 +101,7 @@ class Dataset:
         return as_category(self.full[name])
 
     def categories(self, names: Iterable[str]) -> dict[str, "pd.Series[Any]"]:
-        """Those of these columns that are categories of three values or more, which no one number can stand for."""
+        """Those of these columns that are categories of three values or more, which need several indicator columns."""
         found = {name: self.category(name) for name in names if self.type_of(name) == "category"}
         for name, column in found.items():
             if (count := column.nunique()) > MOST_CATEGORIES:
@@ -175,7 +175,7 @@ class Dataset:
 
     @property
     def has_gaps(self) -> bool:
-        """In the chosen columns."""
+        """Whether the chosen columns have gaps."""
         return bool(self.full[list(self.chosen)].isna().any(axis=None))
 
     def take(self, rows: Mask | NDArray[np.intp]) -> "Dataset":

@@ -1,7 +1,7 @@
 """How an edge is put into words, so that no text gives an arrow to a link whose direction is undetermined.
 
-A graph holds such a link the way that it leans. Whatever takes `undetermined` takes those edges, or a mapping from each
-to the probability of its leaning.
+A graph holds such a link in its likelier direction, which is called its *leaning*. Whatever takes `undetermined` takes
+those edges, or a mapping from each to the probability of its leaning.
 """
 
 import math

@@ -1,8 +1,8 @@
-"""Compiled functions are kept on disk, each under a seal of its own bytes and of all the source that went into it.
+"""Keep compiled functions on disk, each with a digest of its own bytes and of all the source that went into it.
 
 Numba's own cache notices a change only in the function's file, though the machine code also holds the functions and
-constants that it takes from others. It also fails on a damaged file. Here a stale, damaged or half-written file breaks
-the seal, and the function is compiled again.
+constants that it takes from others. It also fails on a damaged file. Here a stale, damaged or half-written file does
+not match its digest, and the function is compiled again.
 """
 
 import ast
@@ -46,7 +46,7 @@ class SealedCache(NullCache):
     def save_overload(self, sig: object, cres: Any) -> None:
         if self._numba.check_cachable(cres):
             code = dumps(self._numba.reduce(cres))
-            with contextlib.suppress(OSError):  # a full disk costs the next process its time, and this one nothing
+            with contextlib.suppress(OSError):  # on a full disk this process goes on, and the next compiles again
                 self._numba.locator.ensure_cache_path()
                 self._path(sig, cres.codegen).write_bytes(self._seal(code) + code)
 

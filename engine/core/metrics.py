@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from engine.core.graph import Edge, Graph
 
 _SEARCH_LIMIT = 20_000
-"""Partial matchings of latents, after which the best so far stands. The search is exponential at worst."""
+"""After this many partial matchings of latents, the best so far is taken. The search is exponential at worst."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ FEW_VALUES = 11
 MOST_LEVELS = 20
 """More answers than any rating scale has. Such a column is better taken as a number."""
 _COLLINEAR = 1e-9
-"""A column of which the earlier ones leave less than this share of the variance is their combination."""
+"""A column counts as a combination of the earlier ones if they leave less than this share of its variance."""
 
 Kind = Literal["continuous", "ordinal", "binary"]
 

@@ -207,7 +207,7 @@ def _on_cluster(
 
         waiting = list(enumerate(tasks))[::-1]
         running: list[Any] = []
-        # Not scattered: what a dead worker alone held could not be made again.
+        # The work is not scattered, since data that only a dead worker held could not be made again.
         packed = client.submit(bytes, dumps(partial(_run, work)), pure=False)
         staffed, counted, threads = time.monotonic(), -1.0, 0
         try:

@@ -1,4 +1,4 @@
-"""What x holds: which of its columns are no mixtures, and which observed sources are not mixed into it."""
+"""Find which columns of x are not mixtures of the sources, and which observed sources are not mixed into x."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -13,20 +13,20 @@ from engine.core.graph import Graph
 from engine.crl.linear import FLAT, classes_in, correlations, principal_axes, standardised
 
 ROWS = 20_000
-# The share of its variance that a line on x explains, if a source is mixed into x. A class label that only moves the
-# hidden sources can be read from x fairly well too, so more is asked of it.
+# A source counts as mixed into x if a linear regression on x explains this share of its variance. A class label that
+# only affects the hidden sources can be predicted from x fairly well too, so its threshold is higher.
 READ, READ_CLASSES = 0.3, 0.9
 # A clean mixture keeps this share of its variance, and loses no direction of this size beside the least that it keeps.
 WELL_KEPT, CLEAN_CUT = 0.95, 0.05
 CODE = 0.5
-"""Whole numbers of which a line on x explains less than this are names of classes, and no amounts."""
+"""Whole numbers are taken for class labels if a linear regression on x explains less than this of their variance."""
 
 
 def strays(x: Array, labels: Array, names: Sequence[str], hidden: int) -> tuple[tuple[int, ...], list[Diagnostic]]:
-    """The places of the columns to leave out of x, and what to say of them and of other suspects.
+    """The places of the columns to leave out of x, and the messages about them and about other doubtful columns.
 
-    A mixture is continuous and related to the other columns. A suspect is left out if x can spare it, or if it fails
-    on both counts.
+    A mixture is continuous and related to the other columns. A column that is neither is left out. So is one that fails
+    on one count, if x has enough columns without it.
     """
     x, labels = _some(x), _some(labels)
     whole, varying = (x % 1 == 0).all(axis=0), np.ptp(x, axis=0) > 0
@@ -54,10 +54,10 @@ def strays(x: Array, labels: Array, names: Sequence[str], hidden: int) -> tuple[
 
 
 def outside(graph: Graph, x: NDArray[Any], labels: Array, words: Collection[str]) -> tuple[list[str], list[Diagnostic]]:
-    """The observed sources that are not mixed into x, and a warning if that is a guess. `words` never are.
+    """The observed sources that are not mixed into x, and a warning if that is a guess. `words` are never mixed in.
 
-    Each that is mixed in takes up a dimension of x. If x has just enough for all, and none is a mere code, all are.
-    Otherwise those are that x has room for and that can be read from it best.
+    Each source that is mixed in takes up a dimension of x. If x has just enough for all, and none is a class label, all
+    are mixed in. Otherwise those that x predicts best are, as far as it has dimensions for them.
     """
     each = {name: label for name, label in zip(graph.measured, _some(labels).T, strict=True) if name not in words}
     if x.ndim > 2:
@@ -97,7 +97,9 @@ def surplus(x: Array, sources: int) -> list[Diagnostic]:
 
 
 def _some(values: Array) -> Array:
-    """The same drawn rows of every part of a table. It may be sorted, or repeat itself as a visit number does."""
+    """The same random rows of every part of a table. Evenly spaced rows would not do, as it may be
+    sorted or periodic.
+    """
     return values if len(values) <= ROWS else values[np.random.default_rng(0).choice(len(values), ROWS, replace=False)]
 
 

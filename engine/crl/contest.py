@@ -1,4 +1,4 @@
-"""A fair comparison of runs: every entry of a seed trains on the same data, which no entry has shaped."""
+"""A fair comparison of runs: with each seed, every entry trains on the same data, which depend on no entry."""
 
 import itertools
 import time
@@ -30,7 +30,7 @@ Names = tuple[str, ...]
 class Entry:
     """One way to train. `graph` says which sources it may see, and `options` go to `study.watch`.
 
-    A `reference` is told more than the others, so it is shown beside them and takes no part in the contest.
+    A `reference` is given more information than the others, so it is shown beside them and is not ranked.
     """
 
     label: str

@@ -33,11 +33,11 @@ def classes_in(column: Array) -> Array | None:
 
 
 def residuals(values: Array, given: Array) -> Array:
-    """What a smooth function of `given` leaves of `values`.
+    """The residuals of `values` from a smooth function of `given`.
 
-    The function has a linear term and a quintic in tanh(u/2) for each standardised column u, and, for each pair
-    of columns, their products up to degree 4 as long as there are 20 rows for every term. A class label has a mean
-    for each class instead.
+    The function has a linear term and a quintic in tanh(u/2) for each standardised column u. For each pair of columns
+    it has their products up to degree 4, as long as there are 20 rows for every term. A class label has a mean for each
+    class instead.
     """
     tables = [classes_in(column) for column in given.T]
     u = standardised(given[:, [table is None for table in tables]])
@@ -74,9 +74,9 @@ def rotation(size: int, rng: np.random.Generator) -> Array:
 
 
 def fast_ica(values: Array, size: int, rng: np.random.Generator) -> tuple[Array, bool]:
-    """`size` independent components, by symmetric FastICA with tanh (Hyvärinen 1999), and whether they settled."""
+    """`size` independent components, by symmetric FastICA with tanh (Hyvärinen 1999), and whether it converged."""
     white = (values - values.mean(axis=0)) @ whitener(values, size)
     ica = FastICA(whiten=False, w_init=rotation(white.shape[1], rng).T, tol=1e-6)
-    # Gaussian components never settle, and any turn of them is as good as another.
+    # It never converges on Gaussian components, and any rotation of them is as good as another.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return np.asarray(ica.fit_transform(white)), ica.n_iter_ < ica.max_iter

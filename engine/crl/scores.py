@@ -93,7 +93,7 @@ def score(
 
 
 def linear_floor(x: NDArray[Any], auxiliaries: Array, components: int) -> pd.DataFrame:
-    """What no network is needed for: regress out the auxiliaries, then PCA and FastICA.
+    """A baseline that needs no network: regress out the auxiliaries, and then use PCA and FastICA.
 
     Pictures are first shrunk and blurred. Scoring picks the best of the components.
     """
@@ -112,7 +112,7 @@ def dependence(
     """For each pair of groups, the largest absolute correlation left given the auxiliaries: of values, and of sizes."""
     names = [name for group in groups for name in group]
     values = standardised(residuals(estimates[names].to_numpy(float), auxiliaries))
-    # Spreads that both follow an auxiliary would otherwise look like dependence.
+    # Two variances that both depend on an auxiliary would otherwise look like dependence between the groups.
     sizes = np.abs(values)
     expected = np.maximum(sizes - residuals(sizes, auxiliaries), 0.1)
     found = [np.abs(correlations(part, part)) for part in (values / expected, sizes / expected)]

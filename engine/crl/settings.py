@@ -1,4 +1,4 @@
-"""What a training run can be told, and each method's tuned defaults."""
+"""The settings of a training run, and each method's tuned defaults."""
 
 import math
 from dataclasses import dataclass, fields, replace
@@ -89,7 +89,8 @@ class Settings:
 
 _TUNED: dict[str, dict[str, Any]] = {
     "graph-prior": {"tries": 3},
-    # Deeper flows fit better and recovered less in tuning. They can bend skewed sources into the prior's Gaussian.
+    # In tuning, deeper flows fitted better but recovered less. They can distort skewed sources into the prior's
+    # Gaussian.
     "paper": {"steps": 700, "learning_rate": 0.03, "layers": 2},
     "gin": {"steps": 700, "learning_rate": 0.03, "layers": 2},
     "ivae": {"steps": 2000, "learning_rate": 0.015, "layers": 3, "width": 64, "starts": 3, "optimiser": "adam"},

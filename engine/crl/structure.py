@@ -1,4 +1,4 @@
-"""What a run is told about the sources: which have a coordinate in the flow, and how their density factorises."""
+"""What a run knows about the sources: which have a coordinate in the flow, and how their density factorises."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -77,7 +77,9 @@ class Structure:
         return [name for name in self.graph.measured if any(name in names for names in self.context)]
 
     def movers(self, node: int) -> list[int]:
-        """The parents that may move a source's spread: the observed ones, or for a choice only the auxiliaries."""
+        """The parents on which a source's variance may depend: the observed ones or, for a chosen set, only the
+        auxiliaries.
+        """
         able = self.observed if self.whole else self.places(self.auxiliaries)
         return [parent for parent in self.parents[node] if parent in able]
 
@@ -111,9 +113,10 @@ def _checked_choice(graph: Graph, auxiliaries: Iterable[str]) -> tuple[str, ...]
 def _of_choice(
     graph: Graph, chosen: Collection[str], groups: Iterable[Collection[str]], outside: Collection[str]
 ) -> Parents:
-    """The one rule for every set: given the set, its groups are independent, and all else may depend in any way.
+    """The structure for a set of auxiliaries: given the set its groups are independent, and anything else may be
+    dependent.
 
-    No edge is read. The other observed sources come last, and those outside x are not used.
+    No edge of the graph is used. The other observed sources come last, and those outside x are left out.
     """
     given = sorted((name for name in graph.nodes if name in chosen), key=lambda name: name not in outside)
     parents = {name: given[:place] for place, name in enumerate(given)}
@@ -127,9 +130,11 @@ def _of_choice(
 
 
 def _of_graph(graph: Graph, outside: Collection[str]) -> Parents:
-    """For each source, the earlier ones from which the rest of them do not part it: in a plain graph, its parents.
+    """For each source, the earlier ones on which it depends given all other earlier ones. In a plain graph, those are
+    its parents.
 
-    Sources outside x come first, as they are given. Those that cause nothing in x would only join their parents.
+    Sources outside x come first, as they are given. Those that cause nothing in x are left out, as conditioning on them
+    would only make their parents dependent.
     """
     causes = graph.ancestors(name for name in graph.nodes if name not in outside)
     order = sorted((name for name in graph.order if name in causes), key=lambda name: name not in outside)

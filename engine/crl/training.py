@@ -33,7 +33,7 @@ from engine.crl.structure import Structure
 VALIDATION_SHARE, MAX_VALIDATION = 0.1, 2000
 # A run has diverged once its validation loss is this far above the untrained model's, in so many reports in a row.
 BLOWN_UP, PATIENCE = 5.0, 3
-# With fewer rows than this, the default number of steps shrinks in proportion, or the rows are learned by heart.
+# With fewer rows than this, the default number of steps shrinks in proportion, to avoid overfitting.
 FULL_ROWS = 5000
 
 

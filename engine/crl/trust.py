@@ -20,13 +20,13 @@ from engine.crl.linear import correlations, residuals, standardised
 from engine.crl.structure import Structure
 
 RIVALS = 3
-"""The fewest whose median one failed start cannot move."""
+"""The fewest other starts for which one failed start cannot move the median."""
 TRUSTED = 0.9
-"""Failed runs fall below this, and few good ones do: docs/benchmarks.md has the counts."""
+"""Failed runs have an agreement below this, and few good ones do. docs/benchmarks.md has the counts."""
 WEAK_TIE = 0.9
 """A model that works reads an observed source from x with a higher correlation than this."""
 DEPENDENT = 0.2
-"""Groups that are left this much more correlated than chance would make them have not been parted."""
+"""Groups count as not separated if their correlation exceeds the level of chance by this much."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,10 @@ class Checks:
 
 
 def agreement(found: Array, rivals: Sequence[Array], observed: Array, blended: Sequence[bool] = (False,)) -> Array:
-    """For each column of `found`, the median over the rivals of its absolute correlation with its match among theirs.
+    """For each column of `found`, the median over the other starts of its absolute correlation with its match there.
 
-    The match of a `blended` column is the best blend of theirs. The observed sources are regressed out first, since a
-    function of them may be added to an estimate.
+    The match of a `blended` column is the best linear combination of their columns. The observed sources are regressed
+    out first, since any function of them may be added to an estimate.
     """
     left, matched = standardised(residuals(found, observed)), []
     for rival in rivals:
@@ -62,7 +62,9 @@ def agreement(found: Array, rivals: Sequence[Array], observed: Array, blended: S
 
 
 def verdicts(hidden: Sequence[str], checks: Checks, warnings: Sequence[Diagnostic]) -> dict[str, str]:
-    """For each hidden source, "✓ starts agree" only if no warning concerns it. One that names none concerns all."""
+    """For each hidden source, "✓ starts agree" if no warning concerns it. A warning that names no
+    source concerns all.
+    """
     found = {}
     for name in hidden:
         doubts = [
@@ -78,7 +80,7 @@ def verdicts(hidden: Sequence[str], checks: Checks, warnings: Sequence[Diagnosti
 
 
 def doubts(structure: Structure, checks: Checks, tied: Sequence[str]) -> Iterator[Diagnostic]:
-    """What speaks against a finished run, whose method reads these `tied` sources from x."""
+    """The warnings about a finished run, whose method predicts these `tied` sources from x."""
     if names := [name for name, value in checks.agreement.items() if not value >= TRUSTED]:
         yield Diagnostic(
             f"Do not rely on {quoted(names)}: independent starts disagree (agreement down to "

@@ -135,7 +135,9 @@ class Comparison:
 
     @property
     def _predicts(self) -> bool:
-        """Bayes-ball speaks of recovery, and of entries that differ in what they are given."""
+        """Whether Bayes-ball predicts anything here. That needs true sources, and entries with
+        different auxiliaries.
+        """
         return self.scored and len({entry.options.get("method") for entry in self._rivals}) == 1
 
     def _trails(self, label: str, others: Iterable[str]) -> bool:

@@ -26,7 +26,7 @@ _LINE = 62.0
 _ROW = 46.0
 _MOST_ON_A_GRID = 80
 _SWAPS = 150
-"""For each node."""
+"""How many swaps are tried for each node."""
 
 Places = dict[str, Point]
 

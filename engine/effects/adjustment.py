@@ -49,10 +49,11 @@ class BackDoor:
         return found.minimal(most) if (found := self._separators(self.cause)) else []
 
     def efficient(self, also: Iterable[str] = ()) -> frozenset[str] | None:
-        """The set that leaves least of the outcome unexplained and most of the cause, so its estimate varies least.
+        """The set that explains most of the outcome and least of the cause, so that its estimate has the least
+        variance.
 
-        Without latents it holds the parents of the causal paths' nodes (Henckel, Perković and Maathuis 2022). With
-        them it is the best among the ancestors of the two (Smucler, Sapienza and Rotnitzky 2022).
+        Without latents it holds the parents of the causal paths' nodes (Henckel, Perković and Maathuis 2022). With them
+        it is the best among the ancestors of the two (Smucler, Sapienza and Rotnitzky 2022).
         """
         return found.around_b() if (found := self._separators(self.cause, also)) else None
 

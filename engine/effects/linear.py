@@ -1,7 +1,7 @@
-"""If relations are straight lines, do the covariances of the measured nodes settle an effect?
+"""Decide whether the covariances of the measured nodes identify an effect, if relations are linear.
 
-They can where no adjustment serves: by an instrument, by a front door, or by a latent's indicators. They do if, at
-random weights, the effect's gradient is a combination of the covariances' gradients.
+They can where no adjustment does: by an instrument, by a front door, or by a latent's indicators. They do if, at random
+weights, the effect's gradient is a combination of the covariances' gradients.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Find a graph in some rows and fit it to the others, whose figures the search cannot have flattered."""
+"""Find a graph in some rows and fit it to the others, where the search cannot have overfitted."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -39,18 +39,18 @@ class Stability:
     graph: Graph
     resamples: int
     rows: int
-    """In each resample. With clusters, that is on average."""
+    """The number of rows in each resample. With clusters, that is on average."""
     edges: dict[Edge, float]
-    """For each edge: it came back pointing the same way."""
+    """For each edge, how often it came back with the same direction."""
     links: dict[Edge, float]
-    """For each edge and each two-headed edge: its ends were joined, in any way."""
+    """For each edge and each two-headed edge, how often its ends were joined in any way."""
     clusters: dict[str, float]
-    """For each latent: its match had the same children, but for cross-loadings that came or went."""
+    """For each latent, how often its match had the same children, cross-loadings aside."""
     absent: dict[Edge, float]
     """Edges between nodes that `graph` does not join, commonest first."""
     latent_counts: dict[int, float]
     together: pd.DataFrame = field(compare=False, repr=False)
-    """For each two columns: they had a latent parent in common."""
+    """For each two columns, how often they had a latent parent in common."""
     warnings: tuple[Diagnostic, ...] = ()
     undetermined: tuple[Edge, ...] = ()
     """Those edges of `graph` that its search did not claim. Empty if the graph was given."""

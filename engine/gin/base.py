@@ -58,7 +58,7 @@ class Verdict(NamedTuple):
 
     @property
     def merit(self) -> tuple[float, float]:
-        """Sorts the statement that fits best last, even where p-values reach 0 or 1."""
+        """A key that sorts the best-fitting statement last, even where p-values reach 0 or 1."""
         return self.p_value, -self.statistic
 
 

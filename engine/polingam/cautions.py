@@ -59,7 +59,7 @@ class Signal:
 
     @property
     def scant(self) -> bool:
-        """With so little to go on, a long search would only fit the noise."""
+        """Whether the table says so little that a long search would only fit the noise."""
         return self.uninformative and self.rows < _FEW_ROWS
 
     def cautions(self) -> Iterator[Diagnostic]:

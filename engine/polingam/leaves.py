@@ -18,7 +18,7 @@ _SHORTLIST = 6
 
 @dataclass(frozen=True)
 class Leaf:
-    """The claim that `unit` is a leaf under `parents`, and how it fared."""
+    """The claim that `unit` is a leaf under `parents`, and the result of its test."""
 
     unit: Unit
     parents: tuple[Unit, ...]

@@ -13,7 +13,7 @@ from engine.polingam.steps import Evidence
 from engine.polingam.units import Unit, a_of, b_of, listed, splits_in_two
 
 MOST_IN_A_CLUSTER = 12
-"""Columns. Every set of them may need a test."""
+"""The most columns in a proposed cluster. Every set of them may need a test."""
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ def peel_nodes(parents: Mapping[Node, tuple[Node, ...]], measured: Iterable[Node
 
 
 def identifiability(graph: Graph) -> Identifiability:
-    """Apply the peeling rule. It is quick, but on overlapping units the exact oracle has the last word."""
+    """Apply the peeling rule. It is quick, but where units overlap only the exact oracle can decide."""
     model = graph.expanded()
     peeling = peel(model)
     problems = []

@@ -64,7 +64,9 @@ def _clusterings(state: State, largest: int) -> Iterator[Clustering]:
 
 
 def _gives_way(proposal: _Proposal, other: _Proposal) -> bool:
-    """Groups overlap only where pairs are doubted. The pair goes first, unless that leaves the larger unit too few."""
+    """Groups overlap only where pairs are doubted. The pair is taken first, unless the larger unit then has too few
+    children.
+    """
     if proposal.size == other.size or set(proposal.group).isdisjoint(other.group):
         return False
     pair, larger = sorted((proposal, other), key=lambda one: one.size)

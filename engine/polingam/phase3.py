@@ -20,7 +20,8 @@ def phase_three(state: State, new: Sequence[Unit]) -> Iterator[DiscoveryStep]:
         pool = state.pool()
         shared: dict[Unit, tuple[Statement, Evidence]] = {}
         others = [other for other in state.active if other not in new[i:]]
-        # The fewer of the unit's columns it takes to pass beside all of another's, the more they share (Theorem 3).
+        # The fewer of the unit's columns are needed to pass the test with all of another unit's, the more latents the
+        # two share (Theorem 3).
         for count in range(1, unit.size + 1):
             open_ = [other for other in others if other not in shared and unit.size - count < other.size]
             queries = [Query((*unit.b[:count], *other.b)) for other in open_]

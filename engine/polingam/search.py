@@ -25,10 +25,10 @@ def search(
     style: Style = _ON_SHOW,
     course: Callable[[State], Iterator[DiscoveryStep]] | None = None,
 ) -> Discovery:
-    """Run the three phases. The steps stop short of the closing one, as refinement may follow.
+    """Run the three phases. The closing step is left out, as refinement may follow.
 
-    `objections` postpone leaves. Each time the leaves wait in vain for a cluster, the first objection left is waived.
-    `course` takes the place of `iterations`, in a search that someone steers.
+    `objections` postpone leaves. Each time no cluster appears for the postponed leaves, the first remaining objection
+    is dropped. `course` takes the place of `iterations`, in a search that someone steers.
     """
     state = State(test, limits, style)
 
@@ -94,8 +94,8 @@ def _warnings(state: State) -> Iterator[Diagnostic]:
         bound = state.largest_tried == state.limits.max_unit_size
         yield (
             Diagnostic(
-                f"The limit on the latents in a unit ({state.largest_tried}) restricted the search: a larger unit might "
-                "explain what is unresolved. Raise the limit.",
+                f"The limit on the latents in a unit ({state.largest_tried}) restricted the search: a larger unit "
+                "might explain what is unresolved. Raise the limit.",
                 "unit-limit",
             )
             if bound

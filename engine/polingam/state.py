@@ -18,7 +18,7 @@ DEFAULT_MAX_UNIT_SIZE = 3
 MOST_COLUMNS = 300
 """The phases test every pair of units again and again, which is out of reach past this."""
 WIDE = 20
-"""Columns. Past this many, a run of the phases is no longer cheap."""
+"""With more columns than this, a run of the phases is slow."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Limits:
                 raise InputError(f"{name} is {value}. Use a whole number from 1 up.")
 
     def hurried(self, columns: int) -> "Limits":
-        """For a pass that is not the last word. In a wide table, units of three latents take most of the time."""
+        """Tighter limits for a preliminary run. In a wide table, units of three latents take most of the time."""
         return replace(self, max_unit_size=min(self.max_unit_size, 2)) if columns > WIDE else self
 
 
@@ -45,8 +45,11 @@ class Style:
     rivals: bool = True
     """Whether steps carry the nearest rejected statements, which take tests of their own."""
     doubts_pairs: bool = False
-    """Whether a lone pair gives way to a larger unit that holds it. Two children of a larger unit pass as a pair when
-    their weights are nearly proportional, and may leave it too few to be found."""
+    """Whether a lone pair is set aside in favour of a larger unit that contains it.
+
+    Two children of a larger unit pass as a pair when their weights are nearly proportional. The unit may then have too
+    few children left to be found.
+    """
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,7 @@ class State:
         try:
             return Graph([*self.test.columns, *latents], edges, latents=latents)
         except InputError:
-            # On a sample, tests about two units that share a variable can contradict each other. The first stands.
+            # On a sample, tests about two units that share a variable can contradict each other. The first is kept.
             graph = Graph([*self.test.columns, *latents], latents=latents)
             for parent, child in edges:
                 if parent in graph.descendants([child]):

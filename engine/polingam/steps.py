@@ -77,7 +77,7 @@ class Evidence:
     claim: str
     test: GinResult
     statement: Statement | None = None
-    """What it would speak for, if it passed: "X3 is a leaf under L1"."""
+    """What it would support if it passed, such as "X3 is a leaf under L1"."""
 
     @classmethod
     def of(cls, statement: Statement, test: GinResult) -> "Evidence":
@@ -121,7 +121,7 @@ class RunnerUp:
 
 @dataclass(frozen=True)
 class Transform:
-    """The increasing curve through which a column was read."""
+    """The increasing function by which a column was transformed."""
 
     column: str
     shape: str
@@ -129,7 +129,7 @@ class Transform:
     given: tuple[float, ...]
     """Evenly spaced quantiles of the column."""
     used: tuple[float, ...]
-    """What the search read them as, in standard deviations."""
+    """Their transformed values, in standard deviations."""
 
 
 @dataclass(frozen=True)
@@ -137,13 +137,15 @@ class Belief:
     """The probabilities of one edge."""
 
     link: float
-    """That its ends are directly joined."""
+    """The probability that its ends are directly joined."""
     direction: float
-    """That its tail is a cause of its head, directly or not."""
+    """The probability that its tail is a cause of its head, directly or not."""
     reverse: float
-    """That its head is a cause of its tail. What these two leave is the probability that neither causes the other."""
+    """The probability that its head is a cause of its tail. The remainder is the probability that neither causes the
+    other.
+    """
     ground: Ground | None = None
-    """What speaks most for the direction, if anything does."""
+    """The strongest evidence for the direction, if there is any."""
 
     def turned(self) -> "Belief":
         return Belief(self.link, self.reverse, self.direction)

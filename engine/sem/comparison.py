@@ -90,7 +90,7 @@ def nested_difference(restricted: Fit, free: Fit) -> Difference:
         factor = (restricted.df * restricted.scaling_factor - (free.df and free.df * free.scaling_factor)) / df
         chi2 = chi2 / factor if factor > 0 else math.nan
     elif free.estimator == "WLSMV":
-        # The axes of the free model that the restricted one cannot move along, matched by the statistics they move.
+        # The directions of the free model that the restricted one lacks, matched by the statistics that they change.
         own, other = (found.inference.root.placed(_unweighted(found)) for found in (free, restricted))
         lost = linalg.svd(np.linalg.lstsq(own, other)[0])[0][:, other.shape[1] :]
         spread = free.inference.meat.times(lost.T) @ lost

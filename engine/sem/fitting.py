@@ -93,7 +93,7 @@ def fit(
     return fit_request(request, request.design, progress)
 
 
-@np.errstate(all="ignore")  # a step may lead where the misfit is no number, and is then not taken
+@np.errstate(all="ignore")  # a step may give a misfit of NaN, and is then not taken
 def fit_request(request: Request, design: Design, progress: Progress = silent) -> Fit:
     if request.syntax is None:
         assert isinstance(request.model, Graph)
@@ -135,7 +135,9 @@ def _layout(request: Request, table: ParameterTable) -> Layout:
 
 
 def _fit_graph(request: Request, graph: Graph, design: Design, progress: Progress) -> Fit:
-    """It is solved without markers first, so that no latent takes its scale from a child that it hardly moves."""
+    """Fit a graph. It is solved without markers first, so that no latent takes its scale from a child with a weak
+    loading.
+    """
     one, losses = replace(design, groups=1, equal=frozenset(), partial=()), request.losses(design.means)
     point, _ = guesses.unscaled(_layout(request, from_graph(graph, {}, one)).table, losses, thorough=True)
     loose, held = point.layout, list[str]()
@@ -161,7 +163,7 @@ def _fit_graph(request: Request, graph: Graph, design: Design, progress: Progres
 
 
 def _markers(graph: Graph, weights: Array, nodes: Sequence[str]) -> dict[str, str]:
-    """For each latent, the child that lends it a scale and a sign: the first pure measured one, as in lavaan."""
+    """For each latent, the child that gives it a scale and a sign: the first pure measured one, as in lavaan."""
     markers: dict[str, str] = {}
     for latent in graph.latents:
         size = dict(zip(nodes, np.abs(weights[:, nodes.index(latent)]), strict=True))

@@ -213,7 +213,9 @@ def _released(found: Fit, rows: Collection[int]) -> Fit:
 
 
 def _without_worst(found: Fit, step: str, freed: Collection[str], alpha: float) -> tuple[Fit, Fault] | None:
-    """Free the item that differs most, if it is significant among so many and its factors can spare it."""
+    """Free the item that differs most, if that is significant after correction and its factors keep enough invariant
+    items.
+    """
     kept = [(factor, item) for factor, item in _indicators(found) if item not in freed]
     anchors, chances, levels = Counter(factor for factor, _ in kept), {}, found.request.observed.levels
     needed = {item for factor, item in kept if anchors[factor] <= _ANCHORS}

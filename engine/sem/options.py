@@ -1,4 +1,4 @@
-"""How a model is to be fitted: as the arguments say, and where they are silent as its script's call of lavaan does."""
+"""How a model is to be fitted: as the arguments say, and otherwise as its script's call of lavaan says."""
 
 import dataclasses
 import numbers
@@ -44,7 +44,9 @@ def names(given: Any, spelled: Callable[[Any], str] = str) -> tuple[str, ...]:
 
 
 def chosen(arguments: Mapping[str, Any], call: Call | None) -> tuple[Options, list[Diagnostic]]:
-    """With notes on what was taken from the script, and on what was not. None and an empty list are silent."""
+    """The options, with notes on what was and was not taken from the script. None and an empty list
+    count as not given.
+    """
     given = {name: _plain(name, value) for name, value in arguments.items() if value is not None}
     given = {name: value for name, value in given.items() if value != ()}
     fixed_x = given.pop("fixed_x", None)

@@ -228,7 +228,9 @@ class Fit(Shown, Indices):
 
     @cached_property
     def modification_indices(self) -> pd.DataFrame:
-        """What χ² would lose (`mi`) if one more parameter were free, and its change (`epc`), largest first."""
+        """How far χ² would fall (`mi`) if one more parameter were free, and its expected change
+        (`epc`), largest first.
+        """
         table = modification.modification_indices(self.inference, self.request.syntax is None)
         # One value of a category cannot be freed alone.
         parts = list(owners(self.request.blocks))

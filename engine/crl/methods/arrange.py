@@ -1,12 +1,12 @@
-"""From independent noises to named sources.
+"""Assign independent noises to the graph's sources, and rebuild the sources from them.
 
-The likelihood leaves two things open. A hidden source may trade places with the noise of an observed child, and a
-multiple of a parent may be added to a hidden source. The graph settles some of these cases: a noise must not reach a
-source that does not descend from its owner. The rest are settled by a convention, and not by evidence: prefer the
-sources whose effects on x are most nearly at right angles (independent mechanism analysis, Gresele et al. 2021).
+The likelihood leaves two things open. A hidden source may be swapped with the noise of an observed child, and a
+multiple of a parent may be added to a hidden source. The graph settles some of these cases, since a source's noise must
+not affect a source that does not descend from it. The rest are settled by a convention, and not by evidence: prefer the
+sources whose effects on x are most nearly orthogonal (independent mechanism analysis, Gresele et al. 2021).
 
-Sources are arrays of rows × coordinates. `effects` holds ∂x/∂z at some rows, as rows × features × coordinates.
-Each function returns the matrix that takes the old coordinates to the new.
+Sources are arrays of rows × coordinates. `effects` holds ∂x/∂z at some rows, as rows × features × coordinates. Each
+function returns the matrix that takes the old coordinates to the new.
 """
 
 import itertools
@@ -22,8 +22,8 @@ from engine.crl.structure import Structure
 
 # How much the convention counts beside the evidence, which is roughly in nats a row.
 CONVENTION = 0.03
-# A set of auxiliaries does not say which noises it moves. It was chosen to move the hidden sources, so a noise that it
-# clearly moves counts this much towards being theirs: enough to settle a case that the convention leaves close.
+# A set of auxiliaries does not say which noises depend on it. But it was chosen because the hidden sources do, so a
+# noise that clearly depends on it gets this bonus for being a hidden source's. That is enough to break a near-tie.
 MOVED, CLEAR_GAIN = 0.018, 0.03
 GRAPH_WEIGHT = 100.0
 MAX_SWEEPS = 6
@@ -40,7 +40,7 @@ def name(structure: Structure, z: Array, outside: Mapping[str, Array], effects: 
 
 
 def assign(structure: Structure, z: Array, unmixing: Array, effects: Array, outside: Mapping[str, Array]) -> Array:
-    """Give each noise (a row of `unmixing`) to the source it fits best, and rebuild the hidden sources from theirs."""
+    """Match each noise (a row of `unmixing`) with the source that it fits best, and rebuild the hidden sources."""
     size, hidden, upstream = structure.size, structure.hidden, structure.upstream
     open_nodes = [node for node in range(size) if node not in upstream]
     covariance = np.cov(z.T) + 1e-9 * np.eye(size)
@@ -103,8 +103,8 @@ def straighten(structure: Structure, z: Array, effects: Array) -> Array:
 def _shear(structure: Structure, covariance: Array, effects: Array, repair: bool) -> Array:
     """For each parent p, the multiples of p to add to its hidden children.
 
-    An observed source that is not p's child must feel p only through hidden sources. With `repair` the multiples
-    make that so; without, they keep it so.
+    An observed source that is not p's child must depend on p only through hidden sources. With `repair` the multiples
+    are chosen to make that true, and otherwise to keep it true.
     """
     hidden, parents = structure.hidden, structure.parents
     weights = {node: _weights(covariance, node, _inputs(structure, node)) for node in structure.observed}
@@ -155,7 +155,7 @@ def _weights(covariance: Array, node: int, inputs: list[int]) -> Array:
 def _scale_gains(structure: Structure, z: Array, noises: Array, outside: Mapping[str, Array]) -> Array:
     """How much of each noise's size (rows) the observed parents of each source (columns) explain."""
     sizes = np.abs(noises - noises.mean(axis=0))
-    # A noise that drives a parent is predicted by it for that reason alone.
+    # A noise that is a cause of a parent is predicted by that parent for this reason alone.
     drives = np.abs(correlations(noises, z)) > 0.1
 
     @cache

@@ -1,4 +1,4 @@
-"""Starts of the graph-prior flow that train as one batch: their loss, and each one's standing."""
+"""Several random starts of the graph-prior flow that train as one batch, with their loss and their ranking."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -19,8 +19,8 @@ from engine.crl.nets.tensors import as_array
 
 TIE = 0.2
 """The SD of an observed source about its coordinate, in standard units."""
-# The nats a row that a start must gain for each of its freedoms (a warp, kinks, scaling, curved means).
-# Smaller gains come from bending the sources, which costs recovery.
+# The nats per row that a start must gain for each extra flexibility (a warp, kinks, scaling, curved means). Smaller
+# gains come from distorting the sources, which makes recovery worse.
 MARGIN = 0.05
 EFFECT_ROWS = 200
 """The rows at which Jacobians are taken, each of which costs a pass for every source."""
@@ -29,9 +29,9 @@ DISTORTION_ROWS, NUDGE = 64, 0.05
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """One start at one moment. `rank` is its validation loss, plus `MARGIN` for each of its freedoms.
+    """One start at one moment. `rank` is its validation loss, plus `MARGIN` for each extra flexibility that it has.
 
-    With `unmixing`, the matrix from its coordinates to its noises, those have yet to be handed out.
+    `unmixing` is the matrix from its coordinates to its noises. If it is set, those are not yet assigned to sources.
     """
 
     task: Task
@@ -60,7 +60,7 @@ class Candidate:
 
 
 class Ensemble:
-    """Starts of one kind of network, which train as one batch. A `relaxed` prior does not name the noises."""
+    """Starts of one kind of network, which train as one batch. A `relaxed` prior does not assign noises to sources."""
 
     def __init__(self, task: Task, flow: Flow, prior: Prior, relaxed: bool, block: Kind = "linear") -> None:
         self.task, self.flow, self.prior = task, flow.to(task.device), prior.to(task.device)
@@ -113,9 +113,9 @@ class Ensemble:
         return [np.linalg.lstsq(own, noise.T)[0][: z.shape[1]].T for own, noise in zip(inputs, noises, strict=True)]
 
     def _distortion(self, places: Tensor) -> Tensor | float:
-        """0 if the sources move the pixels at right angles to each other, and each hidden one equally far in all.
+        """0 if the sources' effects on the pixels are orthogonal, and those of the hidden sources equally large.
 
-        That is true of separate things which slide or grow, and it is a preference, not something the data prove.
+        That is true of separate objects that slide or grow. It is a preference, and not something that the data prove.
         """
         if (geometry := self.task.geometry) is None:
             return 0.0

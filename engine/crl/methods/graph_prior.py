@@ -2,16 +2,17 @@
 
 On a table:
 
-1. Several starts look for independent noises, under a prior that does not yet say whose noise is which. One ensemble of
-   them has couplings, and the other kinks. A network with both finds independent noises that are not the sources'.
-2. They stop once they agree. If their steps are spent first, they try again with more steps and larger batches: the
-   best go on, beside new ones.
-3. The start with the best validation loss has its noises handed to the sources (`arrange`), and trains on under the
-   structure's own prior.
+1. Several random starts look for independent noises, under a prior that does not yet assign noises to sources. One
+   ensemble of starts has coupling layers, and the other has kinks (smooth leaky ReLUs). A network with both is too
+   flexible: it finds independent noises that are not the sources'.
+2. They stop once they agree. If their steps run out first, the best ones continue beside new ones, with more steps
+   and larger batches.
+3. For the start with the best validation loss, each noise is matched with a source of the graph (`arrange`). That
+   start then continues to train under the structure's own prior.
 
-The features of pictures do not keep volume, and the likelihood alone leaves much open. But their encoder has already
-parted the things that move, so each start takes those features in another order, under the structure's prior
-throughout. And the loss gains a term for how the sources move the pixels (see `Ensemble`).
+The features of pictures do not preserve volume, and the likelihood alone leaves much open. But their encoder has
+already separated the moving objects, so each start takes those features in another order, and uses the structure's
+prior throughout. The loss also gains a term for how the sources move the pixels (see `Ensemble`).
 """
 
 import itertools
@@ -36,12 +37,13 @@ from engine.crl.settings import Settings
 SEARCH_SHARE = 0.75
 FINE_RATE = 0.7
 PRIOR_STEPS = 100
-# After this share of the search, an ensemble is dropped once it is so many nats a row behind. Kinks gain late.
+# After this share of the search, an ensemble is dropped if it is this many nats per row behind. Not earlier, as
+# networks with kinks improve late.
 PRUNE_FROM, MAX_LAG, MAX_KINK_LAG = 0.13, 0.1, 0.6
 KINK_RATE = 2.0
-# The search is over once its starts agree this well. Asking costs as much as 20 steps, so it is asked now and then.
+# The search ends once its starts agree this well. The check costs as much as 20 steps, so it is made only at intervals.
 AGREED, ASK_FROM, ASK_EVERY = 0.96, 600, 150
-# Starts that have spent their steps try again if they agree less than this, unless the last try gained too few nats.
+# Starts that have used their steps get another try if they agree less than this, unless the last try gained too little.
 ENOUGH, WORTH_MORE = 0.93, 0.03
 
 
@@ -74,7 +76,9 @@ def fit(task: Task, settings: Settings) -> Iterator[Checkpoint]:
 def _search(
     racing: list[Ensemble], steps: int, rate: float, batch: int, rng: np.random.Generator
 ) -> Iterator[tuple[int, list[Candidate]]]:
-    """The steps done, and the starts in the race, the best first. An ensemble that falls far behind leaves `racing`."""
+    """Yields the steps done, and the remaining starts, the best first. An ensemble that falls far behind leaves
+    `racing`.
+    """
     runs = {one: one.train(steps, rate * KINK_RATE if one.block == "kink" else rate, batch, rng) for one in racing}
     step, best = 0, None
     while step < steps:
@@ -86,15 +90,16 @@ def _search(
         if step >= PRUNE_FROM * steps:
             allowed = {one: ranked[0].rank + (MAX_KINK_LAG if one.block == "kink" else MAX_LAG) for one in racing}
             racing[:] = [one for one in racing if not found[one][0].rank > allowed[one]]
-        settled = all(one.block != "kink" for one in racing)  # kinks go on gaining after they agree
+        settled = all(one.block != "kink" for one in racing)  # networks with kinks go on improving after they agree
         if settled and step >= ASK_FROM and step % ASK_EVERY == 0 and len(ranked) > 1 and _agreement(ranked) >= AGREED:
             return
 
 
 def _agreement(ranked: Sequence[Candidate], *, as_blocks: bool = False) -> float:
-    """How well the next starts have found the first one's hidden sources, whatever the observed ones are.
+    """How well the other starts agree with the best one's hidden sources, given the observed ones.
 
-    With `as_blocks`, a source that shares its group need only be some blend of theirs: more tries cannot part it.
+    With `as_blocks`, a source that shares its group need only be a combination of theirs, as no further try could
+    separate it.
     """
     first, *rivals = ranked[: trust.RIVALS + 1]
     if not rivals or not all(math.isfinite(one.loss) for one in (first, *rivals)):
@@ -146,7 +151,8 @@ def _exact(task: Task) -> list[Reads]:
 
 
 def _relaxed(task: Task) -> list[Reads]:
-    """Independent noises given the upstream sources, with no word on which noise belongs to which other source.
+    """A prior in which the noises are independent given the upstream sources, and are not assigned to the other
+    sources.
 
     The structure's own prior would trap a start whose coordinates happen to begin in the wrong roles.
     """
@@ -169,7 +175,7 @@ def _prior(task: Task, reads: Sequence[Reads], curved: Sequence[bool], rng: np.r
 
 
 def _refined(task: Task, flow: Flow, settings: Settings, rng: np.random.Generator) -> Ensemble:
-    """The flow under the structure's prior: with straight means, unless curved ones fit clearly better."""
+    """The flow under the structure's prior, with linear means unless nonlinear ones fit clearly better."""
     with torch.no_grad():
         z, held_out = (flow.to(task.device).sources(rows.x)[0] for rows in (task.training, task.validation))
     both, context = _prior(task, _exact(task), [False, True], rng).to(task.device), task.training.context

@@ -15,7 +15,9 @@ MAX_CONDITION = 1e4
 
 
 def linear_starts(task: Task, tied: Sequence[int], count: int, rng: np.random.Generator) -> Array:
-    """Starts × coordinates × features: regression for the `tied` observed sources, and some turn of what is left."""
+    """Starts × coordinates × features: a regression for the `tied` observed sources, and a random rotation of the
+    residual.
+    """
     size, tied = task.structure.size, list(tied)
     rest = [node for node in range(size) if node not in tied]
     x, labels = as_array(task.training.x.T), task.labels(task.training, (task.structure.names[node] for node in tied))
@@ -30,10 +32,10 @@ def linear_starts(task: Task, tied: Sequence[int], count: int, rng: np.random.Ge
 
 
 def independent_starts(task: Task, tied: Sequence[int], count: int, rng: np.random.Generator) -> Array:
-    """The same, but the untied coordinates are independent components of what the auxiliaries leave of the features.
+    """The same, but the untied coordinates are independent components of the features' residual on the auxiliaries.
 
-    Each start takes other components, or takes them in another order. Components that do not settle are an
-    arbitrary turn, on which all starts could fail together, so the next start looks for its own.
+    Each start takes other components, or takes them in another order. Components that do not converge are an arbitrary
+    rotation, on which all starts could fail together, so the next start then runs FastICA again.
     """
     structure, maps = task.structure, linear_starts(task, tied, count, rng)
     rest, rows = [node for node in range(structure.size) if node not in tied], task.training.at(slice(ICA_ROWS))

@@ -14,7 +14,7 @@ from engine.crl.nets.tensors import as_array
 from engine.crl.structure import Structure
 
 WORST_ROW = 50.0
-"""Nats above the median row, past which a validation row's loss is capped."""
+"""A validation row's loss is capped at this many nats above the median row's."""
 # An earlier state replaces the last only if its validation loss is lower by this much, which is more than its noise.
 OVERFIT = 0.1
 

@@ -69,12 +69,13 @@ class TableReducer(nn.Module):
 
 
 class ImageEncoder(nn.Module):
-    """Read the observed sources from a picture, predict the picture from them, and encode what is left.
+    """Predict the observed sources from a picture, predict the picture from them, and encode the residual.
 
-    A picture is first reduced to its lowest cosine waves. Blurred that much, it changes smoothly with the place and
-    size of what it shows. A network learns to read the observed sources from the waves. Each hidden feature is then
-    the direction in which the waves vary most, once the observed sources and the earlier features have explained what
-    they can: taking plain principal components would spend features on the overtones of the largest thing that moves.
+    A picture is first reduced to its lowest cosine coefficients. Blurred that much, it changes smoothly with the place
+    and size of what it shows. A network learns to predict the observed sources from the coefficients. Each hidden
+    feature is then the direction in which they vary most, once the observed sources and the earlier features are
+    regressed out. Plain principal components would spend several features on the harmonics of the largest moving
+    object.
     """
 
     centre: Tensor
@@ -140,7 +141,7 @@ class ImageEncoder(nn.Module):
             basis = _bumps(known, known[rng.integers(len(known), size=BUMPS)])
             unexplained = as_array(components - basis @ _ridge(basis, components))
             direction = torch.tensor(principal_axes(unexplained)[1][:, :1].copy())
-            # Only a linear part of the earlier features is taken out, so as not to bend the sources any further.
+            # Only a linear function of the earlier features is removed, so as not to distort the sources any further.
             direction -= earlier @ _ridge(left @ earlier, left @ direction)
             self.directions[:, feature] = direction[:, 0] / (left @ direction).std().clamp(min=1e-9)
         self.expected.copy_(expected @ self.directions)

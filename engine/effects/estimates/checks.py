@@ -1,4 +1,4 @@
-"""Two checks of an estimate: whether its lines are straight, and how much unmeasured confounding it would survive."""
+"""Two checks of an estimate: whether the relations are linear, and how much unmeasured confounding it would survive."""
 
 import math
 from collections.abc import Collection, Iterable
@@ -85,9 +85,11 @@ def robustness(partial: float) -> float:
 
 
 def straightness(estimator: Estimator, adjusted: Collection[str], estimate: float) -> tuple[Estimate | None, ...]:
-    """What `estimate` becomes if the adjusted measurements may bend at their terciles, and then the cause's own bend.
+    """What `estimate` becomes if the covariates act piecewise linearly between their terciles, and the cause's own
+    nonlinearity.
 
-    Either is None if there is nothing to bend. Gaps are filled for both, so the first is given as a shift.
+    Either is None if there is no continuous variable to check. Gaps are filled for both, so the first is computed as a
+    shift.
     """
     table = estimator.table.filled
     columns = [name for name in sorted(adjusted) if name in table.columns([name]) and table.frame[name].nunique() > 2]

@@ -1,4 +1,4 @@
-"""What to fit for a graph that is taken at its word."""
+"""What to fit for a graph that is assumed to be true."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -13,7 +13,7 @@ from engine.effects.identification import remedies, selected
 from engine.effects.linear import settled
 
 MOST_MEDIATORS = 30
-"""Each pair of them is a parameter of the fit."""
+"""The limit is there because each pair of mediators is a parameter of the fit."""
 REJECTED = 0.01
 _MISFIT = 0.08
 """The RMSEA from which a model that χ² rejects is said to fit poorly."""
@@ -34,13 +34,15 @@ class Reached:
     rivals: Mapping[str, Answer] = field(default_factory=dict)
     """The other answers that the data allow, by their titles."""
     assumptions: tuple[str, ...] = ()
-    """The sentences that say what was taken as known, and why the rivals stand."""
+    """The sentences that say what was taken as known, and why the other answers remain possible."""
     questions: tuple[Edge, ...] = ()
     warnings: tuple[Diagnostic, ...] = ()
 
 
 def of_graph(estimator: Estimator, graph: Graph) -> Reached:
-    """A regression if a set of columns serves, as it assumes least. Otherwise the fit of the graph itself."""
+    """A regression if a set of columns is enough to adjust for, as that assumes least. Otherwise the fit of the graph
+    itself.
+    """
     cause, outcome = estimator.cause, estimator.outcome
     door = BackDoor(graph, cause, outcome, selected(graph, cause, outcome))
     if not door.causal:
@@ -74,14 +76,14 @@ def of_graph(estimator: Estimator, graph: Graph) -> Reached:
 
 
 def _whole(estimator: Estimator, door: BackDoor, adjusted: Iterable[str]) -> Answer:
-    """The fit of the part of the graph that can tell of the effect. Selected rows follow no such graph."""
+    """The fit of the part of the graph that bears on the effect. It is not valid for selected rows."""
     graph, model, ends = door.graph, door.model, [door.cause, door.outcome]
     telling = model.ancestors([*ends, *model.descendants(model.ancestors(ends).intersection(model.latents))])
     seen = model.ancestors(telling.intersection(graph.measured))
     if door.given or not seen.issuperset(ends):
         return Answer(total=UNKNOWN)
     graph = graph.without(set(graph.nodes) - seen)
-    # A fit can stop where some weights are zero, and there an effect can seem settled that is not.
+    # A fit can stop where some weights are zero, and there an effect can seem identified when it is not.
     if not (can := settled(graph, *ends)).total:
         return Answer(total=UNKNOWN)
     answer = estimator.fitting(graph, list(adjusted))

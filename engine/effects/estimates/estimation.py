@@ -37,14 +37,13 @@ def effect(
     time: str | None = None,
     progress: Progress = silent,
 ) -> Effect:
-    """What one more unit of `cause` does to `outcome`, if relations are straight lines. Either may be a latent.
+    """The effect on `outcome` of one more unit of `cause`, if relations are linear. Either may be a latent.
 
-    A graph is taken at its word, and its marks stand in for a `cause` or an `outcome` that is left out. Of a search's
-    result only the order and the latents are trusted, and the interval spans the orders that remain open. `before`
-    settles more of them, as (earlier, later) pairs.
-
-    A category's first value is compared with its second, or with `value` if it has more. `types`, `weights`, `cluster`
-    and `time` are as for `discover`, and a search's result brings its own.
+    A graph is assumed to be true, and its marks stand in for a `cause` or an `outcome` that is left out. Of a search's
+    result only the order and the latents are trusted, and the interval spans the orders that remain possible. `before`
+    rules out more of them, as (earlier, later) pairs. A category's first value is compared with its second, or with
+    `value` if it has more. `types`, `weights`, `cluster` and `time` are as for `discover`, and a search's result brings
+    its own.
     """
     if not isinstance(model, Graph | Discovery):
         raise InputError("effect needs a graph or a result of discover. For text, use parse_graph first.")
@@ -56,7 +55,8 @@ def effect(
     design: dict[str, Any] = {"types": types, "weights": weights, "cluster": cluster, "time": time}
     data = Dataset.of(frame, **{**(found.design if found else {}), **{k: v for k, v in design.items() if v}})
     data.require(graph.measured if found else ends)
-    # A cluster's codes are no amounts. Where a graph names them, it is adjusted for by comparing rows within each.
+    # A cluster's codes are not amounts. Where a graph names the cluster, it is adjusted for by comparing rows within
+    # each.
     grouping = {data.column_for("cluster")}.intersection(graph.measured).difference(ends)
     data = Dataset.of(data, [name for name in graph.measured if name in data.full and name not in grouping])
     values = {name: _values(data, name) for name in ends if data.type_of(name) == "category"}

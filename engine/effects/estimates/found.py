@@ -14,11 +14,13 @@ from engine.effects.estimates.result import NOISY, REVERSED
 from engine.polingam.steps import Discovery
 
 _COHERENT = 0.1
-"""Indicators that correlate less than this are no measure of anything. A search can join weak confounders so."""
+"""Indicators that correlate less than this measure nothing. A search can group weak confounders under such a latent."""
 _MOST_LATENTS = 6
 """Only those that confound most are fitted, as a fit's time grows with the fourth power of its columns."""
 _FEW_INDICATORS = 4
-"""More of them may as well be weak confounders that share a cause, and that act by links too weak to draw."""
+"""A latent with more indicators than this may equally be weak confounders that share a cause, each with a link too weak
+to find.
+"""
 
 
 def of_search(estimator: Estimator, found: Discovery, before: Sequence[Edge]) -> Reached:
@@ -60,7 +62,7 @@ def _variables(estimator: Estimator, found: Discovery) -> set[str]:
 
 
 def _likeliest(estimator: Estimator, found: Discovery, order: Order) -> Reached:
-    """Adjust for all that is not likelier than not to come after the cause."""
+    """Adjust for every variable, except those that are more likely than not to come after the cause."""
     cause, outcome, names = estimator.cause, estimator.outcome, _variables(estimator, found)
     likely, between = order.adding(surest(found, 0.5)), names & order.onward(cause) & order.up_to(outcome)
     adjusted, mediators = frozenset(names) - likely.onward(cause), sorted(between) * (len(between) <= MOST_MEDIATORS)
@@ -110,9 +112,9 @@ def _with_open_orders(reached: Reached, found: Discovery, order: Order, *, rever
 
 
 def _with_indicators(reached: Reached) -> Reached:
-    """Covariances cannot tell a latent that acts from indicators that act in proportion to their loadings.
+    """Covariances cannot tell an effect of a latent from effects of its indicators in proportion to their loadings.
 
-    With a few indicators that fit well, such proportion would be a coincidence. Otherwise both answers stand.
+    With a few indicators that fit well, such proportion would be a coincidence. Otherwise both answers are kept.
     """
     measurement, fit = reached.estimator.measurement, reached.answer.fit
     sizes = [len(measurement.children(name)) for name in measurement.latents if name in reached.adjusted]

@@ -30,7 +30,7 @@ class Order:
 
     @classmethod
     def settled(cls, found: Discovery, before: Iterable[Edge]) -> "Order":
-        """The time order, the user's answers and then the claimed arrows, which give way to them."""
+        """The order from the tiers, the user's answers, and then the search's arrows where they contradict neither."""
         pairs: nx.DiGraph[Hashable] = nx.DiGraph()
         pairs.add_nodes_from(found.graph.nodes)
         for moment, (earlier, later) in enumerate(itertools.pairwise(found.tiers)):
@@ -112,7 +112,8 @@ class Span:
         return best
 
     def questions(self, outcome: str | None) -> tuple[Edge, ...]:
-        """Does the first of a pair come before the second? Those whose answers leave least spread, on average, lead.
+        """Questions of the form "does the first of this pair come before the second?", the most informative on average
+        first.
 
         `outcome` is given if it may come before the cause.
         """

@@ -25,7 +25,7 @@ REVERSED = "If the outcome comes first"
 _OWN = ("Total effect", "Direct", "Indirect")
 _MOST_NAMED = 12
 _PLAIN_BEND = 1.5
-"""In half-widths of its interval, which is about three standard errors."""
+"""Nonlinearity is reported beyond this many half-widths of its interval, which is about three standard errors."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -48,9 +48,9 @@ class Effect(Shown):
     ordered: Estimate | None = None
     """The effect given that the cause comes before the outcome, if that is open."""
     questions: tuple[Edge, ...] = ()
-    """Does the first of a pair come before the second? The answer that would narrow the interval most leads."""
+    """Pairs whose order is unknown. The pair whose answer would narrow the interval most comes first."""
     curved: Estimate | None = None
-    """The effect if what is adjusted for may act through bent lines."""
+    """The effect if the covariates may act nonlinearly."""
     bend: Estimate | None = None
     """How much larger the effect is above the cause's median than below it."""
     robustness: float = math.nan
@@ -181,7 +181,7 @@ class Effect(Shown):
 
     @property
     def bends(self) -> bool:
-        """Whether a check speaks against straight lines."""
+        """Whether a check speaks against linear relations."""
         return self._cause_bends or self._covariates_bend
 
     @property
@@ -190,7 +190,7 @@ class Effect(Shown):
 
     @property
     def _covariates_bend(self) -> bool:
-        """By more than a standard error."""
+        """Whether nonlinear covariates would move the estimate by more than a standard error."""
         return (
             self.curved is not None
             and abs(self.curved.value - self.estimate) > (self.curved.high - self.curved.low) / 4

@@ -18,7 +18,9 @@ from engine.search.design.serial import unlagged
 _VANISHED = 0.02
 """A column with a smaller share of its variance within clusters belongs to the cluster."""
 _FEW_GAPS, _MOST_WITH_GAPS = 0.05, 15
-"""Each pair of columns that is fitted through its gaps is a parameter, and each pattern of gaps takes time."""
+"""Limits on the gaps that are fitted and not filled. Each pair of such columns is a parameter, and each pattern takes
+time.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,9 @@ class Variables:
         return cls(frame, blocks, data.weights, clusters, notes)
 
     def with_fewer_gaps(self, but: Collection[str]) -> "Variables":
-        """Filled in, but for these variables and those with the most gaps. So few draws hardly narrow an interval."""
+        """With gaps filled, except in these variables and those with the most gaps. So few draws hardly narrow an
+        interval.
+        """
         shares = {name: self.frame[list(own)].isna().any(axis=1).mean() for name, own in self.blocks.items()}
         gappy = sorted((name for name in sorted(shares) if shares[name] > _FEW_GAPS), key=lambda name: -shares[name])
         kept = self.columns({*but, *gappy[:_MOST_WITH_GAPS]})

@@ -14,7 +14,9 @@ Answers = dict[str, float | None]
 
 MOST_WORDS = 20
 BATTERY = 3
-"""So many columns with the same words are a questionnaire's items. One of "Yes" and "No" is more often a group."""
+"""This many columns with the same words are taken for a questionnaire's items. A single yes-or-no column is more often
+a group.
+"""
 _FEW_ROWS = 50
 """On fewer rows, any step of a scale may go unused by chance."""
 _NUMBERED = (
@@ -129,7 +131,7 @@ def numbered(
             len(steps) > 3 or (scale.two_sided and len(steps) > 2) for steps in worded.values()
         ):
             found |= dict(_counted(worded, scale, rows))
-    # A column with a slip of the keys keeps the numbers that its other words have elsewhere.
+    # A column with a typing error keeps the numbers that its other words have elsewhere.
     understood = list(found.values())
     for name in [name for name in said if name not in found and not numbers[name]]:
         most = max(({w: other[w] for w in said[name] if w in other} for other in understood), key=len, default={})

@@ -82,7 +82,7 @@ def _as_id(column: Column) -> Column:
 
 
 def _without_gap_codes(items: Mapping[str, Draft], columns: Mapping[str, Column]) -> dict[str, Column]:
-    """What other items run over tells a code from a value."""
+    """The range of the other items tells a gap code from a real value."""
     spans = Counter(draft.span_without_suspects() for draft in items.values())
     del spans[None]
     shared = {span for span, count in spans.items() if count >= answers.BATTERY}

@@ -81,7 +81,7 @@ def _are_codes(cells: pa.ChunkedArray, read: Readings) -> bool:
 
 
 def _gaps_among_words(text: pa.ChunkedArray, gaps: Mask) -> Mask:
-    """Beside Mild and Severe, None is an answer. Beside EU and APAC, NA is a place."""
+    """Decide which words are gaps. Beside Mild and Severe, None is an answer. Beside EU and APAC, NA is a place."""
     if not gaps.any():
         return gaps
     words = pc.utf8_lower(text.filter(gaps))

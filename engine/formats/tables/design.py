@@ -54,7 +54,7 @@ def with_design(
 
 
 def _are_weights(name: str, column: "pd.Series[Any]") -> bool:
-    """A column called "weight" is as likely a body's, unless its mean is 1."""
+    """Whether a column holds survey weights. One called "weight" may be body weight, unless its mean is 1."""
     if column.dtype.kind != "f" or not column.min() >= 0:
         return False
     scaled = _ANY_WEIGHT_NAME.fullmatch(name) and abs(column.mean() - 1) < 0.005

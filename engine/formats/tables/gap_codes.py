@@ -66,9 +66,9 @@ def suspects(levels: Floats, counts: NDArray[np.integer]) -> tuple[str, ...]:
 
 
 def is_plain(code: str, count: int, *, on_a_scale: bool) -> bool:
-    """Is a suspect that occurs so often beyond reasonable doubt?
+    """Whether a suspect value occurs too often to be real.
 
-    One family in hundreds may have nine children, one winter day may reach -3, and one person may be 99.
+    A rare one may be real: a family may have nine children, a winter day may reach -3, and a person may be 99.
     """
     return on_a_scale or count > 2 or _UNMISTAKABLE.fullmatch(code) is not None
 
@@ -77,7 +77,7 @@ def past_the_scale(levels: Floats, counts: NDArray[np.integer], scale: tuple[flo
     """A rare 0 or 6 in a column that otherwise runs from 1 to 5, as the `scale` of most other items does."""
     outside = (levels < scale[0]) | (levels > scale[1])
     rare = outside.sum() == 1 and counts[outside].sum() < _RARE * counts.sum()
-    # Where the answers thin out towards it, it is only the next step.
+    # If the answers grow rarer towards it, it is only the next step of the scale.
     full = (
         rare
         and np.isin(scale, levels).all()

@@ -108,7 +108,8 @@ def why_id(name: str, values: Floats, levels: Floats, *, among_ratings: bool) ->
         return "looks like an id"
     low, high = levels[0], levels[-1]
     if _UNIT_NAME.fullmatch(name) and len(levels) > FEW_VALUES:
-        # Years of school, or a score for the family, neither come in runs nor are spread evenly.
+        # A variable such as years of school, or a score for the family, neither comes in runs nor is spread evenly as
+        # ids are.
         in_runs = np.count_nonzero(np.diff(values)) < len(levels)
         if in_runs or _even(
             np.sort(np.searchsorted(levels, values)).astype(float) + 0.5, 0, len(levels), 0.5 / len(levels)

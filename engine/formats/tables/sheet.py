@@ -271,7 +271,9 @@ class _Arranger:
             return start if _counts_up(rows[0], rows[1:]) else None
 
         def merit(index: int) -> tuple[object, ...]:
-            """A header is as wide as the data, has distinct words, and no blank line parts it from another such."""
+            """How likely a row is to be the header: one is as wide as the data, has distinct words, and is not parted
+            by a blank line from another such row.
+            """
             line, cells = head[index]
             names = _filled(cells)
             fits = _used_width(cells) in (width - 1, width) or len(cells) == len(head[start][1])

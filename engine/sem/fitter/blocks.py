@@ -15,7 +15,7 @@ from engine.core.arrays import Array
 from engine.sem.fitter.likelihood import whitener
 
 _FLAT = 1e-11
-"""A direction with less than this share of its parameters' own information is one that the data cannot see."""
+"""A direction is unidentified if it has less than this share of its parameters' own information."""
 
 
 def joined(parts: Sequence[Array], shared: int) -> Array:

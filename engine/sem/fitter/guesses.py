@@ -49,7 +49,7 @@ def _loosened(table: ParameterTable) -> Layout:
 
 
 def _guess(layout: Layout, cov: Array) -> Standard:
-    """Without a descent."""
+    """A guess that needs no optimisation."""
     size, columns, at = layout.size, len(cov), layout.at
     joint, weights = np.zeros((2, size, size))
     joint[:columns, :columns] = cov
@@ -177,7 +177,7 @@ def completed(layout: Layout, losses: Sequence[Loss], guesses: Array) -> Array:
             numbers = [at for at, name in enumerate(layout.columns) if name not in table.ordinal]
             if np.isfinite(total).all():
                 wanted = (loss.moments.mean + loss.offsets - total[:constant, constant])[numbers]
-                # Latent means stay near zero where intercepts can do their work.
+                # Latent means start near zero where the intercepts can fit the means.
                 reach = np.where(layout.u[rows] < constant, 1, 1e-3)
                 values[rows] = reach * np.linalg.lstsq(total[np.ix_(numbers, layout.u[rows])] * reach, wanted)[0]
     return guesses.ravel()

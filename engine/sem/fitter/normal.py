@@ -1,7 +1,7 @@
 """The normal-theory loss of one group, on complete rows or by full information, with what robust errors need of it.
 
-With gaps, the slope is that of the complete rows that EM expects, and the information is theirs less what the gaps
-hide (Louis 1982). A row's gaps have a conditional covariance LLᵀ, so each term is a sum over the columns of L.
+With gaps, the gradient is that of the complete rows that EM expects, and the information is theirs less the missing
+information (Louis 1982). A row's gaps have a conditional covariance LLᵀ, so each term is a sum over the columns of L.
 """
 
 from collections.abc import Iterator
@@ -42,7 +42,9 @@ class NormalLoss:
             sign * k * (k + 1 + 2 * (offsets is not None)) // 2 for sign, k in ((1, self.columns), (-1, self.exogenous))
         )
         self.scoring_steps = 1 + self.columns // 5 * bool(self.gaps)
-        """Before Newton's method is worth its cost, which with gaps grows quickly with the columns."""
+        """How many steps of Fisher scoring come before Newton's method, whose cost with gaps grows quickly with the
+        columns.
+        """
 
     def aimed_at(self, mean: Array, cov: Array) -> "NormalLoss":
         """The loss of complete rows that have these moments, or a stack of them."""
@@ -200,7 +202,7 @@ class Likelihood:
         return self._hidden_by[key]
 
     def _hidden_by_row(self, cells: Cells) -> Array:
-        """What the gaps hide of the observed information, that also depends on what is seen."""
+        """The part of the missing information that also depends on the observed values."""
         assert self.loss.gaps
         assert self.filled
         (u, v), total = cells, np.zeros((len(cells[0]),) * 2, order="F")

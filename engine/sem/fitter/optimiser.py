@@ -1,6 +1,6 @@
-"""The descent of every fit: Fisher scoring and then Newton's method, with Levenberg-Marquardt damping.
+"""The optimiser of every fit: Fisher scoring and then Newton's method, with Levenberg-Marquardt damping.
 
-The damping ignores the directions that the data cannot see, such as a latent's scale, so none needs to be fixed.
+The damping ignores unidentified directions, such as a latent's scale, so none needs to be fixed.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,9 @@ _LENGTHS = (1, 0.4, 0.12, 0.03)
 STALLED = 1e-3
 """A descent that can go no further has converged if no more than this much χ² is left to gain."""
 _ROUNDING = 1e-11
-"""For each row. A smaller gain is lost in the rounding of the misfit, so a step that promises it is taken on trust."""
+"""The rounding error of the misfit, for each row. A step whose predicted gain is smaller is
+accepted without a check.
+"""
 
 
 class Solved(NamedTuple):
@@ -26,7 +28,9 @@ class Solved(NamedTuple):
 
 
 def descend(point: ModelPoint, tolerance: float, positive: Flags | None = None) -> Solved:
-    """Until an undamped step promises less than `tolerance` in χ². The `positive` parameters stay at zero or above."""
+    """Minimise until an undamped step predicts a gain in χ² below `tolerance`. The `positive` parameters stay at zero
+    or above.
+    """
     damping, before = _LEAST_DAMPING, np.inf
     scoring_steps = max(loss.scoring_steps for loss in point.losses)
     rounding = _ROUNDING * sum(loss.rows for loss in point.losses)
@@ -52,7 +56,9 @@ def descend(point: ModelPoint, tolerance: float, positive: Flags | None = None) 
 
 
 def _curvature(point: ModelPoint, newton: bool) -> Arrowhead:
-    """Fisher scoring is safe from afar. Later Newton's method takes over wherever its matrix is clearly definite."""
+    """Fisher scoring is safe far from the optimum. Later Newton's method takes over wherever its matrix is clearly
+    definite.
+    """
     if newton and not point.layout.composites:
         curvature = point.matrix("observed")
         if np.isfinite(curvature.solve(point.slope, -1e-6 * np.abs(curvature.diagonal()))).all():
@@ -61,7 +67,9 @@ def _curvature(point: ModelPoint, newton: bool) -> Arrowhead:
 
 
 def _step(point: ModelPoint, curvature: Arrowhead, damping: float, positive: Flags | None) -> tuple[Array, float]:
-    """A step and its promise. A parameter that it would take too low stops short, and the rest adjust to that."""
+    """A step and its predicted gain. A parameter that would fall too low is held at its bound, and the rest adjust to
+    that.
+    """
     slope, diagonal = point.slope, np.abs(curvature.diagonal()) + 1e-10
     floor = np.full_like(slope, -np.inf) if positive is None else np.where(positive, -point.theta, -np.inf)
     step, held = np.zeros_like(slope), np.zeros(len(slope), bool)

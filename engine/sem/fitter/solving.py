@@ -17,7 +17,7 @@ from engine.sem.model.space import Space
 TOLERANCE = 1e-9
 """In χ². It leaves each estimate within 0.00003 standard errors of the optimum."""
 RUNAWAY = -10
-"""A standardised residual variance below this is on its way to minus infinity."""
+"""A standardised residual variance below this is taken to be diverging to minus infinity."""
 
 
 def solve(
@@ -42,14 +42,18 @@ def solve(
 
 
 def _tolerance(layout: Layout, loss: Loss) -> float:
-    """The observed information holds what slope is left times each predictor's mean: for a year, 1,000 SDs."""
+    """Any remaining gradient enters the observed information times each predictor's mean, which for a year is 1,000
+    SDs. So large means need a finer tolerance.
+    """
     predictors = slice(layout.constant - len(layout.table.predictors), None)
     return TOLERANCE if loss.offsets is None else TOLERANCE / (loss.offsets[predictors] ** 2).max(initial=1)
 
 
 def _past_the_markers(layout: Layout, losses: Sequence[Loss], values: Array, tolerance: float) -> Solved | None:
-    """A weak marker cannot change its sign, as the other loadings would pass through infinity. So let go of the
-    markers, descend, and scale each latent back. None unless that converges."""
+    """Fit without markers, and then rescale each latent. None unless that converges.
+
+    A weak marker cannot otherwise change its sign, as the other loadings would have to pass through infinity.
+    """
     table, count = layout.table, len(layout.u)
     markers = [table.block.index(row) for _, row in anchors(table) if row.op in ("=~", "<~")]
     rows = tuple(row._replace(free=True) if at % count in markers else row for at, row in enumerate(table.rows))
@@ -73,7 +77,9 @@ def _rank(found: Solved) -> float:
 
 
 def _within_bounds(layout: Layout, losses: Sequence[Loss], values: Array, tolerance: float) -> Solved | None:
-    """An inequality that the optimum breaks is held as an equality, and let go once the fit pulls away from it."""
+    """An inequality that the optimum breaks is imposed as an equality, and released once the fit would move back inside
+    it.
+    """
     constraints = layout.table.constraints
     held, bounds = [c for c in constraints if c.op == "=="], [c for c in constraints if c.op != "=="]
     signs = np.array([1.0 if c.op == ">" else -1.0 for c in bounds])

@@ -1,4 +1,6 @@
-"""A first indicator that hardly belongs to its latent would give it a wild scale. As in lavaan, another takes over."""
+"""A first indicator that hardly loads on its latent would give it an extreme scale. As in lavaan, another is used
+instead.
+"""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,8 @@
-"""The values that a table's ties and constraints allow, and the numbers that move among them.
+"""The parameter values that a table's ties and constraints allow, and the free numbers that describe them.
 
 Each set of tied rows has one number. Those of each group's own come first, and then those that groups share or that a
-constraint binds. Constraints bend the space: a step goes along its tangent, and then back onto it.
+constraint binds. Nonlinear constraints make the space curved, so a step goes along its tangent and is then projected
+back onto it.
 """
 
 import copy

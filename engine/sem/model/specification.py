@@ -19,7 +19,7 @@ _UNSUPPORTED = {"efa": "exploratory blocks", "prior": "priors", "rv": "random sl
 
 @dataclass(frozen=True, kw_only=True)
 class Defaults:
-    """What lavaan adds to a text unasked. Each field is the option of that name, as `sem()` has it."""
+    """What lavaan adds to a model by default. Each field is the option of that name, as `sem()` has it."""
 
     auto_fix_first: bool = True
     auto_fix_single: bool = True

@@ -34,7 +34,7 @@ class Filled(NamedTuple):
     moments: Array
     """The expected mean of xxᵀ."""
     correction: float
-    """The mean of log|K[m, m]| - |m|. It turns the complete rows' expected misfit into that of what is seen."""
+    """The mean of log|K[m, m]| - |m|. It turns the complete rows' expected misfit into that of the observed values."""
     uncertainties: list[Array]
     """For each batch, each pattern's conditional covariance."""
 

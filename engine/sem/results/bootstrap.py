@@ -1,8 +1,8 @@
-"""Errors and percentile intervals from fitting the model again to rows, or whole clusters, drawn with replacement.
+"""Standard errors and percentile intervals from refitting the model to rows, or whole clusters, drawn with replacement.
 
-A small model's fit is mostly overhead, so its samples go through the likelihood as one stack. A sample that Fisher
-scoring does not settle there, or that then breaks a curved constraint or several bounds, is fitted on its own. So are
-all with gaps or ordinal items.
+A small model's fit is mostly overhead, so its samples go through the likelihood as one stack. A sample is fitted on its
+own if Fisher scoring does not converge there, or if it then breaks a nonlinear constraint or several bounds. So are all
+samples with gaps or ordinal items.
 """
 
 import contextlib
@@ -24,7 +24,7 @@ from engine.sem.request import Request
 from engine.sem.results.estimates import Columns, columns_of, figures
 
 _USABLE = 0.5
-"""With a smaller share of the resamples fitted, they are no fair picture of the rest."""
+"""If a smaller share of the resamples can be fitted, they do not represent the rest."""
 _STACKED, _ALONE = 1e-5, 1e-3
 """Tolerances in χ², which leave a sample's estimates within about 0.02 standard errors of its optimum. Fisher scoring
 needs the finer one."""
@@ -72,9 +72,9 @@ def bootstrapped(
 
 
 def _summary(draws: Array, value: Array, error: Array) -> tuple[Array, tuple[Array, Array]]:
-    """A value that is fixed has no error, and one that the data do not settle has none that a resample could show.
+    """A fixed value has no standard error, and resampling cannot give one to a value that is not identified.
 
-    A sample in which a value is no number, as the root of a negative variance is not, is left out for that value.
+    A sample in which a value is NaN, as the root of a negative variance is, is left out for that value.
     """
     varies = np.flatnonzero((error > 1e-12 * np.abs(value)) & (np.isfinite(draws).sum(axis=0) > 1))
     usable = np.where(np.isfinite(draws), draws, np.nan)[:, varies]
@@ -94,7 +94,9 @@ def _start(point: ModelPoint, losses: Sequence[Loss]) -> Array:
 
 
 def _within_bounds(point: ModelPoint, losses: Sequence[NormalLoss], draws: Sequence[Draw]) -> tuple[Array, Indices]:
-    """The figures of the samples that settle, and the places of the others. One that breaks a bound rests on it."""
+    """The figures of the samples that converge, and the places of the others. A sample that breaks a bound is held at
+    it.
+    """
     constraints = point.layout.table.constraints
     equalities = [c for c in constraints if c.op == "=="]
     found, settled, broken = _together(point, losses, draws, equalities)

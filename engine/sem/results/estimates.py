@@ -62,7 +62,7 @@ def figures(point: ModelPoint) -> tuple[Array, Array]:
 
 
 def estimates(inference: Inference) -> Columns:
-    """An error is NaN if nothing settles it."""
+    """The estimates with their standard errors, which are NaN for a parameter that is not identified."""
     point = inference.point
     layout, space, definitions = point.layout, point.space, point.layout.table.definitions
     (est, std), count = figures(point), len(layout.u)
@@ -81,7 +81,8 @@ def estimates(inference: Inference) -> Columns:
     if definitions:
         se[size:], std_se[size:] = map(inference.errors_across, across)
 
-    # A residual correlation is also unsure where a residual is merely small, so its error is no sign.
+    # A residual correlation is also imprecise where a residual is merely small, so its error is no sign of
+    # unidentifiability.
     telling = np.tile((layout.ops != "~1") & ((layout.ops != "~~") | layout.variances), len(point.groups))
     rows = sum(loss.rows for loss in point.losses)
     flat = np.flatnonzero(telling & (std_se[:size] * np.sqrt(rows) > _UNKNOWABLE) & (np.abs(std[:size]) < 10))

@@ -103,7 +103,7 @@ class Inference:
         return along @ self._covariances[group] @ along.T * self._inflation
 
     def errors(self, group: int, gradients: Array) -> Array:
-        """Of functions of one group's values. NaN for one that the data do not settle."""
+        """The standard errors of functions of one group's values. They are NaN for one that is not identified."""
         along = gradients @ self._axes.blocks[group]
         return self._errors(along, along @ self._covariances[group], gradients, gradients @ self._flat.blocks[group])
 

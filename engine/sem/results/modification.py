@@ -1,4 +1,4 @@
-"""Score tests: what χ² would lose if a fixed, tied or absent parameter were set free, without fitting again."""
+"""Score tests: how far χ² would fall if a fixed, tied or absent parameter were set free, without fitting again."""
 
 import itertools
 import re

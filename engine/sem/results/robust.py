@@ -1,8 +1,8 @@
 """What CFI and RMSEA would be under ML on complete, continuous rows, as lavaan's robust indices estimate it.
 
-WLSMV's χ² and FIML's are smaller for the same misfit, so indices that rest on them flatter a model. These take the
+WLSMV's χ² and FIML's are smaller for the same misfit, so indices that rest on them look too good. These take the
 normal-theory misfit of the polychoric correlations (Savalei 2021) or of the moments that EM finds (Zhang and Savalei
-2023), and correct it by what a true model would leave by chance.
+2023), and correct it by the misfit that a true model would have by chance.
 """
 
 import math
