@@ -42,7 +42,7 @@ def strays(x: Array, labels: Array, names: Sequence[str], hidden: int) -> tuple[
         (gone & ~counts, "is unrelated to the rest"),
     ):
         if which := np.array(names)[found].tolist():
-            left = f"Column {quoted(which)} {why}, so it is taken for no mixture and left out of x."
+            left = f"Column {quoted(which)} {why}, so it is not taken for a mixture, and is left out of x."
             said.append(Diagnostic(left, "stray-column", "note", which))
     if which := np.array(names)[alone & ~gone].tolist():
         kept = (
@@ -74,7 +74,7 @@ def outside(graph: Graph, x: NDArray[Any], labels: Array, words: Collection[str]
     said = []
     if room > 0 and (guessed := [name for name in each if name not in inside and not _classes(each[name])]):
         guess = (
-            f"{quoted(guessed)} is taken to be outside x, which has no room for it or says little of it. "
+            f"{quoted(guessed)} is taken to be outside x, which has too few dimensions for it or predicts it poorly. "
             "If it is mixed into x, add it to x as a column. If not, say that it is outside x."
         )
         said.append(Diagnostic(guess, "guessed-outside", columns=guessed))
@@ -91,7 +91,7 @@ def surplus(x: Array, sources: int) -> list[Diagnostic]:
         return []
     said = (
         f"x varies in more directions than its {sources} sources can fill, and reducing it loses {1 - kept:.1%} of its "
-        "variance. It may be noisy, hold a column that is no mixture, or hold more sources than the graph has."
+        "variance. It may be noisy, hold a column that is not a mixture, or hold more sources than the graph has."
     )
     return [Diagnostic(said, "variance-lost")]
 

@@ -67,7 +67,7 @@ def score(
         raise InputError(f"The true sources have no column {quoted(missing)}. Give a column for every source.")
     names = [name for name in estimates.columns if name in sources or name not in truth]
     if len(truth) != len(estimates) or len(names) < len(sources):
-        raise InputError("The estimates do not fit the truth. Give the same rows, and a column for each hidden source.")
+        raise InputError("The estimates have the wrong shape. Give the same rows, and a column for each hidden source.")
     table = numbers(truth[sources], "the true sources"), estimates[names].to_numpy(float), coded(truth[given])
     true, found, known = (part[complete(np.hstack(table))] for part in table)
     if len(true) < 2 * len(sources) + 10:

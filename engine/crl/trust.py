@@ -90,7 +90,7 @@ def doubts(structure: Structure, checks: Checks, tied: Sequence[str]) -> Iterato
         )
     if loose := [name for name in tied if checks.tied[name] < WEAK_TIE]:
         yield Diagnostic(
-            f"The model cannot read {quoted(loose)} well from x. If it is not mixed in, say that it is outside x.",
+            f"The model cannot predict {quoted(loose)} well from x. If it is not mixed in, say that it is outside x.",
             "unread-source",
             columns=loose,
         )

@@ -128,13 +128,13 @@ def _verdict(door: BackDoor, sets: list[frozenset[str]], instruments: Collection
         yield f"No set of measured nodes identifies {what}."
         yield from remedies(door)
         if instruments:
-            yield f"If the relations are straight lines, {min(instruments)} identifies it as an instrument."
+            yield f"If the relations are linear, {min(instruments)} identifies it as an instrument."
         elif (
             not door.given
             and len(door.model.edges) <= MOST_EDGES
             and settled(door.graph, door.cause, door.outcome).total
         ):
-            yield "If the relations are straight lines, fitting the whole graph to a table identifies it all the same."
+            yield "If the relations are linear, fitting the whole graph to a table identifies it all the same."
 
 
 def remedies(door: BackDoor) -> Iterator[str]:

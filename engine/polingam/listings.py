@@ -20,7 +20,7 @@ LISTINGS = {
             (7, "If so, U is a leaf under ℙ, and leaves the active set."),
             (8, "Check whether ℙ hides a smaller unit (Algorithm 4)."),
             (13, "Stop when no unit can be removed."),
-            (14, "Place the children that were cut loose (Algorithm 5)."),
+            (14, "Place the children whose parents are unknown again (Algorithm 5)."),
         ),
     ),
     2: Listing(
@@ -57,7 +57,7 @@ LISTINGS = {
         ),
     ),
     5: Listing(
-        "Phase I: children that were cut loose",
+        "Phase I: children whose parents are unknown again",
         (
             (2, "Wait until the smaller units have their children."),
             (3, "Find each marked child's parents among them."),

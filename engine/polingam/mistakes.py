@@ -59,7 +59,7 @@ def mistake(
     index = first_contradiction(steps[: wrong.index + 1] if wrong else steps, truth)
     if index is not None and steps[index].phase in _LOOP:
         item = next(i for i in steps[index].tests if marker.oracle.holds(i.test.z, i.test.y) != i.test.holds)
-        verdict = "passed, and with endless rows would fail" if item.test.holds else "failed, and should have passed"
+        verdict = "passed, and with unlimited rows would fail" if item.test.holds else "failed, and should have passed"
         return Mistake(index, f"The test “{item.claim}” {verdict}.")
     if wrong:
         return wrong

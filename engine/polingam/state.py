@@ -133,7 +133,7 @@ class State:
 
     def overruled(self, phase: Phase, statement: Statement, *tests: Evidence) -> DiscoveryStep:
         """The step that stands in place of a vetoed decision, so that its test stays in view."""
-        why = f"The tests would have it that {statement.text}. You overruled that, so the search goes on without it."
+        why = f"The tests say that {statement.text}. You overruled that, so the search goes on without it."
         subject = statement.units[: 1 if statement.kind == "leaf" else None]
         return self.step(phase, "overruled", why, subject, statement=statement, tests=tests)
 

@@ -59,7 +59,7 @@ METHODS: dict[Method, str] = {
     "phases": "PO-LiNGAM's three phases",
     "linear": "a score search on covariances and higher cumulants",
     "straightened": "a score search on covariances and higher cumulants, after learning a curve for some columns",
-    "curved": "a score search on rank correlations and skew, in which each edge may bend a little",
+    "curved": "a score search on rank correlations and skew, in which each edge may be slightly nonlinear",
     "approximate": "a score search on rank correlations, leaving out weak links",
     "correlations": "a search over causal orders on the correlations",
     "ranks": "a search over causal orders on rank correlations, leaving out weak links",

@@ -27,21 +27,28 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "default": Recipe("Skewed noise whose spread follows the observed parents; the mixing keeps volume."),
+    "default": Recipe("Skewed noise whose spread follows the observed parents; the mixing preserves volume."),
     "paper": Recipe(
-        "The paper's Eq. 8, with Gaussian noise of fixed variance; the mixing keeps volume.", "gaussian", driven=False
+        "The paper's Eq. 8, with Gaussian noise of fixed variance; the mixing preserves volume.",
+        "gaussian",
+        driven=False,
     ),
     "gaussian": Recipe(
-        "Gaussian noise whose spread follows the observed parents; the mixing keeps volume.", "gaussian"
+        "Gaussian noise whose spread follows the observed parents; the mixing preserves volume.", "gaussian"
     ),
-    "laplace": Recipe("Laplace noise whose spread follows the observed parents; the mixing keeps volume.", "laplace"),
+    "laplace": Recipe(
+        "Laplace noise whose spread follows the observed parents; the mixing preserves volume.", "laplace"
+    ),
     "curved": Recipe("The default data, but each parent p acts through p/2 + sin(1.5p).", curved=True),
     "squashed": Recipe(
-        "The default sources, through a random matrix and tanh(x) + 0.1x, which does not keep volume.", mixing="squash"
+        "The default sources, through a random matrix and tanh(x) + 0.1x, which does not preserve volume.",
+        mixing="squash",
     ),
-    "leaky": Recipe("The default sources, through three leaky-ReLU layers, which do not keep volume.", mixing="leaky"),
+    "leaky": Recipe(
+        "The default sources, through three leaky-ReLU layers, which do not preserve volume.", mixing="leaky"
+    ),
     "leaky-curved": Recipe(
-        "Each parent p acts through p/2 + sin(1.5p), and three leaky-ReLU layers, which do not keep volume, mix.",
+        "Each parent p acts through p/2 + sin(1.5p), and three leaky-ReLU layers, which do not preserve volume, mix.",
         mixing="leaky",
         curved=True,
     ),

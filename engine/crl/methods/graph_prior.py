@@ -64,7 +64,7 @@ def fit(task: Task, settings: Settings) -> Iterator[Checkpoint]:
             break
         fresh = _ensembles(task, [one.block for one in racing], settings, rng)
         racing = [new.keeping_the_best_of(old) for new, old in zip(fresh, racing, strict=True)]
-        stage = "The starts disagree, so trying more, for longer"
+        stage = "The starts disagree, so more are being tried, for longer"
 
     rivals = tuple(one.named for one in ranked[1:] if math.isfinite(one.loss))
     last = _refined(task, ranked[0].named(), settings, rng)

@@ -152,7 +152,7 @@ def _compared(cause: str, values: Sequence[str], value: str | None) -> Edge | No
     if value is None and len(values) <= 2:
         return (values[0], values[1]) if values[1:] else None
     if not values:
-        raise InputError(f"'{cause}' is no category, so it takes no `value`. Its effect is that of one more unit.")
+        raise InputError(f"'{cause}' is not a category, so it takes no `value`. Its effect is that of one more unit.")
     if value not in values[1:]:
         raise InputError(
             f"'{cause}' is a category. Give the `value` to compare with '{values[0]}', among {quoted(values[1:], 20)}."

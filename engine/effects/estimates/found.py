@@ -97,9 +97,9 @@ def _with_open_orders(reached: Reached, found: Discovery, order: Order, *, rever
         # A fit that failed under another order says nothing of the effect.
         others = sorted((one for one in others if one.total.known), key=lambda one: one.total.value)
         if others and others[0].total.value < total.value:
-            yield "Adjusting for the set that gives least", others[0]
+            yield "Adjusting for the set with the lowest estimate", others[0]
         if others and others[-1].total.value > total.value:
-            yield "Adjusting for the set that gives most", others[-1]
+            yield "Adjusting for the set with the highest estimate", others[-1]
         if reversible:
             yield REVERSED, Answer(total=ZERO, direct=ZERO, indirect=ZERO)
 

@@ -201,7 +201,7 @@ class Effect(Shown):
         """The assumption of straight lines, and what became of its checks."""
         if self.method in ("no path", "earlier", "unidentified"):
             return ""
-        said = ["The estimate assumes straight lines, with the same effect for everyone."]
+        said = ["The estimate assumes linear relations, with the same effect for everyone."]
         if self.bend and self._cause_bends:
             said.append(
                 f"That fails for {self.cause}: above its median the slope differs by {self.spelled(self.bend)} from "
@@ -211,10 +211,10 @@ class Effect(Shown):
             said.append(f"The slope shows no clear change at the median of {self.cause}.")
         if self.curved and self._covariates_bend:
             said.append(
-                f"If the adjustment may follow curves, it moves to {self.spelled(self.curved)}, which is safer."
+                f"If the covariates may act nonlinearly, it moves to {self.spelled(self.curved)}, which is safer."
             )
         elif self.curved:
-            said.append(f"If the adjustment may follow curves, it hardly moves ({self.number(self.curved.value)}).")
+            said.append(f"If the covariates may act nonlinearly, it hardly moves ({self.number(self.curved.value)}).")
         elif not self.bend and (self.method == "whole graph" or self.graph.latents):
             said.append("That has not been checked here.")
         return " ".join(said)

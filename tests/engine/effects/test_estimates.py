@@ -269,7 +269,7 @@ def test_a_node_that_is_no_column_counts_as_unmeasured():
         (lambda frame: frame.assign(x=2 * frame["z"] + 1), {}, "'x' follows exactly from"),
         (lambda frame: frame.assign(x=1.0), {}, "'x'"),
         (lambda frame: frame[:5], {}, "Too few rows"),
-        (lambda frame: frame, {"value": "a"}, "no category"),
+        (lambda frame: frame, {"value": "a"}, "not a category"),
         (lambda frame: frame, {"before": [("z", "x")]}, "takes no `before`"),
     ],
 )

@@ -126,7 +126,7 @@ def test_too_many_sets_or_paths_are_cut_short_openly_and_every_edge_is_still_lit
         ("U -> {x y}  U [latent]", "Measure U."),
         ("U -> {x y}  V -> {x y}  {U V} [latent]", "Measure U and V."),
         ("U -> {x V}  V -> y  {U V} [latent]", "Measure U, or V."),
-        ("x <-> y  z -> x", "Measure the common cause of x and y. If the relations are straight lines, z identifies"),
+        ("x <-> y  z -> x", "Measure the common cause of x and y. If the relations are linear, z identifies"),
         ("y -> s  s [selected]", "selected by s"),
         ("x <-> s <- z -> y  s [selected]", "adjust for z."),
     ],
