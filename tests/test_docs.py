@@ -9,9 +9,10 @@ import engine
 from benchmarks.__main__ import BENCHMARKS
 
 ROOT = Path(__file__).parents[1]
+TUTORIALS = [f"docs/tutorials/{use}.md" for use in ("algorithm", "table", "auxiliaries")]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/fit.md", "docs/examples.md", "docs/effects.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/fit.md", "docs/effects.md", *TUTORIALS])
 def test_the_example_prints_what_its_comments_say(page, capsys):
     code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL))
     exec(code, {})
