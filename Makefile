@@ -20,7 +20,8 @@ check: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# It takes hours: ARGS="--quick" or ARGS="crl lavaan" narrows it. The peers get an environment of their own.
+# It rewrites the figures in docs/benchmarks.md and README.md, in about an hour. ARGS="crl lavaan" narrows it, and
+# ARGS=--quick only tries the code. The peers and the real tables are downloaded into .venv-peers.
 bench: setup
 	$(ONE_THREAD) $(BIN)/python -m benchmarks $(ARGS)
 

@@ -1,28 +1,21 @@
-"""Time the selection of auxiliaries on 40-node graphs with 20 observed sources, and on graphs of 990 nodes.
-
-python -m benchmarks.auxiliary_selection
-"""
+"""Time the selection of auxiliaries on 40-node graphs with 20 observed sources, and on graphs of 990 nodes."""
 
 import itertools
 import random
-import statistics
-import sys
-import time
-from collections.abc import Callable
-from functools import partial
 
+from benchmarks.figures import Figures, Size, at_most, timed
 from engine import Graph
 from engine.auxiliary import measure_next, review, select_auxiliaries
 
-NODES, OBSERVED, SEEDS, TARGET_SECONDS = 40, 20, range(10), 5.0
+NODES, OBSERVED, TARGET_SECONDS = 40, 20, 5.0
 LARGE = 990
 SHAPES = {
-    "sparse": lambda names, rng: rng.sample(list(itertools.combinations(names, 2)), 1_200),
-    "middling": lambda names, rng: rng.sample(list(itertools.combinations(names, 2)), 3_000),
-    "dense": lambda names, rng: rng.sample(list(itertools.combinations(names, 2)), 10_000),
-    "chain": lambda names, rng: itertools.pairwise(names),
-    "star, outwards": lambda names, rng: [(names[0], name) for name in names[1:]],
-    "star, inwards": lambda names, rng: [(name, names[-1]) for name in names[:-1]],
+    "random, 1,200 edges": lambda names, rng: rng.sample(list(itertools.combinations(names, 2)), 1_200),
+    "random, 3,000 edges": lambda names, rng: rng.sample(list(itertools.combinations(names, 2)), 3_000),
+    "random, 10,000 edges": lambda names, rng: rng.sample(list(itertools.combinations(names, 2)), 10_000),
+    "a chain": lambda names, rng: itertools.pairwise(names),
+    "a star, outwards": lambda names, rng: [(names[0], name) for name in names[1:]],
+    "a star, inwards": lambda names, rng: [(name, names[-1]) for name in names[:-1]],
 }
 LATENT_SHARES = (0.1, 0.5, 0.9, 0.98)
 """The last leaves 20 observed sources, so that every subset is scored."""
@@ -42,36 +35,27 @@ def large_graph(shape: str, share: float, seed: int = 0) -> Graph:
     return Graph(names, SHAPES[shape](names, rng), latents=rng.sample(names, round(share * LARGE)))
 
 
-def seconds(job: Callable[[Graph], object], graph: Graph) -> float:
-    start = time.process_time()
-    job(graph)
-    return time.process_time() - start
+def seconds(graph: Graph) -> tuple[float, float, float]:
+    selection, selecting = timed(select_auxiliaries, graph)
+    reviewing = timed(review, graph, chosen=graph.measured, selection=selection)[1]
+    return selecting, reviewing, timed(measure_next, graph, limit=20)[1]
 
 
-def main() -> int:
-    print("| edges | observed sources | selection, median | selection, slowest | what to measure next, slowest |")
-    print("|---|---|---|---|---|")
-    slowest = 0.0
-    for edges, observed_first in itertools.product((40, 80, 300), (False, True)):
-        graphs = [random_graph(seed, edges, observed_first=observed_first) for seed in SEEDS]
-        times = [seconds(select_auxiliaries, graph) for graph in graphs]
-        advice = max(seconds(measure_next, graph) for graph in graphs)
-        slowest = max(slowest, *times)
-        place = "upstream" if observed_first else "anywhere"
-        print(f"| {edges} | {place} | {statistics.median(times):.2f} s | {max(times):.2f} s | {advice:.2f} s |")
-    print(f"\n| {LARGE} nodes | selection, slowest | review of using everything | the 20 best to measure next |")
-    print("|---|---|---|---|")
-    for shape in SHAPES:
-        rows = []
-        for graph in (large_graph(shape, share) for share in LATENT_SHARES):
-            judge = partial(review, chosen=graph.measured, selection=select_auxiliaries(graph))
-            rows.append([seconds(job, graph) for job in (select_auxiliaries, judge, partial(measure_next, limit=20))])
-        times = [max(column) for column in zip(*rows, strict=True)]
-        slowest = max(slowest, times[0])
-        print(f"| {shape} | {' | '.join(f'{spent:.2f} s' for spent in times)} |", flush=True)
-    print(f"\nCPU time. The slowest selection took {slowest:.2f} s; the target is {TARGET_SECONDS:.0f} s.")
-    return int(slowest >= TARGET_SECONDS)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def times(size: Size) -> Figures:
+    small = itertools.product(size.seeds(10, 0), (40, 80, 300), (False, True))
+    graphs = {
+        f"{NODES} nodes, {OBSERVED} of them observed, with 40 to 300 edges": [
+            random_graph(seed, edges, observed_first=first) for seed, edges, first in small
+        ],
+        **{f"{LARGE} nodes: {shape}": [large_graph(shape, share) for share in LATENT_SHARES] for shape in SHAPES},
+    }
+    yield "graph", "graphs", "selecting", "target", "reviewing a set", "ranking what to measure next"
+    for title, some in size.cases(graphs.items()):
+        selecting, *rest = map(max, zip(*map(seconds, some), strict=True))
+        yield (
+            title,
+            len(some),
+            f"{selecting:.2f} s",
+            at_most(selecting, TARGET_SECONDS),
+            *(f"{one:.2f} s" for one in rest),
+        )

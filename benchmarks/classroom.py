@@ -1,22 +1,18 @@
-"""A class on one server. The students run on the same computer, so their own work counts against it.
+"""A class on one server. The students run on the same computer, so their own work counts against it."""
 
-python -m benchmarks.classroom lessons     # all open each link of the lesson plans at the same moment
-python -m benchmarks.classroom busy        # one user's clicks, beside everyone's searches and a training run
-python -m benchmarks.classroom memory      # oversized jobs, and what is still held after ten large searches
-"""
-
-import argparse
 import asyncio
-import os
 import re
+import sys
 import time
 
 import numpy as np
 import psutil
 
+from benchmarks.figures import Figure, Figures, Size
 from benchmarks.students import Student
 from tests.browser.driver import ROOT, serving
 
+STUDENTS = 30
 LINK = re.compile(r'\(http://localhost:8501/(\S+) "([^"]+)"\)')
 
 
@@ -24,7 +20,7 @@ def processes() -> list[psutil.Process]:
     return psutil.Process().children(recursive=True)
 
 
-def memory(kind: str = "pss") -> float:
+def megabytes(kind: str = "pss") -> float:
     """Of the server and all its workers, in MB. PSS counts a shared page once, and RSS once for each process."""
     total = 0
     for process in processes():
@@ -38,7 +34,7 @@ def memory(kind: str = "pss") -> float:
 async def follow_memory(peaks: dict[str, float]) -> None:
     while True:
         for kind in ("pss", "rss"):
-            peaks[kind] = max(peaks.get(kind, 0), await asyncio.to_thread(memory, kind))
+            peaks[kind] = max(peaks.get(kind, 0), await asyncio.to_thread(megabytes, kind))
         await asyncio.sleep(1)
 
 
@@ -49,23 +45,25 @@ async def visit(url: str, link: str) -> tuple[Student, float]:
     return student, time.perf_counter() - start
 
 
-async def lessons(url: str, args: argparse.Namespace) -> None:
-    plans = sorted((ROOT / "docs" / "lessons").glob("*.md"))
-    found = [case for plan in plans for case in LINK.findall(plan.read_text(encoding="utf-8")) if args.only in case[0]]
-    server, slowest = psutil.Process().children()[0], []
-    for link, promised in found:
-        before = sum(server.cpu_times()[:2])
-        visits = await asyncio.gather(*(visit(url, link) for _ in range(args.users)))
-        used = sum(server.cpu_times()[:2]) - before
+async def open_lessons(url: str, size: Size) -> list[Figure]:
+    plans, users, waits = sorted((ROOT / "docs" / "lessons").glob("*.md")), size.count(STUDENTS), []
+    found = [case for plan in plans for case in LINK.findall(plan.read_text(encoding="utf-8"))]
+    for link, promised in size.cases(found):
+        visits = await asyncio.gather(*(visit(url, link) for _ in range(users)))
         for student, _ in visits:
             assert promised in student.words(), (link, promised)
             await student.close()
-        slowest.append(max(seconds for _, seconds in visits))
-        print(f"{slowest[-1]:5.1f} s for the last user, {used:4.1f} s of the server's CPU: {link[:90]}", flush=True)
-    print(f"{len(found)} links: median {np.median(slowest):.1f} s, slowest {max(slowest):.1f} s")
+        waits.append(max(seconds for _, seconds in visits))
+        print(f"{waits[-1]:5.1f} s: {link[:90]}", file=sys.stderr)
+    return [
+        (f"{users} students open one link at the same moment", "until the last has the result"),
+        (f"the median of the lessons' {len(waits)} links", f"{np.median(waits):.1f} s"),
+        ("the slowest link", f"{max(waits):.1f} s"),
+    ]
 
 
-async def busy(url: str, args: argparse.Namespace) -> None:
+async def click_beside_searches(url: str, size: Size) -> list[Figure]:
+    users, longest = size.count(STUDENTS), 5 if size.quick else 60
     peaks: dict[str, float] = {}
     watcher = asyncio.create_task(follow_memory(peaks))
     reader, _ = await visit(url, "learn?learn.stop=real")
@@ -73,9 +71,9 @@ async def busy(url: str, args: argparse.Namespace) -> None:
     await trainer.press("Start")
     search = "step_through?example=appendix_d&source=samples&mode=best&rows=20000&seed="
     start = time.perf_counter()
-    searches = asyncio.gather(*(visit(url, f"{search}{1000 + number}") for number in range(args.users)))
+    searches = asyncio.gather(*(visit(url, f"{search}{1000 + number}") for number in range(users)))
     clicks, short = [], []
-    while not searches.done() and time.perf_counter() - start < args.seconds:
+    while not short or (not searches.done() and time.perf_counter() - start < longest):
         clicks.append(await reader.press(("Continue →", "← Previous")[len(clicks) % 2]))
         if len(clicks) % 4 == 0:  # a link that needs a small search of its own
             other, seconds = await visit(url, f"step_through?example=case2&source=samples&rows=1000&seed={len(clicks)}")
@@ -84,19 +82,24 @@ async def busy(url: str, args: argparse.Namespace) -> None:
         await asyncio.sleep(0.3)
     assert trainer.find("progress"), "the training run should have lasted throughout"
     ending = "all had ended" if searches.done() else "some were still under way"
-    print(f"{args.users} searches and a training run, for {time.perf_counter() - start:.0f} s: {ending}")
-    for name, times in (("clicks", clicks), ("new small searches", short)):
-        middle, high = np.percentile(times, [50, 95])
-        print(f"{len(times)} {name}: median {middle:.2f} s, 95th percentile {high:.2f} s, slowest {max(times):.2f} s")
-    print(f"peak memory: {peaks['pss']:,.0f} MB (PSS); {peaks['rss']:,.0f} MB (sum of RSS)")
+    figures: list[Figure] = [
+        f"Here {users} students each start a different search (Appendix D, 20,000 rows), and another trains a flow. "
+        f"Others are timed for {time.perf_counter() - start:.0f} s, by when {ending}. The server's memory peaks at "
+        f"{peaks['pss']:,.0f} MB, or {peaks['rss']:,.0f} MB as a sum of resident sizes.",
+        ("meanwhile", "times", "median", "95th percentile", "slowest"),
+    ]
+    for title, times in (("a click in a lesson", clicks), ("a new tab that needs a small search", short)):
+        figures.append((title, len(times), *(f"{value:.2f} s" for value in np.percentile(times, [50, 95, 100]))))
     watcher.cancel()
     searches.cancel()
     await asyncio.gather(searches, return_exceptions=True)
+    return figures
 
 
-async def held(url: str, _: argparse.Namespace) -> None:
+async def ask_too_much(url: str, size: Size) -> list[Figure]:
     wide = "dag{L[latent];L->{" + " ".join(f"x{number}" for number in range(900)).replace(" ", ";") + "}}"
-    print(f"idle: {memory():,.0f} MB")
+    figures: list[Figure] = [("the server with all its workers", "memory"), ("idle", f"{megabytes():,.0f} MB")]
+    refusals = []
     for link, button in (
         (f"step_through?graph={wide}&source=samples&rows=200000", ""),
         ("train?example=crl_pendulum&train.pictures=50000", "Start"),
@@ -105,29 +108,33 @@ async def held(url: str, _: argparse.Namespace) -> None:
         student = await Student(url, link).open()
         if button:
             await student.press(button)
-        (refusal,) = (alert.body for alert in student.find("alert") if alert.format == alert.ERROR)
-        print(f"{time.perf_counter() - start:.1f} s, {memory():,.0f} MB:", refusal.replace("\\", ""))
+        assert any(alert.format == alert.ERROR for alert in student.find("alert")), f"{link} was not refused"
+        refusals.append(time.perf_counter() - start)
+    title = "after refusing 200,000 rows of 900 columns (in {:.1f} s) and 50,000 pictures (in {:.1f} s)"
+    figures.append((title.format(*refusals), f"{megabytes():,.0f} MB"))
     peaks: dict[str, float] = {}
-    watcher = asyncio.create_task(follow_memory(peaks))
-    for seed in range(1000, 1010):
+    watcher, seeds, pause = asyncio.create_task(follow_memory(peaks)), size.seeds(10), size.count(100)
+    for seed in seeds:
         await visit(url, f"step_through?example=appendix_d&source=samples&rows=200000&seed={seed}")
-    await asyncio.sleep(100)
-    print(f"ten large searches: peak {peaks['pss']:,.0f} MB; {memory():,.0f} MB 100 s later, with their tabs open")
+    await asyncio.sleep(pause)
     watcher.cancel()
+    return [
+        *figures,
+        (f"at its peak during {len(seeds)} searches of 200,000 rows", f"{peaks['pss']:,.0f} MB"),
+        (f"{pause} s after those, with their tabs still open", f"{megabytes():,.0f} MB"),
+    ]
 
 
-def main() -> None:
-    parts = {"lessons": lessons, "busy": busy, "memory": held}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=parts)
-    parser.add_argument("--users", type=int, default=30)
-    parser.add_argument("--only", default="", help="open only the links that hold this text")
-    parser.add_argument("--seconds", type=float, default=60, help="how long to click at most")
-    args = parser.parse_args()
+def lessons(size: Size) -> Figures:
     with serving() as url:
-        print(f"{os.cpu_count()} cores, {psutil.cpu_percent(1):.0f}% busy before the start")
-        asyncio.run(parts[args.part](url, args))
+        yield from asyncio.run(open_lessons(url, size))
 
 
-if __name__ == "__main__":
-    main()
+def busy(size: Size) -> Figures:
+    with serving() as url:
+        yield from asyncio.run(click_beside_searches(url, size))
+
+
+def memory(size: Size) -> Figures:
+    with serving() as url:
+        yield from asyncio.run(ask_too_much(url, size))

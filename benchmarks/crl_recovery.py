@@ -1,104 +1,54 @@
-"""How well, and how fast, the hidden sources are recovered: 20,000 rows, and seeds that nothing was tuned on.
+"""How well, and how fast, the graph-prior flow recovers hidden sources."""
 
-python -m benchmarks.crl_recovery [PART ...] [--seeds N]
-
-The parts are figures, pictures and methods. Each run is printed to standard error as it ends, and each row of the table
-to standard output. The exit status is 1 if a target is missed.
-"""
-
-import argparse
 import statistics
-import sys
-import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any
 
-from engine import Graph, samples
+from benchmarks.figures import Figures, Size, at_least, at_most, timed
+from engine import crl, samples
 from engine.crl import study
-from engine.crl.settings import METHODS
 
-ROWS, FIRST_SEED = 20_000, 1000
-
-
-@dataclass
-class Case:
-    title: str
-    graphs: Iterable[Graph]
-    process: str = "default"
-    options: dict[str, Any] = field(default_factory=dict)
-    target: tuple[str, float] = ("conditional_mcc", 0)
-    limit: float = float("inf")
+ROWS = 20_000
+CASES = [  # title, example, data, seeds, the score that has a target, its target, and that of the slowest run's time
+    ("Fig. 1a", "crl_fig1a", "default", 3, "conditional_mcc", 0.97, 30),
+    ("Fig. 1b, where two sources form a block", "crl_fig1b", "default", 3, "block", 0.97, 30),
+    ("Fig. 1c", "crl_fig1c", "default", 3, "conditional_mcc", 0.97, 30),
+    ("Flow pictures", "crl_flow", study.PICTURES, 2, "conditional_mcc", 0.95, 180),
+    ("Pendulum pictures", "crl_pendulum", study.PICTURES, 2, "conditional_mcc", 0.85, 180),
+]
 
 
-def cases(part: str, seeds: int) -> Iterator[Case]:
-    def same(name: str) -> list[Graph]:
-        return [samples.example(f"crl_{name}").graph] * seeds
-
-    if part == "figures":
-        for name, score in (("1a", "conditional_mcc"), ("1b", "block"), ("1c", "conditional_mcc")):
-            yield Case(f"Fig. {name}", same(f"fig{name}"), target=(score, 0.97), limit=30)
-    elif part == "pictures":
-        yield Case("Flow", same("flow"), study.PICTURES, target=("conditional_mcc", 0.95), limit=180)
-        yield Case("Pendulum", same("pendulum"), study.PICTURES, target=("conditional_mcc", 0.85), limit=180)
-    else:
-        for process in ("default", "gaussian", "paper", "squashed"):
-            for method, title in METHODS.items():
-                if (process, method) != ("default", "graph-prior"):  # which is under "figures"
-                    yield Case(f"Fig. 1a, {process} data, {title}", same("fig1a"), process, {"method": method})
+def spread(scores: Sequence[float]) -> str:
+    return f"{statistics.median(scores):.3f}" + f" ({min(scores):.3f}-{max(scores):.3f})" * (len(scores) > 1)
 
 
-def measure(case: Case) -> bool:
-    """Print the case's row, and say whether it meets its target. The time includes making the data."""
-    ends, seconds = [], []
-    for seed, graph in enumerate(case.graphs, FIRST_SEED):
-        start = time.process_time()
-        data = study.make_data(graph, case.process, ROWS, seed)
-        *_, last = study.watch(data, seed=seed, live=False, **case.options)
-        seconds.append(time.process_time() - start)
-        assert last.scores
-        assert last.floors
-        ends.append({"trained": last.scores, **last.floors})
-        print(f"{case.title}, seed {seed}: {last.scores.conditional_mcc:.3f} in {seconds[-1]:.0f} s", file=sys.stderr)
-
-    def median(score: str, row: str = "trained") -> float:
-        return statistics.median(getattr(end[row], score) for end in ends)
-
-    each = [end["trained"].conditional_mcc for end in ends]
-    cells = [
-        case.title,
-        f"{median('conditional_mcc'):.3f} ({min(each):.3f}-{max(each):.3f})",
-        *(f"{median('conditional_mcc', floor):.2f}" for floor in ("linear", "untrained")),
-        *(f"{median(score):.3f}" for score in ("block", "mcc", "disentanglement", "completeness")),
-        f"{statistics.median(seconds):.1f} ({max(seconds):.0f})",
-    ]
-    print(f"| {' | '.join(cells)} |", flush=True)
-    return median(case.target[0]) >= case.target[1] and max(seconds) <= case.limit
+def trained(data: crl.Data, seed: int, **options: Any) -> Any:
+    """The last report of a training run."""
+    *_, last = study.watch(data, seed=seed, live=False, **options)
+    return last
 
 
 def warm_up() -> None:
     """Load torch and its optimisers, so that this is not timed."""
-    data = study.make_data(samples.example("crl_fig1a").graph, "default", 300, 0)
-    list(study.watch(data, steps=1))
+    trained(study.make_data(samples.example("crl_fig1a").graph, "default", 300, 0), 0, steps=1)
 
 
-def main() -> int:
-    parts = ["figures", "pictures", "methods"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART")
-    parser.add_argument("--seeds", type=int, default=5)
-    args = parser.parse_args()
-    if unknown := set(args.parts) - set(parts):
-        parser.error(f"there is no part {', '.join(unknown)}; choose among {', '.join(parts)}")
+def scores(size: Size) -> Figures:
     warm_up()
-
-    print("| case | conditional MCC | linear | untrained | block | raw | D | C | CPU s (slowest) |")
-    print("|---" * 9 + "|")
-    missed = [case.title for part in args.parts or parts for case in cases(part, args.seeds) if not measure(case)]
-    if missed:
-        print(f"Missed the target: {'; '.join(missed)}")
-    return int(bool(missed))
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    titles = "conditional MCC", "linear baseline", "untrained", "block score", "raw MCC", "target"
+    yield "data", "seeds", *titles, "slowest run", "target time"
+    for title, name, process, seeds, judged, target, limit in size.cases(CASES):
+        graph = samples.example(name).graph
+        runs = [timed(trained, study.make_data(graph, process, ROWS, seed), seed) for seed in size.seeds(seeds)]
+        ends, slowest = [end for end, _ in runs], max(seconds for _, seconds in runs)
+        own = {score: [getattr(end.scores, score) for end in ends] for score in ("conditional_mcc", "block", "mcc")}
+        floors = ([end.floors[floor].conditional_mcc for end in ends] for floor in ("linear", "untrained"))
+        yield (
+            title,
+            len(runs),
+            spread(own["conditional_mcc"]),
+            *(f"{statistics.median(values):.3f}" for values in (*floors, own["block"], own["mcc"])),
+            "block score " * (judged == "block") + at_least(statistics.median(own[judged]), target),
+            f"{slowest:.0f} s",
+            at_most(slowest, limit),
+        )

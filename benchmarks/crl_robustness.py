@@ -1,30 +1,27 @@
-"""The graph-prior flow's worst runs away from its own generator, and whether the measure of trust flags bad runs.
+"""The graph-prior flow's worst runs away from its own generator, and whether its warning flags the bad ones."""
 
-python -m benchmarks.crl_robustness [PART ...] [--seeds N] [--graphs N]
-
-The parts are leaky, leaky-curved, classes, classes-ill, random and hard. The last adds runs that should fail, or
-nearly, so that the measure of trust has some to flag. Sources that `undecided` names beforehand are left out of a run's
-score and of its flag. The exit status is 1 if a target is missed.
-"""
-
-import argparse
 import itertools
 import statistics
-import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 
-from benchmarks.crl_recovery import FIRST_SEED, ROWS, warm_up
+from benchmarks.crl_recovery import ROWS, trained, warm_up
+from benchmarks.figures import Figures, Size, at_least, at_most, share, timed
 from engine import Graph, crl, samples, select_auxiliaries
 from engine.core.arrays import Array
-from engine.crl import study, trust
-from engine.crl.trust import undecided
+from engine.crl import trust
 
-TARGETS = {"leaky": 0.97, "leaky-curved": 0.93, "classes": 0.97, "classes-ill": 0.0, "random": 0.93, "hard": 0.0}
+KINDS = {  # title, seeds, and the target of the worst score
+    "leaky": ("Fig. 1a, mixed by leaky ReLU layers", 3, 0.97),
+    "leaky-curved": ("the same, where the sources' means are curved", 3, 0.93),
+    "classes": ("five sources and a label of 20 classes", 1, 0.97),
+    "classes-ill": ("the same with ill-conditioned mixing matrices", 1, None),
+    "random": ("random graphs of 5-8 sources", 8, 0.93),
+    "hard": ("runs made hard: few rows, few steps, or the paper's data", 8, None),
+}
 BAD, GOOD = 0.85, 0.95
 HARD: list[tuple[str, int, dict[str, Any]]] = [
     ("paper", 3000, {"steps": 600}),
@@ -36,6 +33,8 @@ HARD: list[tuple[str, int, dict[str, Any]]] = [
 
 class Run(NamedTuple):
     score: float
+    """Of the sources that the graph identifies."""
+    score_of_all: float
     flagged: bool
     seconds: float
 
@@ -75,68 +74,53 @@ def ill_conditioned(seed: int) -> Callable[[Array], Array]:
     return mix
 
 
-def cases(part: str, seeds: int, graphs: int) -> Iterator[tuple[crl.Data, int, dict[str, Any]]]:
+def case(kind: str, seed: int) -> tuple[crl.Data, dict[str, Any]]:
+    """The data, and the options of training."""
     figure, labelled = (samples.example(name).graph for name in ("crl_fig1a", "crl_classes"))
-    count = {"random": graphs, "hard": 2 * seeds}.get(part, seeds)
-    for place, seed in enumerate(range(FIRST_SEED, FIRST_SEED + count)):
-        if part == "random":
-            yield crl.generate(random_graph(seed), ROWS, seed=seed), seed, {}
-        elif part == "hard":
-            process, rows, options = HARD[place % len(HARD)]
-            yield crl.generate(figure, rows, process=process, seed=seed), seed, options
-        elif part.startswith("classes"):
-            mixing = None if part == "classes" else ill_conditioned(seed)
-            yield crl.generate(labelled, ROWS, process="classes", seed=seed, mixing=mixing), seed, {}
-        else:
-            yield crl.generate(figure, ROWS, process=part, seed=seed), seed, {}
+    if kind == "random":
+        return crl.generate(random_graph(seed), ROWS, seed=seed), {}
+    if kind.startswith("classes"):
+        mixing = None if kind == "classes" else ill_conditioned(seed)
+        return crl.generate(labelled, ROWS, process="classes", seed=seed, mixing=mixing), {}
+    process, rows, options = HARD[seed % len(HARD)] if kind == "hard" else (kind, ROWS, {})
+    return crl.generate(figure, rows, process=process, seed=seed), options
 
 
-def measure(data: crl.Data, seed: int, options: dict[str, Any]) -> Run | None:
-    """None if the graph leaves every hidden source open."""
-    graph, start = data.graph, time.process_time()
-    if not (kept := [name for name in graph.latents if name not in undecided(graph)]):
-        print(f"seed {seed}: every source is declared open", file=sys.stderr)
+def measure(kind: str, seed: int) -> Run | None:
+    """None if the graph identifies no hidden source."""
+    data, options = case(kind, seed)
+    if not (kept := [name for name in data.graph.latents if name not in trust.undecided(data.graph)]):
         return None
-    *_, last = study.watch(data, seed=seed, live=False, **options)
-    assert last.scores
+    last, seconds = timed(trained, data, seed, **options)
     places = [last.scores.sources.index(name) for name in kept]
     agreement = min(last.model.checks.agreement[last.scores.matched[place]] for place in places)
     score = float(last.scores.conditional_matrix.diagonal()[places].mean())
-    run = Run(score, agreement < trust.TRUSTED, time.process_time() - start)
-    test = study.split(data)[1]
-    given_all = crl.score(test.sources, last.model.encode(test.x), last.model.groups, graph.measured).conditional_mcc
-    print(
-        f"seed {seed}: {score:.3f} on {len(kept)} of {len(graph.latents)} sources ({last.scores.conditional_mcc:.3f} "
-        f"on all, {given_all:.3f} with all observed ones regressed out), floor {last.floor[1]:.2f}, "
-        f"agreement {agreement:.3f}, {last.step} steps, {run.seconds:.0f} s",
-        file=sys.stderr,
-    )
-    return run
+    return Run(score, last.scores.conditional_mcc, agreement < trust.TRUSTED, seconds)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART")
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--graphs", type=int, default=20)
-    args = parser.parse_args()
-    if unknown := set(args.parts) - set(TARGETS):
-        parser.error(f"there is no part {', '.join(unknown)}; choose among {', '.join(TARGETS)}")
+def other_data(size: Size) -> Figures:
     warm_up()
-
-    print("| part | runs | worst | median | target | CPU s |\n" + "|---" * 6 + "|")
-    every, met = [], True
-    for part in args.parts or TARGETS:
-        runs = [run for case in cases(part, args.seeds, args.graphs) if (run := measure(*case))]
-        scores, seconds = [run.score for run in runs], statistics.median(run.seconds for run in runs)
-        cells = f"{len(runs)} | {min(scores):.3f} | {statistics.median(scores):.3f} | {TARGETS[part]} | {seconds:.0f}"
-        print(f"| {part} | {cells} |", flush=True)
+    yield "data", "runs", "median", "worst", "target", "worst over all sources", "median time", "slowest run"
+    every: list[Run] = []
+    for kind, (title, seeds, target) in size.cases(KINDS.items()):
+        runs = [run for seed in size.seeds(seeds) if (run := measure(kind, seed))]
+        scores, of_all, _, seconds = zip(*runs, strict=True)
         every += runs
-        met &= min(scores) >= TARGETS[part]
-    bad, good = [run.flagged for run in every if run.score < BAD], [run.flagged for run in every if run.score > GOOD]
-    print(f"Flagged: {sum(bad)} of {len(bad)} runs below {BAD}, and {sum(good)} of {len(good)} above {GOOD}.")
-    return int(not (met and sum(bad) >= 0.9 * len(bad) and sum(good) <= 0.1 * len(good)))
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        yield (
+            title,
+            len(runs),
+            f"{statistics.median(scores):.3f}",
+            f"{min(scores):.3f}",
+            at_least(min(scores), target) if target else "",
+            f"{min(of_all):.3f}",
+            f"{statistics.median(seconds):.0f} s",
+            f"{max(seconds):.0f} s",
+        )
+    yield "The flow warns when its restarts disagree, which it can tell without the truth. Over all these runs:"
+    yield "conditional MCC", "runs with a warning", "target"
+    for title, flags, judge, target in (
+        (f"below {BAD}", [run.flagged for run in every if run.score < BAD], at_least, 0.9),
+        (f"{BAD} to {GOOD}", [run.flagged for run in every if BAD <= run.score <= GOOD], None, 0),
+        (f"above {GOOD}", [run.flagged for run in every if run.score > GOOD], at_most, 0.1),
+    ):
+        yield title, share(sum(flags), len(flags)), judge(np.mean(flags), target, "{:.0%}") if judge and flags else ""

@@ -1,101 +1,129 @@
-"""Accuracy of `discover` with default settings, beside its peers: python -m benchmarks.discovery_accuracy [PART ...]
+"""The accuracy of `discover` with default settings on simulated tables, beside its peers."""
 
-The parts are ours, peers and limits. Tuning used seeds below 1000 only; everything here starts at 1000.
-"""
-
-import sys
-import time
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 import engine
-from benchmarks.graphs import case
-from benchmarks.peers import peers_for, run_peer
+from benchmarks.figures import Figures, Size, at_least, share
+from benchmarks.graphs import cases
+from benchmarks.peers import peer_f1, peers_for
+from benchmarks.scoring import outcomes
+from engine.polingam import Discovery
 
-FIRST_SEED = 1000
 SQUARED = "squared-exponential"
-SETTINGS = [  # graph, rows, noise, seeds
-    ("case1", 5000, SQUARED, 20),
-    ("case2", 5000, SQUARED, 20),
-    ("case3", 5000, SQUARED, 20),
-    ("random", 5000, SQUARED, 50),
-    ("random", 1000, SQUARED, 50),
-    ("random", 5000, "uniform", 50),
-    ("random", 5000, "laplace", 50),
-    ("appendix_d", 5000, SQUARED, 10),
-    ("appendix_d", 50_000, SQUARED, 10),
+GRAPHS = {"case1": "Case 1", "case2": "Case 2", "case3": "Case 3", "appendix_d": "Appendix D", "random": "random"}
+SETTINGS = [  # graph, rows, noise, tables, and how many of them RLCD is given
+    *((name, 5000, SQUARED, 20, 20) for name in ("case1", "case2", "case3")),
+    ("random", 5000, SQUARED, 30, 30),
+    ("random", 1000, SQUARED, 30, 30),
+    ("random", 5000, "uniform", 30, 30),
+    ("random", 5000, "laplace", 30, 30),
+    ("appendix_d", 5000, SQUARED, 10, 1),
+    ("appendix_d", 50_000, SQUARED, 10, 0),
 ]
-MODES = {"As published": {"mode": "paper"}, "Best, unrefined": {"refine": False}, "Best estimate": {}}
 PEER_LIMIT = 20
 """CPU seconds for one table."""
+ROWS = (5000, 10_000, 50_000)
+IN_THE_PAPER = [  # title, graph, its Gaussian noises, and the figures of Tables 3 and 1 of Jin et al. at those rows
+    ("Case 1, X2 and X4 Gaussian", "case1", ["X2", "X4"], {"f1": (0.95, 0.97, 0.95), "ordering_rate": (0.93, 1, 0.94)}),
+    (
+        "Case 2, X2 and X5 Gaussian",
+        "case2",
+        ["X2", "X5"],
+        {"f1": (0.91, 0.93, 0.96), "ordering_rate": (0.91, 0.95, 0.95)},
+    ),
+    ("Case A", "case_a", [], {"ordering_rate": (0.98, 1, 1)}),
+    ("Case B", "case_b", [], {"ordering_rate": (1, 1, 1)}),
+    ("Case C", "case_c", [], {"ordering_rate": (0.94, 0.94, 1)}),
+]
+REALISTIC = [  # title, graphs, kind of table, rows, and the target of F1
+    ("modest effects", "random", "modest", 500, 0.82),
+    ("modest effects", "random", "modest", 2000, None),
+    ("modest effects", "random", "modest", 10_000, None),
+    ("half of the columns distorted by an increasing curve", "random", "monotone", 2000, None),
+    ("slightly curved relations", "random", "curved", 2000, 0.75),
+    ("a tenth of the cells missing", "random", "gaps", 2000, None),
+    ("one cell in 500 ten times too large", "random", "outliers", 2000, None),
+    ("a third of the columns binary or ordinal", "random", "mixed", 2000, None),
+    ("ten columns with three confounded pairs", "confounded", "modest", 5000, None),
+    ("four scales of five continuous items", "scales", "modest", 600, None),
+    ("four scales of five Likert items", "scales", "ratings", 600, None),
+]
 
 
-def cases(name, rows, seeds, **noise):
-    return (case(name, rows, seed, **noise) for seed in range(FIRST_SEED, FIRST_SEED + seeds))
+def f1s(tables: Sequence[tuple[pd.DataFrame, engine.Graph]], **options: str) -> np.ndarray:
+    return np.array([engine.compare(engine.discover(frame, **options).graph, truth).f1 for frame, truth in tables])
 
 
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+def assumptions_met(size: Size) -> Figures:
+    yield "graph", "rows", "noise", "tables", "Hidden Causes", "its lowest", "PO-LiNGAM as published", "RLCD"
+    for name, rows, noise, count, given in size.cases(SETTINGS):
+        tables = cases(name, rows, size.seeds(count), noise=noise)
+        own, published = f1s(tables), f1s(tables, mode="paper")
+        cells = (f"{value:.3f}" for value in (own.mean(), own.min(), published.mean()))
+        theirs = peer_f1("RLCD", tables[:given], PEER_LIMIT) if given else "not run"
+        yield GRAPHS[name], f"{rows:,}", noise.replace("laplace", "Laplace"), len(tables), *cells, theirs
+    yield "Two more methods apply to only a few of these tables:"
+    yield "method", "graph", "rows", "tables", "its F1", "Hidden Causes"
+    for peer, name, rows, count in size.cases([("DirectLiNGAM", "case1", 5000, 20), ("GIN", "random", 1000, 3)]):
+        tables = cases(name, rows, size.seeds(count))
+        assert peer in peers_for(tables[0][1])
+        yield (
+            peer,
+            GRAPHS[name],
+            f"{rows:,}",
+            len(tables),
+            peer_f1(peer, tables, PEER_LIMIT),
+            f"{f1s(tables).mean():.3f}",
+        )
 
 
-def ours():
-    row("graph", "rows", "noise", "seeds", *MODES)
-    for name, rows, noise, seeds in SETTINGS:
-        cells = []
-        for options in MODES.values():
-            scores, seconds = [], []
-            for frame, truth in cases(name, rows, seeds, noise=noise):
-                start = time.process_time()
-                found = engine.discover(frame, **options)
-                seconds.append(time.process_time() - start)
-                scores.append(engine.compare(found.graph, truth).f1)
-            cells.append(f"{np.mean(scores):.3f} ({np.median(seconds):.2f} s)")
-        row(name, f"{rows:,}", noise, seeds, *cells)
+def assumptions_broken(size: Size) -> Figures:
+    yield "graph", "score", *(f"{rows:,} rows" for rows in ROWS)
+    seeds, counted, marked = size.seeds(10), [], []
+    for title, name, gaussian, published in size.cases(IN_THE_PAPER):
+        scores = []
+        for rows in ROWS:
+            runs = [(engine.discover(frame), truth) for frame, truth in cases(name, rows, seeds, gaussian=gaussian)]
+            scores.append([engine.compare(found.graph, truth) for found, truth in runs])
+            if gaussian:
+                counted += [score.latent_error == 0 for score in scores[-1]]
+            else:
+                marked += [bool(found.unresolved or found.assumed or found.undetermined) for found, _ in runs]
+        for score, theirs in published.items():
+            means = (np.mean([getattr(one, score) for one in own]) for own in scores)
+            cells = (f"{mean:.3f} ({at_least(mean, target)})" for mean, target in zip(means, theirs, strict=True))
+            yield title, {"f1": "F1", "ordering_rate": "ordering rate"}[score], *cells
+    yield (
+        f"Each cell is the mean of {len(seeds)} tables. On Cases 1 and 2, the number of latent variables is right in "
+        f"{share(sum(counted), len(counted))} runs. On Cases A to C, {share(sum(marked), len(marked))} runs mark part "
+        "of the graph as unresolved, assumed or undetermined."
+    )
 
 
-def peers():
-    """A peer that cannot finish an example's first table is spared the rest."""
-    row("graph", "rows", "noise", "peer", "F1", "finished")
-    for name, rows, noise, seeds in SETTINGS[:-1]:
-        tables = list(cases(name, rows, seeds, noise=noise))
-        for peer in peers_for(tables[0][1]):
-            # GIN's kernel test takes time and memory in the square of the rows.
-            if peer == "GIN" and not (name == "case2" or rows <= 1000):
-                continue
-            chosen = tables[:3] if peer == "GIN" or name == "appendix_d" else tables
-            runs = run_peer(peer, chosen[:1], limit=PEER_LIMIT)
-            if runs[0].graph or name == "random":
-                runs += run_peer(peer, chosen[1:], limit=PEER_LIMIT)
-            done = [(run, truth) for run, (_, truth) in zip(runs, chosen, strict=False) if run.graph]
-            scores = [engine.compare(run.graph, truth).f1 for run, truth in done]
-            cell = (
-                f"{np.mean(scores):.3f} ({np.median([r.seconds for r, _ in done]):.2f} s)" if done else runs[0].failure
-            )
-            row(name, f"{rows:,}", noise, peer, cell, f"{len(done)} of {len(runs)}")
+def claims(found: Discovery, truth: engine.Graph) -> tuple[int, int, int]:
+    """How many arrows are claimed, how many of those are true edges, and how many have a tail that is no ancestor."""
+    said = [one for edge, one in outcomes(found.graph, truth).items() if edge in found.grounds]
+    return len(said), sum(joined and causes for joined, causes, _ in said), sum(not causes for _, causes, _ in said)
 
 
-def limits():
-    """Where the assumptions fail: the appendix's Table 3 (some Gaussian noises) and Table 1 (unidentifiable graphs)."""
-    row("graph", "Gaussian", "rows", "ordering rate", "latent error", "F1", "runs that mark something")
-    for name, gaussian in [
-        ("case1", ["X2", "X4"]),
-        ("case2", ["X2", "X5"]),
-        ("case_a", []),
-        ("case_b", []),
-        ("case_c", []),
-    ]:
-        for rows in (5000, 10_000, 50_000):
-            figures = []
-            for frame, truth in cases(name, rows, 10, gaussian=gaussian):
-                found = engine.discover(frame)
-                score = engine.compare(found.graph, truth)
-                marked = bool(found.unresolved or found.assumed or found.undetermined)
-                figures.append((score.ordering_rate, score.latent_error, score.f1, marked))
-            *means, marked = np.mean(figures, axis=0)
-            row(name, ", ".join(gaussian), f"{rows:,}", *(f"{mean:.3f}" for mean in means), f"{marked:.0%}")
+def realistic_tables(size: Size) -> Figures:
+    yield "data", "rows", "tables", "F1", "target", "true edges claimed", "false claims"
+    for title, name, kind, rows, target in size.cases(REALISTIC):
+        runs = [(engine.discover(frame), truth) for frame, truth in cases(name, rows, size.seeds(60), kind=kind)]
+        f1 = np.mean([engine.compare(found.graph, truth).f1 for found, truth in runs])
+        claimed, right, false = np.sum([claims(*run) for run in runs], axis=0)
+        shares = f"{right / sum(len(truth.edges) for _, truth in runs):.0%}", share(false, claimed, ".1%")
+        yield title, f"{rows:,}", len(runs), f"{f1:.3f}", at_least(f1, target) if target else "", *shares
 
 
-if __name__ == "__main__":
-    for part in sys.argv[1:] or ["ours", "peers", "limits"]:
-        {"ours": ours, "peers": peers, "limits": limits}[part]()
-        print()
+def realistic_peers(size: Size) -> Figures:
+    """Every entry gets the complete rows only, as the peers take no others."""
+    peers = "RLCD", "BOSS", "DirectLiNGAM"
+    yield "data", "rows", "tables", "Hidden Causes", *peers
+    slow = [one for one in REALISTIC if one[1] == "scales" or one[3] > 5000]
+    for title, name, kind, rows, _ in size.cases(one for one in REALISTIC if one not in slow):
+        tables = [(frame.dropna(), truth) for frame, truth in cases(name, rows, size.seeds(10), kind=kind)]
+        yield title, f"{rows:,}", len(tables), f"{f1s(tables).mean():.3f}", *(peer_f1(one, tables, 5) for one in peers)

@@ -1,24 +1,20 @@
 """Search first and estimate after: how often does the 95% interval hold the true effect?
 
-    python -m benchmarks.effect_coverage [KIND ...] [--seeds 100] [--first 1000] [--lingam]
-
-Tables have 500, 1,000 or 3,000 rows in turn, and one in four has normal noise. Every entry gets the same shuffled
-columns and the same time order. No kind has a column that is known to come after the cause. --lingam
-adds DirectLiNGAM's total effect, with 1.96 standard deviations of 30 resamples of its whole fit to either side.
+Every entry gets the same shuffled columns and the same time order. No kind has a column that is known to come after
+the cause.
 """
-
-import argparse
-import sys
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 import engine
 from benchmarks import peers
+from benchmarks.figures import Figures, Size, at_least
 from benchmarks.study_designs import mild
 
 TARGET = 0.90
+WITH_LINGAM = {"hidden": 24, "unordered": 12}
+"""How many tables, since its resampling is slow. Every twelve seeds hold each size with each kind of noise."""
 
 
 def _sized(rng, low, high):
@@ -34,7 +30,7 @@ def _weak(rng, weights):
 
 
 def weak(rng):
-    """8 to 15 weak confounders that all push one way"""
+    """8 to 15 weak confounders that all push one way, with a time order"""
     weights = {("x", "y"): rng.uniform(-0.5, 0.5)}
     return weights, [_weak(rng, weights), ["x"], ["y"]], "x", "y"
 
@@ -46,7 +42,7 @@ def related(rng):
 
 
 def hidden(rng):
-    """a hidden confounder with three indicators, and up to three measured ones"""
+    """a hidden confounder with three indicators, and up to three measured confounders, with a time order"""
     weights = {("x", "y"): rng.uniform(-0.6, 0.6)} | {("U", end): _sized(rng, 0.4, 0.9) for end in "xy"}
     weights |= {("U", name): _sized(rng, 0.7, 1.3) for name in ("a", "b", "c")}
     others = [f"z{i}" for i in range(rng.integers(4))]
@@ -107,35 +103,36 @@ def regression(frame, tiers, cause, outcome, others=True):
     return engine.effect(graph, frame, cause, outcome).total
 
 
-def summary(estimates, truths):
+def covered(estimates: list, truths: np.ndarray) -> float:
     """A table with no answer counts as a miss."""
+    _, low, high = np.array(estimates).T
+    return float(np.mean((low <= truths) & (truths <= high)))
+
+
+def summary(estimates: list, truths: np.ndarray) -> str:
     value, low, high = np.array(estimates).T
-    covered = np.mean((low <= truths) & (truths <= high))
-    return covered, f"{covered:.0%} | {np.nanmedian(high - low):.2f} | {np.nanmedian(np.abs(value - truths)):.3f}"
+    return f"{covered(estimates, truths):.0%}; {np.nanmedian(high - low):.2f}; {np.nanmedian(abs(value - truths)):.3f}"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("kinds", nargs="*", metavar="KIND", default=list(KINDS))
-    parser.add_argument("--seeds", type=int, default=100)
-    parser.add_argument("--first", type=int, default=1000)
-    parser.add_argument("--lingam", action="store_true")
-    options, missed = parser.parse_args(), False
-    print("| tables | entry | covered | median width | median error |\n|---|---|---|---|---|")
-    for kind in options.kinds:
-        cases = [case(kind, seed) for seed in range(options.first, options.first + options.seeds)]
-        questions, truths = [one[:4] for one in cases], np.array([one[4] for one in cases])
-        entries = {
-            "Hidden Causes": [ours(*one) for one in questions],
-            "regression on the cause alone": [regression(*one, others=False) for one in questions],
-            "regression on all columns": [regression(*one) for one in questions],
-        } | ({"DirectLiNGAM": peers.total_effects(questions)} if options.lingam else {})
-        for name, estimates in entries.items():
-            print(f"| {KINDS[kind].__doc__} | {name} | {summary(estimates, truths)[1]} |", flush=True)
-        missed |= summary(entries["Hidden Causes"], truths)[0] < TARGET
-    return int(missed)
+def questions(kind: str, seeds: range) -> tuple[list[tuple], np.ndarray]:
+    """What the estimators are given, and apart from it the true effects."""
+    cases = [case(kind, seed) for seed in seeds]
+    return [one[:4] for one in cases], np.array([one[4] for one in cases])
 
 
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        sys.exit(main())
+def beside_regression(size: Size) -> Figures:
+    yield "design", "tables", "Hidden Causes", "target", "regression on the cause alone", "regression on all columns"
+    for kind in size.cases(KINDS):
+        asked, truths = questions(kind, size.seeds(100))
+        own = [ours(*one) for one in asked]
+        rivals = (summary([regression(*one, others=others) for one in asked], truths) for others in (False, True))
+        target = at_least(covered(own, truths), TARGET, "{:.0%}")
+        yield KINDS[kind].__doc__, len(asked), summary(own, truths), target, *rivals
+
+
+def beside_lingam(size: Size) -> Figures:
+    yield "design", "tables", "Hidden Causes", "DirectLiNGAM"
+    for kind, seeds in size.cases(WITH_LINGAM.items()):
+        asked, truths = questions(kind, size.seeds(seeds))
+        entries = [ours(*one) for one in asked], peers.total_effects(asked)
+        yield KINDS[kind].__doc__, len(asked), *(summary(entry, truths) for entry in entries)

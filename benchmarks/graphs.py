@@ -67,3 +67,7 @@ def case(name: str, rows: int, seed: int, **noise) -> tuple[pd.DataFrame, engine
     truth = made[name]() if name in made else samples.example(name).graph
     frame = engine.simulate(truth, rows, seed=seed, **noise)
     return frame.iloc[:, np.random.default_rng(seed).permutation(frame.shape[1])], truth
+
+
+def cases(name: str, rows: int, seeds: range, **noise) -> list[tuple[pd.DataFrame, engine.Graph]]:
+    return [case(name, rows, seed, **noise) for seed in seeds]

@@ -1,19 +1,13 @@
-"""Results that depend too much on the seed to be tests: python -m benchmarks.hard_cases
+"""Results that depend too much on the seed to be tests."""
 
-The traps are single tables on which one guard of the search decides the result. The exit status is 1 if any is missed.
-"""
-
-import sys
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.discovery_accuracy import FIRST_SEED, row
+from benchmarks.figures import Figures, Size, at_least
 from benchmarks.graphs import case
 from engine import Graph, compare, confirm, crl, discover, simulate
-
-SEEDS = range(FIRST_SEED, FIRST_SEED + 20)
 
 
 def recovered(name, seed, **options):
@@ -68,36 +62,34 @@ def binary_auxiliary(seed):
     return crl.score(sources, model.encode(x), model.groups, ["u"]).conditional_mcc > 0.95
 
 
-RATES = {
-    "Case B, 5,000 rows: a latent is marked as assumed, and the order is right": doubted_and_ordered,
-    "a → c ← b, c → d, 3,000 Gaussian rows: the graph is right": gaussian_collider,
-    "a → b → c → d, 3,000 Gaussian rows, with a before b: just these arrows are claimed": gaussian_chain,
-    "a → b ↔ c ← d, modest effects, 5,000 rows: the graph is right": confounded_pair,
-    "y = cos 6x with a little noise, 1,000 rows: x and y are joined": wave,
-    "four effects of one covariate, exp² noise, 2,000 rows: `confirm` adjusts and finds no link": adjusted_apart,
-    "a chain of 42 columns, modest effects, 3,000 rows: F1 is above 0.95": long_chain,
-    "two sources mixed linearly with a binary auxiliary: conditional MCC is above 0.95": binary_auxiliary,
-}
-TRAPS = {
-    "trap: idle edges make Case B pass for a unit of two": (doubted_and_ordered, (0, 20, 24)),
-    "trap: a guessed ω refutes the true graph": (partial(recovered, "random"), (70, 99)),
-    "trap: a guessed ω proves a pure pair impure": (partial(recovered, "case3", mode="paper"), (5, 15)),
-}
+RATES = [
+    ("Case B, 5,000 rows", "A latent variable is marked as assumed, and the order is right.", doubted_and_ordered),
+    ("a → c ← b, c → d, 3,000 Gaussian rows", "The graph is the true one.", gaussian_collider),
+    ("a → b → c → d, 3,000 Gaussian rows, a known to precede b", "Just these arrows are claimed.", gaussian_chain),
+    ("a → b ↔ c ← d, modest effects, 5,000 rows", "The graph is the true one.", confounded_pair),
+    ("y = cos 6x with a little noise, 1,000 rows", "x and y are joined.", wave),
+    ("four effects of one covariate, 2,000 rows", "`confirm` adjusts for it and finds no link.", adjusted_apart),
+    ("a chain of 42 columns, modest effects, 3,000 rows", "F1 is above 0.95.", long_chain),
+    (
+        "two hidden sources mixed linearly with a binary auxiliary, 2,000 rows",
+        "The flow's conditional MCC is above 0.95.",
+        binary_auxiliary,
+    ),
+]
+TRAPS = [  # single tables on which one guard of the search decides the result
+    (doubted_and_ordered, (0, 20, 24)),  # idle edges make Case B pass for a unit of two
+    (partial(recovered, "random"), (70, 99)),  # a guessed ω refutes the true graph
+    (partial(recovered, "case3", mode="paper"), (5, 15)),  # a guessed ω proves a pure pair impure
+]
 
 
-def passed(title, check, seeds):
-    count = sum(map(check, seeds))
-    row(title, f"{count} of {len(seeds)}")
-    return count == len(seeds)
-
-
-def main():
-    row("case", "right")
-    for title, check in RATES.items():
-        passed(title, check, SEEDS)
-    missed = [title for title, (check, seeds) in TRAPS.items() if not passed(title, check, seeds)]
-    return int(bool(missed))
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def rates(size: Size) -> Figures:
+    yield "data", "what counts as right", "tables that are right"
+    seeds = size.seeds(20)
+    for title, right, check in size.cases(RATES):
+        yield title, right, f"{sum(map(check, seeds))} of {len(seeds)}"
+    traps = [check(seed) for check, own in size.cases(TRAPS) for seed in own]
+    yield (
+        f"Of {len(traps)} further tables, each chosen because one safeguard of the search decides its result, "
+        f"{sum(traps)} come out right (target {at_least(sum(traps), len(traps), '{}')})."
+    )

@@ -228,16 +228,6 @@ DIFFERENCES = [
 WITH_INDICES = ["three factors", "democracy", "covariates", "scalar", "FIML", "MLR", "ordinal", "ordinal scalar"]
 WITH_RELIABILITY = ["three factors", "ordinal", "FIML", "bifactor", "ordinal bifactor", "second order"]
 WITH_HTMT = ["three factors", "ordinal", "FIML"]
-BOOTSTRAPPED = {"mediation": 1000, "three factors": 1000, "democracy": 1000, "scalar": 1000, "growth()": 1000}
-BOOTSTRAPPED |= {
-    "FIML": 50,
-    "ordinal": 200,
-    "effect coding": 1000,
-    "bound": 1000,
-    "two composites": 200,
-    "paths, clustered": 1000,
-}
-"""With the number of samples that are timed."""
 
 
 def arguments(name):

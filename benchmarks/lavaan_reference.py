@@ -1,31 +1,42 @@
-"""`engine.fit` beside lavaan. Needs R with lavaan, semTools and jsonlite.
+"""`engine.fit` beside lavaan. It needs R with lavaan, semTools and jsonlite.
 
-python -m benchmarks.lavaan_reference figures     stores lavaan's figures for the tests
-python -m benchmarks.lavaan_reference speed       times both on every case
-python -m benchmarks.lavaan_reference bootstrap   times both bootstraps, and compares their errors
-python -m benchmarks.lavaan_reference exports     gives plain sem() our exported text, for examples and found graphs
+`python -m benchmarks.lavaan_reference figures` stores lavaan's figures for the tests.
 """
 
-import argparse
 import json
 import statistics
 import subprocess
+import sys
 import tempfile
-import time
+import tracemalloc
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+import numpy as np
 
 import engine
 from benchmarks import lavaan_cases as cases
+from benchmarks.figures import FIRST_SEED, Figures, Size, least_time, need_r, timed
 from engine import samples
 from engine.formats import write_graph
 
 STORED = Path(__file__).parents[1] / "tests" / "engine" / "sem" / "files" / "lavaan.json"
+TITLES = {
+    "three factors": "three factors of Holzinger and Swineford's tests, ML",
+    "mediation": "a mediation model with defined effects",
+    "MLR": "the three factors, MLR",
+    "scalar": "the three factors, scalar invariance by school",
+    "FIML": "the three factors, FIML with 15% missing",
+    "ordinal": "the three factors, WLSMV with four categories",
+    "democracy": "Bollen's Political Democracy",
+    "Likert": "25 Likert items, 1,500 rows, WLSMV",
+}
+BOOTSTRAPPED = {"mediation": 500, "three factors": 500, "democracy": 200, "scalar": 200, "FIML": 50, "ordinal": 100}
+"""With the number of samples that are timed."""
 
 
 def in_r(task, models, **more):
     """Run a task of the R script on models, each given by name as (frame, text, options)."""
+    need_r("lavaan", "semTools", "jsonlite")
     with tempfile.TemporaryDirectory() as name:
         folder, listed = Path(name), {}
         for number, (case, (frame, text, options)) in enumerate(models.items()):
@@ -42,52 +53,64 @@ def _models(names=cases.CASES):
     return {name: (cases.table(cases.CASES[name][0]), *cases.CASES[name][1:]) for name in names}
 
 
-def figures():
+def store() -> None:
     extras = {"indices": cases.WITH_INDICES, "reliability": cases.WITH_RELIABILITY, "htmt": cases.WITH_HTMT}
     found = in_r("figures", _models(), differences=cases.DIFFERENCES, **extras)
     STORED.write_text(json.dumps(found, separators=(",", ":")).replace("]]},", "]]},\n") + "\n", encoding="utf-8")
 
 
-def speed(repeats=5):
-    """Each is the least CPU time of several runs, from the text and the table to the estimates and their errors.
-
-    A fit that takes lavaan over a second is run once there.
-    """
-    theirs, ratios = in_r("speed", _models(), repeats=repeats), []
-    runs = {name: cases.arguments(name) for name in cases.CASES}
-    runs["graph"] = runs["three factors"] | {"model": samples.table("holzinger_swineford").model}
-    theirs["graph"] = theirs["three factors"]
-    for name, arguments in runs.items():
-        times = []
-        for _ in range(repeats):
-            start = time.process_time()
-            _ = engine.fit(**arguments).parameters
-            times.append(time.process_time() - start)
-        ratios.append(theirs[name] / min(times))
-        print(f"{name:26} {1000 * min(times):7.1f} ms   lavaan {1000 * theirs[name]:6.0f} ms   {ratios[-1]:5.1f} times")
-    print(f"least {min(ratios):.1f}, median {sorted(ratios)[len(ratios) // 2]:.1f}")
+def speed(size: Size) -> Figures:
+    """Each is the least of several runs, from the text and the table to the estimates and their errors."""
+    repeats = size.count(3)
+    theirs = in_r("speed", _models(size.cases(cases.CASES)), repeats=repeats)
+    ours = {name: least_time(repeats, lambda a: engine.fit(**a).parameters, cases.arguments(name)) for name in theirs}
+    ratios = {name: theirs[name] / ours[name] for name in ours}
+    yield "model", "Hidden Causes", "lavaan", "ratio"
+    for name in (name for name in TITLES if name in ours):
+        yield TITLES[name], f"{1000 * ours[name]:,.0f} ms", f"{1000 * theirs[name]:,.0f} ms", f"{ratios[name]:.1f}"
+    version = subprocess.check_output(["Rscript", "-e", "cat(packageDescription('lavaan')$Version)"], text=True)
+    yield (
+        f"Over all {len(ratios)} models, lavaan {version} takes from {min(ratios.values()):.1f} to "
+        f"{max(ratios.values()):.0f} times as long, with a median of {statistics.median(ratios.values()):.1f}."
+    )
 
 
-def bootstrap():
-    counts = cases.BOOTSTRAPPED
-    for name, theirs in in_r("bootstrap", _models(counts), counts=list(counts.values())).items():
-        start = time.process_time()
-        ours = engine.fit(**cases.arguments(name), bootstrap=counts[name]).parameters
-        seconds, errors = time.process_time() - start, ours.set_index(["lhs", "op", "rhs", "group"])["se"].to_dict()
+def bootstrap(size: Size) -> Figures:
+    counts = dict(size.cases(BOOTSTRAPPED.items()))
+    results = in_r("bootstrap", _models(counts), counts=list(counts.values()))
+    yield "model", "resamples", "Hidden Causes", "lavaan", "median ratio of standard errors"
+    for name, theirs in results.items():
+        ours, seconds = timed(lambda n: engine.fit(**cases.arguments(n), bootstrap=counts[n]).parameters, name)
+        errors = ours.set_index(["lhs", "op", "rhs", "group"])["se"].to_dict()
         ratio = statistics.median(errors[tuple(key)] / se for *key, se in theirs["parameters"] if se)
-        print(
-            f"{name:18} {counts[name]:5} samples {seconds:5.2f} s   lavaan {theirs['seconds']:5.1f} s   "
-            f"{theirs['seconds'] / seconds:5.1f} times   median ratio of errors {ratio:.3f}"
-        )
+        yield TITLES[name], counts[name], f"{seconds:.2f} s", f"{theirs['seconds']:.1f} s", f"{ratio:.2f}"
 
 
-def _graphs(seed):
-    for example in samples.examples():
-        frame = engine.simulate(example.graph, 2000, seed=seed)
+def large_models(size: Size) -> Figures:
+    """The fits whose cost can run away: many groups, many columns with gaps, and many ordinal items."""
+    yield "model", "time"
+    for number in size.cases((5, 50)):
+        frame = cases.items(4, 5, 200 * number, 1).assign(site=np.arange(200 * number) % number)
+        seconds = least_time(3, engine.fit, cases.factors(4, 5), frame, group="site", equal=cases.SCALAR)
+        yield f"scalar invariance of 20 items over {number} groups of 200 rows", f"{seconds:.2f} s"
+    for rows, share in size.cases(((1000, 0.05), (2000, 0.1))):
+        frame = cases.items(15, 10, rows, 2)
+        _, seconds = timed(engine.fit, cases.factors(15, 10), cases.holes(frame, list(frame), share, 3), missing="fiml")
+        yield f"FIML on 150 items and {rows:,} rows, with {share:.0%} missing", f"{seconds:.1f} s"
+    frame = cases.items(9, 10, 1000, 4).apply(np.digitize, bins=[-1.4, -0.6, 0.2, 1.1])
+    tracemalloc.start()
+    _, seconds = timed(lambda: engine.fit(cases.factors(9, 10), frame, ordered=True).modification_indices)
+    cost = f"{seconds:.1f} s, with a peak of {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB allocated"
+    yield "WLSMV on 90 items and 1,000 rows, with modification indices", cost
+
+
+def _graphs(size):
+    for example in size.cases(samples.examples()):
+        frame = engine.simulate(example.graph, 2000, seed=FIRST_SEED)
         yield example.name, example.graph, frame
         if example.kind == "discovery":
             yield f"{example.name}, found", engine.discover(frame).graph, frame
-    for table in samples.tables():
+    for table in size.cases(samples.tables()):
         frame = table.frame[list(table.columns)]
         if frame.select_dtypes("number").shape != frame.shape:
             continue  # lavaan takes no categories
@@ -101,29 +124,24 @@ def _graphs(seed):
             )
 
 
-def exports(seed=1000):
-    fits, models = {}, {}
-    for name, graph, frame in _graphs(seed):
-        fits[name] = found = engine.fit(graph, frame)
-        for kind, export in (
-            ("fitted", write_graph(graph, "lavaan", estimates=found.parameters)),
-            ("bare", write_graph(graph, "lavaan")),
-        ):
-            models[f"{kind}: {name}"] = frame.rename(columns=export.renamed), export.text, {}
-    agreed = {"fitted": 0, "bare": 0}
-    for case, theirs in in_r("exports", models).items():
-        kind, name = case.split(": ")
-        ours = fits[name]
-        same = theirs.get("df") == ours.df and abs(theirs["chisq"] - ours.chi2) < 1e-3 * max(ours.chi2, 1)
-        agreed[kind] += same and abs(theirs["bic"] - ours.bic) < 0.5
-        if not same:
-            print(f"{case}: here {ours.chi2:.3f} ({ours.df}), converged: {ours.converged}; lavaan {theirs}")
-    print(f"Of {len(fits)} graphs, so many have the same χ², df and BIC, with starting values and without: {agreed}")
+def exports(size: Size) -> Figures:
+    need_r("lavaan", "semTools", "jsonlite")
+    fits, models = {}, {"with starting values": {}, "without them": {}}
+    for name, graph, frame in _graphs(size):
+        fits[name] = engine.fit(graph, frame)
+        for own, starts in zip(models.values(), (fits[name].parameters, None), strict=True):
+            export = write_graph(graph, "lavaan", estimates=starts)
+            own[name] = frame.rename(columns=export.renamed), export.text, {}
+    yield "exported", "graphs with the same χ², df and BIC", "those that differ"
+    for title, own in models.items():
+        differ = []
+        for name, theirs in in_r("exports", own).items():
+            ours = fits[name]
+            same = theirs.get("df") == ours.df and abs(theirs["chisq"] - ours.chi2) < 1e-3 * max(ours.chi2, 1)
+            if not (same and abs(theirs["bic"] - ours.bic) < 0.5):
+                differ.append(f"`{name}`" + " (our fit does not converge)" * (not ours.converged))
+        yield title, f"{len(fits) - len(differ)} of {len(fits)}", "; ".join(differ)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    tasks = {task.__name__: task for task in (figures, speed, bootstrap, exports)}
-    parser.add_argument("task", choices=tasks)
-    with threadpool_limits(1):
-        tasks[parser.parse_args().task]()
+    store() if sys.argv[1:] == ["figures"] else sys.exit(__doc__)

@@ -1,13 +1,9 @@
 """Run other libraries' methods on our data: causal-learn's GIN, RLCD and BOSS, and lingam's DirectLiNGAM.
 
-    python -m benchmarks.peers                                    # build .venv-peers
-    python -m benchmarks.peers RLCD sample_data/graphs/case2.dag  # and try one peer on one graph
-
 Each peer runs with its default settings on one core, in a process and an environment of its own. It sees the numbers
 only. The true graph is used afterwards, and only in the peer's favour: to direct the edges that it left undirected.
 """
 
-import argparse
 import json
 import os
 import random
@@ -27,7 +23,7 @@ import pandas as pd
 import engine
 from engine.core.graph import Edge, Graph, fresh_names
 
-__all__ = ["PEERS", "PeerRun", "peers_for", "run_peer", "total_effects"]
+__all__ = ["PEERS", "PeerRun", "peer_f1", "peers_for", "run_peer", "total_effects"]
 
 PEERS = ("RLCD", "GIN", "DirectLiNGAM", "BOSS")
 HERE = Path(__file__).resolve().parent
@@ -51,6 +47,15 @@ class PeerRun:
 def peers_for(truth: Graph) -> tuple[str, ...]:
     """The peers that apply. DirectLiNGAM and BOSS assume that no variable is latent."""
     return PEERS[:2] if truth.latents or truth.bidirected else PEERS
+
+
+def peer_f1(peer: str, cases: Sequence[tuple[pd.DataFrame, Graph]], limit: float) -> str:
+    """The mean F1 over the tables that the peer finishes, as a cell of a table."""
+    runs = zip(run_peer(peer, cases, limit=limit), cases, strict=True)
+    scores = [engine.compare(run.graph, truth).f1 for run, (_, truth) in runs if run.graph is not None]
+    if not scores:
+        return f"finished 0 of {len(cases)}"
+    return f"{np.mean(scores):.3f}" + f" (finished {len(scores)} of {len(cases)})" * (len(scores) < len(cases))
 
 
 def run_peer(peer: str, cases: Iterable[tuple[pd.DataFrame, Graph]], *, limit: float = 60) -> list[PeerRun]:
@@ -144,28 +149,3 @@ def to_graph(answer: dict[str, Any], columns: Sequence[str], truth: Graph) -> Gr
     starts += [directed(rng.choice((pair, pair[::-1])) for pair in loose) for _ in range(ORIENTATION_STARTS)]
     candidates = dict.fromkeys([*starts, *map(improved, dict.fromkeys(starts))])
     return max(candidates, key=lambda graph: engine.compare(graph, truth).f1)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("peer", nargs="?", choices=PEERS)
-    parser.add_argument("graph", nargs="?", default=HERE.parent / "sample_data" / "graphs" / "case2.dag")
-    parser.add_argument("--rows", type=int, default=5000)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--limit", type=float, default=60, help="CPU seconds a table")
-    options = parser.parse_args()
-    environment()
-    if not options.peer:
-        return
-    truth = engine.read_graph(options.graph)
-    if options.peer not in peers_for(truth):
-        parser.error(f"{options.peer} needs a graph without latents.")
-    frames = (engine.simulate(truth, options.rows, seed=seed) for seed in range(options.seeds))
-    cases = ((frame.sample(frac=1, axis="columns", random_state=seed), truth) for seed, frame in enumerate(frames))
-    for seed, run in enumerate(run_peer(options.peer, cases, limit=options.limit)):
-        outcome = f"F1 {engine.compare(run.graph, truth).f1:.2f}" if run.graph else run.failure
-        print(f"seed {seed}: {outcome}, {run.seconds:.2f} s")
-
-
-if __name__ == "__main__":
-    main()

@@ -6,6 +6,7 @@ With `effects QUESTION.npz...` it prints DirectLiNGAM's total effects.
 """
 
 import json
+import random
 import resource
 import signal
 import sys
@@ -79,6 +80,7 @@ def main(peer: str, limit: str, *tables: str) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     for table in map(Path, tables):
         data = np.load(table)
+        random.seed(0)  # BOSS shuffles
         signal.setitimer(signal.ITIMER_PROF, float(limit))
         start = time.process_time()
         try:

@@ -1,24 +1,20 @@
-"""Can the search's probabilities be trusted, and does it ever collapse? On seeds that the fitting did not use.
-
-python -m benchmarks.probabilities calibration [--seeds N] [--plot docs/calibration.svg]
-python -m benchmarks.probabilities noise paper sparse
-"""
-
-import argparse
-from functools import partial
-from pathlib import Path
+"""Can the search's probabilities be trusted, and does it ever collapse? On seeds that the fitting did not use."""
 
 import numpy as np
 import pandas as pd
 
 import engine
 from benchmarks import simulator
-from benchmarks.discovery_accuracy import FIRST_SEED, cases, row
-from benchmarks.real_data import timed
+from benchmarks.discovery_accuracy import f1s
+from benchmarks.figures import ROOT, Figures, Size, at_most, share, timed
+from benchmarks.graphs import cases
 from benchmarks.scoring import outcomes
-from engine.core.parallel import run_all
 from engine.polingam import GROUNDS
 
+PLOT = ROOT / "docs" / "calibration.svg"
+GROUPS = {"fitted kinds": (simulator.FITTED, 12), "other kinds": (simulator.HELD_OUT, 24)}
+"""With the number of tables of each kind."""
+TOLERANCE, FALSE_IN_ALL, FALSE_IN_A_KIND = 0.05, 0.03, 0.08
 BANDS = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
 NOISES = {
     "normal": lambda rng, shape: rng.standard_normal(shape),
@@ -30,20 +26,20 @@ NOISES = {
 }
 
 
-def judged(task):
-    """One table's kind, F1 and number of true edges, and its links with what the truth says of them."""
-    frame, truth = simulator.table(*task)
+def judged(kind: str, seed: int) -> tuple[int, pd.DataFrame] | None:
+    """One table's number of true edges, and its links with what the truth says of them."""
+    frame, truth = simulator.table(kind, seed)
     try:
         found = engine.discover(frame, **frame.attrs)
     except engine.InputError:  # a flaw left a column constant, or the same as another
         return None
     said = pd.DataFrame(outcomes(found.graph, truth).values(), columns=["joined", "causes", "reversed"], dtype=bool)
-    links = found.links.join(said).assign(kind=task[0], claimed=[edge in found.grounds for edge in found.graph.edges])
+    links = found.links.join(said).assign(kind=kind, claimed=[edge in found.grounds for edge in found.graph.edges])
     links["loading"] = (links.ground == GROUNDS["indicators"]) & (found.method == "measurement")
-    return (task[0], engine.compare(found.graph, truth).f1, len(truth.edges)), links
+    return len(truth.edges), links
 
 
-def bands(links):
+def bands(links: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """For links and for directions: how many edges fall in each band, their mean probability, and the share right."""
     return {
         stated: links.groupby(pd.cut(links[stated], BANDS), observed=True).agg(
@@ -53,28 +49,44 @@ def bands(links):
     }
 
 
-def calibration(options):
-    kinds = [*simulator.FITTED, *simulator.HELD_OUT]
-    counts = {kind: options.seeds * (2 if kind in simulator.HELD_OUT else 1) for kind in kinds}
-    results = list(
-        filter(None, run_all(judged, [(kind, FIRST_SEED + k) for kind in kinds for k in range(counts[kind])]))
-    )
-    tables = pd.DataFrame([table for table, _ in results], columns=["kind", "f1", "edges"])
-    links = pd.concat([links for _, links in results if len(links)], ignore_index=True)
-    groups = {kind: [kind] for kind in kinds} | {"fitted kinds": simulator.FITTED, "other kinds": simulator.HELD_OUT}
-    row("kind", "F1", "true edges", "of those, claimed", "claims", "false", "loadings among the claims", "false")
-    for title, members in groups.items():
-        some, claims = tables[tables.kind.isin(members)], links[links.kind.isin(members) & links.claimed]
-        counts = some.edges.sum(), (claims.joined & claims.causes).sum(), len(claims), (~claims.causes).sum()
-        row(title, f"{some.f1.mean():.2f}", *counts, claims.loading.sum(), (claims.loading & ~claims.causes).sum())
-    panels = {title: bands(links[links.kind.isin(groups[title])]) for title in ("fitted kinds", "other kinds")}
+def false_claims(links: pd.DataFrame, target: float) -> tuple[str, ...]:
+    claims = links[links.claimed]
+    parts = claims, claims[claims.loading], claims[~claims.loading]
+    every, *apart = (share((~part.causes).sum(), len(part), ".1%") for part in parts)
+    return every, at_most((~claims.causes).mean(), target, "{:.0%}"), *apart
+
+
+def calibration(size: Size) -> Figures:
+    panels, found = {}, []
+    columns = "false claims", "target", "among loadings", "among other arrows"
+    yield "tables", "true edges claimed", *columns
+    for title, (kinds, count) in GROUPS.items():
+        runs = [run for kind in size.cases(kinds) for seed in size.seeds(count) if (run := judged(kind, seed))]
+        links = pd.concat([links for _, links in runs if len(links)], ignore_index=True)
+        claimed = (links.claimed & links.joined & links.causes).sum() / sum(edges for edges, _ in runs)
+        yield f"{len(runs)} of the {len(kinds)} {title}", f"{claimed:.0%}", *false_claims(links, FALSE_IN_ALL)
+        panels[title] = bands(links)
+        found.append(links.assign(group=title.split()[0]))
+    yield "The single kinds with the largest share of false claims, which include every one that misses its target:"
+    yield "kind", *columns
+    claims = pd.concat(found).query("claimed")
+    false = 1 - claims.groupby("kind").causes.mean()
+    for kind in false.nlargest(max(5, (false > FALSE_IN_A_KIND).sum())).index:
+        own = claims[claims.kind == kind]
+        yield f"{kind} ({own.group.iloc[0]})", *false_claims(own, FALSE_IN_A_KIND)
+    yield "The points of the plot that lie farthest from the diagonal:"
+    yield "tables", "probability of", "range", "edges", "mean stated", "share right", "target for the gap"
     for title, panel in panels.items():
-        print(f"\n{title}\n{pd.concat(panel, axis=1).round(3).to_string()}")
-    if options.plot:
-        options.plot.write_text(plot(panels), encoding="utf-8")
+        for name, band in panel.items():
+            gaps = (band.stated - band.right).abs()
+            for at in gaps.nlargest(max(1, (gaps > TOLERANCE).sum())).index:
+                cells = f"{band.edges[at]:,}", f"{band.stated[at]:.3f}", f"{band.right[at]:.3f}"
+                yield title, name, f"{at.left:g} to {at.right:g}", *cells, at_most(gaps[at], TOLERANCE, "{}")
+    if not size.quick:
+        PLOT.write_text(plot(panels), encoding="utf-8")
 
 
-def plot(panels):
+def plot(panels: dict[str, dict[str, pd.DataFrame]]) -> str:
     """As SVG: a square for each panel, with the diagonal on which right probabilities lie."""
     parts = ['<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 380" font-family="sans-serif" font-size="13">']
     parts.append('<rect width="760" height="380" fill="white"/>')
@@ -95,47 +107,25 @@ def plot(panels):
     return "\n".join([*parts, "</svg>\n"])
 
 
-def noise(options):
-    """Independent columns: 4 to 60 of them, in 300 to 5,000 rows."""
-    row("noise", "tables", "with a link")
-    for name, draw in NOISES.items():
-        linked = []
-        for rng in map(np.random.default_rng, range(FIRST_SEED, FIRST_SEED + 5 * options.seeds)):
+def collapses(size: Size) -> Figures:
+    linked = []
+    for draw in size.cases(NOISES.values()):
+        for rng in map(np.random.default_rng, size.seeds(50)):
             frame = pd.DataFrame(draw(rng, (simulator.between(rng, 300, 5000), simulator.between(rng, 4, 60))))
             linked.append(bool(engine.discover(frame.loc[:, frame.nunique() > 1]).graph.expanded().edges))
-        row(name, len(linked), sum(linked))
-
-
-def paper(options):
-    """Random graphs with latents and the paper's weights and noise, at 5,000 rows."""
-    scores = [
-        engine.compare(engine.discover(f).graph, truth).f1 for f, truth in cases("random", 5000, 20 * options.seeds)
-    ]
-    row(f"{len(scores)} tables", f"mean F1 {np.mean(scores):.3f}", f"lowest {min(scores):.2f}")
-
-
-def sparse(options):
-    """DAGs with about 1.4 parents a column, at 3,000 rows: the paper's weights and noise, and modest ones."""
-    engine.discover(simulator.table("paper", 0)[0])
-    row("columns", "lowest F1", "mean F1", "longest s")
-    for columns in (60, 100, 200, 300, 500):
-        figures = []
-        for seed in range(FIRST_SEED, FIRST_SEED + max(options.seeds * 2 // 5, 1)):
+    yield (
+        f"Among tables of 4 to 60 independent columns, {share(sum(linked), len(linked), '.1%')} show a link. "
+        f"The columns' distributions are: {', '.join(NOISES)}."
+    )
+    scores = f1s(cases("random", 5000, size.seeds(200)))
+    yield f"On {len(scores)} random graphs with latent variables and 5,000 rows, the lowest F1 is {scores.min():.2f}."
+    yield "columns of a sparse DAG, 3,000 rows", "tables", "mean F1", "lowest F1", "longest time"
+    for columns in size.cases((60, 100, 200, 300, 500)):
+        runs = []
+        for seed in size.seeds(4):
             truth = simulator.dag(np.random.default_rng(seed), columns)
             frame = engine.simulate(truth, 3000, kind=("paper", "modest")[seed % 2], seed=seed)
-            found, seconds = timed(partial(engine.discover, frame))
-            figures.append((engine.compare(found.graph, truth).f1, seconds))
-        f1, seconds = np.array(figures).T
-        row(columns, f"{f1.min():.2f}", f"{f1.mean():.2f}", f"{seconds.max():.1f}")
-
-
-if __name__ == "__main__":
-    parts = {part.__name__: part for part in (calibration, noise, paper, sparse)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="+", choices=parts)
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--plot", type=Path, metavar="FILE")
-    arguments = parser.parse_args()
-    for part in arguments.parts:
-        parts[part](arguments)
-        print()
+            found, seconds = timed(engine.discover, frame)
+            runs.append((engine.compare(found.graph, truth).f1, seconds))
+        f1, seconds = np.array(runs).T
+        yield columns, len(runs), f"{f1.mean():.2f}", f"{f1.min():.2f}", f"{seconds.max():.1f} s"

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from benchmarks.figures import Figures, Size
 from engine import samples
 from engine.gin import sample_test
 from engine.gin.base import GinResult, Names
@@ -61,24 +62,28 @@ def finds(test: SampleTest, alpha: float, clusters_first: bool) -> bool:
     return sorted(filter(None, own)) == ABILITIES
 
 
-def main() -> None:
+def settings(size: Size) -> Figures:
     table = samples.table("holzinger_swineford")
-    whole = table.frame
-    units = [Unit.measured(name) for name in table.columns]
-    print("| rows | test | best one-parent leaf, p | worst true pair, p | α that finds them | with Phase II first |")
-    print("|---|---|---|---|---|---|")
-    for rows, part in [("all", whole), *whole.groupby(table.group)]:
+    units, outcomes, leaf_first = [Unit.measured(name) for name in table.columns], [], []
+    titles = "highest p of a false leaf", "lowest p of a true pair", "α that finds the abilities", "with Phase II first"
+    yield "test, on all pupils", *titles
+    for pupils, part in size.cases([("all", table.frame), *table.frame.groupby(table.group)]):
         frame = part[list(table.columns)].astype(float)
-        tests = {name: sample_test(name, frame, None) for name in ("fast", "hsic")}
+        tests = {"fast": sample_test("fast", frame, None), "HSIC": sample_test("hsic", frame, None)}
         for width, fisher in itertools.product((0.3, 1.0, 3.0), (False, True)):
             tests[f"kernel {width:g}, {'Fisher' if fisher else 'Bonferroni'}"] = KernelTest(frame, width, fisher)
-        for name, test in tests.items():
+        for name, test in size.cases(tests.items()):
             leaf = max(leaf_test(test, units, a, [b]).test.p_value for a, b in itertools.permutations(units, 2))
             pairs = (pair for ability in ABILITIES for pair in itertools.combinations(ability, 2))
             pair = min(cluster_test(test, units, y).test.p_value for y in pairs)
-            found = [", ".join(f"{a:g}" for a in ALPHAS if finds(test, a, first)) or "none" for first in (False, True)]
-            print(f"| {rows} | {name} | {leaf:.2g} | {pair:.2g} | {found[0]} | {found[1]} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+            found = [[f"{alpha:g}" for alpha in ALPHAS if finds(test, alpha, first)] for first in (False, True)]
+            outcomes.append(list(map(len, found)))
+            leaf_first.append(leaf > pair)
+            if pupils == "all":
+                yield name, f"{leaf:.2g}", f"{pair:.2g}", *(", ".join(alphas) or "none" for alphas in found)
+    published, swapped = np.sum(outcomes, axis=0)
+    yield (
+        f"Over all pupils and each school, the published algorithm finds the three abilities in {published} of "
+        f"{len(outcomes) * len(ALPHAS)} settings, and with Phase II first in {swapped}. The false leaf has the higher "
+        f"p in {sum(leaf_first)} of the {len(leaf_first)} combinations of test and pupils."
+    )

@@ -1,11 +1,10 @@
-"""Print a random graph that passes the peeling rule of docs/method.md: random_graph.py SEED
+"""A random graph that passes the peeling rule of docs/method.md.
 
 It has 6 to 16 measured columns, at least one latent, and no overlapping units.
 """
 
 import itertools
 import random
-import sys
 
 Unit = tuple[str, ...]
 Parents = dict[Unit, list[Unit]]
@@ -69,7 +68,3 @@ def random_graph(seed: int) -> str:
     nodes = [v + " [latent]" * is_latent(unit) for unit in parents for v in unit]
     edges = [f"{p} -> {v}" for unit, above in parents.items() for parent in above for p in parent for v in unit]
     return "\n".join(["dag {", *nodes, *edges, "}"])
-
-
-if __name__ == "__main__":
-    print(random_graph(int(sys.argv[1])))

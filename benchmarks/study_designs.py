@@ -1,20 +1,11 @@
-"""`discover` on tables whose rows drift, repeat, carry weights or fall into categories.
-
-    python -m benchmarks.study_designs [KIND ...] [--seeds 40] [--first 1000]
-
-Half of the graphs are DAGs of eight columns, and half have latents. Parents explain 30-65% of each node. Beside each
-result stands that of the same rows shuffled and without their design, which is how a plain matrix would be searched.
-"""
-
-import argparse
-import sys
+"""`discover` on tables whose rows drift, repeat, carry weights or fall into categories."""
 
 import numpy as np
 import pandas as pd
 from scipy import signal
-from threadpoolctl import threadpool_limits
 
 import engine
+from benchmarks.figures import Figures, Size, at_least, share
 
 ROWS = 1500
 TARGETS = {"drifting": 0.85, "repeated": 0.70}
@@ -47,8 +38,8 @@ def drawn(graph, rng, noise):
     for name in graph.order:
         own, parents = _standard(noise(name)), graph.parents(name)
         effect = sum((rng.uniform(0.5, 1) * rng.choice((-1, 1)) * values[parent] for parent in parents), 0 * own)
-        share = rng.uniform(0.3, 0.65) * bool(parents)
-        values[name] = np.sqrt(share) * _standard(effect) + np.sqrt(1 - share) * own
+        explained = rng.uniform(0.3, 0.65) * bool(parents)
+        values[name] = np.sqrt(explained) * _standard(effect) + np.sqrt(1 - explained) * own
     return pd.DataFrame({name: values[name] for name in graph.measured})
 
 
@@ -57,7 +48,7 @@ def _autoregressive(rng, memory, rows=ROWS):
 
 
 def independent(graph, rng):
-    """rows with no design, for comparison"""
+    """independent rows, for comparison"""
     return drawn(graph, rng, lambda _: mild(rng)), graph, {}
 
 
@@ -73,18 +64,18 @@ def drifting(graph, rng):
 
 
 def uneven(graph, rng):
-    """each noise with a memory of its own, from 0.3 to 1"""
+    """each noise with an autocorrelation of its own, from 0.3 to 1"""
     return drawn(graph, rng, lambda _: _autoregressive(rng, rng.choice((0.3, 0.6, 0.9, 1)))), graph, {}
 
 
 def repeated(graph, rng):
-    """100 people with 15 rows each and Gaussian noise, half of which is the person's"""
+    """100 people with 15 rows each and Gaussian noise, half of whose variance is between people"""
     frame = drawn(graph, rng, lambda _: rng.normal(size=100).repeat(15) + rng.normal(size=ROWS))
     return frame.assign(person=np.arange(ROWS) // 15), graph, {"cluster": "person"}
 
 
 def diary(graph, rng):
-    """50 people over 30 days, with levels of their own, a memory of 0.5 and a common trend"""
+    """50 people over 30 days, with levels of their own, an autocorrelation of 0.5 and a common trend"""
     frame = drawn(graph, rng, lambda _: rng.normal(size=50).repeat(30) + _autoregressive(rng, 0.5))
     person, day = np.divmod(np.arange(ROWS), 30)
     frame += np.outer(day / 15, rng.normal(size=frame.shape[1]))
@@ -123,7 +114,7 @@ KINDS = {
 }
 
 
-def figures(kind, seed):
+def searched(kind, seed):
     rng = np.random.default_rng([seed, 0])
     frame, truth, design = KINDS[kind](random_graph(rng, seed % 2), rng)
     plain = frame.drop(columns=list(design.values())).sample(frac=1, random_state=seed)
@@ -134,21 +125,10 @@ def figures(kind, seed):
     return *(engine.compare(one.graph, truth).f1 for one in (found, engine.discover(plain))), len(measured), false
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("kinds", nargs="*", metavar="KIND", default=list(KINDS))
-    parser.add_argument("--seeds", type=int, default=40)
-    parser.add_argument("--first", type=int, default=1000)
-    options, missed = parser.parse_args(), False
-    print("| rows | F1 | without the design | arrows claimed between columns | false |\n|---|---|---|---|---|")
-    for kind in options.kinds:
-        runs = np.array([figures(kind, seed) for seed in range(options.first, options.first + options.seeds)])
+def designs(size: Size) -> Figures:
+    yield "rows", "tables", "F1", "target", "F1 without the design", "false claims between columns"
+    for kind in size.cases(KINDS):
+        runs = np.array([searched(kind, seed) for seed in size.seeds(40)])
         (f1, plain), (claims, false) = runs[:, :2].mean(axis=0), runs[:, 2:].sum(axis=0)
-        print(f"| {KINDS[kind].__doc__} | {f1:.2f} | {plain:.2f} | {claims:.0f} | {false:.0f} |", flush=True)
-        missed |= f1 < TARGETS.get(kind, 0)
-    return int(missed)
-
-
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        sys.exit(main())
+        target = at_least(f1, TARGETS[kind]) if kind in TARGETS else ""
+        yield KINDS[kind].__doc__, len(runs), f"{f1:.2f}", target, f"{plain:.2f}", share(false, claims)

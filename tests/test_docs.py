@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import engine
-from benchmarks.__main__ import BENCHMARKS
+from benchmarks.figures import blocks
 
 ROOT = Path(__file__).parents[1]
 
@@ -33,11 +33,15 @@ def test_links_lead_to_a_file_and_a_heading(page):
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles], file
 
 
-def test_every_benchmark_is_run_by_make_bench():
-    scripts = {path.stem for path in (ROOT / "benchmarks").glob("*.py") if '"__main__"' in path.read_text("utf-8")}
-    assert scripts - {"__main__", "fit_search", "peers", "peers_worker", "random_graph"} == {
-        one.name for one in BENCHMARKS
-    }
+def test_every_benchmark_has_one_place_in_the_manual_and_every_place_a_benchmark():
+    defined = [
+        f"{path.stem}.{name}"
+        for path in (ROOT / "benchmarks").glob("*.py")
+        for name in re.findall(r"(?m)^def (\w+)\(.*\) -> Figures:", path.read_text("utf-8"))
+    ]
+    manual = ROOT / "docs" / "benchmarks.md"
+    assert sorted(defined) == sorted(blocks(manual))
+    assert manual.read_text("utf-8").count("<!-- figures") == len(defined)
 
 
 def test_the_prior_and_the_score_in_the_manual_change_what_the_search_finds():
