@@ -11,7 +11,7 @@ import engine
 from benchmarks.figures import Figures, Size, at_least, at_most, need_r, timed
 
 NODES, LATENTS, TARGET = 200, 10, 1.0
-EXAMPLES = "M-bias confounding mediator Shrier Polzer Schipf Acid Didelez Kampen Sebastiani Thoemmes"
+EXAMPLES = "M-bias confounding mediator Shrier Polzer Schipf Acid Many Kampen Sebastiani Thoemmes"
 SCRIPT = """
 sets <- function(q) lapply(unname(dagitty::adjustmentSets(dagitty::dagitty(q$text), q$cause, q$outcome)), as.list)
 cat(jsonlite::toJSON(lapply(jsonlite::parse_json(file("stdin")), sets), auto_unbox = TRUE))

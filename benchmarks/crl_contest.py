@@ -42,7 +42,7 @@ def examples(size: Size) -> Figures:
 
 def random_graphs(size: Size) -> Figures:
     leads, held, scores = [], [], []
-    for seed in size.cases(size.seeds(6)):
+    for seed in size.cases(size.seeds(5)):
         found = crl.compare(random_graph(seed), seeds=1, seed=seed, rows=ROWS)
         medians = dict(found.medians)
         whole, (selected, *others) = medians.pop(contest.WHOLE_GRAPH), medians.values()

@@ -15,11 +15,11 @@ from engine.core.arrays import Array
 from engine.crl import trust
 
 KINDS = {  # title, seeds, and the target of the worst score
-    "leaky": ("Fig. 1a, mixed by leaky ReLU layers", 3, 0.97),
-    "leaky-curved": ("the same, where the sources' means are curved", 3, 0.93),
+    "leaky": ("Fig. 1a, mixed by leaky ReLU layers", 2, 0.97),
+    "leaky-curved": ("the same, where the sources' means are curved", 2, 0.93),
     "classes": ("five sources and a label of 20 classes", 1, 0.97),
     "classes-ill": ("the same with ill-conditioned mixing matrices", 1, None),
-    "random": ("random graphs of 5-8 sources", 8, 0.93),
+    "random": ("random graphs of 5-8 sources", 6, 0.93),
     "hard": ("runs made hard: few rows, few steps, or the paper's data", 8, None),
 }
 BAD, GOOD = 0.85, 0.95

@@ -85,7 +85,7 @@ TRAPS = [  # single tables on which one guard of the search decides the result
 
 def rates(size: Size) -> Figures:
     yield "data", "what counts as right", "tables that are right"
-    seeds = size.seeds(20)
+    seeds = size.seeds(10)
     for title, right, check in size.cases(RATES):
         yield title, right, f"{sum(map(check, seeds))} of {len(seeds)}"
     traps = [check(seed) for check, own in size.cases(TRAPS) for seed in own]

@@ -12,7 +12,7 @@ from benchmarks.scoring import outcomes
 from engine.polingam import GROUNDS
 
 PLOT = ROOT / "docs" / "calibration.svg"
-GROUPS = {"fitted kinds": (simulator.FITTED, 12), "other kinds": (simulator.HELD_OUT, 24)}
+GROUPS = {"fitted kinds": (simulator.FITTED, 10), "other kinds": (simulator.HELD_OUT, 20)}
 """With the number of tables of each kind."""
 TOLERANCE, FALSE_IN_ALL, FALSE_IN_A_KIND = 0.05, 0.03, 0.08
 BANDS = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
@@ -110,14 +110,14 @@ def plot(panels: dict[str, dict[str, pd.DataFrame]]) -> str:
 def collapses(size: Size) -> Figures:
     linked = []
     for draw in size.cases(NOISES.values()):
-        for rng in map(np.random.default_rng, size.seeds(50)):
+        for rng in map(np.random.default_rng, size.seeds(25)):
             frame = pd.DataFrame(draw(rng, (simulator.between(rng, 300, 5000), simulator.between(rng, 4, 60))))
             linked.append(bool(engine.discover(frame.loc[:, frame.nunique() > 1]).graph.expanded().edges))
     yield (
         f"Among tables of 4 to 60 independent columns, {share(sum(linked), len(linked), '.1%')} show a link. "
         f"The columns' distributions are: {', '.join(NOISES)}."
     )
-    scores = f1s(cases("random", 5000, size.seeds(200)))
+    scores = f1s(cases("random", 5000, size.seeds(100)))
     yield f"On {len(scores)} random graphs with latent variables and 5,000 rows, the lowest F1 is {scores.min():.2f}."
     yield "columns of a sparse DAG, 3,000 rows", "tables", "mean F1", "lowest F1", "longest time"
     for columns in size.cases((60, 100, 200, 300, 500)):

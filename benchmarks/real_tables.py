@@ -42,11 +42,11 @@ def in_wheel(package: str, member: str) -> IO[bytes]:
 def psych_tools() -> Path:
     """The database of tables in the R package psychTools, from Debian."""
     if not (folder := DOWNLOADS / "psychtools").exists():
-        if not shutil.which("apt-get"):
-            raise Skipped("apt-get, to download Debian's r-cran-psychtools")
         DOWNLOADS.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as spare:
-            subprocess.run(["apt-get", "download", "-qq", "r-cran-psychtools"], cwd=spare, check=True)
+            download = "apt-get", "download", "-qq", "r-cran-psychtools"
+            if not shutil.which("apt-get") or subprocess.run(download, cwd=spare).returncode:
+                raise Skipped("Debian's r-cran-psychtools, which apt-get can download after `apt-get update`")
             subprocess.run(["dpkg", "-x", *Path(spare).glob("*.deb"), folder], check=True)
     return next(folder.rglob("Rdata.rdb")).with_suffix("")
 

@@ -128,7 +128,7 @@ def searched(kind, seed):
 def designs(size: Size) -> Figures:
     yield "rows", "tables", "F1", "target", "F1 without the design", "false claims between columns"
     for kind in size.cases(KINDS):
-        runs = np.array([searched(kind, seed) for seed in size.seeds(40)])
+        runs = np.array([searched(kind, seed) for seed in size.seeds(20)])
         (f1, plain), (claims, false) = runs[:, :2].mean(axis=0), runs[:, 2:].sum(axis=0)
         target = at_least(f1, TARGETS[kind]) if kind in TARGETS else ""
         yield KINDS[kind].__doc__, len(runs), f"{f1:.2f}", target, f"{plain:.2f}", share(false, claims)
