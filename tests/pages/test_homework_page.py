@@ -1,6 +1,7 @@
 import pytest
 
 from engine.homework import Assignment, questions
+from explorer.service.shelf import Standing
 from explorer.shell import identity
 from explorer.shell.library import Library
 from explorer.shell.snapshots import described
@@ -13,7 +14,7 @@ SHEET = Assignment(("separation",), "easy", 2)
 @pytest.fixture
 def visit(open_page, monkeypatch):
     """Open the class link in a new tab of one browser."""
-    monkeypatch.setattr(identity, "owner_of", lambda cookies: "owner")
+    monkeypatch.setattr(identity, "visitor", lambda cookies, headers: identity.Visitor("owner", Standing.LOCAL))
     return lambda more=None: drawn(open_page("homework", Workspace(settings=LINK | (more or {}))))
 
 
