@@ -53,6 +53,20 @@ def test_every_kind_of_run_from_version_1_keeps_its_figures_and_its_model(restar
     assert crl.load(store.part(earlier.kept(trained).content["files"]["model.npz"])).columns == ("m0", "m1", "m2", "m3")
 
 
+def test_a_guests_work_in_a_store_of_version_2_opens_whole_and_still_expires(restart, tmp_path, monkeypatch):
+    (tmp_path / "data").mkdir()
+    shutil.copy(KEPT / "work-v2.sqlite", tmp_path / "data" / database.FILE)
+    store = restart().store
+    library = Library(store, hashlib.sha256(b"v" * 43).hexdigest())
+    assert [len(library.items(kind)) for kind in ("study", "graph", "run", "tab")] == [1, 1, 2, 5]
+    experiment, trained = sorted(library.items("run"), key=lambda run: run.saved)
+    assert ("mean F1" in blocks(store, experiment).decode(), "0.700" in blocks(store, trained).decode()) == (True, True)
+    assert crl.load(store.part(earlier.kept(trained).content["files"]["model.npz"])).auxiliaries == ("z4",)
+    monkeypatch.setattr("time.time", lambda: trained.saved + 31 * stores.DAY)
+    store.sweep()
+    assert not store.records(owner=trained.owner)
+
+
 def test_a_summary_of_version_1_is_read_and_written_as_it_was():
     kept = (KEPT / "summary-v1.json").read_bytes()
     found = summary.read(kept)
