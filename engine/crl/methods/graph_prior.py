@@ -7,7 +7,7 @@ On a table:
    flexible: it finds independent noises that are not the sources'.
 2. They stop once they agree. If their steps run out first, the best ones continue beside new ones, with more steps
    and larger batches.
-3. For the start with the best validation loss, each noise is matched with a source of the graph (`arrange`). That
+3. For the start that ranks best on the validation rows, each noise is matched with a source (`arrange`). That
    start then continues to train under the structure's own prior.
 
 The features of pictures do not preserve volume, and the likelihood alone leaves much open. But their encoder has
