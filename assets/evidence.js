@@ -4,7 +4,7 @@ import { cloud, prepared } from "./cloud.js";
 import { element } from "./theme.js";
 
 const HUES = { Z: "teal", Y: "pink", "Z Y": "grey" };
-const ROLES = { Y: "Mixed: ", Z: "Tested against: " };
+const ROLES = { Y: "In the mix: ", Z: "Tested against: " };
 const MOST_NAMES = 14;
 const CLOUD = [440, 150];
 const TITLES = { deciding: "The deciding test", rival: "The test that came nearest", missed: "The test that went wrong" };

@@ -29,8 +29,8 @@ export function overruleButton({ overrule }, { show }, send) {
 export function toolRow({ tools, beside, show }, send) {
   const link = (text, title, event) => element("button.link", { title, onclick: () => send(event) }, text);
   const parting = beside && (beside.parting === null
-    ? element("b", {}, "The two runs take the same steps. Change something to see them part.")
-    : link(`They part at step ${beside.parting}`, "Jump there", { type: "go", index: beside.parting }));
+    ? element("b", {}, "The two runs take the same steps, perhaps in another order. Change something to make them differ.")
+    : link(`They first differ at step ${beside.parting}`, "Jump there", { type: "go", index: beside.parting }));
   const pins = [
     link(beside ? "Unpin" : "Pin this run", "Keep it beside the run that you get by changing something", { type: "pin" }),
     !beside && tools.sampled && link("Exact beside sampled", "Pin the exact tests, and run on samples", { type: "exact" }),
@@ -39,7 +39,7 @@ export function toolRow({ tools, beside, show }, send) {
   const changes = tools.changed.slice(0, MOST_CHANGES).map((index) => link(`step ${index}`, "Jump there", { type: "go", index }));
   return [
     ...(show.includes("pin") ? pins : []),
-    changes.length && element("span.changed", {}, "You changed", ...changes),
+    changes.length && element("span.changed", {}, "Your changes show in", ...changes),
     tools.steered && link("Undo my changes", "Go back to the search's own run", { type: "undo" }),
   ].filter(Boolean);
 }

@@ -55,13 +55,13 @@ class Numbers:
         frame, gappy, warnings = self.frame, quoted(self.gappy), []
         clean = frame.dropna() if self.gappy else frame
         if len(clean) < self.rows_needed:
-            cause = f" (the rest have gaps in {gappy})" if gappy else ""
+            cause = f" (the rest have missing values in {gappy})" if gappy else ""
             raise InputError(
                 f"Too few rows: {len(clean)} are complete{cause}, and the columns {quoted(frame.columns)} need at "
                 f"least {self.rows_needed}. Add rows, or choose fewer columns."
             )
         if lost := len(frame) - len(clean):
-            text = f"Dropped {lost} of {len(frame)} rows as incomplete: they have gaps in {gappy}."
+            text = f"Dropped {lost} of {len(frame)} rows as incomplete: they have missing values in {gappy}."
             warnings.append(Diagnostic(text, "dropped-rows", columns=self.gappy))
         check_varying(clean)
         return Prepared(clean, (*warnings, *check_collinearity(clean)))

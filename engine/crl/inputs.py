@@ -69,7 +69,7 @@ def check_inputs(graph: Graph, x: Any, observed: Any, outside: Collection[str] |
         values = np.delete(values, left_out, axis=1)
         keep = complete(values) & complete(labels)
     if not keep.all():
-        gaps = f"{int((~keep).sum()):,} of {len(keep):,} rows have gaps and were left out."
+        gaps = f"{int((~keep).sum()):,} of {len(keep):,} rows have missing values and were left out."
         warnings.append(Diagnostic(gaps, "dropped-rows", "note"))
         values, labels = values[keep], labels[keep]
     warnings += _few_rows(graph, labels)

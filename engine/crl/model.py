@@ -131,7 +131,7 @@ class Model(Record, Shown):
         mean, spread = self._networks.units.numpy()
         standard = (numbers(sources[list(self.sources)], "the sources") - mean) / spread
         if np.isnan(standard).any():
-            raise InputError("The sources have gaps. Drop those rows before decoding.")
+            raise InputError("The sources have missing values. Drop those rows before decoding.")
         with one_thread(), torch.no_grad():
             return (self._networks.decoder(torch.tensor(standard).float()) * 255).round().byte().numpy()
 

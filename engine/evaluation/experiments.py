@@ -80,7 +80,7 @@ def _run(graph: Graph, kind: str, noise: str, task: tuple[int, int, str]) -> dic
     frame = simulate(graph, rows, kind=kind, noise=noise, seed=seed)
     frame = frame[sorted(graph.measured)].sample(frac=1, axis="columns", random_state=seed)
     if mode == "paper" and len(frame.dropna()) < max(MIN_ROWS, ROWS_PER_COLUMN * frame.shape[1]):
-        raise InputError(f"With gaps, {rows:,} rows leave too few whole ones for the published phases. Start higher.")
+        raise InputError(f"Of {rows:,} rows, too few would be complete for the published phases. Use more rows.")
     found = discover(frame, mode=mode)
     scores = _scores(found.graph, graph)
     return {"mode": mode, "rows": rows, "seed": seed, **scores, "undetermined": len(found.undetermined)}

@@ -63,12 +63,12 @@ class Claims:
     def described(self, edge: Edge) -> str:
         """The same in sentences, for a tooltip."""
         link, direction, ground = self.cells(edge).values()
-        said = [f"{spelled(edge, self.undetermined)}.", *[f"Directly joined: {link}."] * bool(link)]
+        said = [f"{spelled(edge, self.undetermined)}.", *[f"Probability of a direct link: {link}."] * bool(link)]
         if edge in self.undetermined:
             reverse = f" (to {edge[0]}, {percent(one.reverse)})" if (one := self._weighed(edge)) else ""
             said.append(f"Undetermined: it {direction}{reverse}.")
         elif direction:
-            said.append(f"Direction: {direction}.")
+            said.append(f"Probability of this direction: {direction}.")
         if edge in self.beliefs and self.beliefs[edge].ground:
             said.append(f"Its {'leaning' if edge in self.undetermined else 'direction'} rests on {ground}.")
         return " ".join(said)

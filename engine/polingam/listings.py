@@ -29,7 +29,7 @@ LISTINGS = {
             (5, "Take g columns from two or more units, from g = 2 up."),
             (6, "Do they share exactly g - 1 hidden parents?"),
             (12, "A lone pair waits if one of the two causes the other."),
-            (18, "Units that can replace one another are pure children."),
+            (18, "Units that pass in each other's place are pure children."),
             (21, "With enough of them, put a new latent unit in their place."),
             (25, "Stop when no more clusters are found."),
         ),

@@ -123,7 +123,7 @@ def _cluster(test: GinTest, active: Sequence[Unit], units: Sequence[Unit]) -> Ru
     if len(units) == 2 and (proof := impurity(test, active, units, size)):
         why = "They pass as a cluster, but further tests say that one also causes the other. Pure children do not."
         return Ruling(statement, False, why, (*proof, main))
-    why = f"Any {size + 1} of their columns have a mix that passes as independent of the rest, and fewer do not."
+    why = f"Any {size + 1} of their columns have a mix that shows no dependence on the rest, and fewer do not."
     return Ruling(statement, True, why, (main, *failed))
 
 

@@ -105,7 +105,7 @@ def identifiability(graph: Graph) -> Identifiability:
         has = f"only {and_list(names)} as {'a pure child' if len(names) == 1 else 'pure children'}"
         problems.append(
             f"{and_list(unit)} {'has' if len(unit) == 1 else 'have'} {has if names else 'no pure child'} and "
-            f"{'needs' if len(unit) == 1 else 'need'} {missing} more (condition a)."
+            f"{'needs' if len(unit) == 1 else 'need'} {missing}{' more' * bool(names)} (condition a)."
         )
     alone = {unit[0] for unit in peeling.children if len(unit) == 1} | set(graph.measured)
     units = [unit for unit in peeling.children if not alone.issuperset(unit)]

@@ -76,10 +76,10 @@ def _place(state: State, leaf: Leaf, rivals: list[Leaf]) -> DiscoveryStep:
     state.too_many_parents.discard(leaf.unit)
     name, parents = leaf.unit.label, listed(leaf.parents)
     why = (
-        f"With {parents} taken out, {name} passes as independent of the other active units. So it is placed as a leaf "
-        f"under {parents}."
+        f"With {parents} taken out, the test finds no dependence between {name} and the other active units. So it is "
+        f"placed as a leaf under {parents}."
         if leaf.parents
-        else f"{name} passes as independent of the other active units. So it is placed as a root, with no parents."
+        else f"The test finds no dependence between {name} and the other active units. So it is placed as a root."
     )
     return state.step(
         "I",

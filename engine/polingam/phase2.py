@@ -95,6 +95,6 @@ def _act(state: State, active: Sequence[Unit], proposal: _Proposal) -> Discovery
     some = "any two of " if size == 1 else f"any {size + 1} columns for "
     mixed = some * (len(b_of(group)) > size + 1) + listed(group)
     parent = "a new latent" if size == 1 else f"a new unit of {size} latents"
-    why = f"A mix of {mixed} passes as independent of the rest. So they are placed under {parent}, {unit.label}."
+    why = f"A mix of {mixed} shows no dependence on the rest. So they are placed under {parent}, {unit.label}."
     rivals = partial(clustering.nearest_rejected, group)
     return state.step("II", "cluster", why, group, line=(2, 21), statement=statement, tests=(shared,), rivals=rivals)

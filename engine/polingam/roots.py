@@ -48,7 +48,7 @@ def _assume_a_parent(state: State, pair: Sequence[Unit]) -> DiscoveryStep:
     state.place(parent, ())
     why = (
         f"{listed(pair)} are dependent, yet neither is placed as a leaf under the other, so they get a common latent, "
-        f"{parent.label}, which is assumed: nothing is left to test it with."
+        f"{parent.label}, which is only assumed, as no other variable is left to test it against."
     )
     tests = (Evidence(f"{listed(pair)} are independent", state.test(first.a, second.b[:1])),)
     return state.step("roots", "assume", why, pair, tests=tests)

@@ -37,7 +37,7 @@ Action = Literal[
     "transform",  # refinement: columns are read through curves, or by their ranks
     "restart",  # refinement: another starting graph fits better
     "edit",  # refinement: one local change
-    "rename",  # refinement: the latents are numbered without gaps
+    "rename",  # refinement: the latents are numbered consecutively
     "orient",  # refinement: which directions the data support
     "done",
 ]

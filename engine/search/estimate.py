@@ -141,7 +141,8 @@ def _warnings(reading: Reading, joins: list[tuple[Stage, Edge, float]]) -> Itera
 
 def _oriented(found: Discovery) -> str:
     counts = Counter(found.grounds.values())
-    parts = [f"{counts[ground]} on {phrase}" for ground, phrase in GROUNDS.items() if counts[ground]]
+    parts = [f"{phrase} ({counts[ground]})" for ground, phrase in GROUNDS.items() if counts[ground]]
     if not parts:
         return "The links are found, but the data show the direction of none beyond doubt."
-    return f"Of {counted(len(found.graph.edges), 'link')}, {len(found.grounds)} get an arrow: {and_list(parts)}."
+    links = counted(len(found.graph.edges), "link")
+    return f"The direction is settled for {len(found.grounds)} of {links}, by {and_list(parts)}."

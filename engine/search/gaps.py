@@ -22,8 +22,8 @@ def whole_rows(data: Numbers) -> Prepared:
     if gappy := len(frame) - len(complete):
         warnings.append(
             Diagnostic(
-                f"{gappy:,} of {len(frame):,} rows have gaps, in {quoted(data.gappy)}. They are kept, which assumes "
-                "that whether a value is missing does not depend on that value.",
+                f"{gappy:,} of {len(frame):,} rows have missing values, in {quoted(data.gappy)}. They are kept, "
+                "which assumes that whether a value is missing does not depend on that value.",
                 "gaps-kept",
                 columns=data.gappy,
             )

@@ -72,7 +72,7 @@ class Story:
         if names := dict(zip(late, free, strict=True)):
             graph = self.graph.renamed(names)
             graph = graph.replace(nodes=[*graph.measured, *sorted(graph.latents, key=natural)])
-            why = f"The latents are numbered without gaps: {and_list(f'{a} is now {b}' for a, b in names.items())}."
+            why = f"The latents are numbered consecutively: {and_list(f'{a} is now {b}' for a, b in names.items())}."
             self.add(Stage("rename", why, graph), changed_nodes=frozenset(free), changed_edges=frozenset())
         return names
 

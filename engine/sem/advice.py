@@ -50,7 +50,9 @@ def advise(frame: pd.DataFrame | Dataset, columns: Iterable[str] | None = None) 
     missing = "listwise"
     if lost := len(data.frame) - len(complete):
         missing, title = ("pairwise", "Taking each pair's own rows") if items else ("fiml", "FIML")
-        reasons.append(f"{lost:,} of {counted(len(data.frame), 'row')} have gaps. {title} uses every answer in them.")
+        reasons.append(
+            f"{lost:,} of {counted(len(data.frame), 'row')} are incomplete. {title} uses every answer in them."
+        )
     return Advice(estimator=estimator, missing=missing, ordered=items, reasons=tuple(reasons))
 
 

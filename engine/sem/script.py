@@ -33,7 +33,7 @@ _IDLE = re.compile(
 """Arguments that say how lavaan should work, and not what it should find."""
 _CURES = {
     "estimator": "Choose ML or MLR, or WLSMV for ordinal items.",
-    "missing": 'Choose "listwise", "pairwise" or "ml". With fixed.x = FALSE, the last also uses gaps in predictors.',
+    "missing": 'Choose "listwise", "pairwise" or "ml". With fixed.x = FALSE, the last allows missing predictors.',
     "se": 'Leave it out, and choose estimator = "MLR" for robust errors.',
 }
 

@@ -122,7 +122,7 @@ def _prospects(current: Workspace) -> None:
     if len(prospects) < len(graph.latents):
         caveat += f" These are the best {len(prospects)} of {len(graph.latents):,}."
     trainable = not obstacle(graph)
-    st.caption(plain(advice + caveat + " Click a row to train with and without it, and see the gain." * trainable))
+    st.caption(plain(advice + caveat + " Click a row to compare training with and without it." * trainable))
 
     if st.session_state.pop(_LEAVING, False):
         navigation.go("train")

@@ -13,7 +13,7 @@ _METHODS = ("listwise", "fiml", "pairwise")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    fitting = parser.add_argument_group("the fit", "--missing also takes fiml or pairwise, to use the rows with gaps.")
+    fitting = parser.add_argument_group("the fit", "--missing also takes fiml or pairwise, to use incomplete rows.")
     fitting.add_argument("--estimator", metavar="NAME", help="ML (the default), MLR or WLSMV")
     fitting.add_argument("--ordered", type=_output.names, default=[], metavar="A,B", help="ordinal columns, or 'all'")
     fitting.add_argument("--adjust", type=_output.names, default=[], metavar="A,B", help="covariates to adjust for")

@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "The first five may be repeated. They hold for all columns, or with A,B= in front for those alone.",
     )
     repeated: dict[str, Any] = {"action": "append", "default": []}
-    reading.add_argument("--missing", **repeated, metavar="CODE", help="marks a gap, as -999 or Q1,Q2=9")
-    reading.add_argument("--range", **repeated, metavar="LOW:HIGH", help="other values are gaps, as Q1,Q2=1:5")
+    reading.add_argument("--missing", **repeated, metavar="CODE", help="marks a missing value, as -999 or Q1,Q2=9")
+    reading.add_argument("--range", **repeated, metavar="LOW:HIGH", help="other values are missing, as Q1,Q2=1:5")
     reading.add_argument("--answers", **repeated, metavar="WORDS", help="from 1 upwards, as Cold,Warm,Hot")
     reading.add_argument("--type", **repeated, metavar="TYPE", help="number, ordinal, category or text, as Q1=number")
     reading.add_argument(

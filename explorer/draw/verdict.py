@@ -48,7 +48,7 @@ class Outcome:
         if self.invented:
             parts.append(f"invents {_some(self.invented)}")
         text = "It returns exactly this graph." if self.exact else and_list(parts) + "."
-        return text + f" {_some(self.assumed)} is only assumed: nothing is left to test it with." * bool(self.assumed)
+        return text + f" It only assumes {_some(self.assumed)}, which no test could confirm." * bool(self.assumed)
 
 
 def _some(names: tuple[str, ...]) -> str:

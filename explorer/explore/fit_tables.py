@@ -147,7 +147,11 @@ def items_at_fault(found: Invariance) -> pd.DataFrame:
 
 def latent_means(found: Invariance) -> pd.DataFrame:
     return pd.DataFrame(
-        {"Factor": row["factor"], "Group": row["group"], f"Gap to {next(iter(found.groups))}": digits(row["est"], 3)}
+        {
+            "Factor": row["factor"],
+            "Group": row["group"],
+            f"Difference from {next(iter(found.groups))}": digits(row["est"], 3),
+        }
         | {"95% interval": _interval(row), "p": p_text(row["pvalue"]), "In SDs (d)": number(row["d"])}
         for row in found.means.to_dict("records")
     )

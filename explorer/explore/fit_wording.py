@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from engine import Diagnostic
 from engine.core import and_list, chosen, counted
 from engine.evaluation import Confirmation
 from engine.sem import Fault, Fit, Invariance
 from explorer.explore.fit_tables import link
 from explorer.explore.wording import p_text, quality
+from explorer.study.names import reworded
 
 ESTIMATORS = {
     "ML": "ML: maximum likelihood, for roughly normal columns",
@@ -83,7 +85,7 @@ def comparable(found: Invariance) -> str:
         items = list(dict.fromkeys(fault.item for fault in found.faults))
         odd = f"{and_list(items, 4)} {'work' if items[1:] else 'works'} differently in them"
         return f"{groups} can be compared on the factors, but not by sums: {odd}."
-    return f"{groups} cannot safely be compared: a gap between them may be the columns' own, and not the factors'."
+    return f"{groups} cannot safely be compared: a difference may come from the columns and not the factors."
 
 
 def _p(p: float) -> str:
@@ -134,8 +136,8 @@ def _means(found: Invariance) -> str:
     first, rows = next(iter(found.groups)), found.means.to_dict("records")
     if not found.level.endswith("scalar"):
         usable = " Their correlations and regressions can be." if found.level.endswith("metric") else ""
-        return f"Not safely: a gap between the groups may be the items', and not the factors'.{usable}"
-    text = "Yes." if found.level == "scalar" else "Those of the factors can, but not sums that hold an item at fault."
+        return f"Not safely: a difference between the groups may come from the items and not the factors.{usable}"
+    text = "Yes." if found.level == "scalar" else "Factor means can, but not sum scores that include a biased item."
     gaps = [
         f"on {row['factor']}, {row['group']} is {abs(row['d']):.2f} standard deviations "
         f"{'above' if row['d'] > 0 else 'below'} {first} ({_p(row['pvalue'])})"
@@ -145,7 +147,11 @@ def _means(found: Invariance) -> str:
     if not gaps:
         return f"{text} No factor's mean differs from {first}'s by more than chance would explain."
     listed = "; ".join(gaps[:6]) + f"; and {len(gaps) - 6} more differ" * (len(gaps) > 6)
-    return f"{text} O{listed[1:]}." + " The other gaps are within chance." * (len(gaps) < len(rows))
+    return f"{text} O{listed[1:]}." + " The other differences are within chance." * (len(gaps) < len(rows))
+
+
+def confirmation_warnings(found: Confirmation, names: Mapping[str, str]) -> list[Diagnostic]:
+    return [reworded(said, names) for said in found.warnings]
 
 
 def confirmation(found: Confirmation, names: Mapping[str, str]) -> str:

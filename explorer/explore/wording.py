@@ -31,8 +31,8 @@ FIT_TERMS = {
     "CFI": "The share of the misfit of unrelated columns that the model removes. Above 0.95 is good.",
     "TLI": "Like CFI, with a penalty for each parameter. Above 0.95 is good.",
     "RMSEA": "Misfit for each degree of freedom, with its 90% interval. Below 0.06 is good.",
-    "SRMR": "The typical gap between a real and a modelled correlation. Below 0.08 is good.",
-    "BIC": "Misfit plus a penalty for each parameter. Lower is better; a gap above 10 is strong evidence.",
+    "SRMR": "The typical difference between an observed and a modelled correlation. Below 0.08 is good.",
+    "BIC": "Misfit plus a penalty for each parameter. Lower is better; a difference above 10 is strong evidence.",
     "Standing": "How far the BIC is behind the best, among models of the same columns and rows, all counted alike.",
 }
 GROUP_TEST = (
@@ -43,12 +43,12 @@ BENDS = "The relations here are not straight, so do not quote this figure alone:
 SAME_ROWS = "A graph fits the rows that it was found in too well. Only fresh data can confirm it."
 PROBABILITIES = (
     "“Joined” is the probability that the two are directly linked, and “Direction” that the first is a cause of the "
-    f"second. An arrow is claimed from {CLAIMED:.0%}; a link without one (—) is undetermined."
+    f"second. An arrow needs a “Direction” of at least {CLAIMED:.0%}. A link without one (—) is undetermined."
 )
 RESAMPLING = (
     "The search is repeated on random samples of 63% of the rows. No row is repeated, because repeats would look "
-    "like dependence to the tests. It takes what you know of columns, but not of hidden causes. Read the shares as a "
-    "guide, and not as probabilities."
+    "like dependence to the tests. Each search uses what you have said about columns, but not about hidden causes. "
+    "The shares are a guide, and are not probabilities."
 )
 
 
@@ -86,7 +86,7 @@ def contents(study: Study) -> str:
         return f"This is a matrix of {len(table.frame)} variables, of which {len(table.columns)} are in use."
     rows, columns = counted(len(table.frame), "row"), counted(len(data.columns), "column")
     said = f"{rows}, with {len(table.columns)} of {columns} in use"
-    gaps = f"; {data.incomplete_rows:,} of the rows have gaps, and are kept" * bool(data.incomplete_rows)
+    gaps = f"; {data.incomplete_rows:,} of the rows have missing values, and are kept" * bool(data.incomplete_rows)
     words = any(column.answers for column in data.columns if column.name in table.columns)
     return f"The table has {said}{gaps}{'; answers in words are read as numbers' * words}."
 
@@ -111,7 +111,7 @@ def headline(study: Study, found: Found) -> str:
     if len(factors) > _MOST_LISTED:
         listed = f", among them {and_list(named[:_MOST_LISTED])}" * bool(named)
     elif named:
-        listed = f": {and_list([*named, *(f'one that shows in {column}' for column in signs)])}"
+        listed = f": {and_list([*named, *(f'one seen most clearly in {column}' for column in signs)])}"
     else:
         listed = f", and {'show' if signs[1:] else 'shows'} most clearly in {and_list(signs)}"
     above = len(graph.latents) - len(factors)

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
+from engine import samples
 from engine.core import and_list, counted
 from explorer.explore import views
 from explorer.my_work import earlier
@@ -152,7 +154,7 @@ def the_rest() -> None:
     library = tab().library
     st.space("small")
     if binned := [item for kind in (STUDY, GRAPH, MODEL, RUN) for item in library.items(kind, deleted=True)]:
-        with st.expander(f"Deleted ({len(binned)}): kept for {BIN_DAYS} days, unless their room is needed", True):
+        with st.expander(f"Deleted ({len(binned)}): kept for {BIN_DAYS} days, or until the space is needed", True):
             for item in binned:
                 with st.container(horizontal=True, vertical_alignment="center"):
                     st.markdown(plain(item.content["title"]))
@@ -163,7 +165,9 @@ def the_rest() -> None:
             for item in tabs:
                 with st.container(horizontal=True, vertical_alignment="center"):
                     title = page.title if (page := navigation.PAGES.get(item.content["page"])) else ""
-                    st.markdown(f"**{title}** :gray[{plain(item.content['address'][:90])} · {_ago(item.saved)}]")
+                    st.markdown(
+                        f"**{title}** :gray[{plain(_subjects(item.content['workspace']))} · {_ago(item.saved)}]"
+                    )
                     if st.button("Go back to it", key=f"my_work.tab.{item.name}"):
                         _return_to(item, runs=item.content["workspace"]["runs"])
     with st.popover("Forget my work"), st.container(width=380):
@@ -176,6 +180,14 @@ def the_rest() -> None:
             else:
                 st.toast("Your work has been deleted.")
                 st.rerun()
+
+
+def _subjects(saved: dict[str, Any]) -> str:
+    """The graph and the table that an earlier tab had."""
+    graph = next((one.title for one in samples.examples() if one.name == saved["example"]), "Your own graph")
+    if study := tab().library.item(STUDY, saved["table"].get("study", "")):
+        return f"{graph} · {study.content['title']}"
+    return " · ".join([graph, *(one.title for one in samples.tables() if one.name == saved["table"].get("sample"))])
 
 
 def _section(

@@ -86,7 +86,8 @@ def lacks_something(page: str) -> bool:
     if current.missing:
         st.warning(
             "**The table that this link is about is not here.** It was uploaded in another browser, or has been "
-            "deleted or has expired. A link never holds the data: upload the same file, or open its study's file."
+            "deleted or has expired. A link never holds the data, so upload the same file or open its study's file. "
+            "If you deleted it lately, press “Undo delete” under My work."
         )
     else:
         withdrawn.show(current.study)

@@ -185,8 +185,8 @@ def _dials() -> None:
     if options.DIAL.value != options.DIAL.default:
         st.slider("How far", 0, 100, step=5, format="%d%%", **options.AMOUNT.bind(then=_keep_the_end))
     st.caption(
-        "The weights and all other noises stay as they were, so pin the run first to compare. Exact tests see only "
-        "the graph: a confounder, or an edge weakened to nothing."
+        "The weights and all other noises stay as they were, so pin the run first to compare. Exact tests change "
+        "only if the graph does: by a confounder, or by an edge weakened to nothing."
     )
 
 

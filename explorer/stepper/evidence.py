@@ -77,13 +77,13 @@ def _leak(run: Run, graph: Graph, test: GinResult) -> dict[str, Any] | None:
 
     cancelled = and_list([called[name] for name in lost.cancelled])
     source, tied = called[lost.source], called[lost.to_z[-1]]
-    both = f"No mix cancels the noise of {source} as well as that of {cancelled}. If it cancels the latter, that of"
+    both = f"A mix cannot cancel the noises of both {source} and {cancelled}. If it cancels the latter, the noise of"
     start = both if cancelled else "The noise of"
     into_y = f"leaks into the mix along the olive path {path(lost.to_y)}" if lost.to_y[1:] else "is in the mix"
     into_z = f"{tied} carries it too, along {path(lost.to_z)}" if lost.to_z[1:] else f"{tied} is tested against"
     unfound = [name for name in dict.fromkeys((*lost.to_y, *lost.to_z)) if at[name] not in graph.nodes]
     return {
-        "text": f"{start} {source} {into_y}. {into_z}, so the two are tied.",
+        "text": f"{start} {source} {into_y}. {into_z}, so the two are dependent.",
         "source": at[lost.source],
         "edges": [[at[a], at[b]] for route in (lost.to_y, lost.to_z) for a, b in itertools.pairwise(route)],
         "nodes": [[at[name], name, *run.stage.reference_places[name]] for name in unfound],

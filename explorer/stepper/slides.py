@@ -24,7 +24,10 @@ PHASES = {
 _ALGORITHMS = {"I": 1, "II": 2, "III": 3}
 _PRIMER = (
     ("Latent", "A hidden cause: a variable that is in no column of the table."),
-    ("The test", "Is some mix of a few columns independent of the rest? If so, it cancels all that ties them to it."),
+    (
+        "The test",
+        "Is some mix (weighted sum) of a few columns independent of the rest? Then it cancels their shared causes.",
+    ),
     ("Phase I", "Finds a leaf, which causes nothing that is still active, and places it under its parents."),
     ("Phase II", "Finds a cluster, which one hidden cause ties to the rest, and adds that latent."),
     ("Phase III", "Makes sure that no latent was added twice. Then all three run again."),
@@ -190,7 +193,12 @@ def _result(run: Run) -> list[tuple[str, str]]:
     if doubtful := claims.undetermined:
         each = "; ".join(f"{spelled(edge, doubtful)} ({claims.direction(edge)})" for edge in doubtful)
         count = "Every link" if len(doubtful) == len(graph.edges) else f"{len(doubtful)} links"
-        rows.append(("Undetermined", each if len(doubtful) <= 4 else f"{count}, drawn dashed with the leaning."))
+        rows.append(
+            (
+                "Undetermined",
+                each if len(doubtful) <= 4 else f"{count}, drawn dashed and labelled with the likelier direction.",
+            )
+        )
     if run.comparison is not None:
         counts = {"right": run.comparison.right, "missing": run.comparison.missing, "extra": run.comparison.extra}
         rows.append(("Against the truth", ", ".join(f"{len(edges)} {word}" for word, edges in counts.items())))

@@ -98,6 +98,7 @@ class Found:
             absent=renamed(found.absent),
             clusters={new: share for name, share in found.clusters.items() if (new := self.names[name]) in self.keys},
             together=found.together.rename(index=self.names, columns=self.names),
+            warnings=tuple(names.reworded(said, self.names) for said in found.warnings),
         )
 
 

@@ -48,7 +48,7 @@ class Rows:
         return (self.unlagged_for(model) and self.series) or self.data
 
     def keywords(self, model: Graph | str, method: Method) -> dict[str, Any]:
-        """The keywords for `engine.fit` that are not at their defaults. Rows with gaps are kept, unless a script says
+        """The keywords for `engine.fit` that are not at their defaults. Incomplete rows are kept, unless a script says
         otherwise.
         """
         data, (used, predictors) = self.data, used_by(model, self.data)

@@ -78,7 +78,8 @@ def blocks(
         ],
         "layout": {
             "title": {"text": title},
-            "xaxis": axis("recovered", matched or names) | {"range": [-0.55, size - 0.45]},
+            "xaxis": axis("recovered, in order of best match" if matched else "recovered", matched or names)
+            | {"range": [-0.55, size - 0.45]},
             "yaxis": axis("true", names) | {"range": [size - 0.45, -0.55]},
             "shapes": [
                 {"type": "rect", "x0": a, "x1": b, "y0": a, "y1": b, "line": line}

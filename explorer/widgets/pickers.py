@@ -16,7 +16,7 @@ _KIND_TITLES = {
     "modest": "Modest effects",
     "monotone": "Distorted columns",
     "curved": "Curved links",
-    "gaps": "With gaps",
+    "gaps": "With missing values",
     "outliers": "With outliers",
     "mixed": "Mixed types",
     "ratings": "Rating scales",

@@ -129,7 +129,9 @@ def cautions(dataset: StudyTable, key: str, *, takes_matrix: bool = False, with_
     with buttons.container(horizontal=True):
         if coded:
             codes = {c.name: [*dataset.gap_codes.get(c.name, ()), *c.suspects] for c in coded}
-            st.button("Count them as gaps", key=f"{key}.gaps", on_click=lambda: _recode(missing=codes), type="primary")
+            st.button(
+                "Count them as missing", key=f"{key}.gaps", on_click=lambda: _recode(missing=codes), type="primary"
+            )
         if spans := {column.name: list(column.span) for column in coded if column.span}:
             st.button("They are real values", key=f"{key}.real", on_click=lambda: _recode(ranges=spans))
 
@@ -145,7 +147,7 @@ def _assumed_gaps(dataset: StudyTable, key: str) -> None:
     cells = counted(sum(column.blanked[code] for column in coded for code in column.assumed_gaps), "cell")
     where = quoted((workspace().study.names[name] for name in values), 3)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(plain(f"Counted as gaps: {codes}, in {cells} of {where}."), width="content")
+        st.caption(plain(f"Counted as missing: {codes}, in {cells} of {where}."), width="content")
         st.button("Keep them as real values", key=f"{key}.keep", on_click=lambda: _recode(ranges=spans))
 
 
@@ -170,7 +172,7 @@ def _codes_box(key: str, codes: Iterable[object], change: Callable[[list[str]], 
         list(dict.fromkeys(["-999", "-99", "-9", "99", "999", *shown])),
         accept_new_options=True,
         placeholder="Pick or type one",
-        help="Empty cells, NA, NaN, a dot and spreadsheet errors always count as gaps.",
+        help="Empty cells, NA, NaN, a dot and spreadsheet errors always count as missing.",
         width=320,
         **bound(f"{key}.missing", shown, change, clearable=True),
     )
@@ -283,7 +285,7 @@ def column_picker(key: str) -> None:
 def first_rows(frame: pd.DataFrame, left_out: Collection[str] = (), height: int = 178) -> None:
     shown = frame.iloc[:_PREVIEW_ROWS, :_PREVIEW_COLUMNS]
     headings = {name: st.column_config.Column(f"{name} (left out)") for name in left_out if name in shown}
-    st.dataframe(shown, column_config=headings, hide_index=True, height=height, placeholder="gap")
+    st.dataframe(shown, column_config=headings, hide_index=True, height=height, placeholder="missing")
 
 
 def _option_widgets(upload: _Upload, key: str) -> None:

@@ -11,7 +11,7 @@ def test_codes_and_words_are_typed_into_the_columns_view(app):
     upload(app, "mine.csv", survey_file())
     view(app, "Table")
     main, grids = page.get_by_test_id("stMain"), page.get_by_test_id("stDataFrame")
-    expect(main).to_contain_text("Counted as gaps: 9")
+    expect(main).to_contain_text("Counted as missing: 9")
     app.screenshot("columns-before")
 
     def cell(grid, column, row):
@@ -40,7 +40,7 @@ def test_codes_and_words_are_typed_into_the_columns_view(app):
         expect(cell(grid, column, row)).to_have_text(text)
 
     enter(0, 4, 0, "9")
-    expect(main).not_to_contain_text("Counted as gaps: 9")
+    expect(main).not_to_contain_text("Counted as missing: 9")
     expect(cell(0, 7, 0)).to_have_text("4")
     for row in range(len(WORDS)):
         enter(1, 1, row, str(WORDS.index(cell(1, 0, row).text_content()) + 1))

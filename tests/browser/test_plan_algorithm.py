@@ -140,7 +140,7 @@ def test_overruling_the_mistake_mends_the_run_and_an_earlier_one_spoils_it(app, 
     press(app, "Back")
     press(app, "Back")
     press(app, "Overrule: do not make this cluster")
-    see(app, "They part at step 2")
+    see(app, "They first differ at step 2")
     assert f1(app) == 0.44
 
 

@@ -37,7 +37,7 @@ def test_one_false_leaf_is_overruled_and_another_comes(app, row):
     assert p_value(app) > 0.1
     press(app, "Pin this run")
     press(app, "Overrule: do not place this leaf")
-    see(app, "They part at step 1")
+    see(app, "They first differ at step 1")
     press(app, "Next ›")
     expect(app.page.locator(".why")).to_contain_text("it is placed as a leaf under x8")
     app.screenshot("pinned")

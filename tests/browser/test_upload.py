@@ -42,7 +42,7 @@ def test_a_semicolon_csv_is_previewed_corrected_and_searched(app):
     codes.fill("-999")
     page.get_by_role("option", name="-999", exact=True).click()
     expect(menu).not_to_contain_text("If it is a real value")
-    expect(menu).to_contain_text("3 of 2,000 rows will be dropped for gaps in 'c'")
+    expect(menu).to_contain_text("3 of 2,000 rows will be dropped for missing values in 'c'")
     app.settle()
     app.screenshot("upload-options")
 

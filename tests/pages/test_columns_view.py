@@ -40,7 +40,7 @@ def uploaded(text=None):
 
 
 def cleaned():
-    table = column_edits.edited(uploaded(), "my a", "Gap codes", "8, 9")
+    table = column_edits.edited(uploaded(), "my a", "Missing codes", "8, 9")
     table = column_edits.edited(table, "age", "Highest", 98)
     table = column_edits.edited(table, "age", "Role", "Unused")
     table = column_edits.edited(table, "my b", "Type", "Number")
@@ -54,7 +54,7 @@ def test_edits_give_what_reading_the_file_with_them_gives():
     assert table.frame.isna().sum().to_dict() == dict.fromkeys(table.frame, 0) | {"my a": 4, "age": 1}
     pd.testing.assert_frame_equal(table.frame, read_table(survey_file().encode(), **table.reading).full)
     row = column_edits.overview(table).loc["my a"]
-    assert row[["Role", "Type", "Gap codes", "Lowest", "Highest", "Gaps"]].tolist() == [
+    assert row[["Role", "Type", "Missing codes", "Lowest", "Highest", "Missing"]].tolist() == [
         "Item",
         "Ordinal",
         "8; 9",
@@ -80,7 +80,7 @@ def test_edits_are_saved_and_can_still_be_taken_back(tmp_path, way):
     studies_in(tmp_path).add(Study.of(table := cleaned()))
     opened = through_a_file(table) if way == "file" else studies_in(tmp_path).get(table.id).study.table
     assert (opened.reading, opened.described.notes) == (table.reading, table.described.notes)
-    undone = column_edits.edited(opened, "my a", "Gap codes", "")
+    undone = column_edits.edited(opened, "my a", "Missing codes", "")
     assert [said.columns for said in undone.described.notes if said.code == "assumed-gaps"] == [("my a",)]
     assert column_edits.edited(undone, "my a", "Highest", 9).frame["my a"].tolist()[:4] == [9] * 4
 
@@ -109,8 +109,8 @@ def test_a_likely_code_stands_beside_the_results_and_in_the_report(explore, tmp_
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.csv").write_text(survey_file(), encoding="utf-8")
     page = explore("graph", uploaded())
-    assert plain("Counted as gaps: 9, in 4 cells") in " ".join(caption.value for caption in page.caption)
-    assert "Counted as gaps: '9', in 4 cells of 'my a'" in html.unescape(reported(page, monkeypatch)[0])
+    assert plain("Counted as missing: 9, in 4 cells") in " ".join(caption.value for caption in page.caption)
+    assert "Counted as missing: '9', in 4 cells of 'my a'" in html.unescape(reported(page, monkeypatch)[0])
     page = settled(go(page, "graph").button(key="explore.cautions.keep").click().run())
     assert study_of(page).table.frame["my a"].tolist()[:4] == [9] * 4
     assert study_of(press(page, "Undo")).table.frame["my a"].isna().sum() == 4
@@ -120,7 +120,11 @@ def test_an_unclear_code_is_asked_about_before_any_result(explore):
     frame = pd.read_csv(io.StringIO(survey_file()))
     unclear = uploaded(frame.assign(**{"my a": [9, *(np.arange(199) % 4)]}).to_csv(index=False))
     page = explore("graph", unclear)
-    assert ("Does that mark a gap" in page.warning[0].value, len(page.dataframe), len(page.error)) == (True, 0, 0)
+    assert ("Does that mark a missing value" in page.warning[0].value, len(page.dataframe), len(page.error)) == (
+        True,
+        0,
+        0,
+    )
     for key, gaps in (("gaps", 1), ("real", 0)):
         page = settled(explore("table", unclear).button(key=f"explore.cautions.{key}").click().run())
         assert not page.warning

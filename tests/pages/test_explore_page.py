@@ -70,7 +70,7 @@ def test_every_view_takes_an_upload_with_odd_names_and_few_columns(explore, coun
         assert not go(page, place).error, place
     for key in ODD_NAMES[:count]:
         assert not picked(picked(page, key), key, ODD_NAMES[0]).error
-    assert ("1 of 400 rows have gaps" in words_on(go(page, "graph/method"))) == (count == 4)
+    assert ("1 of 400 rows have missing values" in words_on(go(page, "graph/method"))) == (count == 4)
 
 
 def test_an_unusable_column_is_named(explore):
@@ -145,11 +145,24 @@ def test_the_report_keeps_names_as_text_and_its_python_repeats_it(explore, tmp_p
     go(go(press(press(press(page, "Resample"), "Try other α"), "Confirm"), "graph/rivals"), "model/groups")
     report, findings, names = reported(page, monkeypatch)
     assert not re.search(r"<script|<i>|<u>|src=|url\(|href=\"(?!data:)", report)
-    assert all(text in html.unescape(report) for text in (*ODD_NAMES, "<u>note", "1 of 400 rows have gaps", "=~"))
+    assert all(
+        text in html.unescape(report) for text in (*ODD_NAMES, "<u>note", "1 of 400 rows have missing values", "=~")
+    )
     assert (names["graph"], names["fit"].chi2) == (findings.found.graph, findings.found.fit.chi2)
     pd.testing.assert_frame_equal(names["steps"].table, findings.compared.result.table, rtol=1e-4)
     assert names["confirmed"].tested.chi2 == findings.confirmation.tested.chi2
     assert str(findings.stability.links).replace("Hidden 1", "L2") in capsys.readouterr().out
+
+
+def test_a_confirmations_warnings_use_the_names_on_the_page(explore, monkeypatch):
+    study = Study.of(StudyTable.from_sample("holzinger_swineford")).noted(search=Search(indicators_only=True))
+    page = explore("graph/stability", study)
+    next(box for box in page.selectbox if box.label == "Rows to search").set_value("the rows with school Pasteur")
+    on_page = [said.value for said in press(settled(page.run()), "Confirm").warning]
+    in_report = re.findall(r'<p class="warning">(.*?)</p>', reported(page, monkeypatch)[0])
+    for said in map(" ".join, (on_page, in_report)):
+        assert "school Pasteur" in said
+        assert not re.search(r"\b[xL]\d\b", said)
 
 
 def test_the_report_has_the_screens_picture(explore, monkeypatch):

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from engine import Graph
+from engine import Graph, samples
 from explorer.auxiliaries import marks
 from explorer.draw.editor import Editor
 from explorer.shell import navigation, server
@@ -65,6 +65,13 @@ def press(page, label, menu=None):
             page.session_state[menu] = True
         assert not page.run().exception
     return page
+
+
+def test_an_earlier_tab_is_listed_by_its_page_graph_and_table(visit):
+    visit("draw", example="case3")
+    listed = [line.value.replace("\\", "") for line in visit("my_work", example="case1").markdown]
+    graph, table = samples.example("case3").title, samples.table("holzinger_swineford").title
+    assert any(line.startswith(f"**Draw** :gray[{graph} · {table} · ") for line in listed)
 
 
 def test_an_edit_changes_a_graph_and_another_graph_goes_beside_it(visit):

@@ -70,7 +70,7 @@ def fit(task: Task, settings: Settings) -> Iterator[Checkpoint]:
     last = _refined(task, ranked[0].named(), settings, rng)
     for done in last.train(refine, settings.learning_rate * FINE_RATE, 2 * settings.batch * attempt, rng):
         (best,) = last.candidates()
-        yield Checkpoint(step + done, step + refine, "Refining the best start", best.loss, best.named, rivals)
+        yield Checkpoint(step + done, step + refine, "Training the best network further", best.loss, best.named, rivals)
 
 
 def _search(

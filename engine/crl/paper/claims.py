@@ -81,7 +81,9 @@ def _judge(
             leads = (theirs - own) if name == "off" else (own - theirs)
             sign = int(np.sign(leads.mean())) * (abs(leads.mean()) > stats.t.ppf(0.975, count - 1) * stats.sem(leads))
             signs.add(sign)
-            words = {1: "better beyond chance", 0: "a gap that chance could make", -1: "worse beyond chance"}[sign]
+            words = {1: "better beyond chance", 0: "a difference that chance could make", -1: "worse beyond chance"}[
+                sign
+            ]
             against.append(f"{theirs.mean():.3f} for “{rival}” ({words}; ahead on {(leads > 0).sum()} of {count})")
         said.append(f"{_MEASURES[name]} is {own.mean():.3f}, against {', and '.join(against)}.")
     standing = "Holds" if signs == {1} else "Contradicted" if -1 in signs else "Not shown"

@@ -58,7 +58,7 @@ class Variables:
                 frame, blocks = apart, kept | {str(data.column_for("cluster")): []}
                 done["cluster"] = "rows are compared within each, so nothing that a cluster shares can confound"
         clusters = None if data.clusters is None else data.clusters.astype(float)
-        said = "Rows with gaps are kept, which assumes that whether a value is missing does not depend on that value."
+        said = "Incomplete rows are kept, which assumes that whether a value is missing does not depend on that value."
         notes = (*source.assumption(**done), *[Diagnostic(said, "gaps-kept", "note")] * data.has_gaps)
         return cls(frame, blocks, data.weights, clusters, notes)
 

@@ -86,7 +86,7 @@ def read_statistics(data: bytes, kind: str) -> Sheet:
             if frame[name].dtype.kind in "iuf" and (spell := _clock(style or "")):
                 frame[name] = frame[name].map(spell, na_action="ignore").astype("str")
         weights = _spss_weights(data, about.variable_storage_width) if kind == "SPSS" else _stata_weights(data)
-        note = f"Read as {'an' if kind == 'SPSS' else 'a'} {kind} file. The values that it declares missing are gaps."
+        note = f"Read as {'an' if kind == 'SPSS' else 'a'} {kind} file. Its missing-value codes are applied."
         sheet = _from_arrow(pa.Table.from_pandas(frame, preserve_index=False), note)
     for place, name in enumerate(sheet.names):
         if (label := about.column_names_to_labels.get(name)) and label != name:

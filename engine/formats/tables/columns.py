@@ -196,7 +196,7 @@ class _Spelling:
     def notes(self) -> list[Diagnostic]:
         notes = [_note("The decimal mark is a comma.", "decimal")] * (self.marks == {","})
         if words := {word.lower(): word for word in map(str.strip, self.gap_words) if word}:
-            notes.append(_note(f"Counted as gaps: {quoted(words.values())}.", "gap-words"))
+            notes.append(_note(f"Counted as missing: {quoted(words.values())}.", "gap-words"))
         return notes + [_note(f"{text} in {quoted(names)}.", "spelling", names) for text, names in self.remarks.items()]
 
 

@@ -292,7 +292,7 @@ class Draft:
         rest = self.levels[~gap_codes.matching(self.levels, map(float, codes))]
         text = (
             f"Column '{self.name}' holds {and_list(codes)} in {cells}, and otherwise {rest[0]:g} to {rest[-1]:g}. "
-            "Does that mark a gap? If so, declare it missing. If not, set the column's range to include it."
+            "Does that mark a missing value? If so, declare it missing. If not, set the column's range to include it."
         )
         return replace(column, warning=Diagnostic(text, "gap-code", columns=[self.name]), suspects=tuple(codes))
 

@@ -55,7 +55,7 @@ def wordings(columns: Sequence[Column]) -> list[Wording]:
 
 def on_coding(columns: Sequence[Column]) -> Iterator[Diagnostic]:
     for names, _, numbers in wordings([column for column in columns if column.answers and column.numeric]):
-        scale = ", ".join(f"{word} = {'a gap' if n is None else f'{n:g}'}" for word, n in numbers.items())
+        scale = ", ".join(f"{word} = {'missing' if n is None else f'{n:g}'}" for word, n in numbers.items())
         yield Diagnostic(f"Answers were read as numbers in {quoted(names, 3)}: {scale}.", "answers", "note", names)
     where: defaultdict[tuple[str, bool], Counter[str]] = defaultdict(Counter)
     for column in columns:
@@ -63,7 +63,7 @@ def on_coding(columns: Sequence[Column]) -> Iterator[Diagnostic]:
             where[reason, reason in column.assumed_gaps][column.name] = cells
     for (reason, assumed), counts in where.items():
         what = {"out of range": "values out of range", "text": "text"}.get(reason, f"'{reason}'")
-        text = f"Counted as gaps: {what}, in {counted(counts.total(), 'cell')} of {quoted(counts, 4)}."
+        text = f"Counted as missing: {what}, in {counted(counts.total(), 'cell')} of {quoted(counts, 4)}."
         way_back = " If it is a real value, set the column's range to include it."
         yield Diagnostic(text + way_back * assumed, "assumed-gaps" if assumed else "gap-codes", "note", counts)
     if names := tuple(column.name for column in columns if column.kind == "category"):

@@ -380,10 +380,10 @@ class _Arranger:
         elif _used_width(cells) > width or (len(cells) < width and self.layout == "spaces"):
             raise InputError(
                 f"Line {line} has {counted(len(cells), 'cell')} where the table has {counted(width, 'column')}. "
-                "Write NA for a gap and put quotes around cells that hold the delimiter, or set the delimiter."
+                "Write NA for a missing value and quote any cell that holds the delimiter, or set the delimiter."
             )
         elif len(cells) < width and self.layout == "delimited":
-            self.remark("Too short, so the last cells count as gaps", row, show=False)
+            self.remark("Too short, so the last cells count as missing", row, show=False)
         return cells[:width] + [""] * (width - len(cells))
 
 

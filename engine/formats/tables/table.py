@@ -154,7 +154,7 @@ class Table(Dataset):
         if self.incomplete_rows:
             names = [column.name for column in sorted(chosen, key=lambda column: -column.gaps) if column.gaps]
             text = (
-                f"{self.incomplete_rows:,} of {counted(len(self.full), 'row')} will be dropped for gaps in "
+                f"{self.incomplete_rows:,} of {counted(len(self.full), 'row')} will be dropped for missing values in "
                 f"{quoted(names, 4)}, by methods that need whole rows."
             )
             said.append(Diagnostic(text, "incomplete-rows", "note", names))

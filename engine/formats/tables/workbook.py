@@ -147,7 +147,9 @@ def _note_unseen(sheet: Sheet, source: bytes, formulas: set[int]) -> None:
         )
     if places := [index for index in sorted(formulas) if index < len(sheet.names)]:
         names = [sheet.names[index] for index in places]
-        text = f"{quoted(names)} {'hold' + 's' * (len(names) == 1)} formulas with no stored value, which count as gaps."
+        text = (
+            f"{quoted(names)} {'hold' + 's' * (len(names) == 1)} formulas with no stored value, which count as missing."
+        )
         sheet.notes.append(Diagnostic(f"{text} {_RECALCULATE}", "formulas", columns=names))
         for index in places:
             sheet.origins[index]["holds"] = "formulas"

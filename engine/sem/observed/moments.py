@@ -113,7 +113,7 @@ def from_rows(
         kept &= ~incomplete
         notes.append(
             Diagnostic(
-                f"Dropped {lost} of {len(values)} rows as incomplete: they have gaps in {quoted(causes)}.",
+                f"Dropped {lost} of {len(values)} rows as incomplete: they have missing values in {quoted(causes)}.",
                 "dropped-rows",
                 columns=causes,
             )
@@ -144,7 +144,7 @@ def from_rows(
     kept = np.isin(np.arange(len(kept)), np.concatenate(list(parts.values()))) if group else kept
     for name, places in parts.items():
         if len(places) < least_rows:
-            cause = f" (the rest have gaps in {quoted(gappy)})" if incomplete.any() else ""
+            cause = f" (the rest have missing values in {quoted(gappy)})" if incomplete.any() else ""
             remedy = (
                 f"Fit the rows together, without splitting by '{group}'."
                 if group

@@ -81,6 +81,6 @@ def _confirming(study: Study, found: Found) -> None:
     if confirmed := results.confirmation(study, found):
         names = called(confirmed.graph, study.rows, study.work.latents)[0]
         st.markdown(f"**{plain(fit_wording.confirmation(confirmed, names))}**")
-        show_cautions(wording.cautions(confirmed.warnings))
+        show_cautions(wording.cautions(fit_wording.confirmation_warnings(confirmed, names)))
         show_table(fit_tables.confirmation(confirmed))
         show_table(fit_tables.confirmed_links(confirmed, names), most_rows=10)

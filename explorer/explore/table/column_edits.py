@@ -26,10 +26,10 @@ def overview(table: StudyTable) -> pd.DataFrame:
             "Column": column.name,
             "Role": ROLES[table.role(column)],
             "Type": TYPES[column.type],
-            "Gap codes": "; ".join(codes.get(column.name, ())),
+            "Missing codes": "; ".join(codes.get(column.name, ())),
             "Lowest": low,
             "Highest": high,
-            "Gaps": column.gaps,
+            "Missing": column.gaps,
             "First values": " · ".join(map(_shown, first[column.name])),
             "About": _about(table, column),
         }
@@ -37,14 +37,14 @@ def overview(table: StudyTable) -> pd.DataFrame:
 
 
 def _shown(value: object) -> str:
-    return "gap" if pd.isna([value])[0] else f"{value:.6g}" if isinstance(value, float) else str(value)[:20]
+    return "NA" if pd.isna([value])[0] else f"{value:.6g}" if isinstance(value, float) else str(value)[:20]
 
 
 def _about(table: StudyTable, column: Column) -> str:
     if column.suspects:
-        return f"⚠ Is {' or '.join(column.suspects)} a gap code?"
+        return f"⚠ Is {' or '.join(column.suspects)} a missing-value code?"
     if column.assumed_gaps:
-        return f"{' and '.join(column.assumed_gaps)} taken for a gap"
+        return f"{' and '.join(column.assumed_gaps)} counted as missing"
     why = column.remark if column.name not in table.columns and column.remark != "text" else ""
     return (
         f"{'⚠ ' * bool(column.warning)}{why[:1].upper()}{why[1:]}" or column.label or table.labels.get(column.name, "")
@@ -62,7 +62,7 @@ def edited(table: StudyTable, name: str, field: str, value: Any) -> StudyTable:
         return table.with_columns(other for other in table.frame if other in wanted)
     if field == "Type":
         return table.recoded(types={name: next((key for key, title in TYPES.items() if title == value), None)})
-    if field == "Gap codes":
+    if field == "Missing codes":
         return table.recoded(missing={name: _codes(value or "")})
     ends = dict(zip(("Lowest", "Highest"), table.reading.get("ranges", {}).get(name, (None, None)), strict=True))
     ends[field] = value
@@ -79,7 +79,7 @@ def answers(wording: Wording) -> pd.DataFrame:
     """A row for each word."""
     numbers = [wording.answers.get(word) for word in wording.words]
     gaps = [wording.answers.get(word, 0) is None for word in wording.words]
-    frame = pd.DataFrame({"Answer": wording.words, "Number": numbers, "A gap": gaps}, list(wording.words))
+    frame = pd.DataFrame({"Answer": wording.words, "Number": numbers, "Missing": gaps}, list(wording.words))
     return frame.astype({"Number": float})
 
 
@@ -90,6 +90,6 @@ def renumbered(table: StudyTable, wording: Wording, changes: Mapping[str, Mappin
     numbers = {word: number for answers in own for word, number in answers.items()}
     for word, cells in changes.items():
         numbers.pop(word, None)
-        if cells.get("A gap") or cells.get("Number") is not None:
-            numbers[word] = None if cells.get("A gap") else cells["Number"]
+        if cells.get("Missing") or cells.get("Number") is not None:
+            numbers[word] = None if cells.get("Missing") else cells["Number"]
     return table.recoded(answers=dict.fromkeys(wording.columns, numbers))

@@ -63,14 +63,14 @@ def _columns(study: Study) -> None:
             options=list(column_edits.TYPES.values()),
             required=True,
             width=80,
-            help="An ordinal column has ordered steps, and a category has no order. As a number, any text is a gap.",
+            help="An ordinal column has ordered steps, and a category has none. Text among numbers counts as missing.",
         ),
-        "Gap codes": config.TextColumn(width=95, help="Values that mean no answer, such as 9; 99; refused."),
-        "Lowest": config.NumberColumn(width=75, format="%.6g", help="Anything lower becomes a gap."),
-        "Highest": config.NumberColumn(width=75, format="%.6g", help="Anything higher becomes a gap."),
+        "Missing codes": config.TextColumn(width=95, help="Values that mean no answer, such as 9; 99; refused."),
+        "Lowest": config.NumberColumn(width=75, format="%.6g", help="Anything lower counts as missing."),
+        "Highest": config.NumberColumn(width=75, format="%.6g", help="Anything higher counts as missing."),
     }
     changeable = {*(["Role", "Short name"] if table.sample else editable)} - {"Short name" * table.is_matrix}
-    widths = {"Column": min(max(7 * rows["Column"].str.len().max(), 90), 220), "Gaps": 55, "First values": 140}
+    widths = {"Column": min(max(7 * rows["Column"].str.len().max(), 90), 220), "Missing": 70, "First values": 140}
     grid(
         _key("grid", study.id, list(rows.index)),
         rows,
@@ -104,4 +104,4 @@ def _answers(study: Study, wordings: list[Wording]) -> None:
         row_height=_ROW_HEIGHT,
     )
     if len(wording.answers) < len(wording.words):
-        st.caption("These have no order until every word has a number or is a gap.")
+        st.caption("These have no order until every word has a number or counts as missing.")

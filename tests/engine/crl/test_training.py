@@ -163,7 +163,7 @@ def test_rows_with_gaps_are_counted_and_keep_their_place(collider):
     x, observed = data.x.copy(), data.observed.copy()
     x[3, 0], observed.iloc[5, 0] = np.nan, np.nan
     model = crl.train(data.graph, x, observed, **QUICK)
-    assert "2 of 400 rows have gaps" in model.warnings[0]
+    assert "2 of 400 rows have missing values" in model.warnings[0]
     assert list(np.flatnonzero(model.encode(x).isna().any(axis=1))) == [3]
 
 

@@ -246,7 +246,7 @@ def test_a_value_just_past_the_scale_stops_any_analysis_of_its_column(steps, cod
     table = read_table(saved(items))
     (warning,) = said(table, "gap-code")
     assert (warning.severity, warning.columns) == ("warning", ("a2",))
-    with pytest.raises(InputError, match=rf"'a2' holds {codes[0]} in 1 row.*Does that mark a gap\?"):
+    with pytest.raises(InputError, match=rf"'a2' holds {codes[0]} in 1 row.*Does that mark a missing value\?"):
         table.numbers()
     assert table.numbers(["a1"]).frame["a1"].tolist() == items["a1"].tolist()
     for cure in ({"missing": {"a2": codes}}, {"ranges": {"a2": (1, steps)}}):

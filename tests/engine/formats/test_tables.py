@@ -89,7 +89,7 @@ def test_a_headerless_file_keeps_its_first_row():
     assert says(table, "no header")
     table = read("1 NA NA NA\n2 3 5 7\n4 1 2 9")
     assert as_lists(table) == {"X1": [1, 2, 4], "X2": [None, 3, 1], "X3": [None, 5, 2], "X4": [None, 7, 9]}
-    assert says(table, "Counted as gaps: 'NA'")
+    assert says(table, "Counted as missing: 'NA'")
 
 
 def test_numbers_can_be_a_header():
@@ -162,7 +162,7 @@ def test_ids_are_left_out_and_categories_and_ratings_flagged():
 def test_only_gaps_in_chosen_columns_count():
     table = read(survey().to_csv(index=False))
     assert (len(table.frame), table.incomplete_rows) == (40, 30)
-    assert says(table, "30 of 40 rows will be dropped for gaps in 'rare'")
+    assert says(table, "30 of 40 rows will be dropped for missing values in 'rare'")
     fewer = table.choose(["score", "lfd"])
     assert (fewer.chosen, fewer.incomplete_rows, fewer.warnings) == (("score", "lfd"), 0, ())
 
@@ -180,7 +180,7 @@ def test_missing_codes_are_found_and_can_be_declared():
     text = "a,b\n1,0.5\n-999.0,0.7\n3,refused\n2,0.1"
     table = read(text)
     assert as_lists(table) == {"a": [1, None, 3, 2]}
-    assert says(table, "Counted as gaps: '-999', in 1 cell of 'a'.")
+    assert says(table, "Counted as missing: '-999', in 1 cell of 'a'.")
     assert says(table, "'b' has 'refused' in line 4")
     assert values(text, missing=[-999, "Refused"]) == {"a": [1, None, 3, 2], "b": [0.5, 0.7, None, 0.1]}
 

@@ -27,7 +27,8 @@ def test_an_undetermined_link_is_described_both_ways_and_without_an_arrow():
     claims = Claims.of(BLANK.believing({EDGE: Belief(0.8, 0.62, 0.25, "collider")}))
     assert (claims.leanings, claims.grounds) == ({EDGE: 0.62}, {})
     assert claims.described(EDGE) == (
-        "L — b. Directly joined: 80%. Undetermined: it leans to b, 62% (to L, 25%). Its leaning rests on colliders."
+        "L — b. Probability of a direct link: 80%. Undetermined: it leans to b, 62% (to L, 25%). "
+        "Its leaning rests on colliders."
     )
 
 

@@ -21,11 +21,11 @@ def test_codes_words_and_types_go_by_column(tmp_path, capsys):
     (table := tmp_path / "t.csv").write_text(survey_file(), encoding="utf-8")
     (model := tmp_path / "m.lav").write_text("f =~ my_a + my_b + my_c + my_d\nf ~ age", encoding="utf-8")
     given = "fit", model, table, "--answers", ",".join(WORDS)
-    assert "Counted as gaps: '9'" in result(capsys, *given)["warnings"][0]
+    assert "Counted as missing: '9'" in result(capsys, *given)["warnings"][0]
     assert result(capsys, *given, "--missing", "my a,my b=9", "--missing", "age=99")["rows"] == 195
     assert result(capsys, *given, "--range", "my a=1:5")["rows"] == 196
     assert result(capsys, *given, "--type", "my b,my c=ordinal")["estimator"] == "WLSMV"
-    assert "Counted as gaps: '9'" in result(capsys, "discover", table)["warnings"][0]
+    assert "Counted as missing: '9'" in result(capsys, "discover", table)["warnings"][0]
     assert main([*map(str, given), "--range", "1-5"]) == 2
 
 

@@ -42,7 +42,7 @@ def test_a_table_gives_its_sources_and_the_saved_model_gives_them_again(capsys):
     assert main([*own, "--source", "z4", "cause", "-o", "z.csv", "--save", "m.npz", *QUICK]) == 0
     printed = capsys.readouterr()
     assert "cannot be scored" in printed.out
-    assert "1 of 300 rows have gaps" in printed.err
+    assert "1 of 300 rows have missing values" in printed.err
     assert main([*own, "--load", "m.npz", "-o", "again.csv"]) == 0
     sources = pd.read_csv("z.csv")
     assert (list(sources), len(sources)) == (["z2", "cause", *(f"{name}_estimate" for name in GRAPH.nodes)], 300)
