@@ -14,7 +14,7 @@ KINDS = {
     "modest": "Parents explain 35-70% of each variable, and the noise is only mildly non-Gaussian.",
     "monotone": "Modest, with half of the columns seen through an increasing curve, as incomes are.",
     "curved": "Modest, with each parent acting through a slight bend.",
-    "gaps": "Modest, with a tenth of the cells missing at random.",
+    "gaps": "Modest, with a tenth of the cells missing completely at random.",
     "outliers": "Modest, with one cell in 500 ten times too large.",
     "mixed": "Modest, with a third of the columns cut into two to five levels.",
     "ratings": "Modest, with every column cut unevenly into five answers.",

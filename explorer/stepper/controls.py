@@ -124,7 +124,7 @@ def _settings(source: str) -> None:
             kind = options.KIND.value
             st.selectbox("Kind of table", list(KINDS), format_func=kind_title, **options.KIND.bind(then=_keep_the_end))
             st.selectbox("Noise", list(NOISES), **options.NOISE.bind(then=_keep_the_end))
-        st.caption(KINDS[kind] + " Exact tests depend only on whether the noise is Gaussian." * (kind != "paper"))
+        st.caption(KINDS[kind] + " With this kind, Noise matters only if you choose Gaussian." * (kind != "paper"))
     if source != "exact":
         alphas = sorted({*_ALPHAS, options.ALPHA.value, options.ALPHA.default})
         with st.container(horizontal=True):

@@ -120,11 +120,8 @@ def test_an_unclear_code_is_asked_about_before_any_result(explore):
     frame = pd.read_csv(io.StringIO(survey_file()))
     unclear = uploaded(frame.assign(**{"my a": [9, *(np.arange(199) % 4)]}).to_csv(index=False))
     page = explore("graph", unclear)
-    assert ("Does that mark a missing value" in page.warning[0].value, len(page.dataframe), len(page.error)) == (
-        True,
-        0,
-        0,
-    )
+    assert "Does that mark a missing value" in page.warning[0].value
+    assert (len(page.dataframe), len(page.error)) == (0, 0)
     for key, gaps in (("gaps", 1), ("real", 0)):
         page = settled(explore("table", unclear).button(key=f"explore.cautions.{key}").click().run())
         assert not page.warning

@@ -127,7 +127,7 @@ def joined(found: Discovery, outside: Mapping[str, Level], effects: Sequence[str
     parts = (
         f"{name} is joined to the variables that it is directly related to"
         if name in linked
-        else f"{name} tells of nothing else"
+        else f"{name} is related to nothing else"
         for name in outside
     )
     step = DiscoveryStep(
