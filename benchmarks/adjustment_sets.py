@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 
 import engine
-from benchmarks.figures import Figures, Size, at_least, at_most, need_r, timed
+from benchmarks.figures import Figures, Size, at_least, at_most, need_r, r_version, timed
 
 NODES, LATENTS, TARGET = 200, 10, 1.0
 EXAMPLES = "M-bias confounding mediator Shrier Polzer Schipf Acid Many Kampen Sebastiani Thoemmes"
@@ -56,7 +56,7 @@ def agreement(example: str) -> Iterator[bool]:
 
 def beside_dagitty(size: Size) -> Figures:
     need_r("dagitty", "jsonlite")
-    examples, version = size.cases(EXAMPLES.split()), in_r("cat(packageDescription('dagitty')$Version)")
+    examples, version = size.cases(EXAMPLES.split()), r_version("dagitty")
     agreed = [same for example in examples for same in agreement(example)]
     yield (
         f"On {len(examples)} of its own example graphs, R's dagitty {version} gives the same minimal sets for "

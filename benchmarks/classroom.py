@@ -8,11 +8,11 @@ import time
 import numpy as np
 import psutil
 
-from benchmarks.figures import Figure, Figures, Size
+from benchmarks.figures import Figure, Figures, Size, at_most
 from benchmarks.students import Student
 from tests.browser.driver import ROOT, serving
 
-STUDENTS = 30
+STUDENTS, LINK_SECONDS, CLICK_SECONDS = 30, 5, 1
 LINK = re.compile(r'\(http://localhost:8501/(\S+) "([^"]+)"\)')
 
 
@@ -56,9 +56,9 @@ async def open_lessons(url: str, size: Size) -> list[Figure]:
         waits.append(max(seconds for _, seconds in visits))
         print(f"{waits[-1]:5.1f} s: {link[:90]}", file=sys.stderr)
     return [
-        (f"{users} students open one link at the same moment", "until the last has the result"),
-        (f"the median of the lessons' {len(waits)} links", f"{np.median(waits):.1f} s"),
-        ("the slowest link", f"{max(waits):.1f} s"),
+        (f"{users} students open one link at the same moment", "until the last has the result", "target"),
+        (f"the median of the lessons' {len(waits)} links", f"{np.median(waits):.1f} s", ""),
+        ("the slowest link", f"{max(waits):.1f} s", at_most(max(waits), LINK_SECONDS)),
     ]
 
 
@@ -86,10 +86,14 @@ async def click_beside_searches(url: str, size: Size) -> list[Figure]:
         f"Here {users} students each start a different search (Appendix D, 20,000 rows), and another trains a flow. "
         f"Others are timed for {time.perf_counter() - start:.0f} s, by when {ending}. The server's memory peaks at "
         f"{peaks['pss']:,.0f} MB, or {peaks['rss']:,.0f} MB as a sum of resident sizes.",
-        ("meanwhile", "times", "median", "95th percentile", "slowest"),
+        ("meanwhile", "times", "median", "95th percentile", "slowest", "target"),
     ]
-    for title, times in (("a click in a lesson", clicks), ("a new tab that needs a small search", short)):
-        figures.append((title, len(times), *(f"{value:.2f} s" for value in np.percentile(times, [50, 95, 100]))))
+    for title, times, target in (
+        ("a click in a lesson", clicks, at_most(max(clicks), CLICK_SECONDS)),
+        ("a new tab that needs a small search", short, ""),
+    ):
+        cells = (f"{value:.2f} s" for value in np.percentile(times, [50, 95, 100]))
+        figures.append((title, len(times), *cells, target))
     watcher.cancel()
     searches.cancel()
     await asyncio.gather(searches, return_exceptions=True)

@@ -14,14 +14,14 @@ from engine.polingam import Discovery
 
 SQUARED = "squared-exponential"
 GRAPHS = {"case1": "Case 1", "case2": "Case 2", "case3": "Case 3", "appendix_d": "Appendix D", "random": "random"}
-SETTINGS = [  # graph, rows, noise, tables, and how many of them RLCD is given
-    *((name, 5000, SQUARED, 20, 20) for name in ("case1", "case2", "case3")),
-    ("random", 5000, SQUARED, 30, 30),
-    ("random", 1000, SQUARED, 30, 30),
-    ("random", 5000, "uniform", 30, 30),
-    ("random", 5000, "laplace", 30, 30),
-    ("appendix_d", 5000, SQUARED, 10, 1),
-    ("appendix_d", 50_000, SQUARED, 10, 0),
+SETTINGS = [  # graph, rows, noise, tables
+    *((name, 5000, SQUARED, 20) for name in ("case1", "case2", "case3")),
+    ("random", 5000, SQUARED, 30),
+    ("random", 1000, SQUARED, 30),
+    ("random", 5000, "uniform", 30),
+    ("random", 5000, "laplace", 30),
+    ("appendix_d", 5000, SQUARED, 10),
+    ("appendix_d", 50_000, SQUARED, 10),
 ]
 PEER_LIMIT = 20
 """CPU seconds for one table."""
@@ -59,11 +59,11 @@ def f1s(tables: Sequence[tuple[pd.DataFrame, engine.Graph]], **options: str) -> 
 
 def assumptions_met(size: Size) -> Figures:
     yield "graph", "rows", "noise", "tables", "Hidden Causes", "its lowest", "PO-LiNGAM as published", "RLCD"
-    for name, rows, noise, count, given in size.cases(SETTINGS):
+    for name, rows, noise, count in size.cases(SETTINGS):
         tables = cases(name, rows, size.seeds(count), noise=noise)
         own, published = f1s(tables), f1s(tables, mode="paper")
         cells = (f"{value:.3f}" for value in (own.mean(), own.min(), published.mean()))
-        theirs = peer_f1("RLCD", tables[:given], PEER_LIMIT) if given else "not run"
+        theirs = peer_f1("RLCD", tables, PEER_LIMIT)
         yield GRAPHS[name], f"{rows:,}", noise.replace("laplace", "Laplace"), len(tables), *cells, theirs
     yield "Two more methods apply to only a few of these tables:"
     yield "method", "graph", "rows", "tables", "its F1", "Hidden Causes"

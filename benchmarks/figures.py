@@ -81,6 +81,10 @@ def need_r(*packages: str) -> None:
         raise Skipped(f"R with {', '.join(packages)}")
 
 
+def r_version(package: str) -> str:
+    return subprocess.check_output(["Rscript", "-e", f"cat(packageDescription('{package}')$Version)"], text=True)
+
+
 def line(figure: Figure) -> str:
     return figure if isinstance(figure, str) else f"| {' | '.join(map(str, figure))} |"
 

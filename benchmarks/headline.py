@@ -7,8 +7,6 @@ from benchmarks.figures import markdown
 
 def cell(text: str, row: str, column: str) -> str:
     """In the table that has this column, of the one row that begins with these cells. Only its first figure is kept."""
-    if not text:
-        return "not yet measured"
     (found,) = (
         dict(zip(header.strip("| ").split(" | "), line[2:-2].split(" | "), strict=True))[column]
         for header, *lines in (part.splitlines() for part in text.split("\n\n"))

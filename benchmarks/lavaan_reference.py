@@ -15,7 +15,7 @@ import numpy as np
 
 import engine
 from benchmarks import lavaan_cases as cases
-from benchmarks.figures import FIRST_SEED, Figures, Size, least_time, need_r, timed
+from benchmarks.figures import FIRST_SEED, Figures, Size, least_time, need_r, r_version, timed
 from engine import samples
 from engine.formats import write_graph
 
@@ -68,7 +68,7 @@ def speed(size: Size) -> Figures:
     yield "model", "Hidden Causes", "lavaan", "ratio"
     for name in (name for name in TITLES if name in ours):
         yield TITLES[name], f"{1000 * ours[name]:,.0f} ms", f"{1000 * theirs[name]:,.0f} ms", f"{ratios[name]:.1f}"
-    version = subprocess.check_output(["Rscript", "-e", "cat(packageDescription('lavaan')$Version)"], text=True)
+    version = r_version("lavaan")
     yield (
         f"Over all {len(ratios)} models, lavaan {version} takes from {min(ratios.values()):.1f} to "
         f"{max(ratios.values()):.0f} times as long, with a median of {statistics.median(ratios.values()):.1f}."
